@@ -1,0 +1,85 @@
+/* What lets one header compile as C11 and, under NVRTC, as CUDA C. NVRTC has no system headers. */
+#ifndef GI_PRELUDE_H
+#define GI_PRELUDE_H
+
+#ifdef __CUDACC_RTC__
+
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long uint64_t;
+
+#define INFINITY __longlong_as_double(0x7ff0000000000000LL)
+#define NAN __longlong_as_double(0x7ff8000000000000LL)
+#define restrict __restrict__
+
+#define GI_INLINE static __device__ __forceinline__
+#define GI_TABLE static __device__ const
+#define GI_UNROLL _Pragma("unroll")
+
+/* Marks a kernel's one argument, a struct, so that it is read in place and not copied. */
+#if __CUDA_ARCH__ >= 700
+#define GI_ARGUMENT const __grid_constant__
+#else
+#define GI_ARGUMENT const
+#endif
+
+#else
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define GI_INLINE static inline __attribute__((always_inline))
+#define GI_TABLE static const
+#define GI_UNROLL _Pragma("GCC unroll 32")
+
+#endif
+
+GI_INLINE int64_t gi_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+GI_INLINE int64_t gi_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+GI_INLINE int64_t gi_abs(int64_t a) {
+    return a < 0 ? -a : a;
+}
+
+/* a / b rounded up, for a >= 0 and b > 0. */
+GI_INLINE int64_t gi_ceil_div(int64_t a, int64_t b) {
+    return a / b + (a % b != 0);
+}
+
+GI_INLINE float gi_float_from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+GI_INLINE uint32_t gi_float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+GI_INLINE double gi_double_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+GI_INLINE uint64_t gi_double_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+#endif
