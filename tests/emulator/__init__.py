@@ -1,0 +1,218 @@
+"""CUDA without a GPU: strict stand-ins for the driver and NVRTC. README.md says what they catch."""
+
+import ctypes
+import fcntl
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+DRIVER, NVRTC = "libcuda.so.1", "libnvrtc.so.13"
+
+C_FLAGS = ["-std=gnu11", "-O2", "-g", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"]
+
+# These make a kernel call block.c before every access. No sanitizer's own runtime is linked.
+CHECKS = [
+    "-fsanitize=kernel-address",
+    "-fsanitize=alignment,bounds,integer-divide-by-zero",
+    "-fno-sanitize-recover=alignment,bounds,integer-divide-by-zero",
+]
+CHECK_SETTINGS = ["asan-instrumentation-with-call-threshold=0", "asan-stack=0", "asan-globals=0"]
+
+
+class BuildError(RuntimeError):
+    """The stand-ins cannot be built."""
+
+
+class NoCompilerError(BuildError):
+    """The C or the C++ compiler is missing."""
+
+
+def _variable(library, name):
+    return ctypes.c_long.in_dll(library, f"emu_{name}")
+
+
+def _count(name, doc):
+    return property(lambda self: _variable(self._driver, name).value, doc=doc)
+
+
+class Control:
+    """Watches the stand-ins and plans their failures. Nothing here counts as a driver call."""
+
+    def __init__(self, folder, driver, nvrtc):
+        self.folder = folder
+        self._driver = driver
+        self._nvrtc = nvrtc
+
+    calls = _count("calls", "Driver calls so far, other than cuGetErrorString.")
+    launches = _count("launches", "Launches accepted so far.")
+    allocations = _count("allocations", "Device allocations not yet given to cuMemFreeAsync.")
+    allocated_bytes = _count("allocated_bytes", "The size of those allocations.")
+    pins = _count("pins", "Ranges of host memory that are pinned.")
+    pinned_bytes = _count("pinned_bytes", "The size of those ranges.")
+    modules = _count("modules", "Modules that are loaded.")
+
+    @property
+    def init_called(self):
+        """Whether cuInit was called, with or without success."""
+        return _variable(self._driver, "init_calls").value > 0
+
+    @property
+    def current_device(self):
+        """The device whose context is current in this thread, or None."""
+        ordinal = self._driver.emu_current_device()
+        return None if ordinal < 0 else ordinal
+
+    @property
+    def compilations(self):
+        """How often NVRTC has run the compiler."""
+        return _variable(self._nvrtc, "compilations").value
+
+    @property
+    def complaint(self):
+        """The last broken rule, as it was printed to stderr, or an empty string."""
+        text = ctypes.c_char.in_dll(self._driver, "emu_complaint")
+        return ctypes.string_at(ctypes.addressof(text)).decode()
+
+    @property
+    def failed_function(self):
+        """The function that the last `fail_call` struck, or None if it has not struck."""
+        name = ctypes.c_char_p.in_dll(self._driver, "emu_failed_function").value
+        return name and name.decode()
+
+    def fail_call(self, k, code=2):
+        """Make the k-th driver call from now return `code`, once. The next call is k = 1.
+
+        The call has no effect, except that a wait still drains the queue. A fatal code sticks to
+        the current context, or to both devices' contexts if none is current.
+        """
+        ctypes.c_char_p.in_dll(self._driver, "emu_failed_function").value = None
+        _variable(self._driver, "failure_code").value = code
+        _variable(self._driver, "failing_call").value = self.calls + k
+
+    def cancel_failure(self):
+        """Drop a planned failure that has not struck."""
+        _variable(self._driver, "failing_call").value = 0
+
+
+def _compiler(variable, default):
+    command = shlex.split(os.environ.get(variable) or default)
+    path = shutil.which(command[0])
+    if path is None:
+        raise NoCompilerError(
+            f"The CUDA emulator needs a C and a C++ compiler, but {command[0]} is not installed. "
+            f"Install gcc and g++, or set {variable}."
+        )
+    return [os.path.abspath(path), *command[1:]]
+
+
+def _run(*command):
+    environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    done = subprocess.run(command, cwd=HERE, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise BuildError(f"{shlex.join(map(str, command))} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def build():
+    """Build the stand-ins unless they are up to date, and return their folder."""
+    cc, cxx = _compiler("CC", "cc"), _compiler("CXX", "c++")
+    # The predefined macros tell both the compiler's version and the processor's instruction sets.
+    macros = _run(*cxx, "-march=native", "-dM", "-E", "-x", "c++", os.devnull)
+    prefix = "-mllvm -" if "__clang__" in macros else "--param "
+    checks = CHECKS + [word for setting in CHECK_SETTINGS for word in (prefix + setting).split()]
+
+    sources = [path for path in HERE.iterdir() if path.suffix in (".c", ".h", ".hpp", ".sh")]
+    sources += [Path(__file__), ROOT / "csrc/runtime/driver.h"]
+    key = [cc, cxx, sorted(macros.splitlines()), [path.read_bytes() for path in sorted(sources)]]
+    folder = ROOT / "build/emulator" / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    if (folder / "complete").exists():
+        return folder
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if (folder / "complete").exists():
+            return folder
+        cc += [*C_FLAGS, "-I", ROOT / "csrc"]
+        for name, files in {DRIVER: ["driver.c", "device.c"], NVRTC: ["nvrtc.c"]}.items():
+            linking = ["-shared", f"-Wl,-Bsymbolic,-soname,{name}", "-pthread", "-ldl"]
+            _run(*cc, *files, *linking, "-o", folder / name)
+        _run(*cc, "-fno-stack-protector", "-c", "block.c", "-o", folder / "block.o")
+        for name in ("compile.sh", "builtins.hpp", "module.h"):
+            shutil.copy(HERE / name, folder)
+        (folder / "compiler.sh").write_text(
+            f'cxx() {{ {shlex.join(cxx)} "$@"; }}\n'
+            f'cxx_checked() {{ cxx {shlex.join(checks)} "$@"; }}\n'
+        )
+        (folder / "complete").touch()
+    return folder
+
+
+def _preload(path, **settings):
+    """Load a stand-in, so that whoever asks for its name from now on gets it."""
+    try:
+        ctypes.CDLL(path.name, os.RTLD_NOLOAD)
+    except OSError:
+        library = ctypes.CDLL(path)
+    else:
+        raise RuntimeError(f"{path.name} is already loaded. Load the emulator first, and once.")
+    for name, value in settings.items():
+        _variable(library, name).value = value
+    return library
+
+
+def load(
+    *,
+    driver=True,
+    nvrtc=True,
+    driver_version=13000,
+    nvrtc_version=(13, 0),
+    compute_capability=(9, 0),
+    memory=4 << 30,
+    init_result=0,
+):
+    """Put the stand-ins in place of the real libraries, for the rest of this process.
+
+    Parameters
+    ----------
+    driver, nvrtc : bool
+        Whether to load each stand-in. Leaving one out does not hide a real library.
+    driver_version : int
+        13000 stands for CUDA 13.0.
+    nvrtc_version, compute_capability : (int, int)
+        Major and minor numbers.
+    memory : int
+        Bytes on each device. Pools reserve them 2 MiB at a time.
+    init_result : int
+        What cuInit returns.
+
+    Returns
+    -------
+    Control
+
+    Raises
+    ------
+    NoCompilerError
+        If there is no C or no C++ compiler.
+    """
+    folder = build()
+    driver_library = nvrtc_library = None
+    if driver:
+        driver_library = _preload(
+            folder / DRIVER,
+            driver_version=driver_version,
+            architecture=10 * compute_capability[0] + compute_capability[1],
+            memory=memory,
+            init_result=init_result,
+        )
+    if nvrtc:
+        major, minor = nvrtc_version
+        nvrtc_library = _preload(folder / NVRTC, nvrtc_major=major, nvrtc_minor=minor)
+        script = (ctypes.c_char * 4096).in_dll(nvrtc_library, "emu_script")
+        script.value = os.fsencode(folder / "compile.sh")
+    return Control(folder, driver_library, nvrtc_library)

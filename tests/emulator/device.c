@@ -1,0 +1,157 @@
+/* Each allocation is a mapping of its own that nobody may touch. Queued work opens the ones that
+ * it reaches, and they close again when the queue is empty. */
+#define _GNU_SOURCE
+#include "device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    GAP = 64 * 1024,  /* after each allocation, so that an overrun does not land in the next */
+    QUARANTINE = 128, /* how many frees pass before an address can come back */
+};
+
+EMU_EXPORT char emu_complaint[2 * EMU_MESSAGE];
+
+static emu_allocation *allocations;
+static emu_range quarantine[QUARANTINE];
+static size_t frees;
+static emu_device *draining;
+
+CUresult emu_complain(CUresult code, const char *who, const char *why) {
+    snprintf(emu_complaint, sizeof emu_complaint, "%s: %s", who, why);
+    fprintf(stderr, "CUDA emulator: error %d in %s\n", code, emu_complaint);
+    return code;
+}
+
+static void require(bool done, const char *what) {
+    if (!done) {
+        perror(what);
+        abort();
+    }
+}
+
+static char *map(size_t size, int access) {
+    char *start = mmap(NULL, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static void protect(emu_range range, int access) {
+    require(mprotect((void *)range.start, range.size, access) == 0, "CUDA emulator: mprotect");
+}
+
+emu_allocation *emu_allocate(emu_device *device, size_t size) {
+    emu_allocation *allocation = malloc(sizeof *allocation);
+    char *start = allocation ? map(size + GAP, PROT_NONE) : NULL;
+    if (!start) {
+        free(allocation);
+        return NULL;
+    }
+    *allocation = (emu_allocation){
+        .next = allocations, .range = {start, size}, .device = device, .fresh = true};
+    allocations = allocation;
+    return allocation;
+}
+
+emu_allocation *emu_find(const void *address, size_t size) {
+    emu_allocation *allocation = allocations;
+    while (allocation && !emu_holds(allocation->range, address, size))
+        allocation = allocation->next;
+    return allocation;
+}
+
+/* Gives the pages back but holds on to the addresses, so that a stale pointer finds nothing. */
+static void release(emu_allocation *allocation) {
+    emu_allocation **link = &allocations;
+    while (*link != allocation)
+        link = &(*link)->next;
+    *link = allocation->next;
+
+    emu_range range = allocation->range, *oldest = &quarantine[frees++ % QUARANTINE];
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+    require(mmap((void *)range.start, range.size, PROT_NONE, flags, -1, 0) != MAP_FAILED,
+            "CUDA emulator: mmap");
+    if (oldest->start)
+        munmap((void *)oldest->start, oldest->size + GAP);
+    *oldest = range;
+    free(allocation);
+}
+
+static emu_range open_allocation(emu_allocation *allocation) {
+    if (!allocation->open)
+        protect(allocation->range, PROT_READ | PROT_WRITE);
+    if (allocation->fresh)
+        memset((void *)allocation->range.start, EMU_NAN_BYTE, allocation->range.size);
+    allocation->open = true;
+    allocation->fresh = false;
+    return allocation->range;
+}
+
+static emu_range reach(const void *address, size_t size, const char **why) {
+    emu_allocation *allocation = emu_find(address, size);
+    if (allocation && allocation->device == draining)
+        return open_allocation(allocation);
+    *why = allocation ? "on another device" : "out of bounds or in host memory";
+    for (int i = 0; i < QUARANTINE; i++)
+        if (emu_holds(quarantine[i], address, 1))
+            *why = "which are freed";
+    return (emu_range){0};
+}
+
+static char *fibre_stacks(void) {
+    static char *stacks;
+    if (!stacks) {
+        stacks = map(EMU_STACKS + EMU_MAX_ARGUMENT, PROT_READ | PROT_WRITE);
+        require(stacks, "CUDA emulator: mmap");
+        for (size_t t = 0; t < EMU_MAX_THREADS; t++)
+            protect((emu_range){stacks + t * EMU_STACK, 1}, PROT_NONE);
+    }
+    return stacks;
+}
+
+static CUresult perform(const emu_work *work) {
+    if (work->kind == EMU_LAUNCH) {
+        emu_launch launch = {work->grid, work->block, work->argument, fibre_stacks(), reach, ""};
+        CUresult result = work->kernel->run(&launch);
+        return result ? emu_complain(result, "a kernel", launch.message) : CUDA_SUCCESS;
+    }
+    const void *ends[] = {work->to_device ? work->to : NULL, work->from_device ? work->from : NULL};
+    for (int i = 0; i < 2; i++) {
+        emu_allocation *allocation = emu_find(ends[i], work->size);
+        if (allocation)
+            open_allocation(allocation);
+        else if (ends[i])
+            return emu_complain(EMU_ILLEGAL_ADDRESS, "a copy", "another device freed its memory");
+    }
+    if (work->kind == EMU_COPY)
+        memmove(work->to, work->from, work->size);
+    else
+        memset(work->to, work->byte, work->size);
+    return CUDA_SUCCESS;
+}
+
+CUresult emu_drain(emu_device *device) {
+    draining = device;
+    for (emu_work *work = device->queue; work < device->queue + device->queued; work++) {
+        if (work->kind == EMU_FREE)
+            release(work->allocation);
+        else if (!device->fatal)
+            device->fatal = perform(work);
+        free(work->argument);
+    }
+    device->queued = 0;
+    for (emu_allocation *allocation = allocations; allocation; allocation = allocation->next)
+        if (allocation->open) {
+            protect(allocation->range, PROT_NONE);
+            allocation->open = false;
+        }
+    return device->fatal;
+}
+
+CUresult emu_enqueue(emu_device *device, emu_work work) {
+    device->queue[device->queued++] = work;
+    return device->queued == EMU_QUEUE ? emu_drain(device) : CUDA_SUCCESS;
+}
