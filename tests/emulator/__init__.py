@@ -13,15 +13,17 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 DRIVER, NVRTC = "libcuda.so.1", "libnvrtc.so.13"
 
-C_FLAGS = ["-std=gnu11", "-O2", "-g", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"]
+C_FLAGS = "-std=gnu11 -D_GNU_SOURCE -O2 -g -fPIC -fvisibility=hidden -Wall -Wextra"
 
-# These make a kernel call block.c before every access. No sanitizer's own runtime is linked.
-CHECKS = [
-    "-fsanitize=kernel-address",
-    "-fsanitize=alignment,bounds,integer-divide-by-zero",
-    "-fno-sanitize-recover=alignment,bounds,integer-divide-by-zero",
-]
-CHECK_SETTINGS = ["asan-instrumentation-with-call-threshold=0", "asan-stack=0", "asan-globals=0"]
+# These make a kernel call block.c before it touches memory. No sanitizer's own runtime is linked.
+# gcc's thread sanitizer leaves out a thread's private variables, which makes it the fastest choice.
+# clang's leaves out wide vectors too, so there the address sanitizer places the calls.
+GCC_CHECKS = "-fsanitize=thread --param tsan-instrument-func-entry-exit=0"
+CLANG_CHECKS = (
+    "-fsanitize=kernel-address -mllvm -asan-instrumentation-with-call-threshold=0"
+    " -mllvm -asan-stack=0 -mllvm -asan-globals=0"
+)
+UNDEFINED = "alignment,bounds,integer-divide-by-zero"
 
 
 class BuildError(RuntimeError):
@@ -123,8 +125,8 @@ def build():
     cc, cxx = _compiler("CC", "cc"), _compiler("CXX", "c++")
     # The predefined macros tell both the compiler's version and the processor's instruction sets.
     macros = _run(*cxx, "-march=native", "-dM", "-E", "-x", "c++", os.devnull)
-    prefix = "-mllvm -" if "__clang__" in macros else "--param "
-    checks = CHECKS + [word for setting in CHECK_SETTINGS for word in (prefix + setting).split()]
+    checks = CLANG_CHECKS if "__clang__" in macros else GCC_CHECKS
+    checks += f" -fsanitize={UNDEFINED} -fno-sanitize-recover={UNDEFINED}"
 
     sources = [path for path in HERE.iterdir() if path.suffix in (".c", ".h", ".hpp", ".sh")]
     sources += [Path(__file__), ROOT / "csrc/runtime/driver.h"]
@@ -138,7 +140,7 @@ def build():
         fcntl.flock(lock, fcntl.LOCK_EX)
         if (folder / "complete").exists():
             return folder
-        cc += [*C_FLAGS, "-I", ROOT / "csrc"]
+        cc += [*C_FLAGS.split(), "-I", ROOT / "csrc"]
         for name, files in {DRIVER: ["driver.c", "device.c"], NVRTC: ["nvrtc.c"]}.items():
             linking = ["-shared", f"-Wl,-Bsymbolic,-soname,{name}", "-pthread", "-ldl"]
             _run(*cc, *files, *linking, "-o", folder / name)
@@ -146,8 +148,7 @@ def build():
         for name in ("compile.sh", "builtins.hpp", "module.h"):
             shutil.copy(HERE / name, folder)
         (folder / "compiler.sh").write_text(
-            f'cxx() {{ {shlex.join(cxx)} "$@"; }}\n'
-            f'cxx_checked() {{ cxx {shlex.join(checks)} "$@"; }}\n'
+            f'cxx() {{ {shlex.join(cxx)} "$@"; }}\ncxx_checked() {{ cxx {checks} "$@"; }}\n'
         )
         (folder / "complete").touch()
     return folder

@@ -1,5 +1,6 @@
 /* Runs a launch block by block, with threads as fibres, and checks each access that they make.
  * A copy is linked into every module. The driver runs one launch at a time. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker and the sanitizers choose these names. */
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -94,20 +95,23 @@ static inline void check(const void *address, size_t size) {
         check_device(address, size);
 }
 
-#define HOOKS(suffix, size, ...)                                                                   \
-    void __asan_load##suffix##_noabort(__VA_ARGS__) {                                              \
-        check(address, size);                                                                      \
-    }                                                                                              \
-    void __asan_store##suffix##_noabort(__VA_ARGS__) {                                             \
+#define HOOK(name, size, ...)                                                                      \
+    void name(__VA_ARGS__) {                                                                       \
         check(address, size);                                                                      \
     }
-HOOKS(1, 1, void *address)
-HOOKS(2, 2, void *address)
-HOOKS(4, 4, void *address)
-HOOKS(8, 8, void *address)
-HOOKS(16, 16, void *address)
-HOOKS(N, size, void *address, long size)
+#define HOOKS(gcc, clang, ...)                                                                     \
+    HOOK(__tsan_read##gcc, __VA_ARGS__)                                                            \
+    HOOK(__tsan_write##gcc, __VA_ARGS__)                                                           \
+    HOOK(__asan_load##clang##_noabort, __VA_ARGS__)                                                \
+    HOOK(__asan_store##clang##_noabort, __VA_ARGS__)
+HOOKS(1, 1, 1, void *address)
+HOOKS(2, 2, 2, void *address)
+HOOKS(4, 4, 4, void *address)
+HOOKS(8, 8, 8, void *address)
+HOOKS(16, 16, 16, void *address)
+HOOKS(_range, N, size, void *address, long size)
 
+void __tsan_init(void) {}
 void __asan_handle_no_return(void) {}
 
 void *__wrap_memmove(void *to, const void *from, size_t size) {
@@ -145,6 +149,8 @@ void __ubsan_handle_divrem_overflow_abort(void *at) {
     fail_at(EMU_LAUNCH_FAILED, "divides an integer by zero", at);
 }
 
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 /* Threads. */
 
 static void thread_main(void) {
@@ -160,7 +166,7 @@ void emu_barrier(int line) {
 }
 
 unsigned long long emu_shuffle(unsigned mask, unsigned long long value, unsigned source) {
-    if (!(mask >> emu_lane & 1))
+    if (!(mask >> emu_lane & 1u))
         fail(EMU_LAUNCH_FAILED, "thread %td is not in its shuffle's mask", running - fibres);
     running->state = AT_SHUFFLE;
     running->mask = mask;
@@ -184,11 +190,11 @@ static emu_dim unflatten(size_t i, emu_dim extent) {
 static bool complete_shuffle(fibre *warp, unsigned lanes, const fibre *first) {
     unsigned mask = first->mask, present = lanes < 32 ? mask & ((1u << lanes) - 1) : mask;
     for (unsigned i = 0; i < lanes; i++)
-        if (mask >> i & 1 && (warp[i].state != AT_SHUFFLE || warp[i].mask != mask))
+        if (mask >> i & 1u && (warp[i].state != AT_SHUFFLE || warp[i].mask != mask))
             return false;
     for (unsigned i = 0; i < lanes; i++)
-        if (mask >> i & 1) {
-            warp[i].received = present >> warp[i].source & 1 ? warp[warp[i].source].sent : ~0ull;
+        if (mask >> i & 1u) {
+            warp[i].received = present >> warp[i].source & 1u ? warp[warp[i].source].sent : ~0ull;
             warp[i].state = READY;
         }
     return true;
@@ -269,6 +275,12 @@ int emu_run(emu_launch *next) {
     stacks = (emu_range){launch->stacks, EMU_STACKS + emu_kernel.argument_size};
     __real_memset(known, 0, sizeof known);
     __real_memmove(launch->stacks + EMU_STACKS, launch->argument, emu_kernel.argument_size);
+
+    /* The compiler hooks nearly every access, but not a struct passed straight to a call. So open
+     * whatever the argument points into, lest such an access be the first and meet closed pages. */
+    void *const *words = (void *const *)(launch->stacks + EMU_STACKS);
+    for (size_t i = 0; i < emu_kernel.argument_size / sizeof *words; i++)
+        launch->reach(words[i], 1, NULL);
 
     unsigned threads = blockDim.x * blockDim.y * blockDim.z;
     size_t blocks = (size_t)gridDim.x * gridDim.y * gridDim.z;

@@ -66,18 +66,26 @@ EMU_MATHS(floor, EMU_X, (x))
 EMU_MATHS(ceil, EMU_X, (x))
 EMU_MATHS(rint, EMU_X, (x))
 EMU_MATHS(trunc, EMU_X, (x))
-EMU_MATHS(fmin, EMU_XY, (x, y))
-EMU_MATHS(fmax, EMU_XY, (x, y))
 EMU_MATHS(copysign, EMU_XY, (x, y))
 EMU_MATHS(fma, EMU_XYZ, (x, y, z))
+
+// libm's would cost a call each.
+inline double fmin(double x, double y) { return __builtin_expect(x <= y, 1) || y != y ? x : y; }
+inline float fminf(float x, float y) { return __builtin_expect(x <= y, 1) || y != y ? x : y; }
+inline double fmax(double x, double y) { return __builtin_expect(x >= y, 1) || y != y ? x : y; }
+inline float fmaxf(float x, float y) { return __builtin_expect(x >= y, 1) || y != y ? x : y; }
+
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 
 template <class T> bool isnan(T x) { return __builtin_isnan(x); }
 template <class T> bool isinf(T x) { return __builtin_isinf(x); }
 template <class T> bool isfinite(T x) { return __builtin_isfinite(x); }
 
-template <class T> T __ldg(const T *address) { return *address; }
-template <class T> T __ldcs(const T *address) { return *address; }
-template <class T> void __stcs(T *address, decltype(T()) value) { *address = value; }
+// Binding a reference is what makes clang check a struct's alignment.
+template <class T> T __ldg(const T *address) { const T &from = *address; return from; }
+template <class T> T __ldcs(const T *address) { return __ldg(address); }
+template <class T> void __stcs(T *address, decltype(T()) value) { T &to = *address; to = value; }
 
 inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }

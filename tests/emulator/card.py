@@ -22,7 +22,7 @@ class Failure(Exception):
 
 
 class Card:
-    """Loads the emulator. `card.cuInit(0)` calls the driver, and raises Failure unless it gives 0."""
+    """Loads the emulator. `card.cuInit(0)` calls the driver and raises Failure on an error."""
 
     def __init__(self, start=True, **settings):
         self.control = emulator.load(**settings)

@@ -1,24 +1,24 @@
 /* Each allocation is a mapping of its own that nobody may touch. Queued work opens the ones that
  * it reaches, and they close again when the queue is empty. */
-#define _GNU_SOURCE
 #include "device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     GAP = 64 * 1024,  /* after each allocation, so that an overrun does not land in the next */
     QUARANTINE = 128, /* how many frees pass before an address can come back */
+    SMALL = 4096,     /* mappings up to this size are alike, and are reused to save system calls */
 };
 
 EMU_EXPORT char emu_complaint[2 * EMU_MESSAGE];
 
 static emu_allocation *allocations;
 static emu_range quarantine[QUARANTINE];
-static size_t frees;
+static char *spares[QUARANTINE];
+static size_t frees, spare_count;
 static emu_device *draining;
 
 CUresult emu_complain(CUresult code, const char *who, const char *why) {
@@ -45,7 +45,9 @@ static void protect(emu_range range, int access) {
 
 emu_allocation *emu_allocate(emu_device *device, size_t size) {
     emu_allocation *allocation = malloc(sizeof *allocation);
-    char *start = allocation ? map(size + GAP, PROT_NONE) : NULL;
+    if (!allocation)
+        return NULL;
+    char *start = size <= SMALL && spare_count ? spares[--spare_count] : map(size + GAP, PROT_NONE);
     if (!start) {
         free(allocation);
         return NULL;
@@ -63,20 +65,24 @@ emu_allocation *emu_find(const void *address, size_t size) {
     return allocation;
 }
 
-/* Gives the pages back but holds on to the addresses, so that a stale pointer finds nothing. */
+/* Holds on to the addresses for a while, so that a stale pointer finds nothing. */
 static void release(emu_allocation *allocation) {
-    emu_allocation **link = &allocations;
-    while (*link != allocation)
-        link = &(*link)->next;
-    *link = allocation->next;
+    for (emu_allocation **link = &allocations; *link; link = &(*link)->next)
+        if (*link == allocation) {
+            *link = allocation->next;
+            break;
+        }
+    if (allocation->open)
+        protect(allocation->range, PROT_NONE);
+    if (allocation->range.size > SMALL)
+        madvise((void *)allocation->range.start, allocation->range.size, MADV_DONTNEED);
 
-    emu_range range = allocation->range, *oldest = &quarantine[frees++ % QUARANTINE];
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
-    require(mmap((void *)range.start, range.size, PROT_NONE, flags, -1, 0) != MAP_FAILED,
-            "CUDA emulator: mmap");
-    if (oldest->start)
+    emu_range *oldest = &quarantine[frees++ % QUARANTINE];
+    if (oldest->start && oldest->size <= SMALL && spare_count < QUARANTINE)
+        spares[spare_count++] = (char *)oldest->start;
+    else if (oldest->start)
         munmap((void *)oldest->start, oldest->size + GAP);
-    *oldest = range;
+    *oldest = allocation->range;
     free(allocation);
 }
 
@@ -94,6 +100,8 @@ static emu_range reach(const void *address, size_t size, const char **why) {
     emu_allocation *allocation = emu_find(address, size);
     if (allocation && allocation->device == draining)
         return open_allocation(allocation);
+    if (!why)
+        return (emu_range){0};
     *why = allocation ? "on another device" : "out of bounds or in host memory";
     for (int i = 0; i < QUARANTINE; i++)
         if (emu_holds(quarantine[i], address, 1))
@@ -112,20 +120,20 @@ static char *fibre_stacks(void) {
     return stacks;
 }
 
+static bool open_end(const void *address, size_t size) {
+    emu_allocation *allocation = emu_find(address, size);
+    return allocation && open_allocation(allocation).size;
+}
+
 static CUresult perform(const emu_work *work) {
     if (work->kind == EMU_LAUNCH) {
         emu_launch launch = {work->grid, work->block, work->argument, fibre_stacks(), reach, ""};
         CUresult result = work->kernel->run(&launch);
         return result ? emu_complain(result, "a kernel", launch.message) : CUDA_SUCCESS;
     }
-    const void *ends[] = {work->to_device ? work->to : NULL, work->from_device ? work->from : NULL};
-    for (int i = 0; i < 2; i++) {
-        emu_allocation *allocation = emu_find(ends[i], work->size);
-        if (allocation)
-            open_allocation(allocation);
-        else if (ends[i])
-            return emu_complain(EMU_ILLEGAL_ADDRESS, "a copy", "another device freed its memory");
-    }
+    if ((work->to_device && !open_end(work->to, work->size)) ||
+        (work->from_device && !open_end(work->from, work->size)))
+        return emu_complain(EMU_ILLEGAL_ADDRESS, "a copy", "another device freed its memory");
     if (work->kind == EMU_COPY)
         memmove(work->to, work->from, work->size);
     else

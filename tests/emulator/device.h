@@ -35,7 +35,7 @@ enum { EMU_QUEUE = 1024 };
 /* A device is its own primary context, and has one stream. */
 struct CUctx_st {
     CUresult fatal;
-    size_t reserved, queued;
+    size_t queued;
     emu_work queue[EMU_QUEUE];
 };
 

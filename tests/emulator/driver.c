@@ -1,5 +1,4 @@
 /* The stand-in for libcuda.so.1: the entry points, the rules they enforce, and planned failures. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -24,7 +23,7 @@ enum {
     NOT_REGISTERED = 713,
 };
 
-enum { DEVICES = 2, MULTIPROCESSORS = 3, MAX_POOLS = 64, POOL_GRANULE = 2 << 20 };
+enum { DEVICES = 2, MULTIPROCESSORS = 3, MAX_POOLS = 64, POOL_GRANULE = 2 * 1024 * 1024 };
 
 struct CUpool_st {
     emu_device *device;
@@ -221,14 +220,9 @@ static size_t whole_granules(size_t size) {
     return (size + POOL_GRANULE - 1) / POOL_GRANULE * POOL_GRANULE;
 }
 
-static void reserve(CUmemoryPool pool, size_t size) {
-    pool->device->reserved += whole_granules(size) - pool->reserved;
-    pool->reserved = whole_granules(size);
-}
-
 static void trim(CUmemoryPool pool, size_t keep) {
     if (keep < pool->reserved)
-        reserve(pool, keep > pool->used ? keep : pool->used);
+        pool->reserved = whole_granules(keep > pool->used ? keep : pool->used);
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
@@ -278,7 +272,10 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool
     *address = NULL;
     if (size == 0)
         return CUDA_SUCCESS;
-    size_t room = emu_memory - (current->reserved - pool->reserved);
+    size_t room = emu_memory;
+    for (CUmemoryPool other = pools; other < pools + pool_count; other++)
+        if (other != pool && other->device == current)
+            room -= other->reserved;
     if (size > room || whole_granules(pool->used + size) > room)
         return CUDA_ERROR_OUT_OF_MEMORY;
     emu_allocation *allocation = emu_allocate(current, size);
@@ -289,7 +286,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool
     if (pool->used > pool->high)
         pool->high = pool->used;
     if (pool->used > pool->reserved)
-        reserve(pool, pool->used);
+        pool->reserved = whole_granules(pool->used);
     emu_allocations++;
     emu_allocated_bytes += (long)size;
     *address = (void *)allocation->range.start;

@@ -39,7 +39,8 @@ typedef struct {
     emu_dim grid, block;
     const void *argument;
     char *stacks; /* EMU_STACK bytes for each thread, then room for the argument */
-    /* Opens the allocation that holds these bytes and returns it, or an empty range and why. */
+    /* Opens and gives the allocation that holds these bytes, or an empty range and, if asked, why.
+     */
     emu_range (*reach)(const void *address, size_t size, const char **why);
     char message[EMU_MESSAGE];
 } emu_launch;

@@ -1,5 +1,4 @@
 /* The stand-in for NVRTC. A program is a temporary folder that compile.sh works in. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
@@ -168,9 +167,11 @@ EMU_EXPORT int nvrtcCreateProgram(program **created, const char *source, const c
 
 EMU_EXPORT int nvrtcCompileProgram(program *self, int count, char **options) {
     char macro[40], *command[count + 5];
-    memcpy((void *)command, (char *[]){"/bin/sh", emu_script, self->folder, macro},
-           4 * sizeof *command);
-    int words = 4;
+    int words = 0;
+    command[words++] = "/bin/sh";
+    command[words++] = emu_script;
+    command[words++] = self->folder;
+    command[words++] = macro;
     self->architecture = 75;
     for (int i = 0; i < count; i++) {
         if (strncmp(options[i], "-D", 2) == 0) {

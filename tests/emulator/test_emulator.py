@@ -104,6 +104,8 @@ SHARED = "__shared__ double s[8]; "
         ("p.out[p.n] = 1;", 2, 3, 700, "out of bounds"),
         ("p.out[p.n] = 1;", 0, -1, 700, "out of bounds"),
         ("p.out[0] = __ldg(p.out + p.n);", 2, 3, 700, "out of bounds"),
+        ("p.out[0] = ((const arguments *)p.in)[p.n].n;", 1, 2, 700, "out of bounds"),
+        ("for (int i = 0; i < p.n; i++) ((float *)p.in)[i] = i;", 16, 64, 700, "out of bounds"),
         ("memcpy(p.out, p.in, p.n);", 24, 25, 700, "out of bounds"),
         (SHARED + "s[p.n] = 1; __syncthreads(); *p.out = *s;", 7, 8, 700, "test.cu:6"),
         (SHARED + "double *volatile q = s; q[p.n] = 1;", 7, 64, 700, "out of bounds"),
@@ -147,6 +149,18 @@ def test_a_kernel_reaches_only_live_memory_of_its_own_device(words):
     card.launch(kernel, out, source[words])
     with fails(700, card, words):
         card.wait()
+
+
+@isolated
+def test_a_kernels_first_access_may_be_a_struct_passed_to_a_call():
+    card = Card()
+    body = """struct row { double x[9]; };
+        double (*volatile pick)(row) = [](row r) { return r.x[8]; };
+        *p.out = pick(*(row *)p.in);"""
+    source = card.empty(9)
+    card.cuMemsetD8Async(source, 0, 72, None)
+    card.wait()
+    assert card.run(body, 1, source) == [0]
 
 
 @pytest.mark.parametrize("wait", [True, False])
@@ -238,7 +252,7 @@ def test_intrinsics_give_known_answers():
     body = """int most = -5; unsigned least = 9;
         atomicMax(&most, -2); atomicMin(&least, 4u);
         double answers[] = {1.0 * most, 1.0 * least, 1.0 * (__brevll(p.n) >> 56),
-            1.0 * __umul64hi(1ull << 63, p.n), fma(sqrt(p.n - 4.0), 2.0, fminf(1, NAN))};
+            1.0 * __umul64hi(1ull << 63, p.n), fma(sqrt(p.n - 4.0), 2.0, 1.0 * fminf(1, NAN))};
         GI_UNROLL
         for (int i = 0; i < 5; i++) p.out[i] = answers[i];"""
     assert Card().run(body, 5, n=0b1101) == [-2, 4, 0b10110000, 6, 7]
