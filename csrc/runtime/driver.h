@@ -4,6 +4,7 @@
 #ifndef GI_DRIVER_H
 #define GI_DRIVER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,6 +27,7 @@ typedef struct {
 enum {
     CUDA_SUCCESS = 0,
     CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_NOT_INITIALIZED = 3,
     CUDA_ERROR_DEINITIALIZED = 4,
     CUDA_ERROR_STUB_LIBRARY = 34,
     CUDA_ERROR_NO_DEVICE = 100,
@@ -95,5 +97,6 @@ gi_status gi_driver_check(CUresult result, const char *function);
 
 /* Fails in a forked child and after a fatal error. Destructors must ask too. */
 gi_status gi_driver_usable(void);
+bool gi_driver_forked(void);
 
 #endif

@@ -1,0 +1,26 @@
+/* Reductions over a GPU's warp. All 32 lanes must call them, and lane 0 gets the result. */
+#ifndef GI_WARP_H
+#define GI_WARP_H
+
+#include "maths/prelude.h"
+
+enum { GI_WARP = 32 };
+
+#ifdef __CUDACC_RTC__
+
+#define GI_ALL_LANES 0xffffffffu
+
+GI_INLINE double gi_warp_sum(double value) {
+    for (int distance = GI_WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_down_sync(GI_ALL_LANES, value, distance);
+    return value;
+}
+
+GI_INLINE double gi_warp_min(double value) {
+    for (int distance = GI_WARP / 2; distance > 0; distance /= 2)
+        value = fmin(value, __shfl_down_sync(GI_ALL_LANES, value, distance));
+    return value;
+}
+
+#endif
+#endif

@@ -1,0 +1,48 @@
+/* One public call: where it runs, and what it borrows until it ends.
+ *
+ * A subject takes arrays wherever they live. It passes each input to gi_call_input, then its result
+ * to gi_call_output, and from there on sees only memory of `device`. It may return at any point,
+ * since gi_call_end releases everything. */
+#ifndef GI_CALL_H
+#define GI_CALL_H
+
+#include "runtime/array.h"
+#include "runtime/error.h"
+
+enum { GI_MAX_INPUTS = GI_MAX_DIMS + 1, GI_MAX_SCRATCH = GI_MAX_INPUTS + GI_MAX_DIMS + 16 };
+
+typedef struct {
+    int device;
+    int inputs, borrowed;
+    gi_extent input[GI_MAX_INPUTS];
+    struct {
+        int device;
+        void *memory;
+    } scratch[GI_MAX_SCRATCH];
+    bool delivers; /* whether `stand_in` is to be copied to `result` */
+    gi_array stand_in, result;
+} gi_call;
+
+void gi_call_begin(gi_call *call, int device);
+
+/* Delivers the result if `status` is GI_OK, and releases what was borrowed. */
+gi_status gi_call_end(gi_call *call, gi_status status);
+
+/* Points `array` at a copy on `device`, unless it is there already. A copy keeps the order of the
+ * dimensions in memory, and broadcast dimensions stay broadcast. */
+gi_status gi_call_input(gi_call *call, gi_array *array, int device);
+
+/* GI_C_ORDER also aligns each complex number to its whole size. */
+typedef enum { GI_ANY_STRIDES, GI_C_ORDER } gi_order;
+
+/* Points `array` at a stand-in if it lives elsewhere, overlaps an input or has the wrong order. */
+gi_status gi_call_output(gi_call *call, gi_array *array, gi_order order);
+
+/* Memory until the call ends, or until gi_call_release is given an earlier `call->borrowed`. */
+gi_status gi_call_scratch(gi_call *call, int device, int64_t bytes, void **memory);
+void gi_call_release(gi_call *call, int mark);
+
+/* Scratch on the call's device for an array with a shape and a type, packed as by gi_array_pack. */
+gi_status gi_call_scratch_array(gi_call *call, gi_array *array, const int64_t *like);
+
+#endif

@@ -1,0 +1,122 @@
+#include "runtime/copy.h"
+
+#include <stdio.h>
+
+#include "runtime/gpu.h"
+#include "runtime/kernel.h"
+#include "runtime/memory.h"
+#include "runtime/threads.h"
+
+enum { PIECE_BYTES = 256 << 10 };
+
+typedef struct {
+    const gi_copy_job *job;
+    int64_t first, end;
+    const int64_t *origin;
+} host_copy;
+
+GI_INLINE void copy_run(char *to, const char *from, const gi_dim *dim, int64_t count,
+                        int64_t itemsize) {
+    int64_t to_step = dim->stride[GI_TO], from_step = dim->stride[GI_FROM];
+    if (to_step == itemsize && from_step == itemsize)
+        memcpy(to, from, count * itemsize);
+    else
+        for (int64_t i = 0; i < count; i++)
+            memcpy(to + i * to_step, from + i * from_step, itemsize);
+}
+
+static void copy_piece(const void *argument, int64_t piece) {
+    const host_copy *copy = argument;
+    const gi_copy_job *job = copy->job;
+    int64_t share = PIECE_BYTES / job->itemsize, offset[GI_OPERANDS];
+    int64_t i = copy->first + piece * share, end = gi_min(i + share, copy->end);
+    for (int64_t count; i < end; i += count) {
+        count = gi_layout_run(&job->layout, i, end, offset);
+        char *to = job->to + (offset[GI_TO] - copy->origin[GI_TO]);
+        const char *from = job->from + (offset[GI_FROM] - copy->origin[GI_FROM]);
+        /* A constant size turns memcpy into one move. */
+        if (job->itemsize == 16)
+            copy_run(to, from, job->layout.dim, count, 16);
+        else if (job->itemsize == 8)
+            copy_run(to, from, job->layout.dim, count, 8);
+        else if (job->itemsize == 4)
+            copy_run(to, from, job->layout.dim, count, 4);
+        else if (job->itemsize == 2)
+            copy_run(to, from, job->layout.dim, count, 2);
+        else
+            copy_run(to, from, job->layout.dim, count, 1);
+    }
+}
+
+gi_status gi_copy_on_host(const gi_copy_job *job, int64_t first, int64_t end,
+                          const int64_t origin[2]) {
+    host_copy copy = {job, first, end, origin};
+    return gi_parallel_for(copy_piece, &copy,
+                           gi_ceil_div(end - first, PIECE_BYTES / job->itemsize));
+}
+
+/* Lays the copy out in the memory order of the operand `leader`. */
+static void plan(gi_copy_job *job, const gi_array *to, const gi_array *from, int leader) {
+    job->to = to->data;
+    job->from = from->data;
+    job->itemsize = gi_dtype_size(to->dtype);
+    gi_layout_start(&job->layout);
+    for (int d = to->ndim - 1; d >= 0; d--)
+        gi_layout_add(&job->layout, (gi_dim){to->shape[d], {to->strides[d], from->strides[d]}});
+    gi_layout_sort(&job->layout, leader);
+    gi_layout_merge(&job->layout);
+}
+
+static gi_status copy_on_gpu(gi_array to, gi_array from) {
+    gi_array_split_complex(&to); /* a complex number is aligned only as its parts are */
+    gi_array_split_complex(&from);
+    gi_copy_job job;
+    plan(&job, &to, &from, GI_TO);
+    if (gi_layout_is_packed(&job.layout, GI_TO, job.itemsize) &&
+        gi_layout_is_packed(&job.layout, GI_FROM, job.itemsize))
+        return GI_CUDA_ON(to.device, cuMemcpyDtoDAsync_v2, to.data, from.data,
+                          job.layout.size * job.itemsize, GI_STREAM);
+    gi_kernel kernel = {.file = "runtime/copy_strided.cu"};
+    snprintf(kernel.variant, sizeof kernel.variant, "WORD=uint%d_t", 8 * (int)job.itemsize);
+    int64_t blocks = gi_min(gi_ceil_div(job.layout.size, GI_COPY_THREADS),
+                            64 * (int64_t)gi_gpu_describe(to.device)->multiprocessors);
+    return gi_kernel_launch(to.device, &kernel, blocks, GI_COPY_THREADS, &job);
+}
+
+/* Two copies, by way of a packed array on `device`. */
+static gi_status copy_through(int device, const gi_array *to, const gi_array *from) {
+    gi_array between = *from;
+    between.device = device;
+    void *memory;
+    GI_TRY(gi_memory_allocate(device, gi_array_pack(&between, to->strides), &memory));
+    between.data = memory;
+    gi_status status = gi_copy(&between, from);
+    status = status == GI_OK ? gi_copy(to, &between) : status;
+    gi_memory_free(device, memory);
+    return status;
+}
+
+gi_status gi_copy(const gi_array *to, const gi_array *from) {
+    if (gi_array_size(to) == 0)
+        return GI_OK;
+    if (gi_extents_meet(gi_array_extent(to), gi_array_extent(from)))
+        return copy_through(to->device, to, from);
+    if (to->device != GI_CPU && from->device != GI_CPU)
+        return to->device == from->device ? copy_on_gpu(*to, *from)
+                                          : copy_through(GI_CPU, to, from);
+
+    gi_copy_job job;
+    int leader = from->device != GI_CPU ? GI_FROM : GI_TO;
+    int device = leader == GI_FROM ? from->device : to->device;
+    plan(&job, to, from, leader);
+    if (device == GI_CPU)
+        return gi_copy_on_host(&job, 0, job.layout.size, (const int64_t[]){0, 0});
+    if (gi_layout_is_packed(&job.layout, leader, job.itemsize))
+        return gi_transfer(&job, device, leader);
+    return copy_through(device, to, from);
+}
+
+gi_status gi_copy_bytes(int to_device, void *to, int from_device, const void *from, int64_t bytes) {
+    return gi_copy(&(gi_array){to, to_device, GI_UINT8, 1, {bytes}, {1}},
+                   &(gi_array){(char *)from, from_device, GI_UINT8, 1, {bytes}, {1}});
+}

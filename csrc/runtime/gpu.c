@@ -1,0 +1,153 @@
+#include "runtime/gpu.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct {
+    gi_gpu_facts facts;
+    CUdevice handle;
+    CUcontext context;
+    CUmemoryPool pool;
+    atomic_bool open;
+} gpu_state;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static gpu_state gpus[GI_MAX_GPUS];
+static atomic_int counted;
+
+static gi_status read_facts(gpu_state *gpu, int index) {
+    gi_gpu_facts *facts = &gpu->facts;
+    int major, minor;
+    GI_TRY(GI_CUDA(cuDeviceGet, &gpu->handle, index));
+    CUdevice handle = gpu->handle;
+    GI_TRY(GI_CUDA(cuDeviceGetName, facts->name, sizeof facts->name, handle));
+    GI_TRY(GI_CUDA(cuDeviceTotalMem_v2, &facts->memory, handle));
+    const struct {
+        int *value, key;
+    } attributes[] = {
+        {&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+        {&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+        {&facts->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {&facts->has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED},
+    };
+    for (size_t i = 0; i < sizeof attributes / sizeof *attributes; i++)
+        GI_TRY(GI_CUDA(cuDeviceGetAttribute, attributes[i].value, attributes[i].key, handle));
+    facts->architecture = 10 * major + minor;
+    return GI_OK;
+}
+
+static gi_status survey(void) {
+    int count;
+    GI_TRY(GI_CUDA(cuDeviceGetCount, &count));
+    count = count < GI_MAX_GPUS ? count : GI_MAX_GPUS;
+    for (int i = 0; i < count; i++)
+        GI_TRY(read_facts(&gpus[i], i));
+    counted = count;
+    return GI_OK;
+}
+
+gi_status gi_gpu_count(int *count, int *driver_version) {
+    GI_TRY(gi_driver_start(driver_version));
+    pthread_mutex_lock(&lock);
+    gi_status status = counted ? GI_OK : survey();
+    pthread_mutex_unlock(&lock);
+    *count = counted;
+    return status;
+}
+
+const gi_gpu_facts *gi_gpu_describe(int device) {
+    return &gpus[device].facts;
+}
+
+/* The context and the pool last as long as the process. A failed attempt can be resumed. */
+static gi_status open_gpu(int device) {
+    gpu_state *gpu = &gpus[device];
+    if (!gpu->context) {
+        CUcontext context;
+        GI_TRY(GI_CUDA(cuDevicePrimaryCtxRetain, &context, gpu->handle));
+        gpu->context = context;
+    }
+    if (!gpu->pool) {
+        CUmemPoolProps where = {.allocation_type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                .location_type = CU_MEM_LOCATION_TYPE_DEVICE,
+                                .location_id = device};
+        CUmemoryPool pool;
+        GI_TRY(GI_CUDA(cuMemPoolCreate, &pool, &where));
+        gpu->pool = pool;
+    }
+    uint64_t kept = gpu->facts.memory / 8;
+    GI_TRY(GI_CUDA(cuMemPoolSetAttribute, gpu->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept));
+    gpu->open = true;
+    return GI_OK;
+}
+
+gi_status gi_gpu_enter(int device, CUcontext *previous) {
+    GI_TRY(gi_driver_usable());
+    if (device < 0 || device >= counted)
+        return GI_FAIL(GI_DEVICE_ERROR, "there is no cuda:%d", device);
+    if (!gpus[device].open) {
+        pthread_mutex_lock(&lock);
+        gi_status status = open_gpu(device);
+        pthread_mutex_unlock(&lock);
+        GI_TRY(status);
+    }
+    GI_TRY(GI_CUDA(cuCtxGetCurrent, previous));
+    if (*previous == gpus[device].context)
+        return GI_OK;
+    return GI_CUDA(cuCtxSetCurrent, gpus[device].context);
+}
+
+void gi_gpu_leave(int device, CUcontext previous) {
+    if (previous != gpus[device].context)
+        GI_INSIST(GI_CUDA(cuCtxSetCurrent, previous));
+}
+
+gi_status gi_gpu_synchronize(int device) {
+    return GI_CUDA_ON(device, cuStreamSynchronize, GI_STREAM);
+}
+
+gi_status gi_gpu_synchronize_all(void) {
+    for (int device = 0; device < counted && !gi_driver_forked(); device++)
+        if (gpus[device].open)
+            GI_TRY(gi_gpu_synchronize(device));
+    return GI_OK;
+}
+
+static gi_status try_to_allocate(int device, int64_t bytes, void **memory) {
+    return GI_CUDA_ON(device, cuMemAllocFromPoolAsync, memory, bytes ? bytes : 1, gpus[device].pool,
+                      GI_STREAM);
+}
+
+gi_status gi_gpu_allocate(int device, int64_t bytes, void **memory) {
+    const gi_gpu_facts *facts = &gpus[device].facts;
+    gi_status status = GI_MEMORY_ERROR;
+    if ((size_t)bytes <= facts->memory) {
+        status = try_to_allocate(device, bytes, memory);
+        if (status == GI_MEMORY_ERROR) {
+            GI_TRY(gi_gpu_synchronize(device));
+            GI_TRY(GI_CUDA_ON(device, cuMemPoolTrimTo, gpus[device].pool, 0));
+            status = try_to_allocate(device, bytes, memory);
+        }
+    }
+    if (status != GI_MEMORY_ERROR)
+        return status;
+    return GI_FAIL(status,
+                   "cuda:%d (%s, %.3g GB) has no room for %.3g GB more. Free other arrays, work in "
+                   "pieces, or use device=\"cpu\"",
+                   device, facts->name, 1e-9 * (double)facts->memory, 1e-9 * (double)bytes);
+}
+
+void gi_gpu_free(int device, void *memory) {
+    GI_INSIST(GI_CUDA_ON(device, cuMemFreeAsync, memory, GI_STREAM));
+}
+
+gi_status gi_gpu_query_usage(int device, gi_gpu_usage *usage) {
+    GI_TRY(gi_gpu_synchronize(device));
+    CUmemoryPool pool = gpus[device].pool;
+    uint64_t zero = 0;
+    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &usage->used));
+    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &usage->peak));
+    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
+                   &usage->reserved));
+    return GI_CUDA(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &zero);
+}

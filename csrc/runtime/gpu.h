@@ -1,0 +1,65 @@
+/* The GPUs: their facts, their primary contexts and their memory.
+ *
+ * All work goes to CUDA's legacy default stream, so it runs in the order in which it was asked for,
+ * and memory may be freed as soon as the last kernel that uses it has been launched. */
+#ifndef GI_GPU_H
+#define GI_GPU_H
+
+#include "runtime/driver.h"
+
+#define GI_STREAM ((CUstream)NULL)
+
+enum { GI_MAX_GPUS = 64 };
+
+typedef struct {
+    char name[128];
+    int architecture; /* 90 for sm_90 */
+    int multiprocessors;
+    int has_pools;
+    size_t memory;
+} gi_gpu_facts;
+
+/* Starts the driver, but makes no context. */
+gi_status gi_gpu_count(int *count, int *driver_version);
+
+/* For a device that gi_gpu_count has counted. */
+const gi_gpu_facts *gi_gpu_describe(int device);
+
+/* Makes the device's context current, until gi_gpu_leave restores the caller's. */
+gi_status gi_gpu_enter(int device, CUcontext *previous);
+void gi_gpu_leave(int device, CUcontext previous);
+
+/* One driver call in a device's context. */
+#define GI_CUDA_ON(device, name, ...)                                                              \
+    __extension__({                                                                                \
+        CUcontext outside;                                                                         \
+        gi_status result = gi_gpu_enter(device, &outside);                                         \
+        if (result == GI_OK) {                                                                     \
+            result = GI_CUDA(name, __VA_ARGS__);                                                   \
+            gi_gpu_leave(device, outside);                                                         \
+        }                                                                                          \
+        result;                                                                                    \
+    })
+
+/* A driver call may report an earlier call's error in place of doing its own work. So one that
+ * releases something, and has nobody to tell, gets a second try. */
+#define GI_INSIST(call)                                                                            \
+    for (int tries = 0; tries < 2 && (call) != GI_OK; tries++) {                                   \
+    }
+
+gi_status gi_gpu_synchronize(int device);
+
+/* Waits for every GPU that gpuint has used. It does not start CUDA. */
+gi_status gi_gpu_synchronize_all(void);
+
+/* Memory from the device's private pool, which keeps a bounded amount for reuse. */
+gi_status gi_gpu_allocate(int device, int64_t bytes, void **memory);
+void gi_gpu_free(int device, void *memory);
+
+typedef struct {
+    uint64_t used, peak, reserved; /* `peak` is the most used since the last query */
+} gi_gpu_usage;
+
+gi_status gi_gpu_query_usage(int device, gi_gpu_usage *usage);
+
+#endif

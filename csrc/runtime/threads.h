@@ -1,0 +1,23 @@
+/* The thread pool. It survives fork, and it starts no thread before one is needed. */
+#ifndef GI_THREADS_H
+#define GI_THREADS_H
+
+#include <stdint.h>
+
+#include "runtime/error.h"
+
+enum { GI_MAX_THREADS = 1024 };
+
+/* Does one piece of a job. A piece should take between 10 microseconds and 50 milliseconds, and
+ * may use 256 kB of stack. */
+typedef void (*gi_task)(const void *job, int64_t piece);
+
+/* Runs pieces 0 to count - 1, in any order, on the caller and on the pool if that is free. It fails
+ * only when the caller's watch stops it. Results repeat if pieces do not depend on the threads. */
+gi_status gi_parallel_for(gi_task task, const void *job, int64_t count);
+
+/* The count that was set, or else the processors that this thread may run on. */
+int gi_threads_count(void);
+void gi_threads_set(int count);
+
+#endif

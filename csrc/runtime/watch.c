@@ -1,0 +1,33 @@
+#include "runtime/watch.h"
+
+#include <time.h>
+
+static _Thread_local gi_watch *current;
+
+gi_watch *gi_watch_swap(gi_watch *watch) {
+    gi_watch *previous = current;
+    current = watch;
+    return previous;
+}
+
+void gi_watch_span(double from, double to) {
+    if (current) {
+        current->from = from;
+        current->to = to;
+    }
+}
+
+gi_status gi_watch_poll(double done) {
+    gi_watch *watch = current;
+    if (!watch)
+        return GI_OK;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
+    double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec, due = watch->due;
+    if (now < due)
+        return GI_OK;
+    watch->due = now + 0.05;
+    if (due == 0)
+        return GI_OK;
+    return watch->notify(watch->context, watch->from + done * (watch->to - watch->from));
+}

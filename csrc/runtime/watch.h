@@ -1,0 +1,24 @@
+/* How a long call hears Ctrl-C and tells its progress. Each calling thread has its own watch. */
+#ifndef GI_WATCH_H
+#define GI_WATCH_H
+
+#include "runtime/error.h"
+
+typedef struct {
+    gi_status (*notify)(void *context, double done); /* anything but GI_OK stops the call */
+    void *context;
+    double from, to; /* the part of the whole call that the present loop covers */
+    double due;      /* the time of the next notification; 0 before the first poll */
+} gi_watch;
+
+/* Installs a watch, or NULL, and returns the one that it replaces. */
+gi_watch *gi_watch_swap(gi_watch *watch);
+
+/* Says that the next loop takes the call from the fraction `from` to the fraction `to`. */
+void gi_watch_span(double from, double to);
+
+/* Call between pieces of work, with the fraction of the present loop that is done. It costs a few
+ * nanoseconds, and notifies 20 times a second. */
+gi_status gi_watch_poll(double done);
+
+#endif
