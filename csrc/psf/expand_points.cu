@@ -1,0 +1,29 @@
+/* Looks each point up in its table. A thread takes a few points, a block apart, and finds their
+ * coordinates anew only where it passes the end of a row.
+ *
+ * variant COORDINATE: GI_FLOAT64 GI_ANY
+ */
+#include "psf/field.h"
+
+extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
+    expand_points(GI_ARGUMENT gi_field_job job) {
+    const gi_dim *row = &job.points.dim[0];
+    int64_t index =
+        job.first + (int64_t)blockIdx.x * GI_FIELD_THREADS * GI_FIELD_POINTS + threadIdx.x;
+    int64_t offset[GI_OPERANDS], column = row->length;
+    for (int p = 0; p < GI_FIELD_POINTS && index < job.end; p++, index += GI_FIELD_THREADS) {
+        if (column >= row->length)
+            column = gi_layout_locate(&job.points, index, offset);
+        const gi_source *source = gi_field_source(&job, offset);
+        double x = gi_load(job.x + offset[GI_AT_X], gi_dtype_resolve(COORDINATE, job.x_type));
+        double y = gi_load(job.y + offset[GI_AT_Y], gi_dtype_resolve(COORDINATE, job.y_type));
+        double distance;
+        int panel = gi_field_find_panel(&job, gi_field_radius(&job, source, x, y), &distance);
+        const gi_panel *table = job.tables + source->depth * job.panels;
+        gi_field_store(&job, index, gi_panel_evaluate(table + panel, distance));
+
+        column += GI_FIELD_THREADS;
+        for (int k = 0; k < GI_OPERANDS; k++)
+            offset[k] += GI_FIELD_THREADS * row->stride[k];
+    }
+}

@@ -1,0 +1,43 @@
+#include "psf/field.h"
+#include "runtime/gpu.h"
+#include "runtime/kernel.h"
+
+/* Segments that a multiprocessor integrates in one launch: about 0.1 s where float64 is slow. */
+enum { LAUNCH_SEGMENTS = 1 << 16 };
+
+static gi_status launch(const gi_field_job *job, gi_field_step step, int device) {
+    static const gi_kernel build = {"psf/build_panels.cu", ""},
+                           integrate = {"psf/integrate_points.cu", ""},
+                           expand = {"psf/expand_points.cu", "COORDINATE=GI_FLOAT64"},
+                           expand_any = {"psf/expand_points.cu", "COORDINATE=GI_ANY"};
+    int64_t count = job->end - job->first;
+    if (step == GI_BUILD_PANELS)
+        return gi_kernel_launch(device, &build, count, GI_PANEL_TERMS * GI_WARP, job);
+    if (step == GI_INTEGRATE_POINTS)
+        return gi_kernel_launch(device, &integrate, gi_ceil_div(count, GI_FIELD_THREADS / GI_WARP),
+                                GI_FIELD_THREADS, job);
+    bool plain = job->x_type == GI_FLOAT64 && job->y_type == GI_FLOAT64;
+    return gi_kernel_launch(device, plain ? &expand : &expand_any,
+                            gi_ceil_div(count, (int64_t)GI_FIELD_THREADS * GI_FIELD_POINTS),
+                            GI_FIELD_THREADS, job);
+}
+
+gi_status gi_field_on_gpu(gi_field_job *job, gi_field_step step, int64_t count, int segments,
+                          int device) {
+    int64_t each = LAUNCH_SEGMENTS / segments; /* integrals for a multiprocessor */
+    if (step == GI_BUILD_PANELS)
+        each = gi_max(each / GI_PANEL_TERMS, 1);
+    else if (step == GI_INTEGRATE_POINTS)
+        each = gi_max(each, GI_FIELD_THREADS / GI_WARP);
+    else
+        each = (int64_t)LAUNCH_SEGMENTS * 4 * GI_WARP;
+    int64_t per_launch = each * gi_gpu_describe(device)->multiprocessors;
+
+    for (job->first = 0; job->first < count; job->first = job->end) {
+        if (job->first > 0)
+            GI_TRY(gi_kernel_pause(device, (double)job->first / (double)count));
+        job->end = gi_min(job->first + per_launch, count);
+        GI_TRY(launch(job, step, device));
+    }
+    return GI_OK;
+}

@@ -1,0 +1,13 @@
+/* A warp integrates for one point. */
+#include "psf/field.h"
+
+extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
+    integrate_points(GI_ARGUMENT gi_field_job job) {
+    int64_t index = job.first + ((int64_t)blockIdx.x * GI_FIELD_THREADS + threadIdx.x) / GI_WARP;
+    if (index >= job.end)
+        return;
+    gi_integral_plan plan = gi_field_plan_point(&job, index);
+    gi_complex value = gi_pupil_integrate(&job.pupil, plan.defocus, plan.v, plan.segments);
+    if (threadIdx.x % GI_WARP == 0)
+        gi_field_store(&job, index, value);
+}

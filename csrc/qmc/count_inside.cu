@@ -1,0 +1,15 @@
+/* Each thread counts whole batches, a grid apart. Integer sums are the same in any order. */
+#include "maths/warp.h"
+#include "qmc/disc.h"
+
+extern "C" __global__ void __launch_bounds__(GI_DISC_THREADS)
+    count_inside(GI_ARGUMENT gi_disc_job job) {
+    int64_t thread = (int64_t)blockIdx.x * GI_DISC_THREADS + threadIdx.x;
+    int64_t step = (int64_t)gridDim.x * GI_DISC_THREADS * GI_DISC_BATCH;
+    uint32_t inside = 0; /* a launch gives no thread 2^32 points */
+    for (int64_t first = job.first + thread * GI_DISC_BATCH; first < job.end; first += step)
+        inside += gi_disc_count_batch(&job, first);
+    double total = gi_warp_sum(inside);
+    if (threadIdx.x % GI_WARP == 0)
+        atomicAdd(job.inside, (unsigned long long)total);
+}
