@@ -1,0 +1,63 @@
+/* gpuint._core, and the three Python objects that it is given: see gpuint/__init__.py. */
+#define GI_DEFINES_MODULE
+#include "python/binding.h"
+
+#include "runtime/kernel.h"
+
+static PyObject *device_error, *compiler;
+
+bool py_check(gi_status status) {
+    if (status == GI_OK)
+        return true;
+    PyObject *type = status == GI_VALUE_ERROR    ? PyExc_ValueError
+                     : status == GI_MEMORY_ERROR ? PyExc_MemoryError
+                                                 : device_error;
+    if (!PyErr_Occurred())
+        PyErr_Format(type, "%s", gi_error_message());
+    return false;
+}
+
+static gi_status compile_in_python(const gi_kernel *kernel, int architecture, void **cubin) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *code =
+        PyObject_CallFunction(compiler, "ssi", kernel->file, kernel->variant, architecture);
+    char *bytes;
+    Py_ssize_t size;
+    *cubin = NULL;
+    if (code && PyBytes_AsStringAndSize(code, &bytes, &size) == 0) {
+        *cubin = malloc(size + 1);
+        if (*cubin)
+            memcpy(*cubin, bytes, size + 1);
+        else
+            PyErr_NoMemory();
+    }
+    Py_XDECREF(code);
+    PyGILState_Release(gil);
+    return *cubin ? GI_OK : GI_RAISED;
+}
+
+static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *args) {
+    if (!PyArg_ParseTuple(args, "O!OO", &PyType_Type, &py_device_array_type, &device_error,
+                          &compiler))
+        return NULL;
+    Py_INCREF(args); /* keeps all three for good */
+    gi_kernel_set_compiler(compile_in_python);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {{"connect", connect_package, METH_VARARGS, NULL}, {0}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gpuint._core", .m_size = -1};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    import_array();
+    PyMethodDef *tables[] = {functions,        py_array_functions, py_runtime_functions,
+                             py_psf_functions, py_qmc_functions,   py_sampled_functions};
+    PyObject *module = PyModule_Create(&definition);
+    bool ready = module && py_handle_register(module);
+    for (size_t i = 0; ready && i < sizeof tables / sizeof(PyMethodDef *); i++)
+        ready = PyModule_AddFunctions(module, tables[i]) == 0;
+    if (!ready)
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,149 @@
+"""DeviceArray: a handle to an array on a device."""
+
+import math
+import operator
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gpuint import _core, _views
+from gpuint._devices import device_name
+from gpuint._inputs import as_array, broadcast_shapes, broadcast_to, check_out
+
+_NO_ARITHMETIC = (
+    "a DeviceArray is a handle, with no arithmetic or comparisons. Call numpy() for a NumPy array, "
+    "or pass it to cupy.from_dlpack or torch.from_dlpack to stay on the GPU"
+)
+
+
+class DeviceArray(_core.Handle):
+    """An array that stays on a device between calls. It is a handle, not an array library.
+
+    `to_device`, `empty` and `zeros` make one, and so does any call that is given one. Its memory
+    goes back when the last reference does, or earlier through `free` or a ``with`` block.
+
+    Examples
+    --------
+    >>> import gpuint
+    >>> with gpuint.to_device([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]) as y:
+    ...     gpuint.trapz(y[:, 1:]).numpy()
+    array([2.5, 5.5])
+    """
+
+    __slots__ = ("__weakref__",)
+    __module__ = "gpuint"
+    __array_ufunc__ = None  # so that `ndarray + DeviceArray` does not download it unasked
+
+    def __new__(cls, *args: object, **kwargs: object) -> "DeviceArray":
+        raise TypeError("make a DeviceArray with gpuint.to_device, gpuint.empty or gpuint.zeros")
+
+    @property
+    def device(self) -> str:
+        """Where it lives: "cpu", "cuda:0" and so on."""
+        return device_name(self._index)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that its elements take."""
+        return self.size * self.dtype.itemsize
+
+    def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Return a copy as a NumPy array, or fill and return `out`, of the same shape and dtype."""
+        if out is not None:
+            check_out(out)
+        result = _core.copy((self._index, False, out), self)
+        return np.asarray(result) if out is None else out
+
+    def copy_from(self, array: Any) -> "DeviceArray":
+        """Overwrite the elements with those of `array`, which is broadcast, and return self.
+
+        Host data is converted, unless that would drop a fraction or an imaginary part.
+        """
+        source = as_array(array, "array")
+        if broadcast_shapes(source.shape, self.shape) != self.shape:
+            raise ValueError(f"array has shape {source.shape}, but must broadcast to {self.shape}")
+        if source.dtype != self.dtype:
+            source = _convert(np.asarray(source), self.dtype)
+        _core.copy((self._index, True, self), broadcast_to(source, self.shape))
+        return self
+
+    def item(self) -> Any:
+        """Return the only element as a Python number."""
+        if self.size != 1:
+            raise ValueError(f"this needs an array of one element, but the shape is {self.shape}")
+        return self.numpy().item()
+
+    def reshape(self, *shape: Any) -> "DeviceArray":
+        """Return a view with another shape, in C order. One length may be -1. It never copies."""
+        lengths = shape[0] if len(shape) == 1 and np.iterable(shape[0]) else shape
+        wanted = tuple(map(operator.index, lengths))
+        return self._view(0, *_views.reshape(self.shape, self.strides, self.dtype.itemsize, wanted))
+
+    @property
+    def T(self) -> "DeviceArray":
+        """A view with the axes reversed."""
+        return self._view(0, self.shape[::-1], self.strides[::-1])
+
+    def __getitem__(self, key: Any) -> "DeviceArray":
+        return self._view(*_views.index(self.shape, self.strides, key))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a DeviceArray with no dimensions has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Any:
+        return (self[i] for i in range(len(self)))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a DeviceArray becomes a NumPy array only by a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __enter__(self) -> "DeviceArray":
+        as_array(self, "the object of `with`")
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.free()
+
+    def __repr__(self) -> str:
+        state = ", freed" if self._freed else ""
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device!r}{state})"
+
+    def _refuse(self, *operands: object) -> NoReturn:
+        raise TypeError(_NO_ARITHMETIC)
+
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = _refuse
+    __matmul__ = __rmatmul__ = __neg__ = __pos__ = __abs__ = __invert__ = _refuse
+    __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = _refuse
+
+
+def _convert(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.kind in "iu" and array.dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        if array.size and not limits.min <= int(array.min()) <= int(array.max()) <= limits.max:
+            raise ValueError(f"array holds integers that do not fit in {dtype}")
+    elif not np.can_cast(array.dtype, dtype, "same_kind"):
+        raise TypeError(f"array has dtype {array.dtype}, which {dtype} cannot hold")
+    return array.astype(dtype)

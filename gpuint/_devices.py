@@ -1,0 +1,139 @@
+"""Naming devices, and finding out whether a GPU can be used. Inside gpuint a device is a number."""
+
+import re
+from typing import NamedTuple
+
+from gpuint import _core, _nvrtc
+from gpuint._errors import DeviceError, warn
+
+CPU = -1
+OLDEST_ARCHITECTURE = 60
+
+_accepted = {"cpu": CPU}  # the names whose devices have passed every check
+_warned: set[str] = set()
+
+
+class Gpu(NamedTuple):
+    """What the driver says of a GPU."""
+
+    name: str
+    architecture: int
+    multiprocessors: int
+    memory: int
+    has_pools: bool
+
+
+def describe(index: int) -> Gpu:
+    """Return the facts of a GPU that the driver has counted."""
+    return Gpu(*_core.describe_gpu(index))
+
+
+def device_name(index: int) -> str:
+    """Return "cpu", "cuda:0" and so on."""
+    return "cpu" if index == CPU else f"cuda:{index}"
+
+
+def extra_for(gpu: Gpu, driver: int) -> str:
+    """Return the extra that brings the right NVRTC."""
+    return "cuda13" if driver >= 13000 and gpu.architecture >= 75 else "cuda12"
+
+
+def check_gpu(index: int) -> None:
+    """Raise DeviceError, with the cause and the cure, unless a GPU is ready for use."""
+    count, driver, why_none = _core.count_gpus()
+    if why_none:
+        raise DeviceError(why_none)
+    if index >= count:
+        present = ", ".join(map(device_name, range(CPU, count)))
+        raise DeviceError(f"there is no cuda:{index}. This process has {present}")
+    gpu = describe(index)
+    found = f"found an {gpu.name} (driver for CUDA {driver // 1000}.{driver % 1000 // 10})"
+    if gpu.architecture < OLDEST_ARCHITECTURE or not gpu.has_pools:
+        raise DeviceError(
+            f"{found}, but gpuint needs compute capability 6.0 or later, with memory pools. "
+            'Use device="cpu"'
+        )
+    extra = extra_for(gpu, driver)
+    install = f'pip install "gpuint[{extra}]"'
+    nvrtc = _nvrtc.find()
+    if nvrtc is None:
+        raise DeviceError(f"{found} but no NVRTC. Run: {install}")
+    if nvrtc.version[0] > driver // 1000:
+        problem = "is newer than the driver"
+    elif nvrtc.version[0] < 12 or gpu.architecture not in nvrtc.architectures:
+        problem = f"cannot compile gpuint's kernels for it (sm_{gpu.architecture})"
+    else:
+        return
+    package = "nvidia-cuda-nvrtc" + ("" if nvrtc.version[0] > 12 else f"-cu{nvrtc.version[0]}")
+    raise DeviceError(
+        f"{found}, but {nvrtc} at {nvrtc.path} {problem}. "
+        f"Run: pip uninstall {package}; {install}. Then restart Python"
+    )
+
+
+def resolve(device: object, argument: str = "device") -> int:
+    """Return the number of the device that a user named, once it is known to work."""
+    right = 'must be "cpu", "cuda", or "cuda:" and a number'
+    if not isinstance(device, str):
+        raise TypeError(f"{argument} is {device!r}, but {right}")
+    if device not in _accepted:
+        match = re.fullmatch(r"cuda(?::([0-9]{1,9}))?", device)
+        if not match:
+            raise ValueError(f"{argument} is {device!r}, but {right}")
+        index = int(match[1] or 0)
+        check_gpu(index)
+        _accepted[device] = index
+    return _accepted[device]
+
+
+def _usable_gpus() -> list[int]:
+    """Return the GPUs that work. One that is present but does not gets a warning, once."""
+    usable, problems = [], []
+    try:
+        count = _core.count_gpus()[0]
+    except DeviceError as error:
+        count, problems = 0, [str(error)]
+    for index in range(count):
+        try:
+            usable.append(resolve(device_name(index)))
+        except DeviceError as error:
+            problems.append(str(error))
+    if problems and _warned.isdisjoint(problems):
+        _warned.update(problems)
+        warn(f"gpuint is not using a GPU: {problems[0]}", RuntimeWarning)
+    return usable
+
+
+def first_gpu() -> int:
+    """Return the first GPU that works, or the CPU."""
+    return next(iter(_usable_gpus()), CPU)
+
+
+def devices() -> list[str]:
+    """Return the devices that can be used, such as ``["cpu", "cuda:0"]``.
+
+    `info` says why a GPU is missing from the list.
+
+    Examples
+    --------
+    >>> import gpuint
+    >>> gpuint.devices()[0]
+    'cpu'
+    """
+    return [device_name(index) for index in (CPU, *_usable_gpus())]
+
+
+def synchronize(device: str | None = None) -> None:
+    """Wait until a GPU has done the work queued on it.
+
+    Only timing needs this: reading a result waits by itself.
+
+    Parameters
+    ----------
+    device : str, optional
+        By default, every GPU that gpuint has used.
+    """
+    if device is None:
+        _core.synchronize(None)
+    elif (index := resolve(device)) != CPU:
+        _core.synchronize(index)

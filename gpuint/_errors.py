@@ -1,0 +1,24 @@
+"""gpuint's exceptions, and warnings that point at the user's line."""
+
+import sys
+import warnings
+
+
+class DeviceError(RuntimeError):
+    """A GPU is missing or has failed. The message gives the cause and the cure."""
+
+    __module__ = "gpuint"
+
+
+class CompileError(RuntimeError):
+    """A kernel did not compile. The message holds the compiler's log."""
+
+    __module__ = "gpuint"
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn in the name of the first caller outside gpuint."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == "gpuint":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

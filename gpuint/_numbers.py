@@ -1,0 +1,51 @@
+"""Checks of single arguments. Each error names the argument, its value and what would be right."""
+
+import numbers
+import reprlib
+from collections.abc import Collection
+
+import numpy as np
+
+
+def _unwrap(value: object) -> object:
+    return value[()] if type(value) is np.ndarray and value.ndim == 0 else value
+
+
+def as_real(value: object, name: str) -> float:
+    """Return a real number as a float."""
+    if type(value) is float:
+        return value
+    value = _unwrap(value)
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} is {reprlib.repr(value)}, but must be a real number")
+    return float(value)
+
+
+def as_positive(value: object, name: str) -> float:
+    """Return a positive number, moderate enough that products of several do not overflow."""
+    number = as_real(value, name)
+    if not 1e-30 <= number <= 1e30:
+        right = "between 1e-30 and 1e30" if number > 0 else "positive"
+        raise ValueError(f"{name} is {number}, but must be {right}")
+    return number
+
+
+def as_count(value: object, name: str, least: int, most: int) -> int:
+    """Return a whole number from `least` to `most`. 1e6 counts as one."""
+    value = _unwrap(value)
+    if isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64):
+        count = int(value)
+    elif (number := as_real(value, name)).is_integer():
+        count = int(number)
+    else:
+        raise ValueError(f"{name} is {number}, but must be a whole number")
+    if not least <= count <= most:
+        right = f"at least {least}" if count < least else f"at most {most}"
+        raise ValueError(f"{name} is {reprlib.repr(value)}, but must be {right}")
+    return count
+
+
+def check_choice(value: object, name: str, choices: Collection[str]) -> None:
+    """Refuse anything but one of the strings `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, choices))}")

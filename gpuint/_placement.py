@@ -1,0 +1,68 @@
+"""Where a call runs, and what kind of array it returns."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from gpuint import _core
+from gpuint._core import Handle
+from gpuint._devices import CPU, describe, device_name, first_gpu, resolve
+from gpuint._inputs import check_out
+
+_log = logging.getLogger("gpuint")
+
+# The device, whether a new result is a DeviceArray, and the user's `out` or None.
+Placement = tuple[int, bool, Any]
+
+
+class Work(NamedTuple):
+    """A rough size for a call that a GPU could speed up although its data is on the host."""
+
+    core_seconds: float
+    bytes_in: int = 0
+    bytes_out: int = 0
+
+
+def place(
+    function: str, device: object, out: object, inputs: Iterable[object], work: Work | None = None
+) -> Placement:
+    """Apply the rules of docs/devices.md. Inputs that are not DeviceArrays are on the host."""
+    if out is not None:
+        check_out(out)
+    if device is not None:
+        index = resolve(device)
+        handle = index != CPU
+    else:
+        index, handle = CPU, False
+        for array in inputs:
+            if isinstance(array, Handle):
+                if CPU != index != array._index != CPU:
+                    raise ValueError(
+                        f"the inputs of {function} are on {device_name(index)} and "
+                        f"{device_name(array._index)}. Pass device= to say where it should run"
+                    )
+                index, handle = max(index, array._index), True
+        if handle:
+            pass
+        elif out is not None and isinstance(out, Handle):
+            index = out._index
+        elif preferred := _core.default_device():
+            index = resolve(preferred, "GPUINT_DEVICE")
+        elif work is not None:
+            index = _faster_device(work)
+    if _log.isEnabledFor(logging.DEBUG):
+        _log.debug("%s runs on %s", function, device_name(index))
+    return index, handle, out
+
+
+def _faster_device(work: Work) -> int:
+    threads = _core.count_threads()
+    # The system hands out fresh pages at a limited rate, however many threads ask.
+    on_cpu = max(work.core_seconds / threads, work.bytes_out / 12e9)
+    link = min(25e9, 6e9 * threads)
+    on_gpu = work.core_seconds / 100 + work.bytes_in / link + work.bytes_out / 25e9
+    if on_cpu - on_gpu < 1e-3:  # not worth starting CUDA for
+        return CPU
+    index = first_gpu()
+    fits = index != CPU and work.bytes_in + work.bytes_out < describe(index).memory / 4
+    return index if fits else CPU

@@ -1,0 +1,84 @@
+"""Build gpuint._core, with the kernels' sources embedded. pyproject.toml holds the rest."""
+
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+CSRC = Path("csrc")
+
+# Never -ffast-math: it breaks NaN handling, and turns off subnormals for the whole process.
+FLAGS = [
+    "-std=gnu11",
+    "-O3",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fno-wrapv",
+    "-ffp-contract=fast",
+    "-fvisibility=hidden",
+    "-Wall",
+    "-Wextra",
+]
+
+
+def kernel_sources() -> list[Path]:
+    """Return every kernel, and the headers that they include."""
+    found, pending = set(), list(CSRC.glob("*/*.cu"))
+    while pending:
+        path = pending.pop()
+        if path not in found:
+            found.add(path)
+            pending += [CSRC / name for name in re.findall(r'#include "(.+)"', path.read_text())]
+    return sorted(found)
+
+
+def embed(paths: list[Path]) -> str:
+    """Return C source that holds each file's name and text."""
+    entries = []
+    for path in paths:
+        text = "".join(f"\\{byte:o}" for byte in path.read_bytes())
+        entries.append(f'{{"{path.relative_to(CSRC).as_posix()}", "{text}"}},\n')
+    return f"const char *const gi_kernel_sources[][2] = {{\n{''.join(entries)}{{0, 0}}}};\n"
+
+
+class Build(build_ext):
+    """Embeds the kernels, and compiles the files side by side."""
+
+    def build_extension(self, ext: Extension) -> None:
+        embedded = Path(self.build_temp, "kernel_sources.c")
+        embedded.parent.mkdir(parents=True, exist_ok=True)
+        text = embed(kernel_sources())
+        if not embedded.exists() or embedded.read_text() != text:
+            embedded.write_text(text)
+        compile_in_turn = self.compiler.compile
+
+        def compile_together(sources: list[str], **options: Any) -> list[str]:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                files = [*sources, str(embedded)]
+                return list(pool.map(lambda file: compile_in_turn([file], **options)[0], files))
+
+        self.compiler.compile = compile_together
+        super().build_extension(ext)
+
+
+core = Extension(
+    "gpuint._core",
+    sources=sorted(map(str, CSRC.glob("*/*.c"))),
+    depends=sorted(map(str, [*CSRC.glob("*/*.h"), *CSRC.glob("*/*.cu")])),
+    include_dirs=[str(CSRC), numpy.get_include()],
+    define_macros=[("Py_LIMITED_API", "0x030A0000"), ("_GNU_SOURCE", "1")],
+    extra_compile_args=FLAGS,
+    libraries=["dl", "m", "pthread"],
+    py_limited_api=True,
+)
+
+setup(
+    ext_modules=[core],
+    cmdclass={"build_ext": Build},
+    options={"bdist_wheel": {"py_limited_api": "cp310"}},
+)
