@@ -1,0 +1,80 @@
+"""Chooses the GPU that tests and doctests run on: a real one, the emulator, or none."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import emulator
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+SUMMARIES = {
+    "real": "GPU tests ran on a REAL GPU: {}",
+    "emulated": "GPU tests ran on the EMULATOR, not on a real GPU",
+    "none": "NO GPU tests ran, real or emulated{}",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--gpu",
+        choices=["auto", *SUMMARIES],
+        default="auto",
+        help="auto takes a real GPU if there is one, and else the emulator; real fails without one",
+    )
+
+
+def probe_real_gpu():
+    """Ask in another process, since the emulator cannot replace a driver that has been loaded."""
+    code = "import gpuint; gpuint.synchronize('cuda'); print(gpuint.info()['cuda:0'])"
+    root = Path(__file__).parent
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=root)
+    return done.returncode == 0, (done.stdout or done.stderr).strip().splitlines()[-1]
+
+
+def pytest_configure(config):
+    asked = config.getoption("--gpu")
+    config.gpu, config.gpu_detail, config.emulator = asked, "", None
+    os.environ.pop("GPUINT_DEVICE", None)
+    os.environ.setdefault("GPUINT_CACHE_DIR", str(Path(__file__).parent / "build/kernel-cache"))
+    if asked in ("auto", "real"):
+        found, config.gpu_detail = probe_real_gpu()
+        if asked == "real" and not found:
+            raise pytest.UsageError(f"--gpu=real needs a GPU. {config.gpu_detail}")
+        config.gpu = "real" if found else "emulated"
+    if config.gpu == "emulated":
+        try:
+            config.emulator = emulator.load()
+        except emulator.NoCompilerError as error:
+            if asked == "emulated":
+                raise pytest.UsageError(str(error)) from None
+            config.gpu, config.gpu_detail = "none", f". {error}"
+
+
+def pytest_generate_tests(metafunc):
+    """`device` is each device; `gpu` leaves out the CPU, and `fast_device` an emulated GPU."""
+    kind = metafunc.config.gpu
+    gpus = [] if kind == "none" else ["cuda"]
+    choices = {
+        "device": ["cpu", *gpus],
+        "gpu": gpus,
+        "fast_device": ["cpu", *gpus] if kind == "real" else ["cpu"],
+    }
+    for name, devices in choices.items():
+        if name in metafunc.fixturenames:
+            metafunc.parametrize(name, devices)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    terminalreporter.write_sep("-", SUMMARIES[config.gpu].format(config.gpu_detail), bold=True)
