@@ -52,6 +52,7 @@ static bool make_result(py_call *call, const gi_array *y, const gi_sampled_axis 
     if (!py_call_result(call, out, like))
         return false;
     for (int d = y->ndim - 1, from = out->ndim; d >= 0 && !keepdims; d--) {
+        // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): ndim is at most GI_MAX_DIMS
         out->shape[d] = summed >> d & 1 ? 1 : y->shape[d];
         out->strides[d] = summed >> d & 1 ? 0 : out->strides[--from];
     }

@@ -39,6 +39,7 @@ constexpr unsigned emu_max_threads(long) {
 
 constexpr int warpSize = 32;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
 #define EMU_PAIR(name, type)                                                                       \
     struct alignas(2 * sizeof(type)) name {                                                        \
         type x, y;                                                                                 \
@@ -126,6 +127,7 @@ inline unsigned __brev(unsigned x) {
 EMU_ATOMICS(int)
 EMU_ATOMICS(unsigned)
 EMU_ATOMICS(unsigned long long)
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class T> T emu_exchange(unsigned mask, T value, unsigned source) {
     static_assert(sizeof(T) <= 8, "a shuffle moves at most 64 bits");

@@ -72,7 +72,7 @@ static inline size_t emu_checksum(const emu_image *image) {
 /* Defined by block.c, which is linked into each module. */
 #pragma GCC visibility push(hidden)
 emu_range emu_shared(void);
-int emu_run(emu_launch *launch);
+int emu_run(emu_launch *next);
 void emu_barrier(int line);
 unsigned long long emu_shuffle(unsigned mask, unsigned long long value, unsigned source);
 #pragma GCC visibility pop
