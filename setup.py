@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,9 @@ FLAGS = [
     "-Wall",
     "-Wextra",
 ]
+
+# For sanitizers and -Werror. Unlike CFLAGS, these come last, so they can override -O3.
+EXTRA_FLAGS = shlex.split(os.environ.get("GPUINT_CFLAGS", ""))
 
 
 def kernel_sources() -> list[Path]:
@@ -72,7 +76,8 @@ core = Extension(
     depends=sorted(map(str, [*CSRC.glob("*/*.h"), *CSRC.glob("*/*.cu")])),
     include_dirs=[str(CSRC), numpy.get_include()],
     define_macros=[("Py_LIMITED_API", "0x030A0000"), ("_GNU_SOURCE", "1")],
-    extra_compile_args=FLAGS,
+    extra_compile_args=FLAGS + EXTRA_FLAGS,
+    extra_link_args=EXTRA_FLAGS,
     libraries=["dl", "m", "pthread"],
     py_limited_api=True,
 )
