@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
 SOURCES := setup.py pyproject.toml $(wildcard csrc/*/*)
+NATIVE := $(wildcard $(foreach kind,c h cu hpp,csrc/*/*.$(kind) tests/*/*.$(kind) benchmarks/*.$(kind)))
+WARNINGS := -Wall -Wextra -Werror
 
 .PHONY: demo test test-gpu bench in-place clean
 
@@ -10,9 +13,14 @@ demo: $(VENV)/installed
 test: $(VENV)/installed
 	$(VENV)/bin/python -m pytest $(ARGS)
 
+# SANITIZE is memcheck, racecheck, initcheck or synccheck. Tests make driver calls fail on purpose,
+# and their subprocesses may load the emulator, so neither is watched.
+SANITIZER = $(if $(SANITIZE),compute-sanitizer --tool $(SANITIZE) --error-exitcode 1 \
+	--report-api-errors no --target-processes application-only)
+
 # These two install nothing, so they work offline. They use the current Python.
 test-gpu: in-place
-	$(PYTHON) -m pytest --gpu=real $(ARGS)
+	$(SANITIZER) $(PYTHON) -m pytest --gpu=real $(ARGS)
 
 bench: in-place
 	$(PYTHON) -m benchmarks $(ARGS)
@@ -28,3 +36,77 @@ $(VENV)/installed: $(SOURCES)
 
 clean:
 	rm -rf build gpuint/*.so $(VENV)/installed
+
+# The stages of CI other than `test`, longest first. CONTRIBUTING.md describes them.
+CHECKS := check-address check-kernels check-wheel tidy check-clang check-simd check-notebooks \
+	check-threads check-coefficients lint types
+
+.PHONY: check format $(CHECKS)
+
+check: $(CHECKS)
+
+$(VENV)/tools: pyproject.toml | $(VENV)/installed
+	$(BIN)/python scripts/install_extras.py lint,dev --quiet
+	touch $@
+
+# Outside the virtual environment, where gpuint would prefer them to the machine's own NVRTC.
+build/nvrtc/installed: pyproject.toml | $(VENV)/installed
+	$(BIN)/python scripts/install_extras.py cuda12,cuda13 --quiet --upgrade --target $(@D)
+	touch $@
+
+format: $(VENV)/tools
+	$(BIN)/ruff check --quiet --select I --fix
+	$(BIN)/ruff format --quiet
+	@$(BIN)/clang-format -i $(NATIVE)
+
+lint: $(VENV)/tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --diff
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+
+types: $(VENV)/tools
+	$(BIN)/mypy
+
+tidy: $(VENV)/tools
+	$(BIN)/python scripts/run_clang_tidy.py $(ARGS)
+
+check-kernels: $(VENV)/installed build/nvrtc/installed
+	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.12 oldest $(ARGS)
+	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.13 newest $(ARGS)
+
+check-address: $(VENV)/tools
+	bash scripts/check_address.sh $(BIN)/python -q $(ARGS)
+
+check-threads:
+	mkdir -p build
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O1 -g $(WARNINGS) -fsanitize=thread -pthread -Icsrc \
+		tests/native/stress_threads.c csrc/runtime/threads.c csrc/runtime/watch.c \
+		-o build/stress_threads
+	TSAN_OPTIONS=halt_on_error=1 timeout 120 setarch -R build/stress_threads
+
+# The tests of results on the CPU. The emulator's own tests and the fault tests would add only time.
+CPU_TESTS := -q --gpu=none --ignore=tests/emulator --ignore=tests/faults
+
+# `make test` runs the machine's best level, and this runs each level below it.
+check-simd: $(VENV)/installed
+	levels=$$(GPUINT_SIMD= $(BIN)/python -c \
+		'from gpuint import _core, _cpu; print(*_cpu.SIMD_LEVELS[: _core.simd_level()])') && \
+	for level in $$levels; do \
+		echo "GPUINT_SIMD=$$level"; \
+		GPUINT_SIMD=$$level $(BIN)/python -m pytest $(CPU_TESTS) $(ARGS) || exit; \
+	done
+
+check-wheel: $(VENV)/tools
+	bash scripts/check_wheel.sh $(BIN)/python $(CPU_TESTS) $(ARGS)
+
+check-clang: $(VENV)/tools
+	CC=clang GPUINT_CFLAGS="-Werror -g0" $(BIN)/python setup.py --quiet build_ext \
+		--build-temp build/clang --build-lib build/clang
+
+check-notebooks: $(VENV)/installed $(VENV)/tools
+	for notebook in $(wildcard notebooks/*.ipynb); do \
+		GPUINT_DEVICE=cpu $(BIN)/jupyter-execute --timeout=300 $$notebook || exit; \
+	done
+
+check-coefficients: $(VENV)/installed
+	$(BIN)/python scripts/make_coefficients.py | diff csrc/maths/coefficients.h -

@@ -1,0 +1,32 @@
+# Usage: bash scripts/check_address.sh PYTHON [pytest's arguments]
+# Runs the tests under AddressSanitizer and UBSan. It works in a copy of the tree, so the ordinary
+# extension stays in place and the tests' own subprocesses get the instrumented one.
+set -euo pipefail
+python=$1
+shift
+copy=$PWD/build/address
+
+# The copy keeps its build folder and the files' times, so an unchanged extension is not rebuilt.
+mkdir -p "$copy"
+find "$copy" -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
+tar -c --exclude='*.so' --exclude=__pycache__ --exclude=./build --exclude='./.[a-z]*' \
+    --format=posix . | tar -x -C "$copy"
+cd "$copy"
+
+checks="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+CC=gcc GPUINT_CFLAGS="-O1 -g1 -fno-omit-frame-pointer $checks" \
+    "$python" setup.py --quiet build_ext --inplace
+
+# Python is not instrumented, so the runtime is preloaded, with the C++ library whose exceptions it
+# intercepts. Python never frees everything at exit; tests/faults looks for leaks. Tests ask for
+# absurd sizes on purpose. Small Python objects get Python's own checks, which cost far less.
+export PYTHONPATH=$copy PYTHONMALLOC=pymalloc_debug
+export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=8
+export UBSAN_OPTIONS=print_stacktrace=1
+LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
+export LD_PRELOAD
+
+# A report ends the process, and pytest's usual capture would take the report with it.
+# Instrumented loops do not vectorise, so counting 2^34 points would take minutes.
+exec "$python" -m pytest --gpu=emulated --capture=sys \
+    --deselect=tests/qmc/test_pi.py::test_counts_past_2_to_the_32 "$@"

@@ -1,0 +1,80 @@
+"""Compile every variant of every kernel with a real NVRTC. A warning counts as an error.
+
+    python -m scripts.check_kernels path/to/libnvrtc.so.12 oldest [sampled/weighted_sum.cu ...]
+
+It needs no GPU. The emulator's driver stands by, only to prove that compiling never calls one:
+an NVRTC that tries either crashes on it or is counted.
+"""
+
+import argparse
+import ctypes
+import os
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from gpuint import CompileError, _kernels
+from gpuint._devices import OLDEST_ARCHITECTURE
+from gpuint._nvrtc import Nvrtc
+from tests import emulator
+
+# An error and a warning. The check must name both, or its silence about the kernels means nothing.
+PLANTED = {
+    "undeclared": b"__global__ void planted(int *out) { *out = undeclared; }",
+    "unused": b"__global__ void planted(int *out) { int unused; *out = 0; }",
+}
+
+
+class StrictNvrtc(Nvrtc):
+    """Refuses the machine code of a program whose log is not empty."""
+
+    def _read(self, program: ctypes.c_void_p, what: str) -> bytes:
+        if what == "CUBIN" and (log := super()._read(program, "ProgramLog").strip(b"\0\n ")):
+            raise CompileError(log.decode(errors="replace"))
+        return super()._read(program, what)
+
+    def complaint(
+        self, file: str, variant: str, architecture: int, sources: Mapping[str, bytes]
+    ) -> str | None:
+        try:
+            self.compile(file, sources, _kernels.options(variant, architecture))
+        except CompileError as error:
+            return f"{file} [{variant}]: {error}"
+        return None
+
+
+def main() -> None:
+    sources = _kernels.sources()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library")
+    parser.add_argument("architecture", choices=["oldest", "newest"])
+    parser.add_argument("files", nargs="*", default=[f for f in sources if f.endswith(".cu")])
+    asked = parser.parse_args()
+
+    driver = emulator.load(nvrtc=False)
+    nvrtc = StrictNvrtc(asked.library)
+    architecture = (
+        OLDEST_ARCHITECTURE if asked.architecture == "oldest" else nvrtc.architectures[-1]
+    )
+    for fault, source in PLANTED.items():
+        said = nvrtc.complaint("planted.cu", "", architecture, {"planted.cu": source})
+        if fault not in str(said):
+            sys.exit(f"The check missed the planted {fault} variable. It said: {said}")
+
+    jobs = [(file, variant) for file in asked.files for variant in _kernels.variants(file)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = [
+            *filter(None, pool.map(lambda job: nvrtc.complaint(*job, architecture, sources), jobs))
+        ]
+    for failure in failures:
+        print(failure)
+    print(
+        f"{nvrtc}, sm_{architecture}: {len(jobs) - len(failures)} of {len(jobs)} variants are clean"
+    )
+    if driver.calls:
+        sys.exit(f"{nvrtc} called the driver while it compiled.")
+    sys.exit(1 if failures or not jobs else 0)
+
+
+if __name__ == "__main__":
+    main()

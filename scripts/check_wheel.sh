@@ -1,0 +1,29 @@
+# Usage: bash scripts/check_wheel.sh PYTHON [pytest's arguments]
+# Builds one wheel from the source distribution, against NumPy 2 and with warnings as errors. Then
+# tests it with the oldest supported NumPy and Python, away from the source tree.
+set -euo pipefail
+python=$1
+shift
+work=$PWD/build/wheel
+rm -rf "$work"
+mkdir -p "$work"
+
+GPUINT_CFLAGS="-Werror -g0" "$python" -m build --outdir "$work/dist" >"$work/log" 2>&1 ||
+    { cat "$work/log"; exit 1; }
+
+oldest=$python
+for candidate in python3.10 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.10.*/bin/python; do
+    if "$candidate" -c 'import ensurepip' 2>/dev/null; then
+        oldest=$candidate
+        break
+    fi
+done
+"$oldest" -m venv "$work/venv"
+wheel=$(ls "$work"/dist/gpuint-*-cp310-abi3-*.whl)
+"$work/venv/bin/python" -m pip install --quiet --no-compile "${wheel}[test]" "numpy==1.26.*"
+
+cp -r conftest.py pyproject.toml tests "$work"
+cd "$work"
+venv/bin/python -c 'import gpuint, numpy, sys
+print(f"Python {sys.version.split()[0]}, NumPy {numpy.__version__}, {gpuint.__file__}")'
+exec venv/bin/python -m pytest "$@"

@@ -1,0 +1,51 @@
+"""Run clang-tidy on the files named, or on all C and every kernel.
+
+A kernel is read as C++ with the emulator's builtins, in its first and its last variant.
+"""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy
+
+from gpuint import _kernels
+
+COMMON = ["-Icsrc", "-Wall", "-Wextra"]
+C = ["-std=gnu11", "-D_GNU_SOURCE", "-DPy_LIMITED_API=0x030A0000"]
+C += ["-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include()]
+CUDA = ["-xc++", "-std=c++17", "-nostdinc", "-include", "tests/emulator/builtins.hpp"]
+
+
+def commands(path: Path) -> list[list[str]]:
+    tidy = [str(Path(sys.executable).with_name("clang-tidy")), "--quiet", str(path), "--", *COMMON]
+    if path.suffix == ".c":
+        return [[*tidy, *C]]
+    variants = _kernels.variants(path.relative_to("csrc").as_posix())
+    return [
+        [*tidy, *CUDA, *(f"-D{definition}" for definition in variant.split())]
+        for variant in {variants[0], variants[-1]}
+    ]
+
+
+def is_clean(command: list[str]) -> bool:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        print(done.stdout or done.stderr)
+    return done.returncode == 0
+
+
+def main() -> None:
+    patterns = sys.argv[1:] or ["csrc/*/*.c", "csrc/*/*.cu", "tests/*/*.c", "benchmarks/*.c"]
+    paths = [path for pattern in patterns for path in sorted(Path().glob(pattern))]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        clean = list(pool.map(is_clean, [each for path in paths for each in commands(path)]))
+    print(f"clang-tidy: {sum(clean)} of {len(clean)} runs are clean")
+    sys.exit(0 if clean and all(clean) else 1)
+
+
+if __name__ == "__main__":
+    main()
