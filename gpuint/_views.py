@@ -38,8 +38,7 @@ def _position(item: Any, axis: int, length: int) -> int:
     if (
         isinstance(item, bool)
         or not hasattr(item, "__index__")
-        or (hasattr(item, "ndim")
-        and item.ndim)
+        or (hasattr(item, "ndim") and item.ndim)
     ):
         raise IndexError(
             f"a DeviceArray takes integers, slices, ... and None as indices, not "

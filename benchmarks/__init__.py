@@ -1,0 +1,1 @@
+"""Whole public calls, timed beside their peers and the hardware's floor: `make bench`."""

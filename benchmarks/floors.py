@@ -1,0 +1,72 @@
+"""What the hardware can do, measured in the same run. The GPU's floors need CuPy."""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import measure, optional
+from gpuint import _core
+
+_READ = """
+extern "C" __global__ void read(const uint4 *data, unsigned *sink) {
+    const uint4 *mine = data + blockIdx.x * 1024ul + threadIdx.x;
+    unsigned bits = 0;
+    for (int i = 0; i < 4; i++) {
+        uint4 word = mine[256 * i];
+        bits ^= word.x ^ word.y ^ word.z ^ word.w;
+    }
+    if (bits == 0x12345678)
+        *sink = bits;
+}"""
+
+
+@functools.cache
+def _gpu_rates() -> tuple[float, float]:
+    """Return the bytes a second of a bare read of 1 GiB, and of a copy, read plus written."""
+    cupy = optional("cupy")
+    data = cupy.random.random(2**27)
+    other, kernel = cupy.empty_like(data), cupy.RawKernel(_READ, "read")
+    wait = cupy.cuda.Stream.null.synchronize
+    read, _ = measure(lambda: kernel((data.nbytes // 16384,), (256,), (data, other)), wait)
+    copy, _ = measure(lambda: other.data.copy_from_device_async(data.data, data.nbytes), wait)
+    return data.nbytes / read, 2 * data.nbytes / copy
+
+
+def gpu_traffic(size: int) -> float | None:
+    """Return the seconds to move `size` bytes at the better of the card's read and copy rates."""
+    return size / max(_gpu_rates()) if optional("cupy") else None
+
+
+def gpu_fill(shape: tuple[int, ...], dtype: Any) -> float | None:
+    """Return the seconds of a memset of such an array."""
+    cupy = optional("cupy")
+    if not cupy:
+        return None
+    array = cupy.empty(shape, dtype)
+    wait = cupy.cuda.Stream.null.synchronize
+    return measure(lambda: array.data.memset_async(1, array.nbytes), wait, 0.05)[0]
+
+
+def link(size: int, up: bool) -> float | None:
+    """Return the seconds of a copy of `size` bytes between pinned memory and the card."""
+    cupy = optional("cupy")
+    if not cupy:
+        return None
+    card, host = cupy.empty(size, np.uint8), cupy.cuda.alloc_pinned_memory(size)
+    move = card.data.copy_from_host if up else card.data.copy_to_host
+    return measure(lambda: move(host.ptr, size), cupy.cuda.Stream.null.synchronize)[0]
+
+
+def threaded_read(*arrays: np.ndarray) -> float:
+    """Return the seconds in which as many threads as gpuint uses find the arrays' largest byte."""
+    threads = _core.count_threads()
+    shares = [np.array_split(array.reshape(-1).view(np.uint8), threads) for array in arrays]
+
+    def read(k: int) -> None:
+        for share in shares:
+            share[k].max(initial=0)
+
+    with ThreadPoolExecutor(threads) as pool:
+        return measure(lambda: list(pool.map(read, range(threads))))[0]

@@ -1,0 +1,126 @@
+"""Timing, checking and printing."""
+
+import dataclasses
+import functools
+import importlib
+import os
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import gpuint
+from gpuint import _core
+
+WITH_PEERS = True
+HEADING = (
+    "| Work | gpuint | Floor | × floor | Peers | Best peer ÷ gpuint | Error | Scratch |\n"
+    "|---|--:|--:|--:|---|--:|--:|--:|"
+)
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_ENABLE_X64", "true")
+
+
+@functools.cache
+def optional(name: str) -> Any:
+    """Return a module, or None if it is not installed."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        return None
+
+
+def peer(name: str) -> Any:
+    """Return a peer's module, or None if it is not installed or not wanted."""
+    return optional(name) if WITH_PEERS else None
+
+
+def measure(
+    call: Callable[[], Any], wait: Callable[[], Any] = lambda: None, budget: float = 0.2
+) -> tuple[float, Any]:
+    """Return the median seconds of whole calls, after one to warm up, and the last result.
+
+    There are at least 3 calls, and more until `budget` seconds are spent. A result is dropped
+    before the next call, outside the timing.
+    """
+    result = call()
+    wait()
+    times: list[float] = []
+    deadline = time.perf_counter() + budget
+    while len(times) < 3 or time.perf_counter() < deadline:
+        result = None
+        start = time.perf_counter()
+        result = call()
+        wait()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def measure_ours(call: Callable[[], Any], device: str) -> tuple[float, Any]:
+    return measure(call) if device == "cpu" else measure(call, gpuint.synchronize, 0.1)
+
+
+def _host_peak() -> int:
+    with open("/proc/self/status") as status:
+        return next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+
+
+def scratch(call: Callable[[], Any], device: str) -> int | None:
+    """Return the bytes that a call takes at its peak, beyond its result."""
+    if device != "cpu":
+        _core.gpu_usage(0)
+        _result = call()
+        used, peak, _ = _core.gpu_usage(0)
+        return max(peak - used, 0)
+    try:
+        with open("/proc/self/clear_refs", "w") as file:
+            file.write("5")  # resets the peak of resident memory
+    except OSError:
+        return None
+    before = _host_peak()
+    result = call()
+    return max(_host_peak() - before - getattr(result, "nbytes", 0), 0)
+
+
+def checked_error(got: Any, expected: Any, bound: float, scale: float | None = None) -> float:
+    """Return the largest error over `scale` (by default the largest value), or raise."""
+    error = np.max(abs(np.asarray(got) - expected)) / (scale or np.max(abs(expected)))
+    if not error <= bound:
+        raise AssertionError(f"a result is off by {error:.1e}; the bound is {bound:.0e}")
+    return float(error)
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    value, unit = (seconds * 1e6, "µs") if seconds < 1e-4 else (seconds * 1e3, "ms")
+    return f"{value:.3g} {unit}" if value < 999 else f"{value:.0f} {unit}"
+
+
+@dataclasses.dataclass
+class Row:
+    """One line of the table. Times are seconds."""
+
+    work: str
+    ours: float
+    floor: float | None = None
+    peers: dict[str, float] = dataclasses.field(default_factory=dict)
+    error: float | None = None
+    scratch: int | None = None
+
+    def __str__(self) -> str:
+        peers = sorted(self.peers.items(), key=lambda item: item[1])
+        cells = [
+            self.work,
+            _duration(self.ours),
+            _duration(self.floor),
+            f"{self.ours / self.floor:.2f}" if self.floor else "",
+            ", ".join(f"{name} {_duration(seconds)}" for name, seconds in peers),
+            f"{peers[0][1] / self.ours:.2f}" if peers else "",
+            "" if self.error is None else f"{self.error:.0e}" if self.error else "0",
+            "" if self.scratch is None else f"{self.scratch / 1e6:.1f} MB",
+        ]
+        return f"| {' | '.join(cells)} |"
