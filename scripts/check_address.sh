@@ -9,8 +9,7 @@ copy=$PWD/build/address
 # The copy keeps its build folder and the files' times, so an unchanged extension is not rebuilt.
 mkdir -p "$copy"
 find "$copy" -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
-tar -c --exclude='*.so' --exclude=__pycache__ --exclude=./build --exclude='./.[a-z]*' \
-    --format=posix . | tar -x -C "$copy"
+bash scripts/copy_tree.sh "$copy"
 cd "$copy"
 
 checks="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"

@@ -6,10 +6,10 @@ python=$1
 shift
 work=$PWD/build/wheel
 rm -rf "$work"
-mkdir -p "$work"
+bash scripts/copy_tree.sh "$work/source"
 
-GPUINT_CFLAGS="-Werror -g0" "$python" -m build --outdir "$work/dist" >"$work/log" 2>&1 ||
-    { cat "$work/log"; exit 1; }
+GPUINT_CFLAGS="-Werror -g0" "$python" -m build --outdir "$work/dist" "$work/source" \
+    >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
 
 oldest=$python
 for candidate in python3.10 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.10.*/bin/python; do
