@@ -9,6 +9,7 @@ an NVRTC that tries either crashes on it or is counted.
 import argparse
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -24,13 +25,17 @@ PLANTED = {
     "unused": b"__global__ void planted(int *out) { int unused; *out = 0; }",
 }
 
+# NVRTC 12.9 says this of sm_60 whatever the source.
+DEPRECATION = re.compile(r"nvrtc: warning: Architectures prior to \S+ are deprecated.*")
+
 
 class StrictNvrtc(Nvrtc):
-    """Refuses the machine code of a program whose log is not empty."""
+    """Refuses the machine code of a program that drew a warning."""
 
     def _read(self, program: ctypes.c_void_p, what: str) -> bytes:
-        if what == "CUBIN" and (log := super()._read(program, "ProgramLog").strip(b"\0\n ")):
-            raise CompileError(log.decode(errors="replace"))
+        log = super()._read(program, "ProgramLog").decode(errors="replace")
+        if what == "CUBIN" and (warnings := DEPRECATION.sub("", log).strip("\0\n ")):
+            raise CompileError(warnings)
         return super()._read(program, what)
 
     def complaint(
