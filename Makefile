@@ -75,7 +75,7 @@ check-kernels: $(VENV)/installed build/nvrtc/installed
 	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.13 newest $(ARGS)
 
 check-address: $(VENV)/tools
-	bash scripts/check_address.sh $(BIN)/python -q $(ARGS)
+	bash scripts/check_address.sh $(BIN)/python -q --numprocesses=2 $(ARGS)
 
 check-threads:
 	mkdir -p build

@@ -2,10 +2,10 @@
  * and watches cancel. Pieces use plain memory, so any ordering that the pool fails to give, before
  * a loop or after it, shows as a race. */
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "runtime/threads.h"
 #include "runtime/watch.h"
@@ -39,8 +39,8 @@ static void run_piece(const void *argument, int64_t piece) {
         work->watch->due = -1; /* the next poll notifies, without the usual 50 ms */
     else
         count(&shared_pieces);
-    if (piece % 16 == 0)
-        sched_yield(); /* lets workers in, even on one core */
+    if (piece == 0)
+        usleep(20); /* lets workers in, even on one core */
 }
 
 static gi_status count_down(void *context, double done) {
