@@ -1,6 +1,8 @@
 """Install the CUDA extra that suits this machine's driver, if a GPU lacks a suitable NVRTC."""
 
-from install_extras import install
+import importlib.metadata
+import subprocess
+import sys
 
 import gpuint
 from gpuint import _core, _devices
@@ -17,4 +19,6 @@ def missing_extra() -> str | None:
 
 
 if __name__ == "__main__" and (extra := missing_extra()):
-    install([extra])
+    requirements = [line.split(";") for line in importlib.metadata.requires("gpuint") or []]
+    packages = [parts[0] for parts in requirements if f'"{extra}"' in parts[-1]]
+    subprocess.run([sys.executable, "-m", "pip", "install", *packages], check=True)
