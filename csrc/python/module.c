@@ -29,7 +29,7 @@ static gi_status compile_in_python(const gi_kernel *kernel, int architecture, vo
         if (*cubin)
             memcpy(*cubin, bytes, size + 1);
         else
-            PyErr_NoMemory();
+            PyErr_SetString(PyExc_MemoryError, "the host has no room for a kernel's code");
     }
     Py_XDECREF(code);
     PyGILState_Release(gil);
