@@ -15,6 +15,7 @@ static atomic_int fatal_error;
 
 static void note_fork(void) {
     forked = touched;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 __attribute__((constructor)) static void watch_for_fork(void) {
@@ -122,10 +123,10 @@ static gi_status start(void) {
 
 gi_status gi_driver_start(int *version) {
     GI_TRY(gi_driver_usable());
-    touched = true; /* from here on a fork could copy a held lock, ours or the driver's */
     pthread_mutex_lock(&lock);
+    touched = true; /* from here on a fork could copy a lock that the driver holds */
     gi_status status = started_version ? GI_OK : start();
-    touched = status != GI_NO_GPU;
+    touched = status == GI_OK; /* else a child tries for itself, and hears the true cause */
     *version = started_version;
     pthread_mutex_unlock(&lock);
     return status;
