@@ -31,6 +31,19 @@ def folder() -> Path | None:
     return path if status.st_uid == os.geteuid() and not status.st_mode & 0o022 else None
 
 
+def describe() -> str:
+    """Return the folder, or why code will be compiled again in every process."""
+    home = folder()
+    if home is None:
+        return "no private, writable folder: set GPUINT_CACHE_DIR"
+    try:  # permissions do not tell of a full disk, or of what root cannot write
+        with tempfile.TemporaryFile(dir=home, buffering=0) as file:
+            file.write(b"\0")
+    except OSError as error:
+        return f"{home} cannot be written ({error.strerror}): set GPUINT_CACHE_DIR"
+    return str(home)
+
+
 def fetch(key: Iterable[bytes], make: Callable[[], bytes]) -> bytes:
     """Return what is stored under `key`, or make it and store it."""
     home = folder()

@@ -61,6 +61,6 @@ def info() -> Info:
         cpu=f"{_core.count_threads()} threads, {SIMD_LEVELS[_core.simd_level()]}",
         **_gpus(),
         nvrtc=f"{nvrtc} at {nvrtc.path}" if nvrtc else "not found (only a GPU needs it)",
-        cache=str(_cache.folder() or "no private, writable folder: set GPUINT_CACHE_DIR"),
+        cache=_cache.describe(),
         **{name: value for name, value in os.environ.items() if name.startswith("GPUINT_")},
     )
