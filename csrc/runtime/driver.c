@@ -106,7 +106,12 @@ static gi_status start(void) {
         return GI_FAIL(GI_DEVICE_ERROR, "the NVIDIA driver is for CUDA %d.%d. " TOO_OLD,
                        version / 1000, version % 1000 / 10);
 
+    /* A child may be refused only because its parent tried. The parent's failure is the cause. */
+    static CUresult earlier;
     result = gi_driver.cuInit(0);
+    if (result == CUDA_ERROR_NOT_INITIALIZED && earlier)
+        result = earlier;
+    earlier = result;
     if (result == CUDA_ERROR_NO_DEVICE)
         return report_no_device();
     if (result == CUDA_ERROR_NOT_INITIALIZED) /* another library started CUDA before a fork */
