@@ -1,0 +1,84 @@
+"""Small public calls that between them take every path through the runtime.
+
+A new call joins the tests of failed calls, forks, threads and leaks with one more `@job` here.
+"""
+
+import numpy as np
+
+import gpuint
+from tests.helpers import OPTICS
+
+JOBS = {}
+
+
+def job(*shapes):
+    """Register `function(device, *inputs)`, whose inputs are random arrays of these shapes."""
+
+    def register(function):
+        JOBS[function.__name__] = Job(function, shapes)
+        return function
+
+    return register
+
+
+class Job:
+    def __init__(self, function, shapes):
+        rng = np.random.default_rng(0)
+        self.function, self._inputs = function, [rng.random(shape) for shape in shapes]
+
+    def __repr__(self):
+        return self.function.__name__
+
+    def inputs(self):
+        return [array.copy() for array in self._inputs]
+
+    def __call__(self, device, inputs=None):
+        return np.asarray(self.function(device, *(self.inputs() if inputs is None else inputs)))
+
+    def check(self, device):
+        assert_close(self(device), self("cpu"))
+
+
+def assert_close(got, expected):
+    assert got.shape == expected.shape
+    assert np.all(abs(got - expected) <= 1e-11 * abs(expected).max())
+
+
+def check_all(device):
+    for each in JOBS.values():
+        each.check(device)
+
+
+@job((3, 20), 20)
+def trapz(device, y, x):
+    return gpuint.trapz(y, x, device=device)
+
+
+@job((2, 5, 6))
+def trapz_over_two_axes_into_out(device, y):
+    return gpuint.trapz(y, axis=(1, 2), out=np.ones(4, float)[::2], device=device)
+
+
+@job(30, (2, 1))
+def debye_from_a_table(device, x, y):
+    return gpuint.psf.debye(gpuint.to_device(x, device), y, **OPTICS, device=device)
+
+
+@job(2, (2, 3))
+def debye_at_few_points(device, x, source):
+    return gpuint.psf.debye(x, 0, source=source, **OPTICS, device=device)
+
+
+@job()
+def estimate_pi(device):
+    return gpuint.qmc.estimate_pi(1000, device=device).inside
+
+
+@job((4, 3))
+def strided_copy(device, values):
+    return gpuint.zeros((4, 6), device=device)[:, ::2].copy_from(values)
+
+
+@job(1 << 17)
+def pinned_round_trip(device, values):
+    return gpuint.to_device(values, device).numpy()

@@ -1,0 +1,118 @@
+"""Ctrl-C and the progress bar.
+
+A launch is sized for a card, and takes the emulator up to several seconds. So there the clock
+times a transfer, and for kernels the launches are counted.
+"""
+
+import contextlib
+import fcntl
+import io
+import os
+import signal
+import struct
+import termios
+import threading
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+
+import gpuint
+from tests.faults.jobs import JOBS
+from tests.helpers import OPTICS
+
+pytestmark = pytest.mark.fresh
+
+
+def interrupt(call, wait):
+    """Press Ctrl-C once `wait` returns, and give the time of that."""
+    pressed = []
+
+    def press():
+        wait()
+        pressed.append(time.monotonic())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=press, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        call()
+    return pressed[0]
+
+
+def check_ctrl_c(device, call):
+    """`call(1)` is quick and loads the kernels that `call(10**6)` needs, which takes far longer."""
+    call(1)
+    gpuint.synchronize()
+    pressed = interrupt(lambda: call(10**6), lambda: time.sleep(0.3))
+    gpuint.synchronize()  # nothing may be left running either
+    assert time.monotonic() - pressed < 1
+    assert device == "cpu" or gpuint._core.gpu_usage(0)[0] == 0
+    JOBS["trapz"].check(device)
+
+
+def deep_sources(device, count):
+    source = np.zeros((count, 3))
+    source[:, 2] = 1e4 + np.arange(count) / count
+    x = np.linspace(0, 1e5, 1 if count == 1 else 20)
+    gpuint.psf.debye(x, 0, source=source, **OPTICS, dtype=np.complex64, device=device)
+
+
+def test_ctrl_c_stops_debye(fast_device):
+    check_ctrl_c(fast_device, partial(deep_sources, fast_device))
+
+
+def test_ctrl_c_stops_estimate_pi(fast_device):
+    check_ctrl_c(fast_device, lambda n: gpuint.qmc.estimate_pi(n**3, device=fast_device))
+
+
+def test_ctrl_c_stops_trapz():
+    row = np.ones(10**7)
+    check_ctrl_c("cpu", lambda n: gpuint.trapz(np.broadcast_to(row, (n, row.size)), device="cpu"))
+
+
+def test_ctrl_c_stops_a_transfer(control):
+    gpuint.set_num_threads(1)
+
+    def upload(n):
+        ndim = 2 if n == 1 else 27  # few bytes, but slow to gather
+        gpuint.to_device(as_strided(np.ones(32, np.int8), [2] * ndim, [1] * ndim), "cuda")
+
+    check_ctrl_c("cuda", upload)
+
+
+def test_ctrl_c_is_heard_between_launches(control):
+    def wait_for_a_launch():
+        while control.launches == 0:
+            time.sleep(0.001)
+
+    interrupt(partial(deep_sources, "cuda", 100), wait_for_a_launch)
+    assert control.launches <= 2  # of about 15
+    assert control.allocations == 0
+    JOBS["debye_at_few_points"].check("cuda")
+
+
+def endless():
+    gpuint.set_num_threads(1)
+    gpuint.qmc.estimate_pi(2**60, device="cpu")
+
+
+def test_a_bar_appears_on_a_terminal_after_two_seconds():
+    screen, terminal = os.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+
+    def wait_for_the_bar():
+        shown = b""
+        while b"estimate_pi:" not in shown:
+            shown += os.read(screen, 1000)
+
+    start = time.monotonic()
+    with open(terminal, "w") as file, contextlib.redirect_stderr(file):
+        assert interrupt(endless, wait_for_the_bar) - start >= 2
+
+
+def test_no_bar_appears_in_a_log():
+    with contextlib.redirect_stderr(io.StringIO()) as log:
+        interrupt(endless, lambda: time.sleep(2.5))
+    assert log.getvalue() == ""

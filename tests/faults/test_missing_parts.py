@@ -1,0 +1,151 @@
+"""A machine whose driver, GPU or NVRTC is missing or unsuitable."""
+
+import importlib.metadata
+import os
+import re
+import runpy
+import sys
+import warnings
+from unittest import mock
+
+import pytest
+
+import gpuint
+from tests.faults import scenario
+
+fresh = pytest.mark.fresh
+
+
+def hide_nvrtc():
+    from cuda import pathfinder
+
+    missing = pathfinder.DynamicLibNotFoundError("nvrtc")
+    pathfinder.load_nvidia_dynamic_lib = mock.Mock(side_effect=missing)
+
+
+def check_diagnosis(pattern, warns):
+    """The error, info() and the only warning all match `pattern`, and the CPU takes over."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for _ in range(2):
+            with pytest.raises(gpuint.DeviceError, match=pattern):
+                gpuint.trapz([1, 2], device="cuda")
+            assert re.search(pattern, str(gpuint.info()))
+            gpuint.set_num_threads(1)  # so that a GPU would be the faster
+            assert gpuint.qmc.estimate_pi(2**24).inside == 13176805
+            assert len(caught) == warns
+            assert gpuint.devices() == ["cpu"]
+            assert gpuint.to_device([1, 2]).device == "cpu"
+    assert len(caught) == warns
+    for warning in caught:
+        assert (warning.category, warning.filename) == (RuntimeWarning, __file__)
+        assert re.search(pattern, str(warning.message))
+
+
+def searched_first(folder):
+    return {"LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")}
+
+
+def test_no_driver(tmp_path):
+    (tmp_path / "libcuda.so.1").touch()  # the search ends here, short of any real driver
+    pattern = 'no NVIDIA driver .* install driver 525 .* device="cpu"'
+    env = searched_first(tmp_path)
+    scenario.run(check_diagnosis, {"pattern": pattern, "warns": 0}, env=env)
+
+
+def test_a_driver_without_the_functions(tmp_path, host):
+    (tmp_path / "libcuda.so.1").symlink_to(host.library)
+    pattern = "driver lacks cu.* update the NVIDIA driver to 525"
+    env = searched_first(tmp_path)
+    scenario.run(check_diagnosis, {"pattern": pattern, "warns": 1}, env=env)
+
+
+@fresh(env={"CUDA_VISIBLE_DEVICES": ""})
+def test_hidden_gpus(gpu):
+    check_diagnosis('CUDA_VISIBLE_DEVICES="" hides every GPU. Unset it', warns=0)
+    assert scenario.in_fork(gpuint.devices) == ["cpu"]
+
+
+@fresh(init_result=100, env={"CUDA_VISIBLE_DEVICES": None})
+def test_a_driver_without_a_gpu(control):
+    check_diagnosis("found no GPU. See what nvidia-smi says", warns=0)
+
+
+def case(name, pattern, **machine):
+    return pytest.param(pattern, id=name, marks=fresh(**machine))
+
+
+CUDA12 = r'pip install "gpuint\[cuda12\]"'
+CUDA13 = r'pip install "gpuint\[cuda13\]"'
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        case("old driver", "CUDA 11.8.* update the NVIDIA driver to 525", driver_version=11080),
+        case("driver mismatch", "cuInit failed with CUDA error 803.* reboot", init_result=803),
+        case("old GPU", 'compute capability 6.0.* device="cpu"', compute_capability=(5, 2)),
+        case("new NVRTC", f"NVRTC 13.0 .* newer than the driver.* {CUDA12}", driver_version=12040),
+        case("old NVRTC", f"NVRTC 11.8 .* cannot compile.* {CUDA13}", nvrtc_version=(11, 8)),
+        case("dropped GPU", f"cannot compile .*sm_70.* {CUDA12}", compute_capability=(7, 0)),
+    ],
+)
+def test_an_unusable_gpu(control, pattern):
+    check_diagnosis(pattern, warns=1)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        case("CUDA 13", f"CUDA 13.0.* no NVRTC. Run: {CUDA13}"),
+        case("CUDA 12", f"CUDA 12.4.* no NVRTC. Run: {CUDA12}", driver_version=12040),
+    ],
+)
+def test_no_nvrtc(control, pattern):
+    hide_nvrtc()
+    check_diagnosis(pattern, warns=1)
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        case("old driver", "11.8", driver_version=11080),
+        case("driver mismatch", "error 803", init_result=803),
+    ],
+)
+def test_a_forked_child_hears_the_true_cause(control, cause):
+    before = gpuint.info()["driver"]
+    assert cause in before
+    control.fail_call(2, 3)  # a driver may refuse cuInit in any child of a process that called it
+    assert scenario.in_fork(lambda: gpuint.info()["driver"]) == before
+
+
+@fresh
+def test_installing_nvrtc_takes_effect_without_a_restart(control):
+    with mock.patch("cuda.pathfinder.load_nvidia_dynamic_lib", side_effect=OSError):
+        assert "no NVRTC" in gpuint.info()["cuda:0"]
+    assert float(gpuint.trapz([1, 2], device="cuda")) == 1.5
+
+
+@pytest.mark.parametrize(
+    ("has_nvrtc", "package"),
+    [
+        pytest.param(False, "for-13", marks=fresh, id="CUDA 13"),
+        pytest.param(False, "for-12", marks=fresh(driver_version=12080), id="CUDA 12"),
+        pytest.param(False, "for-12", marks=fresh(compute_capability=(7, 0)), id="Volta"),
+        pytest.param(True, "for-13", marks=fresh(nvrtc_version=(11, 8)), id="old NVRTC"),
+        pytest.param(True, None, marks=fresh, id="all is well"),
+        pytest.param(False, None, marks=fresh(driver_version=11080), id="old driver"),
+        pytest.param(False, None, marks=fresh(init_result=100), id="no GPU"),
+    ],
+)
+def test_the_installer_picks_the_extra(control, has_nvrtc, package):
+    if not has_nvrtc:
+        hide_nvrtc()
+    requirements = ["numpy", 'for-12; extra == "cuda12"', 'for-13; extra == "cuda13"']
+    importlib.metadata.requires = {"gpuint": requirements}.get
+    gpuint.info()  # the search for NVRTC may run programs of its own
+    with mock.patch("subprocess.run") as run:
+        runpy.run_path(str(scenario.ROOT / "scripts/install_nvrtc.py"), run_name="__main__")
+    commands = [call.args[0] for call in run.call_args_list]
+    assert commands == ([[sys.executable, "-m", "pip", "install", package]] if package else [])
