@@ -68,7 +68,8 @@ def test_ctrl_c_stops_estimate_pi(fast_device):
 
 
 def test_ctrl_c_stops_trapz():
-    row = np.ones(10**7)
+    gpuint.set_num_threads(2)
+    row = np.ones(10**5)
     check_ctrl_c("cpu", lambda n: gpuint.trapz(np.broadcast_to(row, (n, row.size)), device="cpu"))
 
 

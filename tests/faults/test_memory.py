@@ -81,9 +81,9 @@ def test_working_memory_is_bounded_and_broadcast_inputs_stay_small(device, host,
     check(gpuint.qmc.estimate_pi, 2**24)
     if device == "cpu" or emulate is None:  # too slow for the emulator
         check(gpuint.trapz, np.broadcast_to(1.0, (5_000_000, 2, 2)), axis=(1, 2), shape=5_000_000)
-        depths = np.arange(2000)[:, None] * [0, 0, 1e-4]  # their tables would take 80 MB
-        x = np.linspace(0, 2500, 2600)
-        check(narrow, x, 0, source=depths, shape=(2000, 2600), dtype=np.complex64)
+        depths = np.arange(17500)[:, None] * [0, 0, 1e-5]  # their tables would take 67 MB
+        x = np.linspace(0, 240, 250)
+        check(narrow, x, 0, source=depths, shape=(17500, 250), dtype=np.complex64)
 
 
 @pytest.mark.fresh(memory=64 * MB)
