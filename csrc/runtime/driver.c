@@ -15,6 +15,7 @@ static atomic_int fatal_error;
 
 static void note_fork(void) {
     forked = touched;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 __attribute__((constructor)) static void watch_for_fork(void) {
@@ -105,7 +106,12 @@ static gi_status start(void) {
         return GI_FAIL(GI_DEVICE_ERROR, "the NVIDIA driver is for CUDA %d.%d. " TOO_OLD,
                        version / 1000, version % 1000 / 10);
 
+    /* A child may be refused only because its parent tried. The parent's failure is the cause. */
+    static CUresult earlier;
     result = gi_driver.cuInit(0);
+    if (result == CUDA_ERROR_NOT_INITIALIZED && earlier)
+        result = earlier;
+    earlier = result;
     if (result == CUDA_ERROR_NO_DEVICE)
         return report_no_device();
     if (result == CUDA_ERROR_NOT_INITIALIZED) /* another library started CUDA before a fork */
@@ -122,10 +128,10 @@ static gi_status start(void) {
 
 gi_status gi_driver_start(int *version) {
     GI_TRY(gi_driver_usable());
-    touched = true; /* from here on a fork could copy a held lock, ours or the driver's */
     pthread_mutex_lock(&lock);
+    touched = true; /* from here on a fork could copy a lock that the driver holds */
     gi_status status = started_version ? GI_OK : start();
-    touched = status != GI_NO_GPU;
+    touched = status == GI_OK; /* else a child tries for itself, and hears the true cause */
     *version = started_version;
     pthread_mutex_unlock(&lock);
     return status;
