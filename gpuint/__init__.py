@@ -6,14 +6,16 @@
 2.00000
 """
 
-from gpuint import _core, _cpu, _kernels, psf, qmc
-from gpuint._buffers import empty, to_device, zeros
+from gpuint import _core, _cpu, _exchange, _kernels, psf, qmc
+from gpuint._buffers import empty, from_dlpack, to_device, zeros
 from gpuint._cpu import set_num_threads
 from gpuint._device_array import DeviceArray
 from gpuint._devices import devices, synchronize
 from gpuint._errors import CompileError, DeviceError
+from gpuint._exchange import stream
 from gpuint._info import info
-from gpuint._sampled import trapezoid, trapz
+from gpuint._memory import memory_info, release_memory, set_memory_limit
+from gpuint._sampled import cumulative_simpson, cumulative_trapezoid, simpson, trapezoid, trapz
 
 __version__ = "0.1.0"
 
@@ -21,12 +23,20 @@ __all__ = [
     "CompileError",
     "DeviceArray",
     "DeviceError",
+    "cumulative_simpson",
+    "cumulative_trapezoid",
     "devices",
     "empty",
+    "from_dlpack",
     "info",
+    "memory_info",
     "psf",
     "qmc",
+    "release_memory",
+    "set_memory_limit",
     "set_num_threads",
+    "simpson",
+    "stream",
     "synchronize",
     "to_device",
     "trapezoid",
@@ -34,5 +44,5 @@ __all__ = [
     "zeros",
 ]
 
-_core.connect(DeviceArray, DeviceError, _kernels.build)
+_core.connect(DeviceArray, _exchange.BFLOAT16, DeviceError, _kernels.build)
 _cpu.apply_environment()

@@ -8,22 +8,16 @@ from numpy.typing import DTypeLike
 
 from gpuint import _core
 from gpuint._device_array import DeviceArray
-from gpuint._devices import first_gpu, resolve
-from gpuint._inputs import as_array
+from gpuint._devices import default_home
+from gpuint._exchange import borrow
+from gpuint._inputs import as_array, refuse_annotated
 from gpuint._numbers import as_count
-
-
-def _home(device: str | None) -> int:
-    if device is not None:
-        return resolve(device)
-    preferred = _core.default_device()
-    return resolve(preferred, "GPUINT_DEVICE") if preferred else first_gpu()
 
 
 def _allocate(shape: Any, dtype: DTypeLike, device: str | None, zeroed: bool) -> DeviceArray:
     lengths = shape if np.iterable(shape) else [shape]
     checked = tuple(as_count(length, "a length in shape", 0, 2**63 - 1) for length in lengths)
-    return _core.empty(checked, np.dtype(dtype), _home(device), zeroed)
+    return _core.empty((default_home(device), True, None, None), checked, np.dtype(dtype), zeroed)
 
 
 def to_device(array: Any, device: str | None = None) -> DeviceArray:
@@ -44,8 +38,34 @@ def to_device(array: Any, device: str | None = None) -> DeviceArray:
     DeviceArray(shape=(2,), dtype=float64, device='cpu')
     """
     source = as_array(array, "array")
-    result: DeviceArray = _core.copy((_home(device), True, None), source)
+    result: DeviceArray = _core.copy((default_home(device), True, None, None), source)
     return result
+
+
+def from_dlpack(array: Any) -> DeviceArray:
+    """Return a DeviceArray that shares another library's memory, and keeps it alive.
+
+    Every gpuint function takes such arrays as they are. A handle saves each call the exchange, and
+    lets calls run ahead of the host. Later work on the lender's side streams is then
+    yours to order, with `stream`.
+
+    Parameters
+    ----------
+    array : an array with ``__dlpack__`` or ``__cuda_array_interface__``
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> array = np.zeros(2)
+    >>> _ = gpuint.from_dlpack(array).copy_from(7)
+    >>> array
+    array([7., 7.])
+    """
+    refuse_annotated(array, "array")
+    handle = array[...] if isinstance(array, DeviceArray) else borrow(array, "array")
+    if handle is None:
+        raise TypeError(f"array is a {type(array).__name__}, which has no DLPack. Use to_device")
+    return handle
 
 
 def empty(

@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpuint import _core, _views
-from gpuint._devices import device_name
-from gpuint._inputs import as_array, broadcast_shapes, broadcast_to, check_out
+from gpuint import _core, _exchange, _views
+from gpuint._devices import CPU, device_name, resolve
+from gpuint._errors import DeviceError, warn
+from gpuint._inputs import as_array, as_output, broadcast_shapes, broadcast_to, on_host
 
 _NO_ARITHMETIC = (
     "a DeviceArray is a handle, with no arithmetic or comparisons. Call numpy() for a NumPy array, "
@@ -54,23 +55,31 @@ class DeviceArray(_core.Handle):
         return self.size * self.dtype.itemsize
 
     def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
-        """Return a copy as a NumPy array, or fill and return `out`, of the same shape and dtype."""
-        if out is not None:
-            check_out(out)
-        result = _core.copy((self._index, False, out), self)
-        return np.asarray(result) if out is None else out
+        """Return a copy as a NumPy array, or fill and return `out`, of the same shape and dtype.
+
+        bfloat16, which NumPy lacks, comes back as float32.
+        """
+        if out is None:
+            return on_host(self._download())
+        _core.copy((self._index, False, as_output(out), out), self)
+        return out
+
+    def _download(self) -> NDArray[Any]:
+        return np.asarray(_core.copy((self._index, False, None, None), self))
 
     def copy_from(self, array: Any) -> "DeviceArray":
         """Overwrite the elements with those of `array`, which is broadcast, and return self.
 
         Host data is converted, unless that would drop a fraction or an imaginary part.
         """
+        if self._readonly:
+            raise ValueError("this DeviceArray is read-only, as the array that lent its memory is")
         source = as_array(array, "array")
         if broadcast_shapes(source.shape, self.shape) != self.shape:
             raise ValueError(f"array has shape {source.shape}, but must broadcast to {self.shape}")
-        if source.dtype != self.dtype:
-            source = _convert(np.asarray(source), self.dtype)
-        _core.copy((self._index, True, self), broadcast_to(source, self.shape))
+        if source.dtype not in (self.dtype, self.dtype.newbyteorder()):
+            source = _convert(on_host(source), self.dtype)
+        _core.copy((self._index, True, self, self), broadcast_to(source, self.shape))
         return self
 
     def item(self) -> Any:
@@ -106,6 +115,26 @@ class DeviceArray(_core.Handle):
             raise ValueError("a DeviceArray becomes a NumPy array only by a copy")
         return np.asarray(self.numpy(), dtype)
 
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return _exchange.lend_by_dlpack(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _exchange.dlpack_device(self._index)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return _exchange.lend_by_interface(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self._download(), self.device)
+
     def __bool__(self) -> bool:
         return bool(self.item())
 
@@ -127,7 +156,8 @@ class DeviceArray(_core.Handle):
 
     def __repr__(self) -> str:
         state = ", freed" if self._freed else ""
-        return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device!r}{state})"
+        dtype = "bfloat16" if self.dtype == _exchange.BFLOAT16 else self.dtype
+        return f"DeviceArray(shape={self.shape}, dtype={dtype}, device={self.device!r}{state})"
 
     def _refuse(self, *operands: object) -> NoReturn:
         raise TypeError(_NO_ARITHMETIC)
@@ -139,11 +169,22 @@ class DeviceArray(_core.Handle):
     __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = _refuse
 
 
+def _restore(values: NDArray[Any], device: str) -> DeviceArray:
+    """Unpickle. Stored pickles name this function and its arguments, so they must stay."""
+    try:
+        index = resolve(device)
+    except DeviceError as error:
+        warn(f"an array pickled on {device} was loaded on the CPU: {error}", RuntimeWarning)
+        index = CPU
+    restored: DeviceArray = _core.copy((index, True, None, None), values)
+    return restored
+
+
 def _convert(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind in "iu" and array.dtype.kind in "iu":
         limits = np.iinfo(dtype)
         if array.size and not limits.min <= int(array.min()) <= int(array.max()) <= limits.max:
             raise ValueError(f"array holds integers that do not fit in {dtype}")
-    elif not np.can_cast(array.dtype, dtype, "same_kind"):
+    elif dtype.kind == "V" or not np.can_cast(array.dtype, dtype, "same_kind"):
         raise TypeError(f"array has dtype {array.dtype}, which {dtype} cannot hold")
     return array.astype(dtype)

@@ -109,6 +109,14 @@ def first_gpu() -> int:
     return next(iter(_usable_gpus()), CPU)
 
 
+def default_home(device: str | None) -> int:
+    """Return the device named, or else GPUINT_DEVICE, or else the first GPU, or else the CPU."""
+    if device is not None:
+        return resolve(device)
+    preferred = _core.default_device()
+    return resolve(preferred, "GPUINT_DEVICE") if preferred else first_gpu()
+
+
 def devices() -> list[str]:
     """Return the devices that can be used, such as ``["cpu", "cuda:0"]``.
 

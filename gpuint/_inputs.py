@@ -1,5 +1,6 @@
-"""Turning what users pass into arrays that the extension can read."""
+"""Turning what users pass into arrays that the extension can read. An array is never copied."""
 
+import itertools
 import numbers
 import reprlib
 import sys
@@ -9,35 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuint._core import Handle
+from gpuint._devices import CPU
+from gpuint._exchange import BFLOAT16, borrow
 
 Array = NDArray[Any] | Handle
 
-_READABLE = frozenset(map(np.dtype, "?bhilqBHILQefdFD"))
+_NATIVE = frozenset([*map(np.dtype, "?bhilqBHILQefdFD"), BFLOAT16])
+_READABLE = _NATIVE | {dtype.newbyteorder() for dtype in _NATIVE - {BFLOAT16}}
 
 
 def as_array(value: Any, name: str) -> Array:
-    """Return a DeviceArray, or an aligned NumPy array of numbers. An array is seldom copied."""
-    if type(value) is np.ndarray and value.dtype in _READABLE and value.flags.aligned:
+    """Return a DeviceArray if the data is one or is on a GPU, or else a NumPy array of numbers."""
+    if type(value) is np.ndarray and value.dtype in _READABLE:
         return value
-    if isinstance(value, Handle):
-        if value._freed:
-            raise ValueError(f"{name} is a DeviceArray that has been freed")
-        return value
-    _refuse_annotated(value, name)
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a rectangular array: {error}") from None
-    if array.dtype == object and all(isinstance(item, numbers.Number) for item in array.flat):
-        array = array.astype(complex if any(map(np.iscomplexobj, array.flat)) else float)
-    dtype = array.dtype.newbyteorder("=") if array.dtype.kind in "iufc" else array.dtype
-    if dtype not in _READABLE:
-        cure = " Round it with astype." if dtype.kind in "fc" else ""
+    array = as_any_array(value, name)
+    if array.dtype not in _READABLE:
+        cure = " Round it with astype." if array.dtype.kind in "fc" else ""
         raise TypeError(
             f"{name} is {reprlib.repr(value)} (dtype {array.dtype}), but must hold numbers of at "
             f"most double precision.{cure}"
         )
-    return np.require(array, dtype, "A")
+    return array
 
 
 def as_real_array(value: Any, name: str) -> Array:
@@ -48,30 +41,96 @@ def as_real_array(value: Any, name: str) -> Array:
     return array
 
 
-def _refuse_annotated(value: object, name: str) -> None:
+def as_any_array(value: Any, name: str) -> Array:
+    """Return as `as_array` does, whatever the elements are."""
+    if isinstance(value, Handle):
+        if value._freed:
+            raise ValueError(f"{name} is a DeviceArray that has been freed")
+        return value
+    if is_labelled(value):
+        value = value.data
+    refuse_annotated(value, name)
+    if isinstance(value, list | tuple):
+        _refuse_annotated_items(value, name)
+    elif not isinstance(value, np.ndarray | np.generic):
+        handle = borrow(value, name)
+        if handle is not None:
+            return handle._on_host() if handle._index == CPU else handle
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if array.dtype.kind == "V" and array.dtype.name == "bfloat16":  # from ml_dtypes
+        return array.view(BFLOAT16)
+    if array.dtype == object and all(map(_is_number, array.flat)):
+        return array.astype(complex if any(map(np.iscomplexobj, array.flat)) else float)
+    return array
+
+
+def _is_number(item: object) -> bool:
+    return isinstance(item, numbers.Number | np.bool_) and not isinstance(item, np.timedelta64)
+
+
+def is_labelled(value: object) -> bool:
+    """Say whether this is an xarray DataArray, without importing xarray."""
+    return isinstance(value, getattr(sys.modules.get("xarray"), "DataArray", ()))
+
+
+def refuse_annotated(value: Any, name: str) -> None:
     """Refuse arrays that carry something which converting them would drop."""
-    masked = sys.modules.get("numpy.ma")
-    if masked and isinstance(value, masked.MaskedArray):
+    kind = type(value)
+    if issubclass(kind, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())) or hasattr(
+        kind, "unmasked"
+    ):
         raise TypeError(
-            f"{name} is a masked array, whose mask would be lost. Pass {name}.filled(value)"
+            f"{name} is a masked array, whose mask would be lost. Pass {name}.filled(0) to count "
+            f'masked samples as 0, or {name}.filled(np.nan) to trapz with nan_policy="omit"'
         )
-    for marker, cure in (("unit", "to_value(unit)"), ("magnitude", "m_as(unit)")):
-        if hasattr(type(value), marker):
-            raise TypeError(f"{name} has units, which would be lost. Pass {name}.{cure}")
+    for attribute in ("unit", "units"):
+        if hasattr(kind, attribute) or attribute in getattr(value, "__dict__", ()):
+            unit = getattr(value, attribute)
+            if unit is not None and not isinstance(unit, str):  # pandas's times name theirs
+                cure = "magnitude" if hasattr(kind, "magnitude") else "value"
+                raise TypeError(
+                    f"{name} has units ({unit}), which would be lost. Pass {name}.{cure}, and give "
+                    "the result its unit yourself"
+                )
 
 
-def check_out(out: object) -> None:
-    """Refuse an `out` that no call could write. The extension checks its shape and type."""
-    if isinstance(out, Handle):
-        as_array(out, "out")
-        return
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out is a {type(out).__name__}, but must be a NumPy array or DeviceArray")
-    _refuse_annotated(out, "out")
-    if out.dtype not in _READABLE:
-        raise TypeError(f"out has dtype {out.dtype}, but must have the result's, in native order")
-    if not out.flags.writeable or not out.flags.aligned:
-        raise ValueError(f"out is {'not aligned' if out.flags.writeable else 'read-only'}")
+def _refuse_annotated_items(items: Any, name: str) -> None:
+    """Look through nested lists, level by level. Lists of plain numbers cost one quick pass."""
+    for _ in range(64):  # deeper than any array
+        kinds = {kind for kind in set(map(type, items)) if not issubclass(kind, numbers.Number)}
+        for item in items if kinds - {list, tuple, np.ndarray} else ():
+            refuse_annotated(item.data if is_labelled(item) else item, f"an item of {name}")
+        if not any(issubclass(kind, list | tuple) for kind in kinds):
+            return
+        lists = {id(item): item for item in items if isinstance(item, list | tuple)}
+        items = list(itertools.chain.from_iterable(lists.values()))
+
+
+def as_output(out: Any) -> Array:
+    """Return a view of an `out` that can be written. The extension checks its shape and type."""
+    shares = hasattr(type(out), "__dlpack__") or hasattr(out, "__cuda_array_interface__")
+    if not shares:
+        raise TypeError(
+            f"out is a {type(out).__name__}, but must be a NumPy array, a DeviceArray or another "
+            "library's array with DLPack"
+        )
+    array = as_any_array(out, "out")
+    if array.dtype not in _NATIVE:
+        raise TypeError(f"out has dtype {array.dtype}, but must have the result's, in native order")
+    if array._readonly if isinstance(array, Handle) else not array.flags.writeable:
+        raise ValueError("out is read-only")
+    return array
+
+
+def on_host(array: Array) -> NDArray[Any]:
+    """Return a NumPy array that NumPy can compute with: bfloat16 becomes float32."""
+    values = np.asarray(array)
+    if values.dtype != BFLOAT16:
+        return values
+    return np.asarray(values["bfloat16"].astype(np.uint32) << np.uint32(16)).view(np.float32)
 
 
 def broadcast_to(array: Array, shape: tuple[int, ...]) -> Array:

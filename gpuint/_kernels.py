@@ -1,8 +1,8 @@
 """From a kernel's file and variant to machine code.
 
 A kernel declares its variants in its opening comment, one macro to a line, as in
-``* variant REAL: float double``. Only declared ones are built, so the list that the tests compile
-is complete.
+``* variant REAL: float double``, or several together, as in ``* variant A,B: 1,2 3,4``. Only
+declared ones are built, so the list that the tests compile is complete.
 """
 
 import functools
@@ -17,8 +17,14 @@ sources = functools.cache(_core.kernel_sources)
 
 def variants(file: str) -> list[str]:
     """Return a kernel's variants, each written as "REAL=float OUTPUTS=4"."""
-    declared = re.findall(r"^ \* variant (\w+): (.+)$", sources()[file].decode(), re.MULTILINE)
-    choices = [[f"{macro}={value}" for value in values.split()] for macro, values in declared]
+    declared = re.findall(r"^ \* variant ([\w,]+): (.+)$", sources()[file].decode(), re.MULTILINE)
+    choices = [
+        [
+            " ".join(map("{}={}".format, macros.split(","), each.split(",")))
+            for each in values.split()
+        ]
+        for macros, values in declared
+    ]
     return [" ".join(choice) for choice in itertools.product(*choices)]
 
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from gpuint import _core
 from gpuint._core import Handle
-from gpuint._devices import CPU, describe, device_name, first_gpu, resolve
-from gpuint._inputs import check_out
+from gpuint._devices import CPU, device_name, first_gpu, resolve
+from gpuint._inputs import as_output
 
 _log = logging.getLogger("gpuint")
 
-# The device, whether a new result is a DeviceArray, and the user's `out` or None.
-Placement = tuple[int, bool, Any]
+# The device, whether a new result is a DeviceArray, a view of `out`, and the user's own `out`.
+Placement = tuple[int, bool, Any, Any]
 
 
 class Work(NamedTuple):
@@ -27,8 +27,7 @@ def place(
     function: str, device: object, out: object, inputs: Iterable[object], work: Work | None = None
 ) -> Placement:
     """Apply the rules of docs/devices.md. Inputs that are not DeviceArrays are on the host."""
-    if out is not None:
-        check_out(out)
+    target = None if out is None else as_output(out)
     if device is not None:
         index = resolve(device)
         handle = index != CPU
@@ -44,15 +43,15 @@ def place(
                 index, handle = max(index, array._index), True
         if handle:
             pass
-        elif out is not None and isinstance(out, Handle):
-            index = out._index
+        elif target is not None and isinstance(target, Handle):
+            index = target._index
         elif preferred := _core.default_device():
             index = resolve(preferred, "GPUINT_DEVICE")
         elif work is not None:
             index = _faster_device(work)
     if _log.isEnabledFor(logging.DEBUG):
         _log.debug("%s runs on %s", function, device_name(index))
-    return index, handle, out
+    return index, handle, target, out
 
 
 def _faster_device(work: Work) -> int:
@@ -64,5 +63,5 @@ def _faster_device(work: Work) -> int:
     if on_cpu - on_gpu < 1e-3:  # not worth starting CUDA for
         return CPU
     index = first_gpu()
-    fits = index != CPU and work.bytes_in + work.bytes_out < describe(index).memory / 4
+    fits = index != CPU and work.bytes_in + work.bytes_out < _core.gpu_budget(index) / 4
     return index if fits else CPU

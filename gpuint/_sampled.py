@@ -5,19 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from gpuint import _core
-from gpuint._inputs import Array, as_array, as_real_array, broadcast_shapes, broadcast_to
-from gpuint._numbers import as_real
+from gpuint import _core, _labels
+from gpuint._inputs import as_array, broadcast_shapes, on_host
+from gpuint._numbers import check_choice
 from gpuint._placement import place
+from gpuint._spacing import one_axis, several_axes
+
+_TRAPEZOID, _SIMPSON = range(2)  # gi_rule
+_NAN_POLICIES = ("propagate", "omit", "raise")  # gi_nan_policy
+
+Axes = int | str | Sequence[int] | Sequence[str] | None
 
 
 def trapz(
     y: Any,
     x: Any = None,
-    dx: float | Sequence[float] = 1.0,
-    axis: int | Sequence[int] | None = -1,
+    dx: Any = 1.0,
+    axis: Axes = -1,
     *,
     keepdims: bool = False,
+    nan_policy: str = "propagate",
     device: str | None = None,
     out: Any = None,
 ) -> Any:
@@ -25,26 +32,33 @@ def trapz(
 
     Parameters
     ----------
-    y : array_like or DeviceArray
-        The samples, real or complex, with any strides.
-    x : array_like or DeviceArray, optional
+    y : array_like
+        The samples, real or complex: from NumPy, pandas or xarray, a DeviceArray, or another
+        library's GPU array.
+    x : array_like, optional
         Where they lie: 1-D along `axis`, or an array that broadcasts against `y`. For several
-        axes, a list with a 1-D array or None for each.
-    dx : float or sequence of float
-        The spacing where there is no `x`: one for all the axes, or one for each.
+        axes, a list with a 1-D array or None for each. It may decrease, or be complex for a
+        contour. Dates and durations count in seconds.
+    dx : number, or sequence or array of them
+        The spacing where there is no `x`. For several axes, one for all or one for each. For one
+        axis, an array that is 1 long on it gives each line its own.
     axis : int, tuple of int or None
-        None means all axes. An axis with fewer than two samples integrates to 0.
+        None means all axes. An axis with fewer than two samples integrates to 0. For an xarray
+        DataArray a dimension's name works too: its coordinate is `x`, and the result is labelled.
     keepdims : bool
         Keep the integrated axes, with length 1.
+    nan_policy : "propagate", "omit" or "raise"
+        "omit" skips samples whose `y` or `x` is NaN and joins their neighbours, along one axis; a
+        line with none left gives NaN. "raise" refuses NaN with ValueError.
     device : str, optional
         "cpu", "cuda" or "cuda:1". By default the call runs where its inputs are.
-    out : ndarray or DeviceArray, optional
+    out : array, optional
         Takes the result, and must have its shape and dtype.
 
     Returns
     -------
     ndarray, scalar or DeviceArray
-        Of NumPy's result type; integers give float64, and float16 gives float32.
+        Of NumPy's result type; integers give float64, and float16 and bfloat16 give float32.
 
     Examples
     --------
@@ -53,87 +67,152 @@ def trapz(
     array([ 6.5, 15.5])
     >>> float(gpuint.trapz(np.ones((11, 21)), dx=(0.5, 0.25), axis=None))
     25.0
+    >>> float(gpuint.trapz([1, np.nan, 3], nan_policy="omit"))
+    4.0
     """
-    y = as_array(y, "y")
-    if type(axis) is int or not (axis is None or np.iterable(axis)):
-        if x is None:
-            index, spacing = _axis_index(axis, y.ndim), as_real(dx, "dx")
-        else:
-            y, index, spacing = _match(y, as_real_array(x, "x"), axis)
-        where = place("trapz", device, out, (y, spacing))
-        return _core.trapezoid(where, y, bool(keepdims), (index, spacing))
-    axes = _several_axes(y, x, dx, axis)
-    where = place("trapz", device, out, (y, *axes.values()))
-    return _core.trapezoid(where, y, bool(keepdims), *axes.items())
+    policy = 0
+    if type(nan_policy) is not str or nan_policy != "propagate":
+        check_choice(nan_policy, "nan_policy", _NAN_POLICIES)
+        policy = _NAN_POLICIES.index(nan_policy)
+    return _total("trapz", _TRAPEZOID, y, x, dx, axis, keepdims, policy, device, out)
 
 
 trapezoid = trapz
 
 
-def _axis_index(axis: Any, ndim: int) -> int:
-    if type(axis) is not int:
-        if isinstance(axis, bool) or not isinstance(axis, int | np.integer):
-            raise TypeError(f"axis is {axis!r}, but must be an integer, a tuple of them or None")
-        axis = int(axis)
-    if not -ndim <= axis < ndim:
-        raise np.exceptions.AxisError(f"axis is {axis}, but y has {ndim} dimensions")
-    index: int = axis % ndim
-    return index
+def simpson(
+    y: Any,
+    x: Any = None,
+    *,
+    dx: Any = 1.0,
+    axis: Axes = -1,
+    keepdims: bool = False,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Integrate samples by Simpson's rule, along one axis, several or all.
+
+    As in SciPy, a parabola is fitted to each pair of intervals, an interval left over at the end
+    uses the last three samples, and two samples give the trapezoidal rule. So do two intervals
+    that have no parabola because `x` repeats in them. The arguments are those of `trapz`.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> x = np.array([0, 1, 1.5, 3])
+    >>> print(f"{gpuint.simpson(x**2, x):.12f}")
+    9.000000000000
+    """
+    return _total("simpson", _SIMPSON, y, x, dx, axis, keepdims, 0, device, out)
 
 
-def _check_length(name: str, points: int, y: Array, index: int) -> None:
-    if points != y.shape[index]:
-        raise ValueError(
-            f"{name} has {points} points, but y has {y.shape[index]} along axis {index}."
+def cumulative_trapezoid(
+    y: Any,
+    x: Any = None,
+    dx: Any = 1.0,
+    axis: int | str = -1,
+    initial: float | None = None,
+    *,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Return the running integral by the trapezoidal rule, up to each sample after the first.
+
+    Parameters
+    ----------
+    y, x, dx, axis, device, out
+        As in `trapz`, for one axis with at least one sample.
+    initial : 0, optional
+        Put a 0 in front, so that the result has y's shape. As in SciPy, other values are refused.
+
+    Examples
+    --------
+    >>> import gpuint
+    >>> gpuint.cumulative_trapezoid([1, 2, 3], initial=0)
+    array([0. , 1.5, 4. ])
+    """
+    if initial is not None and (np.ndim(initial) or complex(on_host(as_array(initial, "initial")))):
+        raise ValueError(f"initial is {initial!r}, but must be None or 0. Add it to the result")
+    return _running("cumulative_trapezoid", _TRAPEZOID, y, x, dx, axis, initial, device, out)
+
+
+def cumulative_simpson(
+    y: Any,
+    *,
+    x: Any = None,
+    dx: Any = 1.0,
+    axis: int | str = -1,
+    initial: Any = None,
+    device: str | None = None,
+    out: Any = None,
+) -> Any:
+    """Return the running integral by Simpson's rule, up to each sample after the first.
+
+    Its parabolas are those of `simpson`, so its last value is that function's.
+
+    Parameters
+    ----------
+    y, x, dx, axis, device, out
+        As in `trapz`, for one axis with at least one sample.
+    initial : number or array, optional
+        Put this in front and add it to the rest, so that the result has y's shape. An array is 1
+        long on `axis`.
+
+    Examples
+    --------
+    >>> import gpuint
+    >>> gpuint.cumulative_simpson([0, 3, 12], initial=10).round(12)
+    array([10., 11., 18.])
+    """
+    return _running("cumulative_simpson", _SIMPSON, y, x, dx, axis, initial, device, out)
+
+
+def _total(
+    name: str,
+    rule: int,
+    y: Any,
+    x: Any,
+    dx: Any,
+    axis: Any,
+    keepdims: bool,
+    policy: int,
+    device: Any,
+    out: Any,
+) -> Any:
+    if type(axis) is not int and _labels.names_axes(y, axis):
+        result = _total(
+            name, rule, y, *_labels.number(y, x, dx, axis), keepdims, policy, device, out
         )
+        return _labels.label(result, y, axis, cumulative=False) if out is None else out
+    samples = as_array(y, "y")
+    if type(axis) is int or isinstance(axis, str) or not (axis is None or np.iterable(axis)):
+        samples, single = one_axis(samples, x, dx, axis)
+        where = place(name, device, out, (samples, single[3]))
+        return _core.integrate(where, samples, rule, policy, False, bool(keepdims), None, single)
+    axes = several_axes(samples, x, dx, axis)
+    if len(axes) > 1 and _NAN_POLICIES[policy] == "omit":
+        raise ValueError(f'axis is {axis}, but nan_policy="omit" bridges gaps along one axis only')
+    where = place(name, device, out, (samples, *(each[3] for each in axes)))
+    return _core.integrate(where, samples, rule, policy, False, bool(keepdims), None, *axes)
 
 
-def _match(y: Array, x: Array, axis: Any) -> tuple[Array, int, Any]:
-    """Return y, the axis and x, where x is 1-D or has y's shape."""
-    index = _axis_index(axis, y.ndim)
-    if x.ndim == 1:
-        _check_length("x", x.shape[0], y, index)
-        return y, index, x
-    from_end = index - y.ndim
-    if x.ndim >= -from_end:
-        _check_length("x", x.shape[from_end], y, index)
-    shape = broadcast_shapes(x.shape, y.shape)
-    # If x adds dimensions, an axis counted from the front would differ between the two.
-    if shape is None or x.ndim < -from_end or (x.ndim > y.ndim and axis >= 0):
-        raise ValueError(
-            f"x has shape {x.shape}, but must be 1-D, or broadcast to y's shape {y.shape} and "
-            f"have its length along axis {index}"
-        )
-    return broadcast_to(y, shape), len(shape) + from_end, broadcast_to(x, shape)
-
-
-def _several_axes(y: Array, x: Any, dx: Any, axis: Any) -> dict[int, Any]:
-    """Return each axis with its spacing: a float or a 1-D array."""
-    indices = [_axis_index(item, y.ndim) for item in (range(y.ndim) if axis is None else axis)]
-    count = len(indices)
-    if count == 0:
-        raise ValueError(f"axis is {axis}, which names no axis of y, of shape {y.shape}")
-    if len(set(indices)) < count:
-        raise ValueError(f"axis is {axis}, which names an axis twice")
-
-    listed = isinstance(x, list | tuple) and any(
-        item is None or np.iterable(item) for item in x[:1]
-    )
-    if x is not None and not listed and count > 1:
-        raise TypeError(f"x must be a list with a 1-D array or None for each of the {count} axes")
-    xs = x if listed else [x] * count
-    steps = list(dx) if np.iterable(dx) and not isinstance(dx, str) else [dx] * count
-    for name, entries in (("x", xs), ("dx", steps)):
-        if len(entries) != count:
-            raise ValueError(f"{name} has {len(entries)} entries, but there are {count} axes")
-
-    axes: dict[int, Any] = {}
-    for k, index in enumerate(indices):
-        if xs[k] is None:
-            axes[index] = as_real(steps[k], "dx")
-            continue
-        axes[index] = points = as_real_array(xs[k], f"x[{k}]")
-        if points.ndim != 1:
-            raise ValueError(f"x[{k}] has shape {points.shape}, but must be 1-D")
-        _check_length(f"x[{k}]", points.shape[0], y, index)
-    return axes
+def _running(
+    name: str, rule: int, y: Any, x: Any, dx: Any, axis: Any, initial: Any, device: Any, out: Any
+) -> Any:
+    if isinstance(axis, str) and _labels.names_axes(y, axis):
+        initial = _labels.aligned(y, initial, "initial")
+        result = _running(name, rule, y, *_labels.number(y, x, dx, axis), initial, device, out)
+        return _labels.label(result, y, axis, cumulative=True) if out is None else out
+    samples, single = one_axis(as_array(y, "y"), x, dx, axis)
+    index, shape = single[0], samples.shape
+    if shape[index] == 0:
+        raise ValueError(f"y has no samples along axis {index}, but {name} needs at least one")
+    given = start = None
+    if initial is not None:
+        given, first = as_array(initial, "initial"), (*shape[:index], 1, *shape[index + 1 :])
+        if broadcast_shapes(given.shape, first) != first:
+            raise ValueError(f"initial has shape {given.shape}, but must broadcast to {first}")
+        values = on_host(given)
+        start = True if values.ndim == 0 and values == 0 else values
+    where = place(name, device, out, (samples, single[3], given))
+    return _core.integrate(where, samples, rule, 0, True, True, start, single)

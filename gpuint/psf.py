@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from gpuint import _core
 from gpuint._errors import warn
-from gpuint._inputs import as_real_array, broadcast_shapes, stored_bytes
+from gpuint._inputs import as_real_array, broadcast_shapes, on_host, stored_bytes
 from gpuint._numbers import as_positive, as_real
 from gpuint._placement import Work, place
 from gpuint._progress import Progress
@@ -106,7 +106,7 @@ def debye(
     seconds = 5e-9 * points + 4e-7 * min(points, 2000 * sources)
     work = Work(seconds, stored_bytes(x) + stored_bytes(y), points * dtype.itemsize)
     where = place("debye", device, out, (x, y, source), work)
-    positions = np.asarray(source, float).reshape(-1, 3)
+    positions = np.asarray(on_host(source), float).reshape(-1, 3)
     with Progress("debye", progress) as bar:
         return _core.debye(where, bar, optics, tol, x, y, positions, grid, shape, dtype)
 

@@ -17,14 +17,19 @@ def shapes(most=40_000):
 
 
 @st.composite
-def strided_arrays(draw, shape, dtype, device, broadcast=True):
-    """Draw a NumPy array, with either itself or the same view of a copy on the device."""
+def strided_arrays(draw, shape, dtype, device, broadcast=True, rising=None):
+    """Draw a NumPy array, with either itself or the same view of a copy on the device.
+
+    With `rising`, it holds coordinates that are monotonic along that axis.
+    """
     steps = [draw(st.sampled_from([1, 1, 1, 1, -1, 2, -2])) for _ in shape]
     starts = [draw(st.sampled_from([0, 0, 0, 1])) for _ in shape]
     order = draw(st.permutations(range(len(shape))))
     whole_shape = [start + n * abs(s) for n, s, start in zip(shape, steps, starts, strict=True)]
     rng = np.random.default_rng(draw(st.integers(0, 9)))
     values = rng.integers(0, 100, [2] + [whole_shape[d] for d in order]) / 3
+    if rising is not None:
+        values = (values / 20 + 2).cumsum(1 + order.index(rising))
     values = values[0] + 1j * values[1] if np.dtype(dtype).kind == "c" else values[0]
     whole = values.astype(dtype).transpose(np.argsort(order))
 

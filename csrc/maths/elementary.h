@@ -3,12 +3,9 @@
 #define GI_ELEMENTARY_H
 
 #include "maths/coefficients.h"
+#include "maths/complex.h"
 
 #define GI_PI 3.14159265358979323846
-
-typedef struct {
-    double re, im;
-} gi_complex;
 
 GI_INLINE double gi_rsqrt(double x) {
 #ifdef __CUDACC_RTC__

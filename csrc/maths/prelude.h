@@ -18,8 +18,10 @@ typedef unsigned long uint64_t;
 #define restrict __restrict__
 
 #define GI_INLINE static __device__ __forceinline__
+#define GI_OUTLINE static __device__ __noinline__ __attribute__((unused))
 #define GI_TABLE static __device__ const
 #define GI_UNROLL _Pragma("unroll")
+#define GI_NO_UNROLL _Pragma("unroll 1")
 
 /* Marks a kernel's one argument, a struct, so that it is read in place and not copied. */
 #if __CUDA_ARCH__ >= 700
@@ -36,8 +38,10 @@ typedef unsigned long uint64_t;
 #include <string.h>
 
 #define GI_INLINE static inline __attribute__((always_inline))
+#define GI_OUTLINE static __attribute__((noinline, unused))
 #define GI_TABLE static const
 #define GI_UNROLL _Pragma("GCC unroll 32")
+#define GI_NO_UNROLL
 
 #endif
 
@@ -56,6 +60,19 @@ GI_INLINE int64_t gi_abs(int64_t a) {
 /* a / b rounded up, for a >= 0 and b > 0. */
 GI_INLINE int64_t gi_ceil_div(int64_t a, int64_t b) {
     return a / b + (a % b != 0);
+}
+
+/* For n >= 1. */
+GI_INLINE int gi_floor_log2(int64_t n) {
+#ifdef __CUDACC_RTC__
+    return 63 - __clzll(n);
+#else
+    return 63 - __builtin_clzll(n);
+#endif
+}
+
+GI_INLINE int gi_ceil_log2(int64_t n) {
+    return n > 1 ? gi_floor_log2(n - 1) + 1 : 0;
 }
 
 GI_INLINE float gi_float_from_bits(uint32_t bits) {

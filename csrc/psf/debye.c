@@ -56,7 +56,7 @@ static double source_part(const debye *plan, int64_t source, int part) {
 /* The distances from 0 that a coordinate reaches once it is shifted. */
 static gi_range distances(gi_range range, double shift) {
     double low = range.low + shift, high = range.high + shift;
-    return (gi_range){fmax(0, fmax(low, -high)), fmax(high, -low)};
+    return (gi_range){fmax(0, fmax(low, -high)), fmax(high, -low), false};
 }
 
 /* Covers with panels every radius that occurs, and refuses what lies past the limits. */
@@ -221,8 +221,8 @@ gi_status gi_debye(gi_call *call, const gi_optics *optics, double tol, gi_array 
     GI_TRY(gi_call_output(call, out, GI_C_ORDER));
     plan.job.x = plan.x.data;
     plan.job.y = plan.y.data;
-    plan.job.x_type = x->dtype;
-    plan.job.y_type = y->dtype;
+    plan.job.x_type = plan.x.dtype;
+    plan.job.y_type = plan.y.dtype;
     plan.job.narrow = out->dtype == GI_COMPLEX64;
     return run_batches(&plan, out);
 }

@@ -15,8 +15,8 @@ extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
         if (column >= row->length)
             column = gi_layout_locate(&job.points, index, offset);
         const gi_source *source = gi_field_source(&job, offset);
-        double x = gi_load(job.x + offset[GI_AT_X], gi_dtype_resolve(COORDINATE, job.x_type));
-        double y = gi_load(job.y + offset[GI_AT_Y], gi_dtype_resolve(COORDINATE, job.y_type));
+        double x = gi_load_variant(job.x + offset[GI_AT_X], COORDINATE, job.x_type);
+        double y = gi_load_variant(job.y + offset[GI_AT_Y], COORDINATE, job.y_type);
         double distance;
         int panel = gi_field_find_panel(&job, gi_field_radius(&job, source, x, y), &distance);
         const gi_panel *table = job.tables + source->depth * job.panels;

@@ -119,8 +119,8 @@ GI_INLINE gi_integral_plan gi_field_plan_point(const gi_field_job *job, int64_t 
     gi_layout_locate(&job->points, index, offset);
     const gi_source *source = gi_field_source(job, offset);
     gi_integral_plan plan;
-    plan.v = gi_field_radius(job, source, gi_load(job->x + offset[GI_AT_X], job->x_type),
-                             gi_load(job->y + offset[GI_AT_Y], job->y_type));
+    plan.v = gi_field_radius(job, source, gi_load_any(job->x + offset[GI_AT_X], job->x_type),
+                             gi_load_any(job->y + offset[GI_AT_Y], job->y_type));
     bool inside = plan.v < job->first_v + job->panels;
     plan.defocus = job->depths[source->depth];
     plan.segments = inside ? gi_pupil_segments(&job->pupil, plan.defocus.kz, plan.v) : 1;

@@ -45,9 +45,10 @@ GI_SIMD_TASK(integrate_piece)
 
 GI_INLINE void read_coordinates(double *restrict to, const char *from, int64_t step, gi_dtype dtype,
                                 int count) {
+    double first = gi_load_any(from, dtype);
     if (step == 0)
         for (int j = 0; j < count; j++)
-            to[j] = gi_load(from, dtype);
+            to[j] = first;
     else if (step == 8 && dtype == GI_FLOAT64)
         memcpy(to, from, count * sizeof *to);
     else

@@ -4,19 +4,19 @@
 #include "runtime/copy.h"
 #include "runtime/memory.h"
 
-/* empty(shape, dtype, device, zeroed) */
+/* empty(placement, shape, dtype, zeroed) */
 static PyObject *empty(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *shape, *dtype;
-    int device, zeroed;
+    PyObject *placement, *shape, *dtype;
+    int zeroed;
+    py_call call;
     gi_array array;
-    if (!PyArg_ParseTuple(args, "OOip", &shape, &dtype, &device, &zeroed) ||
+    if (!PyArg_ParseTuple(args, "OOOp", &placement, &shape, &dtype, &zeroed) ||
         !py_to_dims(shape, &array.ndim, array.shape) || !py_to_dtype(dtype, &array.dtype))
         return NULL;
-    PyObject *handle = py_allocate_handle(&array, NULL, device);
-    if (handle && zeroed &&
-        !PY_CHECK_UNLOCKED(gi_memory_zero(device, array.data, gi_array_pack(&array, NULL))))
-        Py_CLEAR(handle);
-    return handle;
+    if (!py_call_begin(&call, placement, Py_None) || !py_call_result(&call, &array, NULL))
+        return py_call_abandon(&call);
+    int64_t bytes = zeroed ? gi_array_pack(&array, NULL) : 0;
+    return PY_CALL_RUN(&call, gi_memory_fill(array.device, array.data, 0, bytes));
 }
 
 /* copy(placement, source): a new array keeps the source's memory order. */
@@ -29,10 +29,10 @@ static PyObject *copy(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!py_call_begin(&call, placement, Py_None) || !py_call_input(&call, source, &from))
         return py_call_abandon(&call);
     to = from;
+    to.dtype = gi_dtype_plain(from.dtype);
     if (!py_call_result(&call, &to, from.strides))
         return py_call_abandon(&call);
-    py_call_start(&call);
-    return py_call_finish(&call, gi_copy(&to, &from));
+    return PY_CALL_RUN(&call, gi_copy(&to, &from));
 }
 
 PyMethodDef py_array_functions[] = {

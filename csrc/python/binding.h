@@ -34,13 +34,15 @@ bool py_check(gi_status status);
     })
 
 /* Each subject's functions, and the runtime's. */
-extern PyMethodDef py_array_functions[], py_runtime_functions[], py_sampled_functions[],
-    py_psf_functions[], py_qmc_functions[];
+extern PyMethodDef py_array_functions[], py_exchange_functions[], py_runtime_functions[],
+    py_sampled_functions[], py_psf_functions[], py_qmc_functions[];
 
 /* handle.c: the base of gpuint.DeviceArray */
 
 typedef struct {
     PyObject_HEAD PyObject *owner; /* keeps the memory alive; NULL after free() */
+    PyObject *kept; /* the same, for a borrower that holds this handle and not the owner */
+    bool readonly;
     gi_array array;
 } py_handle;
 
@@ -48,10 +50,26 @@ extern PyTypeObject *py_handle_type;
 extern PyTypeObject *py_device_array_type; /* the subclass that users get */
 
 bool py_handle_register(PyObject *module);
-PyObject *py_handle_new(const gi_array *array, PyObject *owner);
+PyObject *py_handle_new(const gi_array *array, PyObject *owner, bool readonly);
+
+/* owner.c */
+
+typedef struct {
+    void (*release)(int device, void *pointer);
+    void *pointer;
+    int device;
+    bool borrowed, lent; /* from, and to, another library */
+} py_resource;
+
+/* Releases the resource when the last reference goes, or at once if it fails. */
+PyObject *py_owner_new(py_resource resource);
+void py_owner_lend(PyObject *owner);
 
 /* convert.c */
 
+extern PyArray_Descr *py_bfloat16; /* NumPy has none, so a record of one uint16 stands for it */
+
+bool py_check_ndim(Py_ssize_t ndim);
 bool py_to_dtype(PyObject *object, gi_dtype *dtype);
 PyArray_Descr *py_from_dtype(gi_dtype dtype);
 bool py_to_dims(PyObject *tuple, int *ndim, int64_t *values);
@@ -61,6 +79,9 @@ PyObject *py_from_dims(int ndim, const int64_t *values);
 PyObject *py_to_array(PyObject *object, gi_array *array);
 
 /* allocate.c */
+
+/* A NumPy view of a host array that `owner` keeps alive; without an owner, new memory. */
+PyObject *py_ndarray_new(gi_array *array, PyObject *owner, bool readonly);
 
 /* Gives memory to an array that has a shape and a type, packed as by gi_array_pack, and returns a
  * handle on `device`. */
@@ -75,11 +96,12 @@ typedef struct {
     gi_call call;
     gi_watch watch, *outer_watch;
     PyThreadState *thread;
-    PyObject *out, *progress; /* borrowed; either may be None */
+    PyObject *out, *users_out, *progress; /* borrowed; each may be None */
+    uint64_t gpus;                        /* a bit for each that the call touches */
     bool returns_handle;
     PyObject *result;
     int held;
-    PyObject *owners[GI_MAX_INPUTS + 1]; /* so that another thread's free() takes nothing away */
+    PyObject *owners[GI_MAX_INPUTS + 2]; /* so that another thread's free() takes nothing away */
 } py_call;
 
 /* `placement` is what gpuint._placement.place returned. */
@@ -89,8 +111,14 @@ bool py_call_input(py_call *call, PyObject *object, gi_array *array);
 /* Completes an array that has a shape and a type: from the user's `out`, or with new memory. */
 bool py_call_result(py_call *call, gi_array *array, const int64_t *like);
 
-/* Releases the GIL, until py_call_finish takes the subject's status and gives the result. */
-gi_call *py_call_start(py_call *call);
+/* Does `work` without the GIL, and gives the result. */
+#define PY_CALL_RUN(call, work)                                                                    \
+    __extension__({                                                                                \
+        gi_status started = py_call_start(call);                                                   \
+        py_call_finish(call, started == GI_OK ? (work) : started);                                 \
+    })
+
+gi_status py_call_start(py_call *call);
 PyObject *py_call_finish(py_call *call, gi_status status);
 PyObject *py_call_abandon(py_call *call);
 

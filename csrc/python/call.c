@@ -1,23 +1,34 @@
 /* The part of a call that is the same for every subject. */
 #include "python/binding.h"
 
+#include "runtime/stream.h"
+
+static void note_device(py_call *call, int device) {
+    call->gpus |= device == GI_CPU ? 0 : (uint64_t)1 << device;
+}
+
 bool py_call_begin(py_call *call, PyObject *placement, PyObject *progress) {
     call->held = 0;
     call->result = NULL;
     call->progress = progress;
-    call->out = PyTuple_GetItem(placement, 2);
-    if (!call->out)
+    call->gpus = 0;
+    call->users_out = PyTuple_GetItem(placement, 3);
+    if (!call->users_out)
         return false;
+    call->out = PyTuple_GetItem(placement, 2);
     call->returns_handle = PyTuple_GetItem(placement, 1) == Py_True;
     gi_call_begin(&call->call, (int)PyLong_AsLong(PyTuple_GetItem(placement, 0)));
-    return !PyErr_Occurred();
+    note_device(call, call->call.device);
+    return true;
 }
 
 bool py_call_input(py_call *call, PyObject *object, gi_array *array) {
     PyObject *owner = py_to_array(object, array);
-    if (owner)
-        call->owners[call->held++] = owner;
-    return owner != NULL;
+    if (!owner)
+        return false;
+    call->owners[call->held++] = owner;
+    note_device(call, array->device);
+    return true;
 }
 
 /* True if each dimension steps past all the faster ones, which every ordinary view does. */
@@ -51,7 +62,7 @@ static bool adopt_out(py_call *call, gi_array *array) {
     if (out.ndim != array->ndim || memcmp(out.shape, array->shape, out.ndim * sizeof(int64_t)) != 0)
         return mismatch(PyExc_ValueError, "shape", py_from_dims(out.ndim, out.shape),
                         py_from_dims(array->ndim, array->shape));
-    if (out.dtype != array->dtype)
+    if ((out.dtype & ~GI_UNALIGNED) != array->dtype)
         return mismatch(PyExc_TypeError, "dtype", (PyObject *)py_from_dtype(out.dtype),
                         (PyObject *)py_from_dtype(array->dtype));
     if (!elements_are_distinct(&out)) {
@@ -59,7 +70,7 @@ static bool adopt_out(py_call *call, gi_array *array) {
         return false;
     }
     *array = out;
-    call->result = Py_NewRef(call->out);
+    call->result = Py_NewRef(call->users_out);
     return true;
 }
 
@@ -87,11 +98,11 @@ static gi_status notify(void *context, double done) {
     return going ? GI_OK : GI_RAISED;
 }
 
-gi_call *py_call_start(py_call *call) {
+gi_status py_call_start(py_call *call) {
     call->watch = (gi_watch){notify, call, .to = 1};
     call->outer_watch = gi_watch_swap(&call->watch);
     call->thread = PyEval_SaveThread();
-    return &call->call;
+    return gi_stream_enter(call->gpus);
 }
 
 static void release_owners(py_call *call) {
@@ -107,6 +118,7 @@ PyObject *py_call_abandon(py_call *call) {
 
 PyObject *py_call_finish(py_call *call, gi_status status) {
     status = gi_call_end(&call->call, status);
+    status = status == GI_OK ? gi_stream_leave(call->gpus) : status;
     gi_watch_swap(call->outer_watch);
     PyEval_RestoreThread(call->thread);
     if (!py_check(status))

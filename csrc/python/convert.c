@@ -9,29 +9,44 @@ static const int numpy_types[] = {
     [GI_UINT64] = NPY_UINT64,       [GI_FLOAT16] = NPY_FLOAT16,
     [GI_FLOAT32] = NPY_FLOAT32,     [GI_FLOAT64] = NPY_FLOAT64,
     [GI_COMPLEX64] = NPY_COMPLEX64, [GI_COMPLEX128] = NPY_COMPLEX128,
+    [GI_BFLOAT16] = NPY_VOID,       [GI_TIME] = NPY_TIMEDELTA,
 };
 
-bool py_to_dtype(PyObject *object, gi_dtype *dtype) {
-    const PyArray_Descr *descr = (PyArray_Descr *)object;
-    if (PyArray_DescrCheck(object) && PyArray_ISNBO(descr->byteorder)) {
-        int type = descr->type_num;
-        type = type == NPY_LONGLONG ? NPY_INT64 : type == NPY_ULONGLONG ? NPY_UINT64 : type;
-        for (*dtype = GI_BOOL; *dtype <= GI_COMPLEX128; ++*dtype)
-            if (numpy_types[*dtype] == type)
-                return true;
-    }
+PyArray_Descr *py_bfloat16;
+
+/* The type of any input, flagged if it is big-endian; or GI_ANY. */
+static gi_dtype find_dtype(PyArray_Descr *descr) {
+    int type = descr->type_num;
+    type = type == NPY_LONGLONG ? NPY_INT64 : type == NPY_ULONGLONG ? NPY_UINT64 : type;
+    type = type == NPY_DATETIME ? NPY_TIMEDELTA : type;
+    if (type == NPY_VOID && !PyArray_EquivTypes(descr, py_bfloat16))
+        return GI_ANY;
+    for (gi_dtype dtype = GI_COMPLEX128; dtype >= GI_BOOL; dtype--)
+        if (numpy_types[dtype] == type)
+            return PyArray_ISNBO(descr->byteorder) ? dtype : dtype | GI_SWAPPED;
+    return GI_ANY;
+}
+
+static bool refuse_dtype(PyObject *dtype) {
     PyErr_Format(PyExc_TypeError,
                  "dtype is %S, but must be bool, an integer, or a float or complex type of up to "
                  "double precision, in the machine's byte order",
-                 object);
+                 dtype);
     return false;
 }
 
-PyArray_Descr *py_from_dtype(gi_dtype dtype) {
-    return PyArray_DescrFromType(numpy_types[dtype]);
+bool py_to_dtype(PyObject *object, gi_dtype *dtype) {
+    *dtype = PyArray_DescrCheck(object) ? find_dtype((PyArray_Descr *)object) : GI_ANY;
+    return (*dtype < GI_ANY && *dtype != GI_TIME) || refuse_dtype(object);
 }
 
-static bool check_ndim(Py_ssize_t ndim) {
+PyArray_Descr *py_from_dtype(gi_dtype dtype) {
+    if (gi_dtype_plain(dtype) == GI_BFLOAT16)
+        return (PyArray_Descr *)Py_NewRef((PyObject *)py_bfloat16);
+    return PyArray_DescrFromType(numpy_types[gi_dtype_plain(dtype)]);
+}
+
+bool py_check_ndim(Py_ssize_t ndim) {
     if (ndim > GI_MAX_USER_DIMS)
         PyErr_Format(PyExc_ValueError, "an array has %zd dimensions, but the limit is %d", ndim,
                      GI_MAX_USER_DIMS);
@@ -39,7 +54,7 @@ static bool check_ndim(Py_ssize_t ndim) {
 }
 
 bool py_to_dims(PyObject *tuple, int *ndim, int64_t *values) {
-    if (!check_ndim(PyTuple_Size(tuple)))
+    if (!py_check_ndim(PyTuple_Size(tuple)))
         return false;
     *ndim = (int)PyTuple_Size(tuple);
     for (int d = 0; d < *ndim; d++) {
@@ -60,13 +75,15 @@ PyObject *py_to_array(PyObject *object, gi_array *array) {
         array->data = PyArray_BYTES(source);
         array->device = GI_CPU;
         array->ndim = PyArray_NDIM(source);
-        if (!check_ndim(array->ndim) ||
-            !py_to_dtype((PyObject *)PyArray_DESCR(source), &array->dtype))
+        array->dtype = find_dtype(PyArray_DESCR(source));
+        if (!py_check_ndim(array->ndim) ||
+            (array->dtype == GI_ANY && !refuse_dtype((PyObject *)PyArray_DESCR(source))))
             return NULL;
         for (int d = 0; d < array->ndim; d++) {
             array->shape[d] = PyArray_DIM(source, d);
             array->strides[d] = PyArray_STRIDE(source, d);
         }
+        gi_array_check_alignment(array);
         return Py_NewRef(object);
     }
     if (!PyObject_TypeCheck(object, py_handle_type))

@@ -3,10 +3,12 @@
 
 PyTypeObject *py_handle_type, *py_device_array_type;
 
-PyObject *py_handle_new(const gi_array *array, PyObject *owner) {
+PyObject *py_handle_new(const gi_array *array, PyObject *owner, bool readonly) {
     py_handle *handle = (py_handle *)PyType_GenericAlloc(py_device_array_type, 0);
     if (handle) {
         handle->array = *array;
+        gi_array_check_alignment(&handle->array);
+        handle->readonly = readonly;
         handle->owner = Py_NewRef(owner);
     }
     return (PyObject *)handle;
@@ -20,6 +22,7 @@ static PyObject *let_go(PyObject *self, PyObject *Py_UNUSED(arguments)) {
 static void deallocate(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
     Py_CLEAR(((py_handle *)self)->owner);
+    Py_CLEAR(((py_handle *)self)->kept);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF(type);
 }
@@ -52,6 +55,10 @@ static PyObject *get_freed(PyObject *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(!((py_handle *)self)->owner);
 }
 
+static PyObject *get_readonly(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(((py_handle *)self)->readonly);
+}
+
 static PyObject *get_pointer(PyObject *self, void *Py_UNUSED(closure)) {
     gi_array array;
     PyObject *owner = py_to_array(self, &array);
@@ -70,10 +77,29 @@ static PyObject *make_view(PyObject *self, PyObject *args) {
     if (owner && py_to_dims(shape, &array.ndim, array.shape) &&
         py_to_dims(strides, &array.ndim, array.strides)) {
         array.data += gi_array_size(&array) ? offset : 0;
-        view = py_handle_new(&array, owner);
+        view = py_handle_new(&array, owner, ((py_handle *)self)->readonly);
     }
     Py_XDECREF(owner);
     return view;
+}
+
+/* _on_host(): a NumPy view, for a handle on the CPU. */
+static PyObject *view_on_host(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    gi_array array;
+    PyObject *owner = py_to_array(self, &array);
+    PyObject *view = owner ? py_ndarray_new(&array, owner, ((py_handle *)self)->readonly) : NULL;
+    Py_XDECREF(owner);
+    return view;
+}
+
+/* _lend(): from now on the memory lasts as long as this handle, even after free(). */
+static PyObject *lend(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    py_handle *handle = (py_handle *)self;
+    if (handle->owner && !handle->kept) {
+        handle->kept = Py_NewRef(handle->owner);
+        py_owner_lend(handle->owner);
+    }
+    Py_RETURN_NONE;
 }
 
 static PyGetSetDef attributes[] = {
@@ -83,13 +109,17 @@ static PyGetSetDef attributes[] = {
     {"dtype", get_dtype, .doc = "The elements' NumPy type."},
     {"ptr", get_pointer, .doc = "The address of the first element, on its device."},
     {"_index", get_index, .doc = "The GPU's number, or -1 for the CPU."},
+    {"_readonly", get_readonly, .doc = "Whether the memory's lender forbids writing."},
     {"_freed", get_freed, .doc = "Whether free() has been called."},
     {0},
 };
 
 static PyMethodDef methods[] = {
     {"free", let_go, METH_NOARGS,
-     "free($self, /)\n--\n\nGive the memory back, as soon as no view or running call uses it."},
+     "free($self, /)\n--\n\nGive the memory back, as soon as no view, export or running call uses "
+     "it."},
+    {"_on_host", view_on_host, METH_NOARGS, NULL},
+    {"_lend", lend, METH_NOARGS, NULL},
     {"_view", make_view, METH_VARARGS, NULL},
     {0},
 };

@@ -1,4 +1,4 @@
-/* gpuint._core, and the three Python objects that it is given: see gpuint/__init__.py. */
+/* gpuint._core, and the Python objects that it is given: see gpuint/__init__.py. */
 #define GI_DEFINES_MODULE
 #include "python/binding.h"
 
@@ -37,10 +37,10 @@ static gi_status compile_in_python(const gi_kernel *kernel, int architecture, vo
 }
 
 static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *args) {
-    if (!PyArg_ParseTuple(args, "O!OO", &PyType_Type, &py_device_array_type, &device_error,
-                          &compiler))
+    if (!PyArg_ParseTuple(args, "O!O!OO", &PyType_Type, &py_device_array_type, &PyArrayDescr_Type,
+                          &py_bfloat16, &device_error, &compiler))
         return NULL;
-    Py_INCREF(args); /* keeps all three for good */
+    Py_INCREF(args); /* keeps them all for good */
     gi_kernel_set_compiler(compile_in_python);
     Py_RETURN_NONE;
 }
@@ -51,8 +51,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gpuint._core"
 
 PyMODINIT_FUNC PyInit__core(void) {
     import_array();
-    PyMethodDef *tables[] = {functions,        py_array_functions, py_runtime_functions,
-                             py_psf_functions, py_qmc_functions,   py_sampled_functions};
+    PyMethodDef *tables[] = {
+        functions,        py_array_functions, py_exchange_functions, py_runtime_functions,
+        py_psf_functions, py_qmc_functions,   py_sampled_functions};
     PyObject *module = PyModule_Create(&definition);
     bool ready = module && py_handle_register(module);
     for (size_t i = 0; ready && i < sizeof tables / sizeof(PyMethodDef *); i++)

@@ -22,8 +22,7 @@ static PyObject *debye(PyObject *Py_UNUSED(module), PyObject *args) {
         return py_call_abandon(&call);
     gi_array_broadcast(&x, points.ndim, points.shape);
     gi_array_broadcast(&y, points.ndim, points.shape);
-    return py_call_finish(&call,
-                          gi_debye(py_call_start(&call), &optics, tol, &x, &y, &sources, &out));
+    return PY_CALL_RUN(&call, gi_debye(&call.call, &optics, tol, &x, &y, &sources, &out));
 }
 
 PyMethodDef py_psf_functions[] = {{"debye", debye, METH_VARARGS, NULL}, {0}};

@@ -11,8 +11,7 @@ static PyObject *count_inside(PyObject *Py_UNUSED(module), PyObject *args) {
         !py_call_begin(&call, placement, progress))
         return NULL;
     uint64_t inside = 0;
-    PyObject *none =
-        py_call_finish(&call, gi_qmc_count_inside(py_call_start(&call), first, end, &inside));
+    PyObject *none = PY_CALL_RUN(&call, gi_qmc_count_inside(&call.call, first, end, &inside));
     Py_XDECREF(none);
     return none ? PyLong_FromUnsignedLongLong(inside) : NULL;
 }

@@ -1,8 +1,10 @@
 /* The runtime's facts and settings. */
 #include "python/binding.h"
 
+#include "runtime/blocks.h"
 #include "runtime/gpu.h"
 #include "runtime/simd.h"
+#include "runtime/stream.h"
 
 /* Written by setup.py: the paths and texts of the kernels and their headers, ending with NULL. */
 extern const char *const gi_kernel_sources[][2];
@@ -44,13 +46,56 @@ static PyObject *gpu_usage(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "i", &device) ||
         !PY_CHECK_UNLOCKED(gi_gpu_query_usage(device, &usage)))
         return NULL;
-    return Py_BuildValue("kkk", usage.used, usage.peak, usage.reserved);
+    return Py_BuildValue("kkkkk", usage.used, usage.peak, usage.reserved, usage.free, usage.total);
+}
+
+static PyObject *block_usage(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    int64_t taken, idle;
+    gi_blocks_usage(&taken, &idle);
+    return Py_BuildValue("ll", taken, idle);
+}
+
+static gi_status release_idle_memory(void) {
+    gi_blocks_release_idle();
+    return gi_gpu_for_each(gi_gpu_trim);
+}
+
+static PyObject *release_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    return PY_CHECK_UNLOCKED(release_idle_memory()) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *set_limit(PyObject *Py_UNUSED(module), PyObject *args) {
+    long long bytes;
+    if (!PyArg_ParseTuple(args, "L", &bytes))
+        return NULL;
+    gi_gpu_set_limit(bytes);
+    Py_RETURN_NONE;
+}
+
+static PyObject *gpu_budget(PyObject *Py_UNUSED(module), PyObject *args) {
+    int device;
+    return PyArg_ParseTuple(args, "i", &device) ? PyLong_FromLong(gi_gpu_budget(device)) : NULL;
+}
+
+static PyObject *follow_stream(PyObject *Py_UNUSED(module), PyObject *handle) {
+    CUstream stream = PyLong_AsVoidPtr(handle);
+    return PyErr_Occurred() ? NULL : PyLong_FromVoidPtr(gi_stream_follow(stream));
+}
+
+/* order_streams(device, first, then) */
+static PyObject *order_streams(PyObject *Py_UNUSED(module), PyObject *args) {
+    int device;
+    unsigned long long first, then;
+    if (!PyArg_ParseTuple(args, "iKK", &device, &first, &then) ||
+        !PY_CHECK_UNLOCKED(gi_stream_order(device, (CUstream)first, (CUstream)then)))
+        return NULL;
+    Py_RETURN_NONE;
 }
 
 static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *device) {
     int index = device == Py_None ? GI_CPU : (int)PyLong_AsLong(device);
-    if (PyErr_Occurred() ||
-        !PY_CHECK_UNLOCKED(index == GI_CPU ? gi_gpu_synchronize_all() : gi_gpu_synchronize(index)))
+    if (PyErr_Occurred() || !PY_CHECK_UNLOCKED(index == GI_CPU ? gi_gpu_for_each(gi_gpu_synchronize)
+                                                               : gi_gpu_synchronize(index)))
         return NULL;
     Py_RETURN_NONE;
 }
@@ -90,6 +135,12 @@ PyMethodDef py_runtime_functions[] = {
     {"count_gpus", count_gpus, METH_NOARGS, NULL},
     {"describe_gpu", describe_gpu, METH_VARARGS, NULL},
     {"gpu_usage", gpu_usage, METH_VARARGS, NULL},
+    {"block_usage", block_usage, METH_NOARGS, NULL},
+    {"release_memory", release_memory, METH_NOARGS, NULL},
+    {"set_limit", set_limit, METH_VARARGS, NULL},
+    {"gpu_budget", gpu_budget, METH_VARARGS, NULL},
+    {"follow_stream", follow_stream, METH_O, NULL},
+    {"order_streams", order_streams, METH_VARARGS, NULL},
     {"synchronize", synchronize, METH_O, NULL},
     {"count_threads", count_threads, METH_NOARGS, NULL},
     {"set_threads", set_threads, METH_VARARGS, NULL},

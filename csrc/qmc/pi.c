@@ -22,7 +22,7 @@ static gi_status count_on_gpu(gi_call *call, gi_disc_job job) {
     static const gi_kernel kernel = {"qmc/count_inside.cu", ""};
     void *host_count = job.inside, *count;
     GI_TRY(gi_call_scratch(call, call->device, sizeof *job.inside, &count));
-    GI_TRY(gi_memory_zero(call->device, count, sizeof *job.inside));
+    GI_TRY(gi_memory_fill(call->device, count, 0, sizeof *job.inside));
     job.inside = count;
 
     int64_t first = job.first, end = job.end;

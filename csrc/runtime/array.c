@@ -1,19 +1,5 @@
 #include "runtime/array.h"
 
-int64_t gi_dtype_size(gi_dtype dtype) {
-    static const int sizes[] = {
-        [GI_BOOL] = 1,      [GI_INT8] = 1,        [GI_INT16] = 2,   [GI_INT32] = 4,
-        [GI_INT64] = 8,     [GI_UINT8] = 1,       [GI_UINT16] = 2,  [GI_UINT32] = 4,
-        [GI_UINT64] = 8,    [GI_FLOAT16] = 2,     [GI_FLOAT32] = 4, [GI_FLOAT64] = 8,
-        [GI_COMPLEX64] = 8, [GI_COMPLEX128] = 16,
-    };
-    return sizes[dtype];
-}
-
-bool gi_dtype_is_complex(gi_dtype dtype) {
-    return dtype == GI_COMPLEX64 || dtype == GI_COMPLEX128;
-}
-
 const char *gi_dtype_variant(gi_dtype dtype) {
     return dtype == GI_FLOAT32 ? "GI_FLOAT32" : dtype == GI_FLOAT64 ? "GI_FLOAT64" : "GI_ANY";
 }
@@ -59,9 +45,30 @@ bool gi_array_is_c_contiguous(const gi_array *array) {
 void gi_array_split_complex(gi_array *array) {
     if (!gi_dtype_is_complex(array->dtype))
         return;
-    array->dtype = array->dtype == GI_COMPLEX64 ? GI_FLOAT32 : GI_FLOAT64;
+    array->dtype = gi_dtype_part(array->dtype);
     array->shape[array->ndim] = 2;
     array->strides[array->ndim++] = gi_dtype_size(array->dtype);
+}
+
+void gi_array_check_alignment(gi_array *array) {
+    uintptr_t bits = (uintptr_t)array->data;
+    for (int d = 0; d < array->ndim; d++)
+        bits |= array->shape[d] > 1 ? (uintptr_t)array->strides[d] : 0;
+    bool aligned = (bits & (gi_dtype_size(gi_dtype_part(array->dtype)) - 1)) == 0;
+    array->dtype = aligned ? array->dtype & ~GI_UNALIGNED : array->dtype | GI_UNALIGNED;
+}
+
+int64_t gi_array_stored_bytes(const gi_array *array) {
+    int64_t bytes = gi_dtype_size(array->dtype);
+    for (int d = 0; d < array->ndim; d++)
+        if (array->strides[d] != 0 || array->shape[d] == 0)
+            bytes = saturated_product(bytes, array->shape[d]);
+    return bytes;
+}
+
+void gi_array_slice(gi_array *array, int axis, int64_t first, int64_t end) {
+    array->data += first * array->strides[axis];
+    array->shape[axis] = end - first;
 }
 
 void gi_array_unbroadcast(gi_array *array) {

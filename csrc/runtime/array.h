@@ -15,9 +15,6 @@ typedef struct {
     int64_t shape[GI_MAX_DIMS], strides[GI_MAX_DIMS]; /* strides are in bytes */
 } gi_array;
 
-int64_t gi_dtype_size(gi_dtype dtype);
-bool gi_dtype_is_complex(gi_dtype dtype);
-
 /* The name of the kernel variant that reads `dtype`: GI_FLOAT32, GI_FLOAT64 or GI_ANY. */
 const char *gi_dtype_variant(gi_dtype dtype);
 
@@ -31,6 +28,15 @@ bool gi_array_is_c_contiguous(const gi_array *array);
 
 /* Views complex numbers as real ones, along a new last dimension of length 2. */
 void gi_array_split_complex(gi_array *array);
+
+/* Sets or clears GI_UNALIGNED in its dtype. */
+void gi_array_check_alignment(gi_array *array);
+
+/* Its bytes, with broadcast elements counted once. */
+int64_t gi_array_stored_bytes(const gi_array *array);
+
+/* Keeps the indices from `first` up to `end` along one axis. */
+void gi_array_slice(gi_array *array, int axis, int64_t first, int64_t end);
 
 /* Shortens each broadcast dimension to length 1, which leaves every stored element once. */
 void gi_array_unbroadcast(gi_array *array);

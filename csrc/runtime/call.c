@@ -34,6 +34,7 @@ void gi_call_release(gi_call *call, int mark) {
 
 static gi_status borrow_array(gi_call *call, gi_array *array, int device, const int64_t *like) {
     void *memory;
+    array->dtype = gi_dtype_plain(array->dtype);
     GI_TRY(gi_call_scratch(call, device, gi_array_pack(array, like), &memory));
     array->data = memory;
     array->device = device;
@@ -60,17 +61,19 @@ gi_status gi_call_input(gi_call *call, gi_array *array, int device) {
 }
 
 gi_status gi_call_output(gi_call *call, gi_array *array, gi_order order) {
-    bool usable = array->device == call->device;
+    bool usable = array->device == call->device && !(array->dtype & GI_UNALIGNED);
     if (order == GI_C_ORDER)
         usable = usable && gi_array_is_c_contiguous(array) &&
                  (uintptr_t)array->data % gi_dtype_size(array->dtype) == 0;
     gi_extent extent = gi_array_extent(array);
     for (int i = 0; i < call->inputs; i++)
         usable = usable && !gi_extents_meet(extent, call->input[i]);
-    if (usable)
-        return GI_OK;
+    return usable ? GI_OK : gi_call_stand_in(call, array, call->device, order);
+}
+
+gi_status gi_call_stand_in(gi_call *call, gi_array *array, int device, gi_order order) {
     call->result = *array;
-    GI_TRY(gi_call_scratch_array(call, array, order == GI_C_ORDER ? NULL : call->result.strides));
+    GI_TRY(borrow_array(call, array, device, order == GI_C_ORDER ? NULL : call->result.strides));
     call->stand_in = *array;
     call->delivers = true;
     return GI_OK;

@@ -25,6 +25,19 @@ GI_INLINE void copy_run(char *to, const char *from, const gi_dim *dim, int64_t c
             memcpy(to + i * to_step, from + i * from_step, itemsize);
 }
 
+GI_INLINE void swap_run(char *to, const char *from, const gi_copy_job *job, int64_t count,
+                        int size) {
+    const gi_dim dim = job->layout.dim[0];
+    for (int64_t part = 0; part < job->itemsize; part += size) {
+        for (int64_t i = 0; i < count; i++) {
+            uint64_t bits = 0;
+            memcpy(&bits, from + i * dim.stride[GI_FROM] + part, size);
+            bits = __builtin_bswap64(bits) >> (64 - 8 * size);
+            memcpy(to + i * dim.stride[GI_TO] + part, &bits, size);
+        }
+    }
+}
+
 static void copy_piece(const void *argument, int64_t piece) {
     const host_copy *copy = argument;
     const gi_copy_job *job = copy->job;
@@ -35,7 +48,13 @@ static void copy_piece(const void *argument, int64_t piece) {
         char *to = job->to + (offset[GI_TO] - copy->origin[GI_TO]);
         const char *from = job->from + (offset[GI_FROM] - copy->origin[GI_FROM]);
         /* A constant size turns memcpy into one move. */
-        if (job->itemsize == 16)
+        if (job->swap == 8)
+            swap_run(to, from, job, count, 8);
+        else if (job->swap == 4)
+            swap_run(to, from, job, count, 4);
+        else if (job->swap == 2)
+            swap_run(to, from, job, count, 2);
+        else if (job->itemsize == 16)
             copy_run(to, from, job->layout.dim, count, 16);
         else if (job->itemsize == 8)
             copy_run(to, from, job->layout.dim, count, 8);
@@ -60,6 +79,7 @@ static void plan(gi_copy_job *job, const gi_array *to, const gi_array *from, int
     job->to = to->data;
     job->from = from->data;
     job->itemsize = gi_dtype_size(to->dtype);
+    job->swap = from->dtype & GI_SWAPPED ? gi_dtype_size(gi_dtype_part(from->dtype)) : 0;
     gi_layout_start(&job->layout);
     for (int d = to->ndim - 1; d >= 0; d--)
         gi_layout_add(&job->layout, (gi_dim){to->shape[d], {to->strides[d], from->strides[d]}});
@@ -67,9 +87,18 @@ static void plan(gi_copy_job *job, const gi_array *to, const gi_array *from, int
     gi_layout_merge(&job->layout);
 }
 
+static void split_bytes(gi_array *array) {
+    array->shape[array->ndim] = gi_dtype_size(array->dtype);
+    array->strides[array->ndim++] = 1;
+    array->dtype = GI_UINT8;
+}
+
 static gi_status copy_on_gpu(gi_array to, gi_array from) {
-    gi_array_split_complex(&to); /* a complex number is aligned only as its parts are */
-    gi_array_split_complex(&from);
+    /* A GPU moves only aligned words, and a complex number is aligned only as its parts are. */
+    void (*split)(gi_array *) =
+        (to.dtype | from.dtype) & GI_UNALIGNED ? split_bytes : gi_array_split_complex;
+    split(&to);
+    split(&from);
     gi_copy_job job;
     plan(&job, &to, &from, GI_TO);
     if (gi_layout_is_packed(&job.layout, GI_TO, job.itemsize) &&
@@ -87,6 +116,7 @@ static gi_status copy_on_gpu(gi_array to, gi_array from) {
 static gi_status copy_through(int device, const gi_array *to, const gi_array *from) {
     gi_array between = *from;
     between.device = device;
+    between.dtype = gi_dtype_plain(from->dtype);
     void *memory;
     GI_TRY(gi_memory_allocate(device, gi_array_pack(&between, to->strides), &memory));
     between.data = memory;

@@ -1,4 +1,5 @@
-/* Copies between any two arrays of one shape and type, wherever they live. */
+/* Copies between any two arrays of one shape and type, wherever they live. A source on the host
+ * may be in the other byte order. */
 #ifndef GI_COPY_H
 #define GI_COPY_H
 
@@ -10,6 +11,7 @@ typedef struct {
     char *to;
     const char *from;
     int64_t itemsize;
+    int64_t swap;     /* the bytes of each number to reverse, on the host; or 0 */
     gi_layout layout; /* operands GI_TO and GI_FROM */
 } gi_copy_job;
 

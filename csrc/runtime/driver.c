@@ -4,17 +4,25 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 gi_driver_table gi_driver;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int started_version; /* 0 until cuInit has succeeded */
+static bool refused;        /* by cuInit, the last time */
+static struct {
+    gi_status status;
+    char message[512];
+    bool inherited;
+} refusal;
 static atomic_bool touched, forked;
 static atomic_int fatal_error;
 
 static void note_fork(void) {
     forked = touched;
+    refusal.inherited = refused;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
@@ -106,12 +114,8 @@ static gi_status start(void) {
         return GI_FAIL(GI_DEVICE_ERROR, "the NVIDIA driver is for CUDA %d.%d. " TOO_OLD,
                        version / 1000, version % 1000 / 10);
 
-    /* A child may be refused only because its parent tried. The parent's failure is the cause. */
-    static CUresult earlier;
     result = gi_driver.cuInit(0);
-    if (result == CUDA_ERROR_NOT_INITIALIZED && earlier)
-        result = earlier;
-    earlier = result;
+    refused = result != CUDA_SUCCESS;
     if (result == CUDA_ERROR_NO_DEVICE)
         return report_no_device();
     if (result == CUDA_ERROR_NOT_INITIALIZED) /* another library started CUDA before a fork */
@@ -128,10 +132,17 @@ static gi_status start(void) {
 
 gi_status gi_driver_start(int *version) {
     GI_TRY(gi_driver_usable());
+    /* Where cuInit failed in the parent, the driver would crash a child that called it again. */
+    if (refusal.inherited)
+        return GI_FAIL(refusal.status, "%s", refusal.message);
     pthread_mutex_lock(&lock);
     touched = true; /* from here on a fork could copy a lock that the driver holds */
     gi_status status = started_version ? GI_OK : start();
-    touched = status == GI_OK; /* else a child tries for itself, and hears the true cause */
+    touched = status == GI_OK;
+    if (refused) {
+        refusal.status = status;
+        snprintf(refusal.message, sizeof refusal.message, "%s", gi_error_message());
+    }
     *version = started_version;
     pthread_mutex_unlock(&lock);
     return status;

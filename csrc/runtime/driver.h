@@ -15,6 +15,7 @@ typedef int CUdevice;
 typedef void *CUdeviceptr; /* a 64-bit integer to NVIDIA, passed in the same way */
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
+typedef struct CUevent_st *CUevent;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUpool_st *CUmemoryPool;
@@ -26,17 +27,20 @@ typedef struct {
 
 enum {
     CUDA_SUCCESS = 0,
+    CUDA_ERROR_INVALID_VALUE = 1,
     CUDA_ERROR_OUT_OF_MEMORY = 2,
     CUDA_ERROR_NOT_INITIALIZED = 3,
-    CUDA_ERROR_DEINITIALIZED = 4,
     CUDA_ERROR_STUB_LIBRARY = 34,
     CUDA_ERROR_NO_DEVICE = 100,
 
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+    CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
 
+    CU_EVENT_DISABLE_TIMING = 2,
+    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     CU_MEM_ALLOCATION_TYPE_PINNED = 1,
     CU_MEM_LOCATION_TYPE_DEVICE = 1,
     CU_MEMHOSTREGISTER_PORTABLE = 1,
@@ -60,6 +64,14 @@ enum {
     F(cuCtxGetCurrent, CUcontext *)                                                                \
     F(cuCtxSetCurrent, CUcontext)                                                                  \
     F(cuStreamSynchronize, CUstream)                                                               \
+    F(cuCtxSynchronize, void)                                                                      \
+    F(cuStreamGetCtx, CUstream, CUcontext *)                                                       \
+    F(cuStreamWaitEvent, CUstream, CUevent, unsigned)                                              \
+    F(cuEventCreate, CUevent *, unsigned)                                                          \
+    F(cuEventRecord, CUevent, CUstream)                                                            \
+    F(cuEventDestroy_v2, CUevent)                                                                  \
+    F(cuPointerGetAttribute, void *, int, CUdeviceptr)                                             \
+    F(cuMemGetInfo_v2, size_t *, size_t *)                                                         \
     F(cuMemPoolCreate, CUmemoryPool *, const CUmemPoolProps *)                                     \
     F(cuMemPoolSetAttribute, CUmemoryPool, int, void *)                                            \
     F(cuMemPoolGetAttribute, CUmemoryPool, int, void *)                                            \

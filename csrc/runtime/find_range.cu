@@ -14,14 +14,13 @@ extern "C" __global__ void __launch_bounds__(GI_RANGE_THREADS)
     }
     range.low = gi_warp_min(range.low);
     range.high = -gi_warp_min(-range.high);
+    range.has_nan = gi_warp_sum(range.has_nan) > 0;
     if (threadIdx.x % GI_WARP == 0)
         warps[threadIdx.x / GI_WARP] = range;
     __syncthreads();
     if (threadIdx.x == 0) {
-        for (int w = 1; w < GI_RANGE_THREADS / GI_WARP; w++) {
-            gi_range_include(&range, warps[w].low);
-            gi_range_include(&range, warps[w].high);
-        }
+        for (int w = 1; w < GI_RANGE_THREADS / GI_WARP; w++)
+            gi_range_join(&range, warps[w]);
         job.found[blockIdx.x] = range;
     }
 }

@@ -14,6 +14,7 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static gpu_state gpus[GI_MAX_GPUS];
 static atomic_int counted;
+static _Atomic int64_t limit = INT64_MAX;
 
 static gi_status read_facts(gpu_state *gpu, int index) {
     gi_gpu_facts *facts = &gpu->facts;
@@ -28,6 +29,7 @@ static gi_status read_facts(gpu_state *gpu, int index) {
         {&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
         {&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
         {&facts->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {&facts->cache, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
         {&facts->has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED},
     };
     for (size_t i = 0; i < sizeof attributes / sizeof *attributes; i++)
@@ -106,11 +108,53 @@ gi_status gi_gpu_synchronize(int device) {
     return GI_CUDA_ON(device, cuStreamSynchronize, GI_STREAM);
 }
 
-gi_status gi_gpu_synchronize_all(void) {
+gi_status gi_gpu_synchronize_context(int device) {
+    return GI_CUDA_ON(device, cuCtxSynchronize, );
+}
+
+gi_status gi_gpu_for_each(gi_status (*action)(int device)) {
     for (int device = 0; device < counted && !gi_driver_forked(); device++)
         if (gpus[device].open)
-            GI_TRY(gi_gpu_synchronize(device));
+            GI_TRY(action(device));
     return GI_OK;
+}
+
+gi_status gi_gpu_find(void *address, int *device) {
+    GI_TRY(gi_driver_usable());
+    CUresult result =
+        gi_driver.cuPointerGetAttribute(device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
+    if (result == CUDA_ERROR_INVALID_VALUE)
+        return GI_FAIL(GI_VALUE_ERROR, "an array's address, %p, is not in a GPU's memory", address);
+    return gi_driver_check(result, "cuPointerGetAttribute");
+}
+
+gi_status gi_gpu_trim(int device) {
+    GI_TRY(gi_gpu_synchronize(device));
+    return GI_CUDA(cuMemPoolTrimTo, gpus[device].pool, 0);
+}
+
+void gi_gpu_set_limit(int64_t bytes) {
+    limit = bytes;
+}
+
+int64_t gi_gpu_budget(int device) {
+    int64_t memory = (int64_t)gpus[device].facts.memory, cap = limit;
+    return cap < memory ? cap : memory;
+}
+
+static gi_status check_limit(int device, int64_t bytes) {
+    int64_t cap = limit;
+    uint64_t used;
+    if (cap == INT64_MAX)
+        return GI_OK;
+    GI_TRY(GI_CUDA_ON(device, cuMemPoolGetAttribute, gpus[device].pool,
+                      CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used));
+    if (bytes <= cap - (int64_t)used)
+        return GI_OK;
+    return GI_FAIL(GI_MEMORY_ERROR,
+                   "%.3g GB more on cuda:%d would pass the %.3g GB of set_memory_limit. Free other "
+                   "arrays, or pass a NumPy array as out",
+                   1e-9 * (double)bytes, device, 1e-9 * (double)cap);
 }
 
 static gi_status try_to_allocate(int device, int64_t bytes, void **memory) {
@@ -121,11 +165,11 @@ static gi_status try_to_allocate(int device, int64_t bytes, void **memory) {
 gi_status gi_gpu_allocate(int device, int64_t bytes, void **memory) {
     const gi_gpu_facts *facts = &gpus[device].facts;
     gi_status status = GI_MEMORY_ERROR;
+    GI_TRY(check_limit(device, bytes));
     if ((size_t)bytes <= facts->memory) {
         status = try_to_allocate(device, bytes, memory);
         if (status == GI_MEMORY_ERROR) {
-            GI_TRY(gi_gpu_synchronize(device));
-            GI_TRY(GI_CUDA_ON(device, cuMemPoolTrimTo, gpus[device].pool, 0));
+            GI_TRY(gi_gpu_trim(device));
             status = try_to_allocate(device, bytes, memory);
         }
     }
@@ -145,6 +189,7 @@ gi_status gi_gpu_query_usage(int device, gi_gpu_usage *usage) {
     GI_TRY(gi_gpu_synchronize(device));
     CUmemoryPool pool = gpus[device].pool;
     uint64_t zero = 0;
+    GI_TRY(GI_CUDA_ON(device, cuMemGetInfo_v2, &usage->free, &usage->total));
     GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &usage->used));
     GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &usage->peak));
     GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,

@@ -15,6 +15,7 @@ typedef struct {
     char name[128];
     int architecture; /* 90 for sm_90 */
     int multiprocessors;
+    int cache; /* bytes of L2 */
     int has_pools;
     size_t memory;
 } gi_gpu_facts;
@@ -49,15 +50,31 @@ void gi_gpu_leave(int device, CUcontext previous);
 
 gi_status gi_gpu_synchronize(int device);
 
-/* Waits for every GPU that gpuint has used. It does not start CUDA. */
-gi_status gi_gpu_synchronize_all(void);
+/* Waits for other libraries' streams too. */
+gi_status gi_gpu_synchronize_context(int device);
+
+/* Does something for every GPU that gpuint has used. It does not start CUDA. */
+gi_status gi_gpu_for_each(gi_status (*action)(int device));
+
+/* The GPU that an address belongs to. */
+gi_status gi_gpu_find(void *address, int *device);
 
 /* Memory from the device's private pool, which keeps a bounded amount for reuse. */
 gi_status gi_gpu_allocate(int device, int64_t bytes, void **memory);
 void gi_gpu_free(int device, void *memory);
 
+/* Gives the pool's unused memory back to the driver. */
+gi_status gi_gpu_trim(int device);
+
+/* Caps the bytes that gpuint holds on each GPU; INT64_MAX lifts the cap. */
+void gi_gpu_set_limit(int64_t bytes);
+
+/* The smaller of that and the card's memory. */
+int64_t gi_gpu_budget(int device);
+
 typedef struct {
-    uint64_t used, peak, reserved; /* `peak` is the most used since the last query */
+    uint64_t used, peak, reserved; /* of the pool; `peak` is the most used since the last query */
+    size_t free, total;            /* of the card */
 } gi_gpu_usage;
 
 gi_status gi_gpu_query_usage(int device, gi_gpu_usage *usage);

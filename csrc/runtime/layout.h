@@ -23,17 +23,18 @@ typedef struct {
 /* Where element `index` lies in each operand. Returns its position along the fastest dimension. */
 GI_INLINE int64_t gi_layout_locate(const gi_layout *layout, int64_t index,
                                    int64_t offset[GI_OPERANDS]) {
-    int64_t fastest = 0;
+    const gi_dim *dim = layout->dim;
+    int64_t rest = layout->ndim > 1 ? (int64_t)((uint64_t)index / dim->length) : 0;
+    int64_t fastest = index - rest * dim->length;
     for (int k = 0; k < GI_OPERANDS; k++)
-        offset[k] = 0;
-    for (int d = 0; d < layout->ndim; d++) {
-        const gi_dim *dim = &layout->dim[d];
-        int64_t rest = d + 1 < layout->ndim ? (int64_t)((uint64_t)index / dim->length) : 0;
-        int64_t position = index - rest * dim->length;
-        for (int k = 0; k < GI_OPERANDS; k++)
-            offset[k] += position * dim->stride[k];
-        fastest = d == 0 ? position : fastest;
+        offset[k] = fastest * dim->stride[k];
+    GI_NO_UNROLL
+    for (int d = 1; d < layout->ndim; d++) {
+        dim = &layout->dim[d];
         index = rest;
+        rest = d + 1 < layout->ndim ? (int64_t)((uint64_t)index / dim->length) : 0;
+        for (int k = 0; k < GI_OPERANDS; k++)
+            offset[k] += (index - rest * dim->length) * dim->stride[k];
     }
     return fastest;
 }

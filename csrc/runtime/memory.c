@@ -35,11 +35,11 @@ void gi_memory_free(int device, void *memory) {
         gi_gpu_free(device, memory);
 }
 
-gi_status gi_memory_zero(int device, void *memory, int64_t bytes) {
+gi_status gi_memory_fill(int device, void *memory, int byte, int64_t bytes) {
     if (bytes == 0)
         return GI_OK;
     if (device != GI_CPU)
-        return GI_CUDA_ON(device, cuMemsetD8Async, memory, 0, bytes, GI_STREAM);
-    memset(memory, 0, bytes);
+        return GI_CUDA_ON(device, cuMemsetD8Async, memory, byte, bytes, GI_STREAM);
+    memset(memory, byte, bytes);
     return GI_OK;
 }

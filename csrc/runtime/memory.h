@@ -8,8 +8,8 @@
 gi_status gi_memory_allocate(int device, int64_t bytes, void **memory);
 void gi_memory_free(int device, void *memory);
 
-/* Clears memory. On a GPU this is queued. */
-gi_status gi_memory_zero(int device, void *memory, int64_t bytes);
+/* Sets every byte. On a GPU this is queued. */
+gi_status gi_memory_fill(int device, void *memory, int byte, int64_t bytes);
 
 /* Refuses more than the host has. Linux might grant it, and kill the process later. */
 gi_status gi_memory_check_host(int64_t bytes);

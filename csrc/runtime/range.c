@@ -16,7 +16,8 @@ static void search_piece(const void *argument, int64_t piece) {
         for (int64_t j = 0; j < count; j++) {
             const char *at = job->data + offset[0] + j * job->layout.dim[0].stride[0];
             double value = gi_load(at, job->dtype);
-            if (value < range.low || value > range.high) /* seldom, so no chain of dependence */
+            if (!(value >= range.low &&
+                  value <= range.high)) /* seldom, so no chain of dependence */
                 gi_range_include(&range, value);
         }
     }
@@ -38,10 +39,8 @@ static void plan(gi_range_job *job, gi_array array) {
 
 static gi_range join(const gi_range *found, int64_t count) {
     gi_range range = gi_range_empty();
-    for (int64_t k = 0; k < count; k++) {
-        gi_range_include(&range, found[k].low);
-        gi_range_include(&range, found[k].high);
-    }
+    for (int64_t k = 0; k < count; k++)
+        gi_range_join(&range, found[k]);
     return range;
 }
 
@@ -50,6 +49,7 @@ gi_status gi_range_find(gi_call *call, const gi_array *arrays, int count, gi_ran
     gi_range found[MOST_ARRAYS * MOST_PIECES];
     int64_t start[MOST_ARRAYS + 1] = {0}; /* of each array's pieces, in the GPU's copy of `found` */
     void *on_gpu = NULL;
+    int gpu = GI_CPU, mark = call->borrowed;
     for (int k = 0; k < count; k++) {
         gi_range_job job;
         plan(&job, arrays[k]);
@@ -60,15 +60,17 @@ gi_status gi_range_find(gi_call *call, const gi_array *arrays, int count, gi_ran
             ranges[k] = join(found, job.pieces);
             continue;
         }
+        gpu = arrays[k].device;
         if (!on_gpu)
-            GI_TRY(gi_call_scratch(call, call->device, sizeof found, &on_gpu));
+            GI_TRY(gi_call_scratch(call, gpu, sizeof found, &on_gpu));
         job.found = (gi_range *)on_gpu + start[k];
         start[k + 1] += job.pieces;
-        GI_TRY(gi_kernel_launch(call->device, &kernel, job.pieces, GI_RANGE_THREADS, &job));
+        GI_TRY(gi_kernel_launch(gpu, &kernel, job.pieces, GI_RANGE_THREADS, &job));
     }
     if (!on_gpu)
         return GI_OK;
-    GI_TRY(gi_copy_bytes(GI_CPU, found, call->device, on_gpu, start[count] * sizeof *found));
+    GI_TRY(gi_copy_bytes(GI_CPU, found, gpu, on_gpu, start[count] * sizeof *found));
+    gi_call_release(call, mark);
     for (int k = 0; k < count; k++)
         if (start[k + 1] > start[k])
             ranges[k] = join(found + start[k], start[k + 1] - start[k]);

@@ -1,4 +1,4 @@
-/* The least and the greatest finite element of a real array. */
+/* The least and the greatest finite element of a real array, and whether any is NaN. */
 #ifndef GI_RANGE_H
 #define GI_RANGE_H
 
@@ -8,10 +8,11 @@
 /* With no finite element, low > high. */
 typedef struct {
     double low, high;
+    bool has_nan;
 } gi_range;
 
 GI_INLINE gi_range gi_range_empty(void) {
-    gi_range range = {INFINITY, -INFINITY};
+    gi_range range = {INFINITY, -INFINITY, false};
     return range;
 }
 
@@ -19,6 +20,13 @@ GI_INLINE void gi_range_include(gi_range *range, double value) {
     bool finite = fabs(value) < INFINITY;
     range->low = finite && value < range->low ? value : range->low;
     range->high = finite && value > range->high ? value : range->high;
+    range->has_nan |= value != value;
+}
+
+GI_INLINE void gi_range_join(gi_range *range, gi_range other) {
+    range->low = fmin(range->low, other.low);
+    range->high = fmax(range->high, other.high);
+    range->has_nan |= other.has_nan;
 }
 
 enum { GI_RANGE_THREADS = 256 };
@@ -36,8 +44,8 @@ typedef struct {
 
 #include "runtime/call.h"
 
-/* The ranges of `count` arrays, at most 4, each searched where it lives: on the host or on the
- * call's device. The GPU is waited for once. */
+/* The ranges of `count` arrays, at most 4, each searched where it lives: on the host or on one
+ * GPU, which is waited for once. */
 gi_status gi_range_find(gi_call *call, const gi_array *arrays, int count, gi_range *ranges);
 
 #endif

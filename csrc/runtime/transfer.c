@@ -3,12 +3,12 @@
  * The driver copies ordinary memory on one thread, at a tenth of the link's rate. So large arrays
  * pass through two pinned buffers in turn: while the link moves one, all threads fill or drain the
  * other, gathering strided elements as they go. */
+#include "runtime/blocks.h"
 #include "runtime/copy.h"
 #include "runtime/gpu.h"
 #include "runtime/memory.h"
-#include "runtime/pinned.h"
 
-enum { SMALL_BYTES = 256 << 10, BUFFER_BYTES = 16 << 20 };
+enum { SMALL_BYTES = 256 << 10, BUFFER_BYTES = 12 << 20 };
 
 typedef struct {
     const gi_copy_job *job;
@@ -72,14 +72,14 @@ static gi_status transfer_in_pieces(const gi_copy_job *job, int device, int gpu_
     int64_t each = gi_min(gi_max(bytes / 4, SMALL_BYTES), BUFFER_BYTES) / 64 * 64;
     void *pinned = NULL, *ordinary = NULL;
     if (bytes > SMALL_BYTES)
-        GI_TRY(gi_pinned_take(device, 2 * (int64_t)BUFFER_BYTES, GI_FOR_TRANSFER, &pinned));
+        GI_TRY(gi_block_take(device, 2 * (int64_t)BUFFER_BYTES, GI_FOR_TRANSFER, &pinned));
     if (!pinned)
         GI_TRY(gi_memory_allocate(GI_CPU, 2 * each, &ordinary));
     char *buffers = pinned ? pinned : ordinary;
     pipeline pipe = {job, device, {buffers, buffers + each}, each / job->itemsize};
     gi_status status = settle(device, run_pipeline(&pipe, gpu_side));
     if (pinned)
-        gi_pinned_give(pinned);
+        gi_block_give(pinned);
     gi_memory_free(GI_CPU, ordinary);
     return status;
 }
@@ -89,8 +89,8 @@ gi_status gi_transfer(const gi_copy_job *job, int device, int gpu_side) {
     int host_side = gpu_side == GI_TO ? GI_FROM : GI_TO;
     char *host = host_side == GI_TO ? job->to : (char *)job->from;
     int64_t size = job->layout.size;
-    if (!gi_layout_is_packed(&job->layout, host_side, job->itemsize) ||
-        (size * job->itemsize > SMALL_BYTES && !gi_pinned_holds(host)))
+    if (job->swap || !gi_layout_is_packed(&job->layout, host_side, job->itemsize) ||
+        (size * job->itemsize > SMALL_BYTES && !gi_block_is_pinned(host)))
         return transfer_in_pieces(job, device, gpu_side);
     GI_TRY(move_over_link(job, device, gpu_side, host, 0, size));
     return settle(device, gi_gpu_synchronize(device));

@@ -1,3 +1,3 @@
 #define REAL double
-#define TASK gi_sum_task_double
+#define SUM_ON_CPU gi_sum_on_cpu_double
 #include "sampled/sum_loops.h"

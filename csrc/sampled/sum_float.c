@@ -1,3 +1,3 @@
 #define REAL float
-#define TASK gi_sum_task_float
+#define SUM_ON_CPU gi_sum_on_cpu_float
 #include "sampled/sum_loops.h"

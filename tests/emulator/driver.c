@@ -37,6 +37,12 @@ struct CUmod_st {
     int file; /* stays open, since the loader tells libraries apart by their /proc/self/fd paths */
 };
 
+struct CUevent_st {
+    emu_device *device;
+    CUstream stream;
+    bool recorded;
+};
+
 typedef struct pin {
     struct pin *next;
     emu_range range;
@@ -46,6 +52,7 @@ typedef struct pin {
 EMU_EXPORT long emu_driver_version, emu_architecture, emu_memory, emu_init_result;
 EMU_EXPORT long emu_init_calls, emu_calls, emu_failing_call, emu_failure_code, emu_launches;
 EMU_EXPORT long emu_allocations, emu_allocated_bytes, emu_pins, emu_pinned_bytes, emu_modules;
+EMU_EXPORT long emu_events, emu_waits_for_side, emu_waits_by_side, emu_context_waits;
 EMU_EXPORT const char *emu_failed_function;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -70,7 +77,7 @@ static CUresult fail_as_planned(const char *function) {
         if (fatal && (device == current || !current))
             device->fatal = code;
     /* A card goes on working, whatever a wait returns. */
-    if (current && strcmp(function, "cuStreamSynchronize") == 0)
+    if (current && strstr(function, "Synchronize"))
         emu_drain(current);
     return code;
 }
@@ -146,12 +153,12 @@ CUresult cuInit(unsigned flags) {
     ENTER(NOTHING);
     REQUIRE(flags == 0, INVALID_VALUE, "flags must be 0");
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    started_by = getpid(); /* even a failed start is fatal to a child */
     if (emu_init_result)
         return (CUresult)emu_init_result;
-    if (!started_by && visible && (visible[0] == '\0' || visible[0] == '-'))
+    if (!device_count && visible && (visible[0] == '\0' || visible[0] == '-'))
         return CUDA_ERROR_NO_DEVICE;
     device_count = DEVICES;
-    started_by = getpid();
     return CUDA_SUCCESS;
 }
 
@@ -177,6 +184,8 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
     ENTER_DEVICE(device);
     if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
         *value = MULTIPROCESSORS;
+    else if (attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)
+        *value = 1 << 20;
     else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
         *value = (int)emu_architecture / 10;
     else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
@@ -314,6 +323,77 @@ CUresult cuStreamSynchronize(CUstream stream) {
         if (pool->device == current)
             trim(pool, pool->threshold);
     return emu_drain(current);
+}
+
+CUresult cuCtxSynchronize(void) {
+    ENTER(CONTEXT);
+    emu_context_waits++;
+    return emu_drain(current);
+}
+
+CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
+    ENTER(CONTEXT);
+    *available = *total = emu_memory;
+    for (CUmemoryPool pool = pools; pool < pools + pool_count; pool++)
+        *available -= pool->device == current ? pool->reserved : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *value, int attribute, CUdeviceptr address) {
+    ENTER(INIT);
+    REQUIRE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, INVALID_VALUE,
+            "this attribute is not emulated");
+    const emu_allocation *allocation = emu_find(address, 1);
+    if (allocation)
+        *(int *)value = (int)(allocation->device - devices);
+    return allocation ? CUDA_SUCCESS : INVALID_VALUE;
+}
+
+/* Side streams, whose handles are 100 + their device. They hold no work: waits are only counted. */
+
+static emu_device *device_of(CUstream stream) {
+    uintptr_t ordinal = (uintptr_t)stream - 100;
+    return !stream ? current : ordinal < DEVICES ? &devices[ordinal] : NULL;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    ENTER(CONTEXT);
+    REQUIRE(*context = device_of(stream), INVALID_VALUE, "not a stream");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+    ENTER(CONTEXT);
+    REQUIRE(flags == CU_EVENT_DISABLE_TIMING, INVALID_VALUE, "timing is not emulated");
+    if (!(*event = calloc(1, sizeof **event)))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    (*event)->device = current;
+    emu_events++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+    ENTER(CONTEXT);
+    REQUIRE(device_of(stream) == event->device, INVALID_VALUE,
+            "not a stream of the event's device");
+    event->stream = stream;
+    event->recorded = true;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    ENTER(CONTEXT);
+    REQUIRE(device_of(stream) && event->recorded && !flags, INVALID_VALUE, "nothing to wait for");
+    emu_waits_for_side += event->stream && !stream;
+    emu_waits_by_side += stream && !event->stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy_v2(CUevent event) {
+    ENTER(INIT);
+    free(event);
+    emu_events--;
+    return CUDA_SUCCESS;
 }
 
 /* Host memory and copies. */

@@ -82,3 +82,35 @@ def strided_copy(device, values):
 @job(1 << 17)
 def pinned_round_trip(device, values):
     return gpuint.to_device(values, device).numpy()
+
+
+@job((40, 3), 40)
+def simpson(device, y, x):
+    return gpuint.simpson(y, x.cumsum(), axis=0, device=device)
+
+
+@job(4200, 1)
+def cumulative_simpson_in_tiles(device, y, initial):
+    return gpuint.cumulative_simpson(y, initial=initial, device=device)
+
+
+@job(100)
+def trapz_over_gaps(device, y):
+    return gpuint.trapz(np.where(y < 0.1, np.nan, y), nan_policy="omit", device=device)
+
+
+@job(6)
+def shared_by_dlpack(device, values):
+    lent = gpuint.to_device(values, device)
+    return gpuint.from_dlpack(Lender(lent))
+
+
+class Lender:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **arguments):
+        return self.array.__dlpack__(**arguments)

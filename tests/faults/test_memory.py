@@ -17,6 +17,7 @@ from tests.helpers import OPTICS
 pytestmark = pytest.mark.fresh
 
 MB = 1 << 20
+clear_name_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
 
 
 def test_100000_small_calls_leave_memory_and_reference_counts_flat(device, host):
@@ -38,6 +39,7 @@ def test_100000_small_calls_leave_memory_and_reference_counts_flat(device, host)
                 gpuint.trapz(y, out=wrong)
         assert np.array_equal(out.numpy(), [2, 2])
         gc.collect()
+        clear_name_cache()  # Python keeps up to 4096 attribute names alive
         on_gpu = 0 if device == "cpu" else _core.gpu_usage(0)[0]
         return on_gpu, host.bytes_in_use(), sys.getallocatedblocks(), *map(sys.getrefcount, watched)
 

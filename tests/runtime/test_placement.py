@@ -129,7 +129,6 @@ def test_out_may_overlap_an_input(device):
         (np.zeros(3, ">f8"), TypeError, "out has dtype >f8"),
         (np.broadcast_to(0.0, 3), ValueError, "read-only"),
         (np.lib.stride_tricks.as_strided(np.zeros(1), (3,), (0,)), ValueError, "share memory"),
-        (np.zeros(25, "u1")[1:].view(float), ValueError, "not aligned"),
         ([0, 0, 0], TypeError, "out is a list"),
     ],
 )

@@ -3,48 +3,8 @@ import pytest
 
 import gpuint
 from tests.helpers import assert_within, same_bits, threads
-from tests.reference.sampled import trapezoid
-
-FLOATS = [np.float32, np.float64, np.complex64, np.complex128]
-
-# Each strategy, at sizes that cut the axis into parts and leave ragged ends.
-LAYOUTS = [
-    ((1000,), 0),
-    ((300_007,), 0),
-    ((37, 4099), 1),
-    ((3, 140_001), 1),
-    ((4099, 37), 0),
-    ((700, 2100), 0),
-    ((20_011, 8), 1),
-    ((20_011, 3), 1),
-    ((5003, 2), 1),
-    ((1001, 33), 1),
-    ((8, 20_011), 0),
-    ((70_001, 4), 0),
-    ((70_001, 3), 0),
-    ((9001, 8), 0),
-    ((9001, 17), 0),
-    ((19, 131, 67), 1),
-    ((301, 7, 3), 1),
-    ((31, 200, 2), 1),
-]
-
-
-def samples(shape, dtype=np.float64, seed=0):
-    rng = np.random.default_rng(seed)
-    y = rng.normal(size=shape) + 0.5
-    return (y + 1j * rng.normal(size=shape) if np.dtype(dtype).kind == "c" else y).astype(dtype)
-
-
-def points(shape, dtype=np.float64, axis=-1):
-    steps = np.random.default_rng(1).uniform(0.5, 1.5, shape)
-    return steps.cumsum(axis).astype(np.finfo(dtype).dtype)
-
-
-def check(got, y, spacings, dtype=None):
-    value, scale = (a.squeeze(tuple(spacings)) for a in trapezoid(y, spacings))
-    assert got.dtype == (dtype or y.dtype)
-    assert_within(got, value, 8 * np.finfo(got.dtype).eps * scale)
+from tests.reference import sampled as reference
+from tests.sampled.cases import FLOATS, LAYOUTS, check_total, points, samples
 
 
 def test_a_line_is_integrated_exactly(device):
@@ -63,9 +23,9 @@ def test_the_error_on_a_sine_is_the_rules_own(device):
 def test_every_layout(device, shape, axis, dtype):
     y = samples(shape, dtype)
     x, grid = points(shape[axis], dtype), points(shape, dtype, axis)
-    check(gpuint.trapz(y, dx=0.25, axis=axis, device=device), y, {axis: 0.25})
-    check(gpuint.trapz(y, x, axis=axis, device=device), y, {axis: x})
-    check(gpuint.trapz(y, grid, axis=axis, device=device), y, {axis: grid})
+    check_total(gpuint.trapz(y, dx=0.25, axis=axis, device=device), y, {axis: 0.25})
+    check_total(gpuint.trapz(y, x, axis=axis, device=device), y, {axis: x})
+    check_total(gpuint.trapz(y, grid, axis=axis, device=device), y, {axis: grid})
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
@@ -82,8 +42,8 @@ def test_strided_views(device, view, axis):
     whole = samples((21, 45, 70))
     y = view(whole)
     x = points(2 * y.shape[axis])[::-2]
-    check(gpuint.trapz(y, x, axis=axis, device=device), y, {axis: x})
-    check(gpuint.trapz(view(gpuint.to_device(whole, device)), x, axis=axis), y, {axis: x})
+    check_total(gpuint.trapz(y, x, axis=axis, device=device), y, {axis: x})
+    check_total(gpuint.trapz(view(gpuint.to_device(whole, device)), x, axis=axis), y, {axis: x})
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
@@ -91,17 +51,17 @@ def test_strided_views(device, view, axis):
 def test_x_broadcasts_to_y(device, axis, kept):
     y = samples((40, 5, 50), np.complex128)
     x = points([n if d in (axis, *kept) else 1 for d, n in enumerate(y.shape)], axis=axis)
-    check(gpuint.trapz(y, x, axis=axis, device=device), y, {axis: x})
+    check_total(gpuint.trapz(y, x, axis=axis, device=device), y, {axis: x})
 
 
 def test_x_of_fewer_dimensions_is_aligned_with_ys_last(device):
     y, x = samples((4, 6, 6)), points((6, 6), axis=0)
-    check(gpuint.trapz(y, x, axis=1, device=device), y, {1: x})
+    check_total(gpuint.trapz(y, x, axis=1, device=device), y, {1: x})
 
 
 def test_y_broadcasts_to_x_as_in_numpy(device):
     y, x = samples(50), points((3, 50))
-    check(gpuint.trapz(y, x, device=device), np.broadcast_to(y, x.shape), {1: x})
+    check_total(gpuint.trapz(y, x, device=device), np.broadcast_to(y, x.shape), {1: x})
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -111,7 +71,7 @@ def test_several_axes(device, axes, dtype):
     xs = [points(y.shape[a], dtype) if a % 2 else None for a in axes]
     steps = [0.5 + a for a in axes]
     spacings = {a: dx if x is None else x for a, x, dx in zip(axes, xs, steps, strict=True)}
-    check(gpuint.trapz(y, xs, steps, axes, device=device), y, spacings)
+    check_total(gpuint.trapz(y, xs, steps, axes, device=device), y, spacings)
 
 
 def test_all_axes(device):
@@ -123,13 +83,13 @@ def test_all_axes(device):
 
 def test_many_sums_between_two_axes_are_taken_in_slabs(device):
     y = samples((3, 400_001, 2, 2), np.float32)
-    check(gpuint.trapz(y, axis=(2, 3), device=device), y, {2: 1.0, 3: 1.0})
+    check_total(gpuint.trapz(y, axis=(2, 3), device=device), y, {2: 1.0, 3: 1.0})
 
 
 def test_keepdims(device):
     y = samples((3, 4, 5))
     got = gpuint.trapz(y, axis=(0, -1), keepdims=True, device=device)
-    assert_within(got, trapezoid(y, {0: 1, 2: 1})[0], 1e-14)
+    assert_within(got, reference.total("trapezoid", y, {0: 1, 2: 1})[0], 1e-14)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +112,7 @@ def test_result_types(device, y_type, x_type, result, axis):
     y = abs(20 * samples((40, 41))).astype(y_type)
     x = x_type and points(y.shape[axis])[::-1].astype(x_type)
     got = gpuint.trapz(y, x, axis=axis, device=device)
-    check(got, y, {axis: 1.0 if x is None else x}, np.dtype(result))
+    check_total(got, y, {axis: 1.0 if x is None else x}, np.dtype(result))
 
 
 def test_every_float16_is_read_as_numpy_reads_it(device):
@@ -249,8 +209,8 @@ Y = np.ones((4, 5))
         ({"x": [np.ones(5), None], "axis": None}, ValueError, r"x\[0\] has 5 points"),
         ({"x": [Y, None], "axis": None}, ValueError, "must be 1-D"),
         ({"dx": (1, 2, 3), "axis": None}, ValueError, "dx has 3 entries"),
-        ({"dx": np.ones(5)}, TypeError, "dx is"),
-        ({"dx": "1"}, TypeError, "dx is '1'"),
+        ({"dx": np.ones(4)}, ValueError, "For uneven steps, pass x"),
+        ({"dx": "1"}, TypeError, "dx is .*must hold numbers"),
         ({"y": ["1", "2"]}, TypeError, "must hold numbers"),
         ({"y": [1, None]}, TypeError, "must hold numbers"),
         ({"y": [[1, 2], [3]]}, ValueError, "not a rectangular array"),

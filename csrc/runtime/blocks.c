@@ -1,10 +1,10 @@
-#include "runtime/pinned.h"
+#include "runtime/blocks.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "maths/prelude.h"
+#include "runtime/array.h"
 #include "runtime/gpu.h"
 #include "runtime/threads.h"
 
@@ -13,13 +13,25 @@ enum { MAX_BLOCKS = 256, PAGE = 4096, GRAIN = 2 << 20 };
 typedef struct {
     char *memory; /* NULL in a vacant slot */
     int64_t bytes;
-    int device; /* the context that pinned it; every GPU can use it */
+    int device; /* the GPU that pinned it, for all GPUs; or GI_CPU */
     bool taken;
 } block;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static block blocks[MAX_BLOCKS];
 static int64_t total;
+
+/* A forked child leaves its parent's blocks alone: their pins, and maybe the lock, are not its own.
+ */
+static void forget_blocks(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    memset(blocks, 0, sizeof blocks);
+    total = 0;
+}
+
+__attribute__((constructor)) static void watch_for_fork(void) {
+    pthread_atfork(NULL, NULL, forget_blocks);
+}
 
 static int64_t limit(void) {
     return gi_min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 8, (int64_t)4 << 30);
@@ -30,8 +42,15 @@ static void vacate(block *slot) {
     *slot = (block){0};
 }
 
+static void unmap(block *idle) {
+    if (idle->device != GI_CPU)
+        GI_INSIST(GI_CUDA_ON(idle->device, cuMemHostUnregister, idle->memory));
+    munmap(idle->memory, idle->bytes);
+    vacate(idle);
+}
+
 /* Results, which users may keep for ever, leave a quarter of the pool to transfers. */
-static bool may_take(int64_t bytes, gi_pinned_use use) {
+static bool may_take(int64_t bytes, gi_block_use use) {
     int64_t count = 1, quarters = use == GI_FOR_RESULT ? 3 : 4;
     for (const block *b = blocks; b < blocks + MAX_BLOCKS; b++) {
         bytes += b->taken ? b->bytes : 0;
@@ -41,10 +60,11 @@ static bool may_take(int64_t bytes, gi_pinned_use use) {
 }
 
 /* The smallest idle block that fits, unless half of it would be wasted. */
-static block *find_idle(int64_t bytes) {
+static block *find_idle(int64_t bytes, bool pinned) {
     block *best = NULL;
     for (block *b = blocks; b < blocks + MAX_BLOCKS; b++)
-        if (!b->taken && b->bytes >= bytes && b->bytes < (best ? best->bytes : 2 * bytes))
+        if (!b->taken && (b->device != GI_CPU || !pinned) && b->bytes >= bytes &&
+            b->bytes < (best ? best->bytes : 2 * bytes))
             best = b;
     return best;
 }
@@ -54,11 +74,8 @@ static block *make_room(int64_t bytes) {
     int64_t most = limit();
     block *slot = NULL;
     for (block *b = blocks + MAX_BLOCKS; b-- > blocks;) {
-        if (b->memory && !b->taken && (!slot || total + bytes > most)) {
-            GI_INSIST(GI_CUDA_ON(b->device, cuMemHostUnregister, b->memory));
-            munmap(b->memory, b->bytes);
-            vacate(b);
-        }
+        if (b->memory && !b->taken && (!slot || total + bytes > most))
+            unmap(b);
         slot = b->bytes ? slot : b;
     }
     if (slot) {
@@ -76,23 +93,28 @@ static void touch_pages(const void *job, int64_t piece) {
 
 /* Ordinary private memory is pinned in place. The driver's own (cuMemHostAlloc) would be shared
  * with forked children, whose writes would then change the parent's arrays. */
-static gi_status map_and_pin(int device, int64_t bytes, char **pinned) {
+static gi_status map(int device, int64_t bytes, char **mapped) {
     char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return GI_OK;
     madvise(memory, bytes, MADV_HUGEPAGE);
+    if (device == GI_CPU) {
+        *mapped = memory;
+        return GI_OK;
+    }
     gi_status status = gi_parallel_for(touch_pages, (const void *)&memory, bytes / GRAIN);
     if (status == GI_OK && GI_CUDA_ON(device, cuMemHostRegister_v2, memory, bytes,
                                       CU_MEMHOSTREGISTER_PORTABLE) == GI_OK)
-        *pinned = memory;
+        *mapped = memory;
     else
         munmap(memory, bytes);
     return status;
 }
 
-gi_status gi_pinned_take(int device, int64_t bytes, gi_pinned_use use, void **memory) {
+gi_status gi_block_take(int device, int64_t bytes, gi_block_use use, void **memory) {
     *memory = NULL;
-    GI_TRY(gi_driver_usable());
+    if (device != GI_CPU)
+        GI_TRY(gi_driver_usable());
     if (bytes > limit())
         return GI_OK;
     bytes = gi_ceil_div(bytes, GRAIN) * GRAIN;
@@ -100,7 +122,7 @@ gi_status gi_pinned_take(int device, int64_t bytes, gi_pinned_use use, void **me
     pthread_mutex_lock(&lock);
     block *slot = NULL;
     if (may_take(bytes, use)) {
-        slot = find_idle(bytes);
+        slot = find_idle(bytes, device != GI_CPU);
         slot = slot ? slot : make_room(bytes);
     }
     if (slot) {
@@ -112,7 +134,7 @@ gi_status gi_pinned_take(int device, int64_t bytes, gi_pinned_use use, void **me
         return GI_OK;
 
     char *fresh = NULL;
-    gi_status status = map_and_pin(device, bytes, &fresh);
+    gi_status status = map(device, bytes, &fresh);
     pthread_mutex_lock(&lock);
     if (fresh)
         *slot = (block){fresh, bytes, device, true};
@@ -130,17 +152,37 @@ static block *find_holder(const void *address) {
     return NULL;
 }
 
-void gi_pinned_give(void *memory) {
-    if (gi_driver_forked()) /* the lock may have been held at the fork */
-        return;
+void gi_block_give(void *memory) {
     pthread_mutex_lock(&lock);
-    find_holder(memory)->taken = false;
+    block *given = find_holder(memory);
+    if (given) {
+        given->taken = false;
+        if (given->device == GI_CPU) /* the system may take the pages back if it needs them */
+            madvise(memory, given->bytes, MADV_FREE);
+    }
     pthread_mutex_unlock(&lock);
 }
 
-bool gi_pinned_holds(const void *address) {
+bool gi_block_is_pinned(const void *address) {
     pthread_mutex_lock(&lock);
-    bool held = find_holder(address) != NULL;
+    const block *holder = find_holder(address);
+    bool pinned = holder && holder->device != GI_CPU;
     pthread_mutex_unlock(&lock);
-    return held;
+    return pinned;
+}
+
+void gi_blocks_usage(int64_t *taken, int64_t *idle) {
+    *taken = *idle = 0;
+    pthread_mutex_lock(&lock);
+    for (const block *b = blocks; b < blocks + MAX_BLOCKS; b++)
+        *(b->taken ? taken : idle) += b->bytes;
+    pthread_mutex_unlock(&lock);
+}
+
+void gi_blocks_release_idle(void) {
+    pthread_mutex_lock(&lock);
+    for (block *b = blocks; b < blocks + MAX_BLOCKS; b++)
+        if (b->memory && !b->taken)
+            unmap(b);
+    pthread_mutex_unlock(&lock);
 }

@@ -1,0 +1,135 @@
+/* Several axes are integrated one after another. Only the first reads y: the others read sums,
+ * which are fewer and, taken a slab at a time, stay in the cache. */
+#include "sampled/axes.h"
+
+#include "sampled/scan.h"
+#include "sampled/sum.h"
+
+enum { MOST_SLAB_BYTES = 16 << 20, LEAST_SLAB_BYTES = 256 << 10 };
+
+typedef struct {
+    gi_call *call;
+    const gi_sampled *problem;
+    const gi_whole *whole;
+} context;
+
+/* With `split`, a complex number's parts become two lines, as real weights allow. */
+static void describe_lines(gi_lines *lines, const gi_sampled_axis *axis, const gi_array *y,
+                           const gi_array *out, bool split) {
+    const gi_array *x = axis->spacing == GI_EVEN ? NULL : &axis->x;
+    lines->y = y->data;
+    lines->y_type = split ? gi_dtype_part(y->dtype) : y->dtype;
+    lines->y_step = y->strides[axis->axis];
+    lines->x = x ? x->data : y->data; /* never read without an x, but offsets of 0 are added */
+    lines->x_type = x ? x->dtype : GI_FLOAT64;
+    lines->x_step = x ? x->strides[axis->axis] : 0;
+    lines->out = out->data;
+    lines->out_type = split ? gi_dtype_part(out->dtype) : out->dtype;
+    lines->out_step = out->strides[axis->axis];
+    lines->n = y->shape[axis->axis];
+    lines->spacing = axis->spacing;
+    lines->dx = axis->dx;
+    lines->rule = GI_PLAIN_SUM;
+    lines->start = GI_NO_START;
+    lines->single = false;
+    lines->parts = 1;
+    gi_layout_start(&lines->layout);
+    if (split && gi_dtype_is_complex(y->dtype))
+        gi_layout_add(
+            &lines->layout,
+            (gi_dim){2, {gi_dtype_size(lines->y_type), 0, gi_dtype_size(lines->out_type)}});
+    for (int d = y->ndim - 1; d >= 0; d--)
+        if (d != axis->axis)
+            gi_layout_add(
+                &lines->layout,
+                (gi_dim){y->shape[d], {y->strides[d], x ? x->strides[d] : 0, out->strides[d]}});
+    gi_lines_order(lines);
+}
+
+gi_status gi_add_along(gi_call *call, const gi_array *y, int axis, const gi_array *out) {
+    gi_lines lines;
+    int mark = call->borrowed;
+    describe_lines(&lines, &(gi_sampled_axis){.axis = axis}, y, out, true);
+    GI_TRY(gi_sum(call, &lines));
+    gi_call_release(call, mark);
+    return GI_OK;
+}
+
+static bool has_complex_x(const gi_sampled_axis *axis) {
+    return axis->spacing != GI_EVEN && gi_dtype_is_complex(axis->x.dtype);
+}
+
+static gi_status integrate_axis(const context *in, const gi_sampled_axis *axis, const gi_array *y,
+                                const gi_array *out) {
+    const gi_sampled *problem = in->problem;
+    gi_general_job job;
+    gi_lines *lines = &job.lines;
+    job.omits = problem->nan_policy == GI_OMIT_NAN;
+    bool general = job.omits || axis->spacing == GI_LINE_STEP || has_complex_x(axis);
+    describe_lines(lines, axis, y, out, !general);
+    lines->rule = lines->n > 2 ? problem->rule : GI_TRAPEZOID;
+    lines->single = in->whole->single && lines->y_type == GI_FLOAT32;
+    if (problem->cumulative && problem->start != GI_NO_START) {
+        lines->start = problem->start;
+        lines->out += lines->out_step;
+    }
+    if (general) {
+        job.earlier = in->whole->earlier;
+        job.skipped = in->whole->skipped;
+        job.lower_parts = 0;
+        return gi_general(in->call, &job, problem->cumulative);
+    }
+    if (!problem->cumulative)
+        return gi_sum(in->call, lines);
+    return in->call->device == GI_CPU ? gi_scan_on_cpu(in->call, lines)
+                                      : gi_scan_on_gpu(in->call, lines);
+}
+
+/* Of the dimensions that `out` keeps, the slowest in y's memory; or -1. */
+static int slowest_kept(const gi_array *y, const gi_array *out) {
+    int slowest = -1;
+    for (int d = 0; d < y->ndim; d++)
+        if (out->shape[d] > 1 &&
+            (slowest < 0 || gi_abs(y->strides[d]) > gi_abs(y->strides[slowest])))
+            slowest = d;
+    return slowest;
+}
+
+/* Integrates over the first `count` axes. The sums that wait for the last of them take at most
+ * `room` bytes, and those that wait for the one before half as much. */
+static gi_status integrate(const context *in, int count, const gi_array *y, const gi_array *out,
+                           int64_t room) {
+    const gi_sampled_axis *last = &in->problem->axes[count - 1];
+    if (count == 1)
+        return integrate_axis(in, last, y, out);
+
+    gi_array sums = *out;
+    bool is_complex = gi_dtype_is_complex(y->dtype);
+    for (int k = 0; k + 1 < count; k++)
+        is_complex |= has_complex_x(&in->problem->axes[k]);
+    sums.dtype = is_complex ? GI_COMPLEX128 : GI_FLOAT64;
+    sums.shape[last->axis] = y->shape[last->axis];
+    int64_t slabs = gi_ceil_div(gi_array_size(&sums), room / gi_dtype_size(sums.dtype));
+    int d = slowest_kept(y, out), mark = in->call->borrowed;
+    if (slabs > 1 && d >= 0) {
+        int64_t length = out->shape[d], thickness = gi_ceil_div(length, slabs);
+        for (int64_t first = 0; first < length; first += thickness) {
+            gi_array y_slab = *y, out_slab = *out;
+            gi_array_slice(&y_slab, d, first, gi_min(first + thickness, length));
+            gi_array_slice(&out_slab, d, first, gi_min(first + thickness, length));
+            GI_TRY(integrate(in, count, &y_slab, &out_slab, room));
+        }
+        return GI_OK;
+    }
+    GI_TRY(gi_call_scratch_array(in->call, &sums, y->strides));
+    GI_TRY(integrate(in, count - 1, y, &sums, gi_max(room / 2, LEAST_SLAB_BYTES)));
+    gi_call_release(in->call, mark + 1);
+    GI_TRY(integrate_axis(in, last, &sums, out));
+    gi_call_release(in->call, mark);
+    return GI_OK;
+}
+
+gi_status gi_integrate_axes(gi_call *call, const gi_sampled *problem, const gi_whole *whole) {
+    context in = {call, problem, whole};
+    return integrate(&in, problem->count, &problem->y, &problem->out, MOST_SLAB_BYTES);
+}

@@ -1,0 +1,64 @@
+/* What every engine is given: many lines of samples, each to be integrated along its length.
+ *
+ *     sum.h      trapz and simpson, for real x
+ *     scan.h     their running integrals
+ *     general.h  the rare cases of both, more slowly: gaps, complex x, an array for dx
+ */
+#ifndef GI_LINES_H
+#define GI_LINES_H
+
+#include "runtime/element.h"
+#include "runtime/layout.h"
+
+typedef enum {
+    GI_TRAPEZOID,
+    GI_SIMPSON,
+    GI_PLAIN_SUM, /* weights of 1, for adding up partial results */
+} gi_rule;
+
+typedef enum {
+    GI_EVEN,      /* by dx */
+    GI_POINTS,    /* x holds the coordinates */
+    GI_LINE_STEP, /* x holds each line's even step */
+} gi_spacing;
+
+/* What a running integral has before its first interval, one element before `out`. */
+typedef enum { GI_NO_START, GI_START_AT_ZERO, GI_START_GIVEN } gi_start;
+
+enum { GI_Y, GI_X, GI_OUT }; /* the operands of `layout` */
+
+typedef struct {
+    const char *y, *x;
+    char *out;
+    gi_dtype y_type, x_type, out_type;
+    gi_rule rule;
+    gi_spacing spacing;
+    gi_start start;
+    bool single; /* float32 samples whose products, and sums of a few, may stay in float32 */
+    double dx;   /* the even step, or what one unit of x stands for */
+    int64_t n;   /* samples in a line */
+    int64_t y_step, x_step, out_step; /* along a line; in a sum, `out` steps from part to part */
+    int64_t span, parts; /* a long line is cut into parts of `span` samples, or windows */
+    gi_layout layout;    /* where the lines start, in y's memory order */
+} gi_lines;
+
+/* Simpson's rule fits a parabola to each pair of intervals from the start. Interval k thus uses its
+ * own two samples and the next one, or the one before if it is second in its pair or has no pair.
+ */
+GI_INLINE bool gi_looks_ahead(int64_t k, int64_t n) {
+    return k % 2 == 0 && k + 2 < n;
+}
+
+#ifndef __CUDACC_RTC__
+
+#include "runtime/call.h"
+
+/* Sorts and merges the layout. */
+void gi_lines_order(gi_lines *lines);
+
+/* How many lines lie between one sample and the next in y's memory: 1 for rows, and 4 for the first
+ * axis of (n, 4). */
+int64_t gi_lines_interleaved(const gi_lines *lines);
+
+#endif
+#endif
