@@ -1,11 +1,21 @@
 """Run benchmarks and print one Markdown table for each device."""
 
 import argparse
+import functools
 
 import gpuint
-from benchmarks import harness, psf, qmc, runtime, sampled
+from benchmarks import harness, placement, psf, qmc, runtime, sampled
 
-SUBJECTS = {"sampled": sampled, "psf": psf, "qmc": qmc, "runtime": runtime}
+SUBJECTS = {
+    **{
+        rule: functools.partial(sampled.run, rule=rule)
+        for rule in [*sampled.REFERENCES, "two_axes"]
+    },
+    "psf": psf.run,
+    "qmc": qmc.run,
+    "runtime": runtime.run,
+    "placement": placement.run,
+}
 
 
 def main() -> None:
@@ -23,7 +33,7 @@ def main() -> None:
     for device in [arguments.device] if arguments.device else present:
         print(f"\n### {device}\n\n{harness.HEADING}", flush=True)
         for name in arguments.subjects or SUBJECTS:
-            for row in SUBJECTS[name].run(device):
+            for row in SUBJECTS[name](device):
                 print(row, flush=True)
 
 

@@ -39,6 +39,11 @@ def gpu_traffic(size: int) -> float | None:
     return size / max(_gpu_rates()) if optional("cupy") else None
 
 
+def gpu_copy(size: int) -> float | None:
+    """Return the seconds of a copy that reads and writes `size` bytes in all."""
+    return size / _gpu_rates()[1] if optional("cupy") else None
+
+
 def gpu_fill(shape: tuple[int, ...], dtype: Any) -> float | None:
     """Return the seconds of a memset of such an array."""
     cupy = optional("cupy")

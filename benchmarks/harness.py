@@ -43,14 +43,14 @@ def measure(
 ) -> tuple[float, Any]:
     """Return the median seconds of whole calls, after one to warm up, and the last result.
 
-    There are at least 3 calls, and more until `budget` seconds are spent. A result is dropped
-    before the next call, outside the timing.
+    There are at least 3 calls, and more until `budget` seconds are spent; but a call that takes
+    over 0.2 s is timed only once more. A result is dropped before the next call, outside the timing.
     """
     result = call()
     wait()
     times: list[float] = []
     deadline = time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < deadline:
+    while len(times) < (1 if times and times[0] > 0.2 else 3) or time.perf_counter() < deadline:
         result = None
         start = time.perf_counter()
         result = call()
@@ -73,7 +73,7 @@ def scratch(call: Callable[[], Any], device: str) -> int | None:
     if device != "cpu":
         _core.gpu_usage(0)
         _result = call()
-        used, peak, _ = _core.gpu_usage(0)
+        used, peak, *_ = _core.gpu_usage(0)
         return max(peak - used, 0)
     try:
         with open("/proc/self/clear_refs", "w") as file:

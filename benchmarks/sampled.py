@@ -1,9 +1,11 @@
 """The sampled rules, with x, on each layout."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import integrate
 
 import gpuint
 from benchmarks import floors
@@ -18,63 +20,143 @@ SHAPES = [
     ((2**25, 4), 0),
     ((512, 512, 512), 1),
 ]
+PAIRS = [((16384, 8192), (0, 1)), ((512,) * 3, (1, 2)), ((512,) * 3, (0, 2)), ((2**24, 8), (0, 1))]
 
-numpy_trapezoid = getattr(np, "trapezoid", None) or np.trapz  # noqa: NPY201
+REFERENCES = {
+    "trapz": getattr(np, "trapezoid", None) or np.trapz,  # noqa: NPY201
+    "simpson": integrate.simpson,
+    "cumulative_trapezoid": integrate.cumulative_trapezoid,
+    "cumulative_simpson": integrate.cumulative_simpson,
+}
 
 
-def gpu_peers(y: np.ndarray, x: np.ndarray, axis: int, expected: Any) -> dict[str, float]:
-    times = {}
+@functools.cache
+def samples(dtype: str) -> np.ndarray:
+    return np.random.default_rng(0).random(2**27, np.dtype(dtype))
 
-    def add(name: str, call: Any, wait: Any, fetch: Any) -> None:
-        times[name], result = measure(call, wait, 0.05)
-        checked_error(fetch(result), expected, 1e-10)
 
-    if torch := peer("torch"):
-        tensors = torch.from_numpy(y).cuda(), torch.from_numpy(x).cuda()
-        torch.compiler.reset()
-        compiled = torch.compile(lambda y, x: torch.trapezoid(y, x, dim=axis), dynamic=False)
-        for name, call in (
-            ("torch", lambda: torch.trapezoid(*tensors, dim=axis)),
-            ("torch.compile", lambda: compiled(*tensors)),
-        ):
-            add(name, call, torch.cuda.synchronize, torch.Tensor.cpu)
+@functools.cache
+def points(n: int, dtype: str) -> np.ndarray:
+    """Return uneven, rising coordinates. float32 has enough only if they span several binades."""
+    if dtype == "float32" and n > 2**20:
+        return (np.arange(n, dtype=np.uint32) * 2 + np.float32(1).view(np.uint32)).view(np.float32)
+    return np.random.default_rng(1).uniform(0.5, 1.5, n).cumsum().astype(dtype)
+
+
+class Case:
+    """One rule on one layout, and a sample of its lines with their answers from SciPy."""
+
+    def __init__(self, rule: str, y: np.ndarray, axis: int) -> None:
+        self.rule, self.y, self.axis = rule, y, axis
+        self.x = points(y.shape[axis], y.dtype.name)
+        self.running = rule.startswith("cumulative")
+        self.single = y.dtype == np.float32
+        self.lines = tuple(slice(None, None, max(n - 1, 1)) for n in y.shape)
+        line = y[(*self.lines[:axis], slice(None), *self.lines[axis + 1 :])]
+        # Each stretch of 2^16 intervals is integrated apart, which is quick and rounds little.
+        parts, total = [], 0
+        for first in range(0, len(self.x) - 1, 2**16):
+            stretch = slice(first, first + 2**16 + 1)
+            values = line[(slice(None),) * axis + (stretch,)].astype(float)
+            part = REFERENCES[rule](values, x=self.x[stretch].astype(float), axis=axis)
+            total = total + (part.take([-1], axis) if self.running else part)
+            parts.append(total)
+        self.expected = np.concatenate(parts, axis) if self.running else total
+
+    def check(self, result: Any, bound: float) -> float:
+        """Compare the first and last lines of a result; of a running one, every stretch's end."""
+        before, after = self.lines[: self.axis], self.lines[self.axis + 1 :]
+        if not self.running:
+            return checked_error(fetch(result[(*before, *after, ...)]), self.expected, bound)
+        count = len(self.x) - 1
+        keys = slice(2**16 - 1, count - 1, 2**16), slice(count - 1, None)
+        ends = [fetch(result[(*before, key, *after)]) for key in keys]
+        return checked_error(np.concatenate(ends, self.axis), self.expected, bound)
+
+
+def fetch(array: Any) -> np.ndarray:
+    return np.asarray(
+        array.cpu() if hasattr(array, "cpu") else getattr(array, "get", lambda: array)()
+    )
+
+
+def gpu_peers(case: Case) -> dict[str, float]:
+    """Time those that have the rule. They are not held to our accuracy in float32."""
+    y, x, axis, times = case.y, case.x, case.axis, {}
+
+    def add(name: str, call: Any, wait: Any) -> None:
+        times[name], result = measure(call, wait, 0.03)
+        case.check(result, 0.1 if case.single else 1e-9)
+
+    if case.rule.endswith("simpson") or not (torch := peer("torch")):
+        return times
+    tensors = torch.from_numpy(y).cuda(), torch.from_numpy(x).cuda()
+    rule = torch.cumulative_trapezoid if case.running else torch.trapezoid
+    add("torch", lambda: rule(*tensors, dim=axis), torch.cuda.synchronize)
+    if case.running or case.single:
+        return times
+    torch.compiler.reset()
+    compiled = torch.compile(lambda y, x: rule(y, x, dim=axis), dynamic=False)
+    add("torch.compile", lambda: compiled(*tensors), torch.cuda.synchronize)
     if jax := peer("jax"):
         arrays = jax.device_put(y), jax.device_put(x)
         jitted = jax.jit(lambda y, x: jax.numpy.trapezoid(y, x, axis=axis))
-        add("jax.jit", lambda: jitted(*arrays).block_until_ready(), lambda: None, np.asarray)
+        add("jax.jit", lambda: jitted(*arrays).block_until_ready(), lambda: None)
     if cupy := peer("cupy"):
-        ours = cupy.asarray(y), cupy.asarray(x)
-        wait = cupy.cuda.Stream.null.synchronize
-        add("CuPy", lambda: cupy.trapezoid(*ours, axis=axis), wait, cupy.asnumpy)
+        theirs = [cupy.from_dlpack(tensor) for tensor in tensors]
+        add("CuPy", lambda: cupy.trapezoid(*theirs, axis=axis), cupy.cuda.Stream.null.synchronize)
     return times
 
 
-def trapz_row(y: np.ndarray, axis: int, device: str) -> Row:
-    x = np.random.default_rng(1).uniform(0.5, 1.5, y.shape[axis]).cumsum()
-    weights = np.convolve(np.diff(x), [0.5, 0.5])
-    expected = np.moveaxis(y, axis, -1) @ weights
-    inputs = (y, x) if device == "cpu" else (gpuint.to_device(y), gpuint.to_device(x))
+def time_ours(work: str, call: Any, inputs: list[np.ndarray], device: str) -> tuple[Row, Any]:
+    placed = inputs if device == "cpu" else [gpuint.to_device(array) for array in inputs]
+    seconds, result = measure_ours(lambda: call(*placed), device)
+    row = Row(work, seconds, scratch=scratch(lambda: call(*placed), device))
+    running = result.size > inputs[0].size / 2
+    if inputs[0].size > 1000 and device != "cpu":
+        moved = sum(array.nbytes for array in inputs) + result.nbytes
+        row.floor = floors.gpu_copy(moved) if running else floors.gpu_traffic(moved)
+    elif inputs[0].size > 1000 and not running:
+        row.floor = floors.threaded_read(*inputs)
+    return row, result
 
-    def call() -> Any:
-        return gpuint.trapz(*inputs, axis=axis)
 
-    seconds, result = measure_ours(call, device)
-    row = Row(f"trapz {y.shape}, axis {axis}", seconds, scratch=scratch(call, device))
-    row.error = checked_error(result, expected, 1e-12)
-    if device == "cpu":
-        row.floor = floors.threaded_read(y, x) if y.size > 1000 else None
-        if peer("numpy"):
-            row.peers["NumPy"], result = measure(lambda: numpy_trapezoid(y, x, axis=axis))
-            checked_error(result, expected, 1e-10)
-    else:
-        moved = y.nbytes + x.nbytes + result.nbytes
-        row.floor = floors.gpu_traffic(moved) if y.size > 1000 else None
-        row.peers = gpu_peers(y, x, axis, expected)
+def one_axis(rule: str, y: np.ndarray, axis: int, device: str) -> Row:
+    case, ours = Case(rule, y, axis), getattr(gpuint, rule)
+    work = f"{rule} {y.dtype} {y.shape}, axis {axis}"
+    row, result = time_ours(work, lambda y, x: ours(y, x=x, axis=axis), [y, case.x], device)
+    row.error = case.check(result, 3e-7 if case.single else 1e-13)
+    if device != "cpu":
+        row.peers = gpu_peers(case)
+    elif peer("scipy"):
+        seconds, result = measure(lambda: REFERENCES[rule](y, x=case.x, axis=axis))
+        case.check(result, 1 if case.single else 1e-9)  # their float32 sums can stall altogether
+        row.peers["NumPy" if rule == "trapz" else "SciPy"] = seconds
     return row
 
 
-def run(device: str) -> Iterator[Row]:
-    samples = np.random.default_rng(0).random(2**27)
-    for shape, axis in SHAPES:
-        yield trapz_row(samples.reshape(shape), axis, device)
-    yield trapz_row(samples[:1000], 0, device)
+def two_axes(y: np.ndarray, axes: tuple[int, int], device: str) -> Row:
+    xs = [points(y.shape[axis], y.dtype.name) for axis in axes]
+
+    def nested(y: np.ndarray, dtype: Any) -> Any:
+        inner = integrate.trapezoid(y, xs[1].astype(dtype), axis=axes[1])
+        return integrate.trapezoid(inner, xs[0].astype(dtype), axis=axes[0])
+
+    work = f"trapz {y.dtype} {y.shape}, axes {axes}"
+    row, result = time_ours(work, lambda y, *xs: gpuint.trapz(y, xs, axis=axes), [y, *xs], device)
+    weights = [np.convolve(np.diff(x.astype(float)), [0.5, 0.5]) for x in xs]
+    expected = np.moveaxis(y, axes, (-2, -1)) @ weights[1] @ weights[0]
+    row.error = checked_error(result, expected, 3e-7 if y.dtype == np.float32 else 1e-13)
+    if device == "cpu" and peer("scipy"):
+        row.peers["SciPy"] = measure(lambda: nested(y, y.dtype))[0]
+    return row
+
+
+def run(device: str, rule: str) -> Iterator[Row]:
+    for dtype in ("float64", "float32"):
+        if rule == "two_axes":
+            yield from (two_axes(samples(dtype).reshape(s), axes, device) for s, axes in PAIRS)
+        else:
+            yield from (one_axis(rule, samples(dtype).reshape(s), a, device) for s, a in SHAPES)
+    if rule == "trapz":
+        yield one_axis(rule, samples("float64")[:1000], 0, device)
