@@ -44,7 +44,7 @@ def measure(
     """Return the median seconds of whole calls, after one to warm up, and the last result.
 
     There are at least 3 calls, and more until `budget` seconds are spent; but a call that takes
-    over 0.2 s is timed only once more. A result is dropped before the next call, outside the timing.
+    over 0.2 s is timed only once more. A result is dropped between calls, outside the timing.
     """
     result = call()
     wait()

@@ -6,7 +6,7 @@
 
 /* Asks for memory that will be read soon. The processor's own prefetcher stops at each page. */
 GI_INLINE void gi_prefetch_ahead(const void *address) {
-    enum { AHEAD = 2048 };
+    enum { AHEAD = 1024 };
     __builtin_prefetch((const void *)((uintptr_t)address + AHEAD));
 }
 

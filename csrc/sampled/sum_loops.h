@@ -109,10 +109,12 @@ GI_INLINE void add_rows_of(double *restrict total, const REAL *restrict w, const
 GI_INLINE void add_rows(double *total, const REAL *w, const char *y, int64_t step, int64_t stride,
                         int64_t count, int64_t rows) {
     int64_t r = 0;
-    for (; r + DEPTH <= rows; r += DEPTH)
-        add_rows_of(total, w + r, y + r * step, step, stride, count, DEPTH);
+    /* Eight long rows, a power of two apart, would fill a set of the cache. */
+    const int most = stride == ITEM ? DEPTH / 2 : DEPTH;
+    for (; r + most <= rows; r += most)
+        add_rows_of(total, w + r, y + r * step, step, stride, count, most);
     GI_UNROLL
-    for (int few = DEPTH / 2; few > 0; few /= 2) {
+    for (int few = most / 2; few > 0; few /= 2) {
         if (r + few <= rows) {
             add_rows_of(total, w + r, y + r * step, step, stride, count, few);
             r += few;

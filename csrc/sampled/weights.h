@@ -48,6 +48,24 @@ GI_INLINE void gi_scale(REAL *values, int64_t count, double factor) {
         values[i] *= (REAL)factor;
 }
 
+/* gi_simpson_weight for a stretch of samples, with each pair's divisions done once. */
+GI_INLINE void gi_weigh_simpson(REAL *restrict w, const gi_lines *lines, const char *x,
+                                int64_t first, int64_t count) {
+    _Alignas(64) REAL h[GI_WEIGHTS + 4], ends[GI_WEIGHTS + 4], all[GI_WEIGHTS + 4];
+    const int64_t from = (first - 1) / 2 * 2, pairs = (first + count + 1 - from) / 2;
+    const int64_t step = lines->x_step;
+    gi_convert(h, x + (from + 1) * step, x + from * step, step, 2 * pairs, lines->x_type);
+    for (int64_t p = 0; p < pairs; p++) {
+        ends[2 * p] = gi_simpson_end(h[2 * p], h[2 * p + 1]);
+        ends[2 * p + 1] = gi_simpson_end(h[2 * p + 1], h[2 * p]);
+        all[2 * p + 1] = h[2 * p] + h[2 * p + 1] - ends[2 * p] - ends[2 * p + 1];
+    }
+    for (int64_t p = 1; p < pairs; p++)
+        all[2 * p] = ends[2 * p - 1] + ends[2 * p];
+    for (int64_t i = 0; i < count; i++)
+        w[i] = (REAL)lines->dx * all[first - from + i];
+}
+
 /* Samples `first` to `first + count` of the line at `x`, none of them near its ends. */
 GI_INLINE void gi_weigh_inner(REAL *restrict w, const gi_lines *lines, const char *x, int64_t first,
                               int64_t count) {
@@ -63,15 +81,7 @@ GI_INLINE void gi_weigh_inner(REAL *restrict w, const gi_lines *lines, const cha
         gi_convert(w, x + (first + 1) * step, x + (first - 1) * step, step, count, lines->x_type);
         gi_scale(w, count, lines->dx / 2);
     } else {
-        _Alignas(64) REAL h[GI_WEIGHTS + 3];
-        const REAL unit = (REAL)lines->dx;
-        const int odd = (int)(first % 2);
-        gi_convert(h, x + (first - 1) * step, x + (first - 2) * step, step, count + 3,
-                   lines->x_type);
-        for (int i = 0; i < count; i++) {
-            const REAL near[4] = {h[i], h[i + 1], h[i + 2], h[i + 3]};
-            w[i] = unit * gi_simpson_weight((i + odd) & 1, near);
-        }
+        gi_weigh_simpson(w, lines, x, first, count);
     }
 }
 
