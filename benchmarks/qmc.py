@@ -69,7 +69,7 @@ def scipy_seconds(qmc: Any, n: int, inside: int) -> float:
 def run(device: str) -> Iterator[Row]:
     power = 26 if device == "cpu" else 32
     n = 2**power
-    inside = sobol.LARGE_COUNTS.get(n) or next(sobol.scipy_counts([n]))
+    inside = sobol.COUNTS.get(n) or next(sobol.scipy_counts([n]))
 
     def call() -> Any:
         return gpuint.qmc.estimate_pi(n, device=device)

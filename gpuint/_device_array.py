@@ -102,6 +102,9 @@ class DeviceArray(_core.Handle):
     def __getitem__(self, key: Any) -> "DeviceArray":
         return self._view(*_views.index(self.shape, self.strides, key))
 
+    def __setitem__(self, key: Any, array: Any) -> None:
+        self[key].copy_from(array)
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a DeviceArray with no dimensions has no length")
@@ -158,6 +161,9 @@ class DeviceArray(_core.Handle):
         state = ", freed" if self._freed else ""
         dtype = "bfloat16" if self.dtype == _exchange.BFLOAT16 else self.dtype
         return f"DeviceArray(shape={self.shape}, dtype={dtype}, device={self.device!r}{state})"
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
 
     def _refuse(self, *operands: object) -> NoReturn:
         raise TypeError(_NO_ARITHMETIC)

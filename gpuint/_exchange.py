@@ -113,7 +113,9 @@ def lend_by_dlpack(
     reasons = [reason for reason, applies in obstacles.items() if applies]
     if reasons and copy is False:
         raise BufferError(f"this array cannot be shared without a copy: {reasons[0]}")
-    copied = bool(copy or reasons)
+    # PyTorch aborts on negative strides, so only a borrower that forbids a copy gets them.
+    backwards = copy is None and min(array.strides, default=0) < 0
+    copied = bool(copy or reasons or backwards)
     if copied:
         array = _core.copy((index, True, None, None), array)
     if index != CPU and stream not in (None, -1):
@@ -142,7 +144,8 @@ def stream(stream: Any) -> Iterator[None]:
     """Keep this thread's gpuint calls in order with another library's CUDA stream.
 
     Inside the ``with`` block, each call waits for what is queued on `stream`, and what is queued
-    there afterwards waits for the call. The host does not wait.
+    there afterwards waits for the call. The host does not wait for this, but does for a call that
+    is given another library's array; `from_dlpack` avoids that.
 
     Parameters
     ----------

@@ -4,6 +4,7 @@ import itertools
 import numbers
 import reprlib
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def as_any_array(value: Any, name: str) -> Array:
     if is_labelled(value):
         value = value.data
     refuse_annotated(value, name)
-    if isinstance(value, list | tuple):
+    if _is_nest(type(value)):
         _refuse_annotated_items(value, name)
     elif not isinstance(value, np.ndarray | np.generic):
         handle = borrow(value, name)
@@ -62,9 +63,22 @@ def as_any_array(value: Any, name: str) -> Array:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     if array.dtype.kind == "V" and array.dtype.name == "bfloat16":  # from ml_dtypes
         return array.view(BFLOAT16)
-    if array.dtype == object and all(map(_is_number, array.flat)):
-        return array.astype(complex if any(map(np.iscomplexobj, array.flat)) else float)
-    return array
+    if array.dtype == object and hasattr(value, "isna"):  # pandas.NA
+        array = np.where(np.asarray(value.isna()), np.nan, array)
+    return _from_objects(array) if array.dtype == object else array
+
+
+def _from_objects(array: NDArray[Any]) -> NDArray[Any]:
+    if not all(map(_is_number, array.flat)):
+        return array
+    if all(isinstance(item, numbers.Integral) and abs(int(item)) < 2**63 for item in array.flat):
+        return array.astype(np.int64)
+    return array.astype(complex if any(map(np.iscomplexobj, array.flat)) else float)
+
+
+def _is_nest(kind: type) -> bool:
+    """Say whether a type is a sequence that could hold arrays."""
+    return issubclass(kind, Sequence) and not issubclass(kind, str | bytes | range | memoryview)
 
 
 def _is_number(item: object) -> bool:
@@ -76,25 +90,27 @@ def is_labelled(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("xarray"), "DataArray", ()))
 
 
-def refuse_annotated(value: Any, name: str) -> None:
+def _attribute(value: object, name: str) -> Any:
+    """Return a true attribute or None. pandas and xarray also answer with columns and labels."""
+    is_own = hasattr(type(value), name) or name in getattr(value, "__dict__", ())
+    return getattr(value, name, None) if is_own else None
+
+
+def refuse_annotated(value: Any, name: str, where: str = "") -> None:
     """Refuse arrays that carry something which converting them would drop."""
-    kind = type(value)
-    if issubclass(kind, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())) or hasattr(
-        kind, "unmasked"
-    ):
+    mask, subject = _attribute(value, "mask"), f"{where}{name}"
+    if mask is not None and not callable(mask):
         raise TypeError(
-            f"{name} is a masked array, whose mask would be lost. Pass {name}.filled(0) to count "
-            f'masked samples as 0, or {name}.filled(np.nan) to trapz with nan_policy="omit"'
+            f"{subject} is a masked array, whose mask would be lost. Use its filled(0) to count "
+            'masked samples as 0, or its filled(np.nan) and trapz with nan_policy="omit"'
         )
-    for attribute in ("unit", "units"):
-        if hasattr(kind, attribute) or attribute in getattr(value, "__dict__", ()):
-            unit = getattr(value, attribute)
-            if unit is not None and not isinstance(unit, str):  # pandas's times name theirs
-                cure = "magnitude" if hasattr(kind, "magnitude") else "value"
-                raise TypeError(
-                    f"{name} has units ({unit}), which would be lost. Pass {name}.{cure}, and give "
-                    "the result its unit yourself"
-                )
+    for unit in (_attribute(value, "unit"), _attribute(value, "units")):
+        if unit is not None and not isinstance(unit, str):  # pandas's times name theirs
+            cure = "magnitude" if hasattr(type(value), "magnitude") else "value"
+            raise TypeError(
+                f"{subject} has units ({unit}), which would be lost. Pass "
+                f"{'its ' if where else name + '.'}{cure}, and give the result its unit yourself"
+            )
 
 
 def _refuse_annotated_items(items: Any, name: str) -> None:
@@ -102,10 +118,10 @@ def _refuse_annotated_items(items: Any, name: str) -> None:
     for _ in range(64):  # deeper than any array
         kinds = {kind for kind in set(map(type, items)) if not issubclass(kind, numbers.Number)}
         for item in items if kinds - {list, tuple, np.ndarray} else ():
-            refuse_annotated(item.data if is_labelled(item) else item, f"an item of {name}")
-        if not any(issubclass(kind, list | tuple) for kind in kinds):
+            refuse_annotated(item.data if is_labelled(item) else item, name, "an item of ")
+        if not any(map(_is_nest, kinds)):
             return
-        lists = {id(item): item for item in items if isinstance(item, list | tuple)}
+        lists = {id(item): item for item in items if _is_nest(type(item))}
         items = list(itertools.chain.from_iterable(lists.values()))
 
 

@@ -53,8 +53,8 @@ def release_memory() -> None:
 def set_memory_limit(size: int | None) -> None:
     """Cap the bytes that gpuint's arrays and work take on each GPU, as for a shared card.
 
-    Host data then passes through in smaller pieces, and an array that does not fit raises
-    MemoryError.
+    The sampled rules then take host data in smaller pieces, and an array that does not fit
+    raises MemoryError.
 
     Parameters
     ----------

@@ -18,7 +18,10 @@ def as_real(value: object, name: str) -> float:
     value = _unwrap(value)
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} is {reprlib.repr(value)}, but must be a real number")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float") from None
 
 
 def as_positive(value: object, name: str) -> float:

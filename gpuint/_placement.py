@@ -63,5 +63,5 @@ def _faster_device(work: Work) -> int:
     if on_cpu - on_gpu < 1e-3:  # not worth starting CUDA for
         return CPU
     index = first_gpu()
-    fits = index != CPU and work.bytes_in + work.bytes_out < _core.gpu_budget(index) / 4
+    fits = index != CPU and work.bytes_in + work.bytes_out < _core.gpu_room(index) / 2
     return index if fits else CPU

@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Any
 
+import numpy as np
+
 _DELAY = 2.0  # seconds before an unasked bar appears
 
 
@@ -15,7 +17,7 @@ class Progress:
     """A context whose value the extension calls with the fraction done, 20 times a second."""
 
     def __init__(self, function: str, progress: bool | None) -> None:
-        if progress not in (None, True, False):
+        if progress is not None and not isinstance(progress, int | np.bool_):
             raise TypeError(f"progress is {progress!r}, but must be True, False or None")
         self._function, self._wanted = function, progress
         self._start = time.monotonic()

@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,9 @@ def several_axes(y: Array, x: Any, dx: Any, axis: Any) -> list[Axis]:
         raise ValueError(f"axis is {axis}, which names an axis twice")
 
     axes: list[Axis] = []
-    steps = list(dx) if np.iterable(dx) and not isinstance(dx, str) else [dx] * count
+    if isinstance(dx, Mapping | Set | str | bytes):
+        raise TypeError(f"dx is {dx!r}, but must be a number, or a list with one for each axis")
+    steps = list(dx) if np.iterable(dx) else [dx] * count
     if len(steps) != count:
         raise ValueError(f"dx has {len(steps)} entries, but there are {count} axes")
     for k, (index, points) in enumerate(zip(indices, one_for_each(x, count), strict=True)):
@@ -122,6 +125,8 @@ def _as_coordinates(value: Any, name: str) -> tuple[Array, float]:
     if getattr(getattr(value, "dtype", None), "tz", None) is not None:
         value = value.astype(f"datetime64[{value.dtype.unit}, UTC]")
         value = getattr(value, "dt", value).tz_localize(None)
+    elif name != "dx" and str(getattr(value, "dtype", "")) in ("Int64", "UInt64"):
+        value = value - value.min()  # pandas makes floats of these, if any is missing
     array = as_any_array(value, name)
     if isinstance(array, np.ndarray):
         if array.dtype == object:

@@ -106,7 +106,7 @@ def debye(
     seconds = 5e-9 * points + 4e-7 * min(points, 2000 * sources)
     work = Work(seconds, stored_bytes(x) + stored_bytes(y), points * dtype.itemsize)
     where = place("debye", device, out, (x, y, source), work)
-    positions = np.asarray(on_host(source), float).reshape(-1, 3)
+    positions = on_host(source).reshape(-1, 3)
     with Progress("debye", progress) as bar:
         return _core.debye(where, bar, optics, tol, x, y, positions, grid, shape, dtype)
 

@@ -34,8 +34,9 @@ static double versine(const gi_optics *optics) {
 static gi_pupil make_pupil(const gi_optics *optics, double tol) {
     double s_max = sqrt(versine(optics) / (1 + sqrt(fmax(0, 1 - versine(optics)))));
     double steepest = fmin(s_max, sqrt(1.0 / 3)), length = optics->f_obj * optics->wvl;
-    /* 32 Gauss nodes integrate an oscillation through p radians with an error near (p / 94)^64. */
-    double radians = 94 * pow(tol / 10, 1.0 / 64);
+    /* 32 Gauss nodes integrate an oscillation through p radians with an error near (p / 94)^64.
+     * The margin is for a phase that is far from linear, as a defocus is at a high NA. */
+    double radians = 94 * pow(tol / 1e6, 1.0 / 64);
     return (gi_pupil){
         .s_max = s_max,
         .over_sin_alpha = optics->ni / optics->NA,
@@ -49,8 +50,16 @@ static gi_pupil make_pupil(const gi_optics *optics, double tol) {
 
 static double source_part(const debye *plan, int64_t source, int part) {
     const gi_array *sources = &plan->sources;
-    return gi_load(sources->data + source * sources->strides[0] + part * sources->strides[1],
-                   GI_FLOAT64);
+    return gi_load_any(sources->data + source * sources->strides[0] + part * sources->strides[1],
+                       sources->dtype);
+}
+
+/* NaN for a source that has any part that is not finite. */
+static double source_depth(const debye *plan, int64_t source) {
+    bool finite = true;
+    for (int part = 0; part < 3; part++)
+        finite = finite && isfinite(source_part(plan, source, part));
+    return finite ? source_part(plan, source, 2) : NAN;
 }
 
 /* The distances from 0 that a coordinate reaches once it is shifted. */
@@ -66,9 +75,9 @@ static gi_status find_reach(debye *plan, const gi_range box[2]) {
     bool has_points = box[0].low <= box[0].high && box[1].low <= box[1].high;
     for (int64_t i = 0; i < plan->sources.shape[0]; i++) {
         double px = source_part(plan, i, 0), py = source_part(plan, i, 1);
-        double pz = source_part(plan, i, 2);
-        deepest = isfinite(pz) ? fmax(deepest, fabs(pz)) : deepest;
-        if (!has_points || !isfinite(px) || !isfinite(py))
+        double pz = source_depth(plan, i);
+        deepest = fmax(deepest, fabs(pz));
+        if (!has_points || isnan(pz))
             continue;
         gi_range across = distances(box[0], M * px), down = distances(box[1], M * py);
         /* This sum misses the rounding of the shift, which the points will include. */
@@ -99,7 +108,7 @@ static gi_source make_source(const debye *plan, int64_t i, int64_t depth) {
 }
 
 static gi_defocus make_defocus(const gi_optics *optics, double source_z) {
-    if (!isfinite(source_z))
+    if (isnan(source_z))
         return (gi_defocus){0, NAN};
     /* The whole waves in ni z / wvl are taken off exactly. */
     double path = -source_z * optics->ni, path_low = fma(-source_z, optics->ni, -path);
@@ -122,8 +131,8 @@ static void fill_batch(const debye *plan, batch *next, int64_t room) {
     next->count = next->depth_count = 0;
     next->most_kz = 0;
     for (int64_t i = next->first; i < gi_min(next->first + room, plan->sources.shape[0]); i++) {
-        double z = source_part(plan, i, 2);
-        if (i == next->first || z != source_part(plan, i - 1, 2)) {
+        double z = source_depth(plan, i);
+        if (i == next->first || z != source_depth(plan, i - 1)) {
             if (next->depth_count == most_depths)
                 break;
             depths[next->depth_count] = make_defocus(plan->optics, z);

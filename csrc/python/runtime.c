@@ -72,9 +72,12 @@ static PyObject *set_limit(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *gpu_budget(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *gpu_room(PyObject *Py_UNUSED(module), PyObject *args) {
     int device;
-    return PyArg_ParseTuple(args, "i", &device) ? PyLong_FromLong(gi_gpu_budget(device)) : NULL;
+    int64_t bytes;
+    if (!PyArg_ParseTuple(args, "i", &device) || !PY_CHECK_UNLOCKED(gi_gpu_room(device, &bytes)))
+        return NULL;
+    return PyLong_FromLong(bytes);
 }
 
 static PyObject *follow_stream(PyObject *Py_UNUSED(module), PyObject *handle) {
@@ -138,7 +141,7 @@ PyMethodDef py_runtime_functions[] = {
     {"block_usage", block_usage, METH_NOARGS, NULL},
     {"release_memory", release_memory, METH_NOARGS, NULL},
     {"set_limit", set_limit, METH_VARARGS, NULL},
-    {"gpu_budget", gpu_budget, METH_VARARGS, NULL},
+    {"gpu_room", gpu_room, METH_VARARGS, NULL},
     {"follow_stream", follow_stream, METH_O, NULL},
     {"order_streams", order_streams, METH_VARARGS, NULL},
     {"synchronize", synchronize, METH_O, NULL},

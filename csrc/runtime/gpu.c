@@ -137,9 +137,21 @@ void gi_gpu_set_limit(int64_t bytes) {
     limit = bytes;
 }
 
-int64_t gi_gpu_budget(int device) {
-    int64_t memory = (int64_t)gpus[device].facts.memory, cap = limit;
-    return cap < memory ? cap : memory;
+static gi_status read_usage(int device, gi_gpu_usage *usage) {
+    GI_TRY(GI_CUDA_ON(device, cuMemGetInfo_v2, &usage->free, &usage->total));
+    CUmemoryPool pool = gpus[device].pool;
+    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &usage->used));
+    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &usage->peak));
+    return GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
+                   &usage->reserved);
+}
+
+gi_status gi_gpu_room(int device, int64_t *bytes) {
+    gi_gpu_usage usage;
+    GI_TRY(read_usage(device, &usage));
+    int64_t most = (int64_t)(usage.free + usage.reserved), cap = limit;
+    *bytes = (cap < most ? cap : most) - (int64_t)usage.used;
+    return GI_OK;
 }
 
 static gi_status check_limit(int device, int64_t bytes) {
@@ -153,7 +165,7 @@ static gi_status check_limit(int device, int64_t bytes) {
         return GI_OK;
     return GI_FAIL(GI_MEMORY_ERROR,
                    "%.3g GB more on cuda:%d would pass the %.3g GB of set_memory_limit. Free other "
-                   "arrays, or pass a NumPy array as out",
+                   "arrays, or raise the limit",
                    1e-9 * (double)bytes, device, 1e-9 * (double)cap);
 }
 
@@ -186,13 +198,8 @@ void gi_gpu_free(int device, void *memory) {
 }
 
 gi_status gi_gpu_query_usage(int device, gi_gpu_usage *usage) {
-    GI_TRY(gi_gpu_synchronize(device));
-    CUmemoryPool pool = gpus[device].pool;
     uint64_t zero = 0;
-    GI_TRY(GI_CUDA_ON(device, cuMemGetInfo_v2, &usage->free, &usage->total));
-    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &usage->used));
-    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &usage->peak));
-    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
-                   &usage->reserved));
-    return GI_CUDA(cuMemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &zero);
+    GI_TRY(gi_gpu_synchronize(device));
+    GI_TRY(read_usage(device, usage));
+    return GI_CUDA(cuMemPoolSetAttribute, gpus[device].pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &zero);
 }

@@ -69,8 +69,8 @@ gi_status gi_gpu_trim(int device);
 /* Caps the bytes that gpuint holds on each GPU; INT64_MAX lifts the cap. */
 void gi_gpu_set_limit(int64_t bytes);
 
-/* The smaller of that and the card's memory. */
-int64_t gi_gpu_budget(int device);
+/* The bytes that could be allocated now, within that cap and beside other programs. */
+gi_status gi_gpu_room(int device, int64_t *bytes);
 
 typedef struct {
     uint64_t used, peak, reserved; /* of the pool; `peak` is the most used since the last query */

@@ -1,15 +1,33 @@
 #include "runtime/memory.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/sysinfo.h>
 
 #include "runtime/gpu.h"
+#include "runtime/threads.h"
+
+enum { PIECE_BYTES = 2 << 20 };
+
+/* The limit of the container that this process is in, or infinity. */
+static double container_bytes(void) {
+    char text[32] = "";
+    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
+    if (file) {
+        if (!fgets(text, sizeof text, file))
+            text[0] = 0;
+        fclose(file);
+    }
+    double bytes = strtod(text, NULL); /* 0 for "max" */
+    return bytes > 0 ? bytes : INFINITY;
+}
 
 gi_status gi_memory_check_host(int64_t bytes) {
     struct sysinfo host;
     if (bytes < 1 << 28 || sysinfo(&host) != 0)
         return GI_OK;
-    double most = ((double)host.totalram + (double)host.totalswap) * host.mem_unit;
+    double most = fmin((double)host.totalram * host.mem_unit, container_bytes()) +
+                  (double)host.totalswap * host.mem_unit;
     if ((double)bytes <= most)
         return GI_OK;
     return GI_FAIL(GI_MEMORY_ERROR,
@@ -35,11 +53,23 @@ void gi_memory_free(int device, void *memory) {
         gi_gpu_free(device, memory);
 }
 
+typedef struct {
+    char *memory;
+    int byte;
+    int64_t bytes;
+} fill_job;
+
+static void fill_piece(const void *argument, int64_t piece) {
+    const fill_job *job = argument;
+    int64_t first = piece * PIECE_BYTES;
+    memset(job->memory + first, job->byte, gi_min(PIECE_BYTES, job->bytes - first));
+}
+
 gi_status gi_memory_fill(int device, void *memory, int byte, int64_t bytes) {
     if (bytes == 0)
         return GI_OK;
     if (device != GI_CPU)
         return GI_CUDA_ON(device, cuMemsetD8Async, memory, byte, bytes, GI_STREAM);
-    memset(memory, byte, bytes);
-    return GI_OK;
+    return gi_parallel_for(fill_piece, &(fill_job){memory, byte, bytes},
+                           gi_ceil_div(bytes, PIECE_BYTES));
 }

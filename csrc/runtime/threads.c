@@ -43,8 +43,8 @@ __attribute__((constructor)) static void watch_for_fork(void) {
 }
 
 /* Only the calling thread has a watch, so a worker's polls do nothing. */
-static gi_status take_pieces(loop *work) {
-    for (int64_t piece; (piece = work->next++) < work->count;) {
+static gi_status take_pieces(loop *work, int64_t most) {
+    for (int64_t piece; most-- > 0 && (piece = work->next++) < work->count;) {
         work->task(work->job, piece);
         gi_status status = gi_watch_poll((double)(piece + 1) / (double)work->count);
         if (status != GI_OK) {
@@ -64,7 +64,7 @@ static void *serve(void *unused) {
         pool.seats--;
         pool.working++;
         pthread_mutex_unlock(&pool.lock);
-        take_pieces(work);
+        take_pieces(work, INT64_MAX);
         pthread_mutex_lock(&pool.lock);
         if (--pool.working == 0)
             pthread_cond_signal(&pool.finished);
@@ -119,10 +119,15 @@ static void withdraw(void) {
 gi_status gi_parallel_for(gi_task task, const void *job, int64_t count) {
     loop work = {task, job, count, 0};
     int helpers = count > 1 ? (int)gi_min(gi_threads_count(), count) - 1 : 0;
-    bool shared = helpers > 0 && offer(&work, helpers);
-    gi_status status = take_pieces(&work);
-    if (shared)
-        withdraw();
+    if (helpers == 0)
+        return take_pieces(&work, count);
+    while (!offer(&work, helpers)) { /* another call has the pool, perhaps not for long */
+        GI_TRY(take_pieces(&work, 1));
+        if (work.next >= count)
+            return GI_OK;
+    }
+    gi_status status = take_pieces(&work, count);
+    withdraw();
     return status;
 }
 

@@ -16,6 +16,7 @@
 
 enum {
     CPU_PIECE_BYTES = 24 << 20,
+    LEAST_GPU_PIECE_BYTES = 192 << 10,
     GPU_PIECE_BYTES = 192 << 20,
     THIN = 16, /* samples; in thinner pieces of a line, the shared one would be much of the cost */
 };
@@ -112,8 +113,9 @@ static gi_status cut_along(gi_call *call, limits in, const gi_sampled *problem, 
     for (int64_t first = 0, end; first < last; first = end) {
         end =
             last - first < thickness + 2 ? last : first + thickness; /* no lone interval is left */
-        cut_inputs(piece, problem, d, first, end + 1);
-        in.whole.skipped = skipped + first;
+        const int64_t from = first + (omits && first > 0); /* it bridges to the piece before */
+        cut_inputs(piece, problem, d, from, end + 1);
+        in.whole.skipped = skipped + from;
         if (problem->cumulative) {
             /* Each piece starts from the last result of the one before. */
             gi_array_slice(&piece->out, d, first > 0 ? first + leads - 1 : 0, end + leads);
@@ -186,14 +188,26 @@ static gi_status run(limits in, gi_sampled *problem) {
     return gi_call_end(&call, run_in_scope(&call, &in, problem));
 }
 
+/* Pieces shrink by halves on a card that is short of room. Small problems do not stop to ask. */
+static gi_status size_gpu_pieces(limits *in, const gi_sampled *problem) {
+    int64_t room;
+    in->most_bytes = LEAST_GPU_PIECE_BYTES;
+    if (count_pieces(in, problem) <= 1)
+        return GI_OK;
+    GI_TRY(gi_gpu_room(in->device, &room));
+    while (in->most_bytes < GPU_PIECE_BYTES && in->most_bytes <= room / 8)
+        in->most_bytes *= 2;
+    return GI_OK;
+}
+
 gi_status gi_integrate_in_pieces(gi_call *call, gi_sampled *problem) {
     limits in = {call->device,
                  CPU_PIECE_BYTES,
                  (int64_t)1 << 35,
                  {.single = gi_dtype_part(gi_dtype_plain(problem->out.dtype)) == GI_FLOAT32}};
     if (call->device != GI_CPU) {
-        in.most_bytes = gi_min(GPU_PIECE_BYTES, gi_gpu_budget(call->device) / 8);
         in.most_samples = problem->cumulative ? GI_SCAN_MOST_SAMPLES : (int64_t)1 << 31;
+        GI_TRY(size_gpu_pieces(&in, problem));
     }
     return run(in, problem);
 }

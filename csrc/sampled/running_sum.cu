@@ -120,8 +120,9 @@ GI_INLINE void write_window(const gi_window_launch *launch, const column *at, in
     }
 }
 
-/* Where shared memory has room for a fifth block, it fills the time in which others wait. */
-enum { BLOCKS = __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000 ? 5 : 4 };
+/* Where shared memory has room for a fifth block, it fills the time in which others wait.
+ * Simpson's rule needs the registers more. */
+enum { BLOCKS = 4 + (RULE == GI_TRAPEZOID && (__CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)) };
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     running_sum(GI_ARGUMENT gi_window_launch launch) {

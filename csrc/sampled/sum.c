@@ -5,7 +5,9 @@
 static gi_status sum_parts(gi_call *call, const gi_lines *lines) {
     if (call->device != GI_CPU)
         return gi_sum_on_gpu(lines, call->device);
-    return lines->single ? gi_sum_on_cpu_float(lines) : gi_sum_on_cpu_double(lines);
+    /* Simpson's weights for uneven steps can be large and cancel, which float32 would not bear. */
+    bool cancels = lines->rule == GI_SIMPSON && lines->spacing != GI_EVEN;
+    return lines->single && !cancels ? gi_sum_on_cpu_float(lines) : gi_sum_on_cpu_double(lines);
 }
 
 gi_status gi_sum(gi_call *call, gi_lines *lines) {

@@ -122,6 +122,10 @@ GI_INLINE void prefetch_window(const gi_window_launch *launch, const column *at,
         if (STEPS == GI_OWN_STEPS)
             gi_prefetch(lines->x + at->offset[GI_X] + first * lines->x_step + place.offset[GI_X]);
     }
+    const int step = (int)threadIdx.x * (64 / (int)sizeof(REAL));
+    if (STEPS == GI_SHARED_STEPS && step >> launch->window.step_bits == 0 &&
+        first + step < lines->n)
+        gi_prefetch(lines->x + at->offset[GI_X] + (first + step) * lines->x_step);
 }
 
 /* Loads the window from sample `first`, and the sample after it on each line. Ends in a barrier. */
@@ -193,16 +197,23 @@ GI_INLINE share find_share(const gi_window *window, window_memory *memory) {
     return mine;
 }
 
+/* Three samples times weights that add up to `width`. Beside a very short step, weights are large
+ * and cancel: in float32 they are applied to differences, which are then small. */
+GI_INLINE REAL weigh(gi_interval w, REAL width, REAL outer, REAL inner, REAL third) {
+    if (sizeof(REAL) == sizeof(float) && STEPS != GI_EVEN_STEPS)
+        return width * inner - (w.outer * (inner - outer) + w.third * (inner - third));
+    return w.outer * outer + w.inner * inner + w.third * third;
+}
+
 /* The last interval of a line, when it has no pair and the sample before it is another thread's. */
 GI_OUTLINE REAL integrate_last(const gi_window_launch *launch, int64_t y_offset, int64_t x_offset) {
     const gi_lines *lines = &launch->lines;
     const int64_t n = lines->n;
     const char *y = lines->y + y_offset + (n - 1) * lines->y_step, *x = lines->x + x_offset;
-    gi_interval w = gi_simpson_interval(gi_distance(lines, x, n - 1, n - 2),
-                                        gi_distance(lines, x, n - 2, n - 3));
-    return w.outer * (REAL)gi_load_any(y, lines->y_type) +
-           w.inner * (REAL)gi_load_any(y - lines->y_step, lines->y_type) +
-           w.third * (REAL)gi_load_any(y - 2 * lines->y_step, lines->y_type);
+    const REAL h = gi_distance(lines, x, n - 1, n - 2), g = gi_distance(lines, x, n - 2, n - 3);
+    return weigh(gi_simpson_interval(h, g), h, (REAL)gi_load_any(y, lines->y_type),
+                 (REAL)gi_load_any(y - lines->y_step, lines->y_type),
+                 (REAL)gi_load_any(y - 2 * lines->y_step, lines->y_type));
 }
 
 /* The integrals of two intervals h and g, through the samples v. */
@@ -214,13 +225,13 @@ GI_INLINE void integrate_pair(const REAL v[3], REAL h, REAL g, bool apart, REAL 
         d[0] = h / 2 * (v[0] + v[1]);
         d[1] = g / 2 * (v[1] + v[2]);
     } else if (apart) {
-        gi_interval a = gi_simpson_interval(h, g), b = gi_simpson_interval(g, h);
-        d[0] = a.outer * v[0] + a.inner * v[1] + a.third * v[2];
-        d[1] = b.outer * v[2] + b.inner * v[1] + b.third * v[0];
+        d[0] = weigh(gi_simpson_interval(h, g), h, v[0], v[1], v[2]);
+        d[1] = weigh(gi_simpson_interval(g, h), g, v[2], v[1], v[0]);
     } else { /* only their sum is wanted */
-        REAL left = gi_simpson_end(h, g), right = gi_simpson_end(g, h);
-        d[0] = left * v[0] + (h + g - left - right) * v[1];
-        d[1] = right * v[2];
+        const REAL left = gi_simpson_end(h, g), right = gi_simpson_end(g, h);
+        const gi_interval both = {left, h + g - left - right, right};
+        d[0] = weigh(both, h + g, v[0], v[1], v[2]);
+        d[1] = (REAL)-0.0; /* which the compiler knows to add nothing */
     }
 }
 
@@ -253,8 +264,7 @@ GI_INLINE REAL integrate_share_as(const gi_window_launch *launch, const column *
         if (!whole) {
             const int left = terms - mine.step - (b & mask);
             if (RULE == GI_SIMPSON && left == 1 && b > 0) {
-                gi_interval w = gi_simpson_interval(h, g_before);
-                d[0] = w.outer * v[1] + w.inner * v[0] + w.third * before;
+                d[0] = weigh(gi_simpson_interval(h, g_before), h, v[1], v[0], before);
             } else if (RULE == GI_SIMPSON && left == 1 &&
                        has_line(&launch->window, at, mine.line)) {
                 const gi_window *window = &launch->window;

@@ -81,7 +81,8 @@ def test_offset_and_transposed_views_are_shared(torch, cupy, numba, view):
         assert same_bits(theirs.get(), view(Y))
 
 
-def test_negative_strides_from_cupy(cupy):
+def test_negative_strides(cupy, torch):
+    assert same_bits(torch.from_dlpack(gpuint.to_device(Y)[::-1]).cpu().numpy(), Y[::-1])
     assert same_bits(gpuint.trapz(cupy.asarray(Y)[::-1, ::-2]), sums(Y[::-1, ::-2]))
 
 

@@ -1,6 +1,7 @@
 import mpmath as mp
 import numpy as np
 import pytest
+from scipy.special import j0
 
 import gpuint
 from gpuint.psf import debye
@@ -81,6 +82,34 @@ def test_the_least_tol_holds(device, changes, x, source):
         assert_within(got, expected, 1e-14 * peak(optics))
 
 
+def composite(v, z, optics, segments):
+    """The field by Gauss's rule on many segments of t = sqrt(cos theta)."""
+    sine = optics["NA"] / optics["ni"]
+    edges = np.cos(np.linspace(0, np.arccos((1 - sine**2) ** 0.25), segments + 1))[::-1, None]
+    t, w = (part.ravel() for part in reference.gauss(edges[:-1], edges[1:], 16))
+    pupil = (
+        2 * w * t**2 * (1 + t**2) * optics["magnification"] / (optics["f_obj"] * optics["wvl"]) ** 2
+    )
+    phase = np.exp(-2j * np.pi * optics["ni"] / optics["wvl"] * np.multiply.outer(z, t**2))
+    return (phase * j0(np.multiply.outer(v, np.sqrt(1 - t**4) / sine))) @ pupil
+
+
+@pytest.mark.parametrize("aperture", [0.995, 0.999, 0.99999])
+def test_tol_holds_at_every_small_defocus(device, aperture):
+    optics, z = {**OPTICS, "NA": aperture * OPTICS["ni"]}, np.arange(0, 10, 0.004)
+    for tol in (1e-9, 1e-12, 1e-13):
+        got = debye(0, 0, source=np.outer(z, [0, 0, 1]), tol=tol, device=device, **optics)
+        assert_within(got, composite(0, z, optics, 30), tol * peak(optics))
+
+
+@pytest.mark.parametrize("count", [1000, 1500])
+def test_work_that_takes_a_small_gpu_several_launches(device, count):
+    v = np.linspace(10_000, 10_095, count)  # 96 panels: a table pays above 1152 points
+    x = v * OPTICS["magnification"] * OPTICS["wvl"] / (2 * np.pi * OPTICS["NA"])
+    got = np.asarray(debye(x, 0, device=device, **OPTICS))[::-37]
+    assert_within(got, composite(v[::-37], 0, OPTICS, 1500), 1e-12 * peak(OPTICS))
+
+
 def test_a_window_far_from_the_axis(device):
     x, y = np.linspace(20_000, 20_100, 60), np.linspace(-9000, -9050, 50)[:, None]
     expected = reference.debye(x, y, **OPTICS, source=(0, 0, 80), n=2400)
@@ -140,7 +169,7 @@ def test_complex64(device, count):
 def test_a_bad_coordinate_reaches_only_its_own_results(device, count):
     x, y = np.linspace(-90, 90, count), np.array([[3.0], [np.nan], [-7.0]])
     x[[1, 2, 4]] = np.nan, np.inf, -np.inf
-    sources = np.array([(0, 0, 0), (np.nan, 0, 0), (0, np.inf, 1), (0, 0, np.nan), (0.1, 0, 1)])
+    sources = np.array([(0, 0, 0), (np.nan, 0, 1e7), (0, np.inf, 1), (0, 0, np.nan), (0.1, 0, 1)])
     fine = np.isfinite(sources).all(1)[:, None, None] & np.isfinite(x) & np.isfinite(y)
     with np.errstate(invalid="ignore"):
         expected = np.array([reference.debye(x, y, **OPTICS, source=p, n=60) for p in sources])

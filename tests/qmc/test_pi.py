@@ -23,9 +23,13 @@ def test_counts_follow_scipy_across_batches_blocks_and_pieces(device):
     assert [estimate_pi(n, device=device).inside for n in sizes] == list(sobol.scipy_counts(sizes))
 
 
-@pytest.mark.parametrize(("n", "inside"), sobol.LARGE_COUNTS.items())
-def test_counts_past_2_to_the_32(fast_device, n, inside):
-    assert estimate_pi(n, device=fast_device).inside == inside
+@pytest.mark.parametrize("n", [n for n in sobol.COUNTS if n >= 2**32])
+def test_counts_past_2_to_the_32(fast_device, n):
+    assert estimate_pi(n, device=fast_device).inside == sobol.COUNTS[n]
+
+
+def test_a_count_that_takes_a_small_gpu_several_launches(device):
+    assert estimate_pi(2**30 + 999, device=device).inside == sobol.COUNTS[2**30 + 999]
 
 
 @pytest.mark.parametrize("first", [2**32 - 512, 2**32, 3 * 2**40, 0x123456789ABCD00, 2**62 - 1024])

@@ -1,12 +1,13 @@
 """Exact counts of 2-D Sobol points in the quarter disc.
 
-`python -m tests.reference.sobol` derives LARGE_COUNTS again, in a few minutes.
+`python -m tests.reference.sobol` derives COUNTS again, in a few minutes.
 """
 
 import numpy as np
 from scipy.stats import qmc
 
-LARGE_COUNTS = {
+COUNTS = {
+    2**30 + 999: 843_315_673,
     2**32: 3_373_259_289,
     2**32 + 2**20 + 77: 3_374_082_919,
     2**33 + 12345: 6_746_528_507,
@@ -43,4 +44,4 @@ def count(first, end):
 
 
 if __name__ == "__main__":
-    print(dict(zip(LARGE_COUNTS, scipy_counts(LARGE_COUNTS), strict=True)))
+    print(dict(zip(COUNTS, scipy_counts(COUNTS), strict=True)))

@@ -114,6 +114,12 @@ def test_a_copy_between_overlapping_views(device):
     assert same_bits(there.copy_from(there[::-1]), np.r_[0, np.arange(4999.0)][::-1])
 
 
+def test_assigning_to_a_slice(device):
+    there = gpuint.zeros(4, device=device)
+    there[1::2] = 5
+    assert there.numpy().tolist() == [0, 5, 0, 5]
+
+
 def test_copy_from_converts_but_loses_nothing_silently(device):
     assert gpuint.empty(2, "f4", device).copy_from([1, 2]).numpy().tolist() == [1, 2]
     target = gpuint.zeros(2, "u1", device)
@@ -126,6 +132,7 @@ def test_copy_from_converts_but_loses_nothing_silently(device):
 def test_one_element_becomes_a_number(device):
     one = gpuint.to_device([[2.5]], device)
     assert (one.item(), float(one), int(one), complex(one), bool(one)) == (2.5, 2.5, 2, 2.5, True)
+    assert f"{one:.2f}" == "2.50"
     for convert in (float, bool):
         with pytest.raises(ValueError, match="one element"):
             convert(gpuint.zeros(2, device=device))

@@ -97,12 +97,22 @@ SUMS = np.array([4.5, 16.5, 28.5])
 
 @pytest.mark.parametrize("dtype", "?bhilBHILefdFD")
 def test_numpy_shares_memory_both_ways(dtype):
-    array = np.arange(24).reshape(4, 6).astype(dtype)[1:, ::-2].T
+    array = np.arange(24).reshape(4, 6).astype(dtype)[1:, 1::2].T
     handle = gpuint.from_dlpack(array)
     assert (handle.ptr, handle.strides) == (array.ctypes.data, array.strides)
     back = np.from_dlpack(handle)
     assert (back.ctypes.data, back.strides) == (array.ctypes.data, array.strides)
     assert same_bits(back, array)
+
+
+def test_negative_strides_are_lent_only_when_a_copy_is_forbidden():
+    array = np.arange(4.0)[::-1]
+    handle = gpuint.from_dlpack(array)
+    assert (handle.ptr, handle.strides) == (array.ctypes.data, (-8,))
+    back = np.from_dlpack(handle)
+    assert (back.tolist(), back.strides) == ([3, 2, 1, 0], (8,))
+    capsule = handle.__dlpack__(max_version=(1, 0), copy=False)
+    assert Tensor.from_address(capsule_address(capsule, NAME)).data == handle.ptr
 
 
 def test_the_lender_lives_as_long_as_the_last_borrower():
@@ -148,7 +158,7 @@ def test_bfloat16(device):
 
 def test_read_only_memory_is_never_written(device):
     lender = Lender(SUMS, device, flags=1)
-    handle = gpuint.from_dlpack(lender)[::-1]
+    handle = gpuint.from_dlpack(lender)[1:]
     for write in (lambda: gpuint.trapz(Y, out=lender), lambda: handle.copy_from(0)):
         with pytest.raises(ValueError, match="read-only"):
             write()
@@ -197,7 +207,7 @@ def test_a_gpus_array_reaches_the_host_only_by_a_copy(gpu):
 def test_both_protocols_share_a_gpus_memory(gpu, wrap):
     used = gpuint.memory_info(gpu).used
     there = gpuint.to_device(Y, gpu)
-    view = there[1:, ::-1].T
+    view = there[1:].T
     handle = gpuint.from_dlpack(wrap(view))
     assert (handle.ptr, handle.strides, handle.device) == (view.ptr, view.strides, "cuda:0")
     there.free()

@@ -2,6 +2,7 @@
 
 import datetime
 import tracemalloc
+from collections import deque
 from decimal import Decimal
 from fractions import Fraction
 
@@ -38,6 +39,7 @@ def integral(request, device):
         ([1, 1, 1], np.uint8([2, 1, 0]), -2),
         ([1, 1, 1], 1_700_000_000_000_000_001 + np.arange(3), 2),
         ([1, 1, 1], (1_700_000_000_000_000_001 + np.arange(3)).view("M8[ns]"), 2e-9),
+        ([1, 1, 1], np.array([17 * 10**17 + k for k in range(3)], object), 2),
         (range(5), range(0, 10, 2), 16),
         ((Fraction(1, 2), Decimal("0.5"), 0.5), [0, 10**30, 2 * 10**30], 1e30),
         (pd.Series([1, 2, 3], [7, 8, 20]), pd.Index([0.0, 1, 2]), 4),
@@ -149,12 +151,24 @@ def test_a_data_frame(device):
     assert_within(gpuint.trapz(frame, frame.index, axis=0, device=device), [4, 10], 0)
 
 
+def test_missing_values_in_nullable_columns(device):
+    frame = pd.DataFrame({"a": [1, None, 1, 1], "b": [1.5] * 4}).astype({"a": "Int64"})
+    x = pd.Series([17 * 10**17, 17 * 10**17 + 1, None, 17 * 10**17 + 4], dtype="Int64")
+    assert_within(gpuint.trapz(frame, x, axis=0, nan_policy="omit", device=device), [4, 6], 0)
+
+
 MASKED = np.ma.array([1.0, 9, 1], mask=[0, 1, 0])
 
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"y": MASKED}, {"x": MASKED}, {"y": [[MASKED], [MASKED]]}, {"y": [1, np.ma.masked, 1]}],
+    [
+        {"y": MASKED},
+        {"x": MASKED},
+        {"y": [[MASKED], [MASKED]]},
+        {"y": [1, np.ma.masked, 1]},
+        {"y": deque([MASKED])},
+    ],
 )
 def test_a_mask_is_never_dropped(integral, arguments):
     with pytest.raises(TypeError, match="masked array"):

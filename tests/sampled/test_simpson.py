@@ -61,6 +61,17 @@ def test_a_line_is_right_where_x_repeats_or_turns(device, x, copies):
         assert_within(got, x[-1] + x[-1] ** 2 - x[0] - x[0] ** 2, 1e-12)
 
 
+@pytest.mark.parametrize("n", [3, 4, 34, 101])
+def test_float32_beside_a_very_short_step(device, n):
+    x = np.sort(np.random.default_rng(0).random((300, n))).astype(np.float32)
+    x[:, 0], x[:, -1] = 0, 1
+    y = np.ones_like(x)
+    assert_within(gpuint.simpson(y, x, device=device), np.ones(300), 4e-7)
+    assert_within(gpuint.cumulative_simpson(y, x=x, device=device), x[:, 1:], 4e-7)
+    for short in (1e-6, 1e-7, 1e-9):
+        assert_within(gpuint.simpson(y[0, :3], np.float32([0, short, 1]), device=device), 1, 2e-7)
+
+
 @pytest.mark.parametrize("step", [1e-30, 1e30])
 def test_float32_steps_of_any_size(device, step):
     y, x = samples(100, np.float32), points(100, np.float32) * np.float32(step)

@@ -28,6 +28,12 @@ def small_card(gpu):
     gpuint.set_memory_limit(None)
 
 
+def test_pieces_fit_beside_the_arrays_that_are_there(gpu):
+    gpuint.set_memory_limit(gpuint.memory_info(gpu).used + 50 * LIMIT)
+    with gpuint.empty(49 * LIMIT, np.uint8, gpu):
+        assert float(gpuint.trapz(np.ones(10**6), device=gpu)) == 10**6 - 1
+
+
 def test_the_limit_holds(gpu):
     with pytest.raises(MemoryError, match="set_memory_limit"):
         gpuint.to_device(np.ones(400_000), gpu)
@@ -77,13 +83,18 @@ def test_a_gap_wider_than_a_piece(gpu, shape):
     check_close(got, *reference.omitting(y, index, 0))
 
 
+def test_infinities_where_pieces_meet(gpu):
+    y = np.full(400_000, np.inf)
+    assert float(gpuint.trapz(y, nan_policy="omit", device=gpu)) == np.inf
+
+
 def test_a_later_piece_is_not_overwritten_before_it_is_read(gpu):
     y = np.ones(400_000)
     gpuint.cumulative_trapezoid(y[::-1], initial=0, device=gpu, out=y)
     assert_within(y, np.arange(400_000), 0)
 
 
-def test_the_cpu_takes_a_gpus_data_in_pieces(gpu):
+def test_the_cpu_takes_a_large_array_from_a_gpu(gpu):
     gpuint.set_memory_limit(None)
     there = gpuint.to_device(np.ones(4_000_001), gpu)
     assert gpuint.simpson(there, dx=3, device="cpu") == 12_000_000

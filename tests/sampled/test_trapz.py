@@ -210,6 +210,7 @@ Y = np.ones((4, 5))
         ({"x": [Y, None], "axis": None}, ValueError, "must be 1-D"),
         ({"dx": (1, 2, 3), "axis": None}, ValueError, "dx has 3 entries"),
         ({"dx": np.ones(4)}, ValueError, "For uneven steps, pass x"),
+        ({"dx": {0: 2, 1: 3}, "axis": None}, TypeError, "dx is {0: 2"),
         ({"dx": "1"}, TypeError, "dx is .*must hold numbers"),
         ({"y": ["1", "2"]}, TypeError, "must hold numbers"),
         ({"y": [1, None]}, TypeError, "must hold numbers"),
