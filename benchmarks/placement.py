@@ -1,5 +1,6 @@
 """Host data from 10 to 10^9 samples: device=None beside each device, and how the time grows."""
 
+import functools
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -19,25 +20,36 @@ def timed(call: Any, device: str) -> tuple[float, Any]:
         del os.environ["GPUINT_DEVICE"]
 
 
+def compare(work: str, call: Any, last: float) -> Row:
+    row = Row(work, 0)
+    for name in ("cuda", "cpu", ""):
+        row.ours, result = timed(call, name)
+        row.error = checked_error(np.ravel(result)[-1], last, 1e-14)
+        row.peers |= {name: row.ours} if name else {}
+    return row
+
+
 def run(device: str) -> Iterator[Row]:
     if device == "cpu":
         return
-    ones = gpuint.empty(10**9, device="cpu").copy_from(1.0)
+    ones = np.from_dlpack(gpuint.empty(10**9, device="cpu").copy_from(1.0))
     for rule in (gpuint.trapz, gpuint.cumulative_trapezoid):
         for power in range(1, 10):
-            y = np.from_dlpack(ones)[: 10**power]
-
-            def call(rule: Any = rule, y: np.ndarray = y) -> Any:
-                return rule(y)
-
-            row = Row(f"{rule.__name__}, 10^{power} samples on the host", 0)
-            for name in ("cuda", "cpu", ""):
-                row.ours, result = timed(call, name)
-                row.error = checked_error(np.ravel(result)[-1], len(y) - 1, 0)
-                row.peers |= {name: row.ours} if name else {}
+            call = functools.partial(rule, ones[: 10**power])
+            row = compare(f"{rule.__name__}, 10^{power} on the host", call, 10**power - 1)
             if power == 9:
-                out = result if np.ndim(result) else np.empty(())
-                row.scratch = scratch(
-                    lambda rule=rule, y=y, out=out: rule(y, device=device, out=out), device
-                )
+                out = np.empty(np.shape(call()))
+                row.scratch = scratch(functools.partial(call, device=device, out=out), device)
             yield row
+
+    y, x = ones[: 10**7], np.arange(10.0**7)
+    for threads in (None, 2):
+        gpuint.set_num_threads(threads)
+        for work, call in (
+            ("trapz with x", functools.partial(gpuint.trapz, y, x)),
+            ("trapz of uint16", functools.partial(gpuint.trapz, y.astype(np.uint16))),
+            ("trapz, omit", functools.partial(gpuint.trapz, y, nan_policy="omit")),
+            ("cumulative_simpson with x", functools.partial(gpuint.cumulative_simpson, y, x=x)),
+        ):
+            yield compare(f"{work}, 10^7, {threads or 'all'} threads", call, len(y) - 1)
+    gpuint.set_num_threads(None)

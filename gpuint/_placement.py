@@ -21,6 +21,7 @@ class Work(NamedTuple):
     core_seconds: float
     bytes_in: int = 0
     bytes_out: int = 0
+    streams: bool = False  # whether it can pass through the GPU in pieces
 
 
 def place(
@@ -55,13 +56,14 @@ def place(
 
 
 def _faster_device(work: Work) -> int:
+    """Compare two estimates. Their rates were fitted on a 16-core server with an H100."""
     threads = _core.count_threads()
-    # The system hands out fresh pages at a limited rate, however many threads ask.
-    on_cpu = max(work.core_seconds / threads, work.bytes_out / 12e9)
-    link = min(25e9, 6e9 * threads)
-    on_gpu = work.core_seconds / 100 + work.bytes_in / link + work.bytes_out / 25e9
-    if on_cpu - on_gpu < 1e-3:  # not worth starting CUDA for
+    on_cpu = max(work.core_seconds / threads**0.88, work.bytes_out / 20e9)
+    upload = min(24e9, 4.4e9 * threads**0.8)  # the threads copy it into pinned memory first
+    on_gpu = work.core_seconds / 100 + work.bytes_in / upload + work.bytes_out / 38e9
+    if on_cpu - on_gpu < max(1e-3, 0.1 * on_gpu):  # not worth starting CUDA for
         return CPU
     index = first_gpu()
-    fits = index != CPU and work.bytes_in + work.bytes_out < _core.gpu_room(index) / 2
-    return index if fits else CPU
+    if index == CPU or work.streams:
+        return index
+    return index if work.bytes_in + work.bytes_out < _core.gpu_room(index) / 2 else CPU

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gpuint import _core, _labels
-from gpuint._inputs import as_array, broadcast_shapes, on_host
+from gpuint._inputs import Array, as_array, broadcast_shapes, on_host, stored_bytes
 from gpuint._numbers import check_choice
-from gpuint._placement import place
-from gpuint._spacing import one_axis, several_axes
+from gpuint._placement import Work, place
+from gpuint._spacing import LINE_STEP, Axis, one_axis, several_axes
 
 _TRAPEZOID, _SIMPSON = range(2)  # gi_rule
 _NAN_POLICIES = ("propagate", "omit", "raise")  # gi_nan_policy
@@ -187,12 +187,14 @@ def _total(
     samples = as_array(y, "y")
     if type(axis) is int or isinstance(axis, str) or not (axis is None or np.iterable(axis)):
         samples, single = one_axis(samples, x, dx, axis)
-        where = place(name, device, out, (samples, single[3]))
+        work = _estimate(rule, policy, False, samples, single)
+        where = place(name, device, out, (samples, single[3]), work)
         return _core.integrate(where, samples, rule, policy, False, bool(keepdims), None, single)
     axes = several_axes(samples, x, dx, axis)
     if len(axes) > 1 and _NAN_POLICIES[policy] == "omit":
         raise ValueError(f'axis is {axis}, but nan_policy="omit" bridges gaps along one axis only')
-    where = place(name, device, out, (samples, *(each[3] for each in axes)))
+    work = _estimate(rule, policy, False, samples, axes[0])
+    where = place(name, device, out, (samples, *(each[3] for each in axes)), work)
     return _core.integrate(where, samples, rule, policy, False, bool(keepdims), None, *axes)
 
 
@@ -214,5 +216,26 @@ def _running(
             raise ValueError(f"initial has shape {given.shape}, but must broadcast to {first}")
         values = on_host(given)
         start = True if values.ndim == 0 and values == 0 else values
-    where = place(name, device, out, (samples, single[3], given))
+    work = _estimate(rule, 0, True, samples, single)
+    where = place(name, device, out, (samples, single[3], given), work)
     return _core.integrate(where, samples, rule, 0, True, True, start, single)
+
+
+def _estimate(rule: int, policy: int, running: bool, y: Array, axis: Axis) -> Work | None:
+    """Size up a call on host data, unless it is too small for a GPU to matter."""
+    if not isinstance(y, np.ndarray) or y.size < 2**16:
+        return None
+    index, spacing, _, x = axis
+    item = y.itemsize if y.dtype.kind in "fc" else 8
+    x_bytes = 0 if x is None else stored_bytes(x)
+    # Nanoseconds on one core, for each real sample and for each coordinate.
+    per_sample = 1.3 + 0.2 * min(item, 8) if running else 1.15
+    per_point = ((0.65, 2.5), (2.5, 9.5))[running][rule]
+    if spacing == LINE_STEP or (x is not None and x.dtype.kind == "c"):
+        per_sample, per_point = 22, 0
+    elif _NAN_POLICIES[policy] == "omit":
+        per_sample = 4.2
+    nanoseconds = per_sample * y.size * (2 if y.dtype.kind == "c" else 1)
+    nanoseconds += 0 if x is None else per_point * x_bytes / x.dtype.itemsize
+    results = y.size if running else y.size // y.shape[index]
+    return Work(1e-9 * nanoseconds, stored_bytes(y) + x_bytes, results * item, streams=True)

@@ -4,9 +4,10 @@
 #include "runtime/range.h"
 #include "sampled/pieces.h"
 
-/* The longest axis goes first, since it leaves the fewest sums; of two as long, the faster. */
+/* The longest axis goes first, since it leaves the fewest sums. Of two that are as long, or long
+ * enough, the faster in memory does. */
 static bool goes_before(const gi_array *y, int a, int b) {
-    if (y->shape[a] != y->shape[b])
+    if (y->shape[a] != y->shape[b] && gi_min(y->shape[a], y->shape[b]) < 4096)
         return y->shape[a] > y->shape[b];
     return gi_abs(y->strides[a]) < gi_abs(y->strides[b]);
 }

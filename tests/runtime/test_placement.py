@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpuint
-from tests.helpers import OPTICS, assert_within, same_bits
+from tests.helpers import OPTICS, assert_within, same_bits, threads
 from tests.reference import psf as reference
 
 Y = np.arange(12.0).reshape(3, 4)
@@ -57,13 +57,18 @@ def test_the_environment_settles_host_inputs(device, monkeypatch, ran_on):
 
 def test_large_host_work_goes_to_the_gpu(gpu, ran_on):
     x = np.linspace(-300, 300, 1500)
-    gpuint.set_num_threads(1)
-    try:
+    with threads(1):
         field = gpuint.psf.debye(x, x[:, None], **OPTICS)
-    finally:
-        gpuint.set_num_threads(None)
     assert (type(field), ran_on()) == (np.ndarray, "cuda:0")
     assert_within(field[-1], reference.debye(x, x[-1], **OPTICS), 2e-17)
+
+
+def test_host_samples_go_to_the_gpu_only_for_work_that_outweighs_the_link(gpu, ran_on):
+    y = np.ones(300_001)
+    x = np.arange(y.size, dtype=float)
+    with threads(1):
+        assert (gpuint.trapz(y, x), ran_on()) == (300_000, "cpu")
+        assert (gpuint.trapz(y, 1j * x), ran_on()) == (300_000j, "cuda:0")
 
 
 def test_devices_and_info(device):
