@@ -59,6 +59,14 @@ def measure(
     return statistics.median(times), result
 
 
+def measure_numpy(call: Callable[[], Any]) -> tuple[float, Any]:
+    """Measure NumPy or SciPy. They compile nothing, so a first call of over a second counts."""
+    start = time.perf_counter()
+    result = call()
+    seconds = time.perf_counter() - start
+    return (seconds, result) if seconds > 1 else measure(call)
+
+
 def measure_ours(call: Callable[[], Any], device: str) -> tuple[float, Any]:
     return measure(call) if device == "cpu" else measure(call, gpuint.synchronize, 0.1)
 

@@ -9,7 +9,15 @@ from scipy import integrate
 
 import gpuint
 from benchmarks import floors
-from benchmarks.harness import Row, checked_error, measure, measure_ours, peer, scratch
+from benchmarks.harness import (
+    Row,
+    checked_error,
+    measure,
+    measure_numpy,
+    measure_ours,
+    peer,
+    scratch,
+)
 
 SHAPES = [
     ((2**27,), 0),
@@ -129,7 +137,7 @@ def one_axis(rule: str, y: np.ndarray, axis: int, device: str) -> Row:
     if device != "cpu":
         row.peers = gpu_peers(case)
     elif peer("scipy"):
-        seconds, result = measure(lambda: REFERENCES[rule](y, x=case.x, axis=axis))
+        seconds, result = measure_numpy(lambda: REFERENCES[rule](y, x=case.x, axis=axis))
         case.check(result, 1 if case.single else 1e-9)  # their float32 sums can stall altogether
         row.peers["NumPy" if rule == "trapz" else "SciPy"] = seconds
     return row
@@ -148,7 +156,7 @@ def two_axes(y: np.ndarray, axes: tuple[int, int], device: str) -> Row:
     expected = np.moveaxis(y, axes, (-2, -1)) @ weights[1] @ weights[0]
     row.error = checked_error(result, expected, 3e-7 if y.dtype == np.float32 else 1e-13)
     if device == "cpu" and peer("scipy"):
-        row.peers["SciPy"] = measure(lambda: nested(y, y.dtype))[0]
+        row.peers["SciPy"] = measure_numpy(lambda: nested(y, y.dtype))[0]
     return row
 
 
