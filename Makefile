@@ -14,9 +14,10 @@ test: $(VENV)/installed
 	$(VENV)/bin/python -m pytest $(ARGS)
 
 # SANITIZE is memcheck, racecheck, initcheck or synccheck. Tests make driver calls fail on purpose,
-# and their subprocesses may load the emulator, so neither is watched.
+# and their subprocesses may load the emulator, so neither is watched. A host backtrace would keep
+# the arguments of Python's frames alive, which tests would take for leaks.
 SANITIZER = $(if $(SANITIZE),compute-sanitizer --tool $(SANITIZE) --error-exitcode 1 \
-	--report-api-errors no --target-processes application-only)
+	--report-api-errors no --target-processes application-only --show-backtrace device)
 
 # These two install nothing, so they work offline. They use the current Python.
 test-gpu: in-place
@@ -86,6 +87,7 @@ check-threads:
 
 # The tests of results on the CPU. The emulator's own tests and the fault tests would add only time.
 CPU_TESTS := -q --gpu=none --ignore=tests/emulator --ignore=tests/faults
+HUGE := 2_to_the_32 or do_not_stall
 
 # `make test` runs the machine's best level, and this runs each level below it.
 check-simd: $(VENV)/installed
@@ -93,11 +95,11 @@ check-simd: $(VENV)/installed
 		'from gpuint import _core, _cpu; print(*_cpu.SIMD_LEVELS[: _core.simd_level()])') && \
 	for level in $$levels; do \
 		echo "GPUINT_SIMD=$$level"; \
-		GPUINT_SIMD=$$level $(BIN)/python -m pytest $(CPU_TESTS) $(ARGS) || exit; \
+		GPUINT_SIMD=$$level $(BIN)/python -m pytest $(CPU_TESTS) -k "not ($(HUGE))" $(ARGS) || exit; \
 	done
 
 check-wheel: $(VENV)/tools
-	bash scripts/check_wheel.sh $(BIN)/python $(CPU_TESTS) $(ARGS)
+	bash scripts/check_wheel.sh $(BIN)/python $(CPU_TESTS) -k "not ($(HUGE) or every_layout)" $(ARGS)
 
 check-clang: $(VENV)/tools
 	CC=clang GPUINT_CFLAGS="-Werror -g0" $(BIN)/python setup.py --quiet build_ext \

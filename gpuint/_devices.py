@@ -104,6 +104,11 @@ def _usable_gpus() -> list[int]:
     return usable
 
 
+def cuda_has_started() -> bool:
+    """Say whether gpuint has already found a GPU that works."""
+    return len(_accepted) > 1
+
+
 def first_gpu() -> int:
     """Return the first GPU that works, or the CPU."""
     return next(iter(_usable_gpus()), CPU)

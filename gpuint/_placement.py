@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from gpuint import _core
 from gpuint._core import Handle
-from gpuint._devices import CPU, device_name, first_gpu, resolve
+from gpuint._devices import CPU, cuda_has_started, device_name, first_gpu, resolve
 from gpuint._inputs import as_output
 
 _log = logging.getLogger("gpuint")
@@ -59,9 +59,9 @@ def _faster_device(work: Work) -> int:
     """Compare two estimates. Their rates were fitted on a 16-core server with an H100."""
     threads = _core.count_threads()
     on_cpu = max(work.core_seconds / threads**0.88, work.bytes_out / 20e9)
-    upload = min(24e9, 4.4e9 * threads**0.8)  # the threads copy it into pinned memory first
-    on_gpu = work.core_seconds / 100 + work.bytes_in / upload + work.bytes_out / 38e9
-    if on_cpu - on_gpu < max(1e-3, 0.1 * on_gpu):  # not worth starting CUDA for
+    upload = min(35e9, 4.4e9 * threads**0.8)  # the threads copy it into pinned memory first
+    on_gpu = 6e-5 + work.core_seconds / 100 + work.bytes_in / upload + work.bytes_out / 38e9
+    if on_cpu - on_gpu < max(0.1 * on_gpu, 0 if cuda_has_started() else 1e-3):
         return CPU
     index = first_gpu()
     if index == CPU or work.streams:

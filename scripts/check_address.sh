@@ -26,6 +26,6 @@ LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.
 export LD_PRELOAD
 
 # A report ends the process, and pytest's usual capture would take the report with it.
-# Instrumented loops do not vectorise, so counting 2^34 points would take minutes.
+# Instrumented loops do not vectorise, so tests that differ only in being huge would take minutes.
 exec "$python" -m pytest --gpu=emulated --capture=sys \
-    --deselect=tests/qmc/test_pi.py::test_counts_past_2_to_the_32 "$@"
+    --ignore=tests/emulator -k "not (2_to_the_32 or do_not_stall or 100000 or count_that_takes)" "$@"

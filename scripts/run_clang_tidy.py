@@ -18,15 +18,25 @@ COMMON = ["-Icsrc", "-Wall", "-Wextra"]
 C = ["-std=gnu11", "-D_GNU_SOURCE", "-DPy_LIMITED_API=0x030A0000"]
 C += ["-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include()]
 CUDA = ["-xc++", "-std=c++17", "-nostdinc", "-include", "tests/emulator/builtins.hpp"]
+CUDA += ["-D__CUDA_ARCH__=900"]
+# What one variant leaves unused, another reads.
+KERNEL_CHECKS = "--checks=-clang-analyzer-deadcode.DeadStores"
 
 
 def commands(path: Path) -> list[list[str]]:
-    tidy = [str(Path(sys.executable).with_name("clang-tidy")), "--quiet", str(path), "--", *COMMON]
+    tidy = [str(Path(sys.executable).with_name("clang-tidy")), "--quiet", str(path)]
     if path.suffix == ".c":
-        return [[*tidy, *C]]
+        return [[*tidy, "--", *COMMON, *C]]
     variants = _kernels.variants(path.relative_to("csrc").as_posix())
     return [
-        [*tidy, *CUDA, *(f"-D{definition}" for definition in variant.split())]
+        [
+            *tidy,
+            KERNEL_CHECKS,
+            "--",
+            *COMMON,
+            *CUDA,
+            *(f"-D{definition}" for definition in variant.split()),
+        ]
         for variant in {variants[0], variants[-1]}
     ]
 

@@ -45,7 +45,7 @@ GI_INLINE bool gi_complex_is_zero(gi_complex a) {
 }
 
 GI_INLINE bool gi_complex_is_nan(gi_complex a) {
-    return a.re != a.re || a.im != a.im;
+    return isnan(a.re) || isnan(a.im);
 }
 
 #endif

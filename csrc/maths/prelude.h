@@ -45,6 +45,9 @@ typedef unsigned long uint64_t;
 
 #endif
 
+/* States what callers guarantee, for the reader and the analyser. UBSan checks it. */
+#define GI_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+
 GI_INLINE int64_t gi_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

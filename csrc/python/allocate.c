@@ -6,8 +6,12 @@
 
 enum { LEAST_PINNED_BYTES = 1 << 20, LEAST_POOLED_BYTES = 8 << 20 };
 
-static void give_block_back(int Py_UNUSED(device), void *memory) {
-    gi_block_give(memory);
+static void give_block_back(const py_resource *block) {
+    gi_block_give(block->pointer);
+}
+
+static void free_on_gpu(const py_resource *memory) {
+    gi_memory_free(memory->device, memory->pointer, memory->bytes);
 }
 
 PyObject *py_ndarray_new(gi_array *array, PyObject *owner, bool readonly) {
@@ -41,11 +45,12 @@ PyObject *py_allocate_numpy(gi_array *array, const int64_t *like, int source) {
 
 static PyObject *allocate_on_gpu(gi_array *array, const int64_t *like, int device) {
     void *memory;
-    if (!PY_CHECK_UNLOCKED(gi_memory_allocate(device, gi_array_pack(array, like), &memory)))
+    int64_t bytes = gi_array_pack(array, like);
+    if (!PY_CHECK_UNLOCKED(gi_memory_allocate(device, bytes, &memory)))
         return NULL;
     array->data = memory;
     array->device = device;
-    return py_owner_new((py_resource){gi_memory_free, memory, .device = device});
+    return py_owner_new((py_resource){free_on_gpu, memory, device, .bytes = bytes});
 }
 
 PyObject *py_allocate_handle(gi_array *array, const int64_t *like, int device) {

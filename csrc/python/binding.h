@@ -54,10 +54,11 @@ PyObject *py_handle_new(const gi_array *array, PyObject *owner, bool readonly);
 
 /* owner.c */
 
-typedef struct {
-    void (*release)(int device, void *pointer);
+typedef struct py_resource {
+    void (*release)(const struct py_resource *resource);
     void *pointer;
     int device;
+    int64_t bytes;
     bool borrowed, lent; /* from, and to, another library */
 } py_resource;
 

@@ -74,19 +74,19 @@ static bool read_tensor(const dl_tensor *tensor, gi_array *array) {
     return true;
 }
 
-static void delete_legacy(int Py_UNUSED(device), void *pointer) {
-    dl_legacy *managed = pointer;
+static void delete_legacy(const py_resource *tensor) {
+    dl_legacy *managed = tensor->pointer;
     if (managed->deleter)
         managed->deleter(managed);
 }
 
-static void delete_versioned(int Py_UNUSED(device), void *pointer) {
-    dl_versioned *managed = pointer;
+static void delete_versioned(const py_resource *tensor) {
+    dl_versioned *managed = tensor->pointer;
     if (managed->deleter)
         managed->deleter(managed);
 }
 
-static PyObject *borrow(const gi_array *array, void (*release)(int, void *), void *pointer,
+static PyObject *borrow(const gi_array *array, void (*release)(const py_resource *), void *pointer,
                         bool readonly) {
     PyObject *owner =
         py_owner_new((py_resource){release, pointer, array->device, .borrowed = true});
@@ -99,7 +99,7 @@ static PyObject *borrow(const gi_array *array, void (*release)(int, void *), voi
 static PyObject *from_capsule(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *capsule;
     int readonly;
-    gi_array array;
+    gi_array array = {0};
     if (!PyArg_ParseTuple(args, "Op", &capsule, &readonly))
         return NULL;
     if (PyCapsule_IsValid(capsule, LEGACY)) {
@@ -120,8 +120,8 @@ static PyObject *from_capsule(PyObject *Py_UNUSED(module), PyObject *args) {
     return borrow(&array, delete_versioned, managed, readonly || managed->flags & DL_READ_ONLY);
 }
 
-static void drop_object(int Py_UNUSED(device), void *object) {
-    Py_DECREF((PyObject *)object);
+static void drop_object(const py_resource *lender) {
+    Py_DECREF((PyObject *)lender->pointer);
 }
 
 /* from_address(address, shape, strides or None, dtype, device, readonly, the object that owns it)

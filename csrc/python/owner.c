@@ -16,7 +16,7 @@ static void destroy(PyObject *capsule) {
     }
     PyObject *type, *value, *traceback; /* a lender may run Python code */
     PyErr_Fetch(&type, &value, &traceback);
-    resource->release(resource->device, resource->pointer);
+    resource->release(resource);
     PyErr_Restore(type, value, traceback);
     free(resource);
 }
@@ -30,7 +30,7 @@ PyObject *py_owner_new(py_resource resource) {
     PyObject *owner = kept ? PyCapsule_New(kept, NAME, destroy) : NULL;
     if (!owner) {
         free(kept);
-        resource.release(resource.device, resource.pointer);
+        resource.release(&resource);
     }
     return owner;
 }

@@ -20,15 +20,14 @@ gi_status gi_call_scratch(gi_call *call, int device, int64_t bytes, void **memor
     if (call->borrowed == GI_MAX_SCRATCH)
         return GI_FAIL(GI_MEMORY_ERROR, "one call may hold %d working buffers", GI_MAX_SCRATCH);
     GI_TRY(gi_memory_allocate(device, bytes, memory));
-    call->scratch[call->borrowed].device = device;
-    call->scratch[call->borrowed++].memory = *memory;
+    call->scratch[call->borrowed++] = (gi_scratch){device, *memory, bytes};
     return GI_OK;
 }
 
 void gi_call_release(gi_call *call, int mark) {
     while (call->borrowed > mark) {
-        call->borrowed--;
-        gi_memory_free(call->scratch[call->borrowed].device, call->scratch[call->borrowed].memory);
+        gi_scratch last = call->scratch[--call->borrowed];
+        gi_memory_free(last.device, last.memory, last.bytes);
     }
 }
 

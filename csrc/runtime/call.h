@@ -13,12 +13,15 @@ enum { GI_MAX_INPUTS = GI_MAX_DIMS + 1, GI_MAX_SCRATCH = GI_MAX_INPUTS + GI_MAX_
 
 typedef struct {
     int device;
+    void *memory;
+    int64_t bytes;
+} gi_scratch;
+
+typedef struct {
+    int device;
     int inputs, borrowed;
     gi_extent input[GI_MAX_INPUTS];
-    struct {
-        int device;
-        void *memory;
-    } scratch[GI_MAX_SCRATCH];
+    gi_scratch scratch[GI_MAX_SCRATCH];
     bool delivers; /* whether `stand_in` is to be copied to `result` */
     gi_array stand_in, result;
 } gi_call;

@@ -118,11 +118,12 @@ static gi_status copy_through(int device, const gi_array *to, const gi_array *fr
     between.device = device;
     between.dtype = gi_dtype_plain(from->dtype);
     void *memory;
-    GI_TRY(gi_memory_allocate(device, gi_array_pack(&between, to->strides), &memory));
+    int64_t bytes = gi_array_pack(&between, to->strides);
+    GI_TRY(gi_memory_allocate(device, bytes, &memory));
     between.data = memory;
     gi_status status = gi_copy(&between, from);
     status = status == GI_OK ? gi_copy(to, &between) : status;
-    gi_memory_free(device, memory);
+    gi_memory_free(device, memory, bytes);
     return status;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     CUcontext context;
     CUmemoryPool pool;
     atomic_bool open;
+    _Atomic int64_t used; /* counted here, so that the limit costs no call of the driver */
 } gpu_state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -140,7 +141,7 @@ void gi_gpu_set_limit(int64_t bytes) {
 static gi_status read_usage(int device, gi_gpu_usage *usage) {
     GI_TRY(GI_CUDA_ON(device, cuMemGetInfo_v2, &usage->free, &usage->total));
     CUmemoryPool pool = gpus[device].pool;
-    GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &usage->used));
+    usage->used = gpus[device].used;
     GI_TRY(GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &usage->peak));
     return GI_CUDA(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
                    &usage->reserved);
@@ -156,12 +157,7 @@ gi_status gi_gpu_room(int device, int64_t *bytes) {
 
 static gi_status check_limit(int device, int64_t bytes) {
     int64_t cap = limit;
-    uint64_t used;
-    if (cap == INT64_MAX)
-        return GI_OK;
-    GI_TRY(GI_CUDA_ON(device, cuMemPoolGetAttribute, gpus[device].pool,
-                      CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used));
-    if (bytes <= cap - (int64_t)used)
+    if (cap == INT64_MAX || bytes <= cap - gpus[device].used)
         return GI_OK;
     return GI_FAIL(GI_MEMORY_ERROR,
                    "%.3g GB more on cuda:%d would pass the %.3g GB of set_memory_limit. Free other "
@@ -185,6 +181,7 @@ gi_status gi_gpu_allocate(int device, int64_t bytes, void **memory) {
             status = try_to_allocate(device, bytes, memory);
         }
     }
+    gpus[device].used += status == GI_OK ? bytes : 0;
     if (status != GI_MEMORY_ERROR)
         return status;
     return GI_FAIL(status,
@@ -193,7 +190,8 @@ gi_status gi_gpu_allocate(int device, int64_t bytes, void **memory) {
                    device, facts->name, 1e-9 * (double)facts->memory, 1e-9 * (double)bytes);
 }
 
-void gi_gpu_free(int device, void *memory) {
+void gi_gpu_free(int device, void *memory, int64_t bytes) {
+    gpus[device].used -= bytes;
     GI_INSIST(GI_CUDA_ON(device, cuMemFreeAsync, memory, GI_STREAM));
 }
 

@@ -61,7 +61,7 @@ gi_status gi_gpu_find(void *address, int *device);
 
 /* Memory from the device's private pool, which keeps a bounded amount for reuse. */
 gi_status gi_gpu_allocate(int device, int64_t bytes, void **memory);
-void gi_gpu_free(int device, void *memory);
+void gi_gpu_free(int device, void *memory, int64_t bytes);
 
 /* Gives the pool's unused memory back to the driver. */
 gi_status gi_gpu_trim(int device);

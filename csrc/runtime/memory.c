@@ -46,11 +46,11 @@ gi_status gi_memory_allocate(int device, int64_t bytes, void **memory) {
     return GI_OK;
 }
 
-void gi_memory_free(int device, void *memory) {
+void gi_memory_free(int device, void *memory, int64_t bytes) {
     if (device == GI_CPU)
         free(memory);
     else
-        gi_gpu_free(device, memory);
+        gi_gpu_free(device, memory, bytes);
 }
 
 typedef struct {

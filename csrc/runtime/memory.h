@@ -6,7 +6,7 @@
 #include "runtime/error.h"
 
 gi_status gi_memory_allocate(int device, int64_t bytes, void **memory);
-void gi_memory_free(int device, void *memory);
+void gi_memory_free(int device, void *memory, int64_t bytes);
 
 /* Sets every byte. On a GPU this is queued. */
 gi_status gi_memory_fill(int device, void *memory, int byte, int64_t bytes);

@@ -80,7 +80,7 @@ static gi_status transfer_in_pieces(const gi_copy_job *job, int device, int gpu_
     gi_status status = settle(device, run_pipeline(&pipe, gpu_side));
     if (pinned)
         gi_block_give(pinned);
-    gi_memory_free(GI_CPU, ordinary);
+    gi_memory_free(GI_CPU, ordinary, 2 * each);
     return status;
 }
 

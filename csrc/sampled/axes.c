@@ -38,6 +38,7 @@ static void describe_lines(gi_lines *lines, const gi_sampled_axis *axis, const g
         gi_layout_add(
             &lines->layout,
             (gi_dim){2, {gi_dtype_size(lines->y_type), 0, gi_dtype_size(lines->out_type)}});
+    GI_ASSUME(y->ndim >= 1 && y->ndim <= GI_MAX_USER_DIMS);
     for (int d = y->ndim - 1; d >= 0; d--)
         if (d != axis->axis)
             gi_layout_add(

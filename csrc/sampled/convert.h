@@ -5,9 +5,12 @@
 #include "runtime/element.h"
 
 /* Asks for memory that will be read soon. The processor's own prefetcher stops at each page. */
+GI_INLINE void gi_prefetch_by(const void *address, int bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)address + bytes));
+}
+
 GI_INLINE void gi_prefetch_ahead(const void *address) {
-    enum { AHEAD = 1024 };
-    __builtin_prefetch((const void *)((uintptr_t)address + AHEAD));
+    gi_prefetch_by(address, 1024);
 }
 
 GI_INLINE void gi_convert_as(REAL *restrict to, const char *high, const char *low, int64_t step,

@@ -73,7 +73,9 @@ gi_status gi_sampled_integrate(gi_call *call, gi_sampled *problem) {
         GI_TRY(fill(call, &first, problem->initial));
     }
 
-    int64_t shortest = problem->y.shape[problem->axes[problem->count - 1].axis];
+    int64_t shortest = INT64_MAX;
+    for (int k = 0; k < problem->count; k++)
+        shortest = gi_min(shortest, problem->y.shape[problem->axes[k].axis]);
     if (shortest >= (problem->nan_policy == GI_OMIT_NAN ? 1 : 2))
         return gi_integrate_in_pieces(call, problem);
     if (problem->cumulative && problem->start == GI_START_GIVEN)

@@ -7,11 +7,13 @@
 
 #include "sampled/lines.h"
 
+enum { GI_SINGLE = sizeof(REAL) == 4 };
+
 /* A GPU's exact division branches, and takes four times as long as these, which are within two
  * units of rounding. */
 GI_INLINE REAL gi_ratio(REAL a, REAL b) {
 #ifdef __CUDACC__
-    if (sizeof(REAL) == sizeof(float)) {
+    if (GI_SINGLE) {
         float inverse;
         asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"((float)b));
         return a * inverse;
@@ -26,12 +28,13 @@ GI_INLINE REAL gi_ratio(REAL a, REAL b) {
 }
 
 GI_INLINE REAL gi_size(REAL h) {
-    return sizeof(REAL) == sizeof(float) ? (REAL)fabsf((float)h) : (REAL)fabs((double)h);
+    return GI_SINGLE ? (REAL)fabsf((float)h) : (REAL)fabs((double)h);
 }
 
 GI_INLINE bool gi_has_parabola(REAL h, REAL g) {
-    const REAL least = (REAL)(sizeof(REAL) == sizeof(float) ? 0x1p-126 : 0x1p-1022); /* normal */
-    return !((gi_size(h) < least) | (gi_size(g) < least) | (gi_size(h + g) < least));
+    const REAL least = (REAL)(GI_SINGLE ? 0x1p-126 : 0x1p-1022); /* normal */
+    const int empty = gi_size(h) < least; /* an int, so that the others join it without a branch */
+    return !(empty | (gi_size(g) < least) | (gi_size(h + g) < least));
 }
 
 /* An interval's integral is outer * y_outer + inner * y_inner + third * y_third. The inner sample

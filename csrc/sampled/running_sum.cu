@@ -70,7 +70,7 @@ GI_INLINE void add_start(share mine, double start) {
     const REAL high = (REAL)start, low = fabs(high) < INFINITY ? (REAL)(start - high) : 0;
     GI_UNROLL
     for (int b = 1; b <= ITEMS; b++)
-        mine.y[b] = high + (sizeof(REAL) == 4 ? low + mine.y[b] : mine.y[b]);
+        mine.y[b] = high + (GI_SINGLE ? low + mine.y[b] : mine.y[b]);
 }
 
 /* Short lines' leading zeros are written with the rest, or they would touch every sector twice. */
@@ -82,7 +82,7 @@ GI_INLINE void write_window(const gi_window_launch *launch, const column *at, in
                             const window_memory *memory) {
     const gi_window *window = &launch->window;
     const gi_lines *lines = &launch->lines;
-    const gi_dtype type = CONVERTS ? lines->out_type : sizeof(REAL) == 4 ? GI_FLOAT32 : GI_FLOAT64;
+    const gi_dtype type = CONVERTS ? lines->out_type : GI_SINGLE ? GI_FLOAT32 : GI_FLOAT64;
     const gi_place mine = gi_window_locate(window, lines, (int)threadIdx.x);
     const int lead = holds_zeros(launch);
     const bounds in = find_bounds(window, at, &mine, remaining(launch->terms + lead, first));

@@ -41,6 +41,7 @@ GI_INLINE void set_weights(block_weights *w, int64_t k, bool ahead, double h, do
 GI_INLINE void weigh_along(block_weights *w, const gi_lines *lines, const char *x, int64_t first,
                            int64_t count) {
     _Alignas(64) double h[BLOCK];
+    GI_ASSUME(count >= 1);
     read_steps(h, lines, x + first * lines->x_step, lines->x_step, count);
     if (lines->rule == GI_TRAPEZOID) {
         for (int64_t k = 0; k < count; k++)
@@ -159,6 +160,7 @@ GI_INLINE void add_interval(double *restrict sum, const gi_lines *lines, const c
                             int64_t stride, int64_t k, bool ahead, double *const v[3],
                             int64_t count) {
     _Alignas(64) double h[GI_RUN_LINES], g[GI_RUN_LINES];
+    GI_ASSUME(count >= 1);
     const double *outer = v[0], *inner = v[1], *third = v[2];
     read_steps(h, lines, x + k * lines->x_step, stride, stride ? count : 1);
     if (lines->rule == GI_TRAPEZOID) {
@@ -192,6 +194,7 @@ GI_INLINE void scan_across(const scan *job, const gi_run *run, int64_t g, double
         for (; unread <= k + 1 + ahead; unread++)
             gi_convert(rows[unread % 3], y + unread * lines->y_step, NULL, next.stride[GI_Y],
                        run->count, lines->y_type);
+        GI_ASSUME(k >= 0);
         double *const v[3] = {rows[(k + !ahead) % 3], rows[(k + ahead) % 3], rows[(k + 2) % 3]};
         add_interval(sum, lines, x, next.stride[GI_X], k, ahead, v, run->count);
         if (job->writes)

@@ -97,7 +97,7 @@ GI_INLINE void add_rows_of(double *restrict total, const REAL *restrict w, const
                            int64_t step, int64_t stride, int64_t count, int rows) {
     for (int64_t j = 0; j < count; j++) {
         if (stride != ITEM)
-            gi_prefetch_ahead(y + j * stride);
+            gi_prefetch_by(y + j * stride, 4096); /* far enough to span the pause between runs */
         REAL part = w[0] * *(const REAL *)(y + j * stride);
         GI_UNROLL
         for (int r = 1; r < rows; r++)
@@ -184,13 +184,15 @@ GI_INLINE void sum_piece(const void *argument, int64_t piece) {
     _Alignas(64) double total[GI_RUN_LINES];
     for (gi_run run = gi_run_start(tiles, piece, lines->n); gi_run_next(tiles, &run);) {
         memset(total, 0, run.count * width * sizeof *total);
+        char *out = lines->out + run.part * lines->out_step;
+        for (int64_t j = 0; j < run.count && lines->n < 64; j += 8) /* or storing would stall */
+            __builtin_prefetch(out + gi_run_offset(tiles, &run, GI_OUT, j, 0), 1);
         if (tiles->along)
             sum_along(tiles, &run, total);
         else
             sum_across(tiles, &run, total);
         for (int64_t g = 0; g < width; g++)
-            store(lines->out + run.part * lines->out_step +
-                      gi_run_offset(tiles, &run, GI_OUT, 0, g),
+            store(out + gi_run_offset(tiles, &run, GI_OUT, 0, g),
                   tiles->groups.dim[0].stride[GI_OUT], lines->out_type,
                   total + g * (tiles->along ? 1 : run.count), tiles->along ? width : 1, run.count);
     }
@@ -199,5 +201,6 @@ GI_SIMD_TASK(sum_piece)
 
 gi_status SUM_ON_CPU(const gi_lines *lines) {
     gi_tiles tiles;
-    return gi_parallel_for(sum_piece_simd(), &tiles, gi_tiles_arrange(&tiles, lines));
+    int64_t pieces = gi_tiles_arrange(&tiles, lines);
+    return gi_parallel_for(sum_piece_simd(), &tiles, pieces);
 }

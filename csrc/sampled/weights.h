@@ -51,17 +51,23 @@ GI_INLINE void gi_scale(REAL *values, int64_t count, double factor) {
 /* gi_simpson_weight for a stretch of samples, with each pair's divisions done once. */
 GI_INLINE void gi_weigh_simpson(REAL *restrict w, const gi_lines *lines, const char *x,
                                 int64_t first, int64_t count) {
-    _Alignas(64) REAL h[GI_WEIGHTS + 4], ends[GI_WEIGHTS + 4], all[GI_WEIGHTS + 4];
+    enum { MOST = GI_WEIGHTS / 2 + 2 };
+    _Alignas(64) REAL h[2 * MOST], left[MOST], middle[MOST], right[MOST + 1], all[2 * MOST];
     const int64_t from = (first - 1) / 2 * 2, pairs = (first + count + 1 - from) / 2;
     const int64_t step = lines->x_step;
     gi_convert(h, x + (from + 1) * step, x + from * step, step, 2 * pairs, lines->x_type);
+    right[0] = 0; /* right[p] is of the pair before p */
     for (int64_t p = 0; p < pairs; p++) {
-        ends[2 * p] = gi_simpson_end(h[2 * p], h[2 * p + 1]);
-        ends[2 * p + 1] = gi_simpson_end(h[2 * p + 1], h[2 * p]);
-        all[2 * p + 1] = h[2 * p] + h[2 * p + 1] - ends[2 * p] - ends[2 * p + 1];
+        const REAL a = h[2 * p], b = h[2 * p + 1];
+        const REAL first_end = gi_simpson_end(a, b), last_end = gi_simpson_end(b, a);
+        left[p] = first_end;
+        middle[p] = a + b - first_end - last_end;
+        right[p + 1] = last_end;
     }
-    for (int64_t p = 1; p < pairs; p++)
-        all[2 * p] = ends[2 * p - 1] + ends[2 * p];
+    for (int64_t p = 0; p < pairs; p++) {
+        all[2 * p] = right[p] + left[p];
+        all[2 * p + 1] = middle[p];
+    }
     for (int64_t i = 0; i < count; i++)
         w[i] = (REAL)lines->dx * all[first - from + i];
 }

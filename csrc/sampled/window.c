@@ -68,6 +68,7 @@ static void plan(gi_window_launch *launch, const gi_lines *lines) {
     window->step_bits = (int)gi_min(gi_ceil_log2(length), bits - across);
     window->lane_bits = (int)gi_min(all_lanes, bits - window->step_bits);
     window->row_bits = bits - window->step_bits - window->lane_bits;
+    GI_ASSUME(window->step_bits >= 1 && window->lane_bits >= 0 && window->row_bits >= 0);
     window->padding = choose_padding(window);
 
     launch->lane_columns = gi_ceil_div(window->lane.length, 1 << window->lane_bits);

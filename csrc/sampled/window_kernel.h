@@ -200,7 +200,7 @@ GI_INLINE share find_share(const gi_window *window, window_memory *memory) {
 /* Three samples times weights that add up to `width`. Beside a very short step, weights are large
  * and cancel: in float32 they are applied to differences, which are then small. */
 GI_INLINE REAL weigh(gi_interval w, REAL width, REAL outer, REAL inner, REAL third) {
-    if (sizeof(REAL) == sizeof(float) && STEPS != GI_EVEN_STEPS)
+    if (GI_SINGLE && STEPS != GI_EVEN_STEPS)
         return width * inner - (w.outer * (inner - outer) + w.third * (inner - third));
     return w.outer * outer + w.inner * inner + w.third * third;
 }
