@@ -126,7 +126,7 @@ def _as_coordinates(value: Any, name: str) -> tuple[Array, float]:
         value = value.astype(f"datetime64[{value.dtype.unit}, UTC]")
         value = getattr(value, "dt", value).tz_localize(None)
     elif name != "dx" and str(getattr(value, "dtype", "")) in ("Int64", "UInt64"):
-        value = value - value.min()  # pandas makes floats of these, if any is missing
+        value = _from_zero(value)
     array = as_any_array(value, name)
     if isinstance(array, np.ndarray):
         if array.dtype == object:
@@ -134,6 +134,14 @@ def _as_coordinates(value: Any, name: str) -> tuple[Array, float]:
         if array.dtype.kind in "mM":
             return _in_seconds(array, name)
     return as_array(array, name), 1.0
+
+
+def _from_zero(column: Any) -> Any:
+    """Keep the steps of pandas's nullable integers, which become floats if any is missing."""
+    present = column.dropna()
+    if len(present) in (0, len(column)) or int(present.max()) - int(present.min()) >= 2**63:
+        return column
+    return column - present.min()
 
 
 def _as_times(objects: Any) -> Any:

@@ -40,6 +40,7 @@ def integral(request, device):
         ([1, 1, 1], 1_700_000_000_000_000_001 + np.arange(3), 2),
         ([1, 1, 1], (1_700_000_000_000_000_001 + np.arange(3)).view("M8[ns]"), 2e-9),
         ([1, 1, 1], np.array([17 * 10**17 + k for k in range(3)], object), 2),
+        ([1, 1], pd.Series([-(2**63), 2**63 - 1], dtype="Int64"), 2.0**64),
         (range(5), range(0, 10, 2), 16),
         ((Fraction(1, 2), Decimal("0.5"), 0.5), [0, 10**30, 2 * 10**30], 1e30),
         (pd.Series([1, 2, 3], [7, 8, 20]), pd.Index([0.0, 1, 2]), 4),
