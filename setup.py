@@ -31,13 +31,14 @@ EXTRA_FLAGS = shlex.split(os.environ.get("GPUINT_CFLAGS", ""))
 
 
 def kernel_sources() -> list[Path]:
-    """Return every kernel, and the headers that they include."""
+    """Return every kernel, and the headers that they include, less the generated one."""
     found, pending = set(), list(CSRC.glob("*/*.cu"))
     while pending:
         path = pending.pop()
         if path not in found:
             found.add(path)
-            pending += [CSRC / name for name in re.findall(r'#include "(.+)"', path.read_text())]
+            included = re.findall(r'#include "(.+)"', path.read_text())
+            pending += [CSRC / name for name in included if name != "function.h"]
     return sorted(found)
 
 

@@ -31,15 +31,27 @@ def folder() -> Path | None:
     return path if status.st_uid == os.geteuid() and not status.st_mode & 0o022 else None
 
 
+def _obstacle(home: Path) -> OSError | None:
+    try:  # permissions do not tell of a full disk, or of what root cannot write
+        with tempfile.TemporaryFile(dir=home, buffering=0) as file:
+            file.write(b"\0")
+    except OSError as error:
+        return error
+    return None
+
+
+def writable_folder() -> Path | None:
+    """Return the cache's folder, if there is one that can be written now."""
+    home = folder()
+    return None if home is None or _obstacle(home) else home
+
+
 def describe() -> str:
     """Return the folder, or why code will be compiled again in every process."""
     home = folder()
     if home is None:
         return "no private, writable folder: set GPUINT_CACHE_DIR"
-    try:  # permissions do not tell of a full disk, or of what root cannot write
-        with tempfile.TemporaryFile(dir=home, buffering=0) as file:
-            file.write(b"\0")
-    except OSError as error:
+    if error := _obstacle(home):
         return f"{home} cannot be written ({error.strerror}): set GPUINT_CACHE_DIR"
     return str(home)
 

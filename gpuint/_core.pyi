@@ -37,7 +37,7 @@ def connect(
     array: type[DeviceArray],
     bfloat16: np.dtype[Any],
     error: type[Exception],
-    build: Callable[[str, str, int], bytes],
+    build: Callable[[str, str, int, int], bytes],
     /,
 ) -> None: ...
 def kernel_sources() -> dict[str, bytes]: ...

@@ -51,7 +51,7 @@ def info() -> Info:
     >>> gpuint.info()["gpuint"] == gpuint.__version__
     True
     """
-    from gpuint import __version__, _cache
+    from gpuint import __version__, _cache, _host_compiler
 
     nvrtc = _nvrtc.find()
     return Info(
@@ -61,6 +61,7 @@ def info() -> Info:
         cpu=f"{_core.count_threads()} threads, {SIMD_LEVELS[_core.simd_level()]}",
         **_gpus(),
         nvrtc=f"{nvrtc} at {nvrtc.path}" if nvrtc else "not found (only a GPU needs it)",
+        cc=_host_compiler.describe(),
         cache=_cache.describe(),
         **{name: value for name, value in os.environ.items() if name.startswith("GPUINT_")},
     )

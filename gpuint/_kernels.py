@@ -3,16 +3,53 @@
 A kernel declares its variants in its opening comment, one macro to a line, as in
 ``* variant REAL: float double``, or several together, as in ``* variant A,B: 1,2 3,4``. Only
 declared ones are built, so the list that the tests compile is complete.
+
+A kernel that includes "function.h" is completed by a program: a header generated from a user's
+function. It compiles for a GPU and, as C, for the CPU.
 """
 
 import functools
 import itertools
+import logging
 import re
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from gpuint import _core, _nvrtc
 from gpuint._errors import CompileError
 
 sources = functools.cache(_core.kernel_sources)
+
+FUNCTION_HEADER = "function.h"
+
+_numbers = itertools.count(1)
+_programs: dict[str, int] = {}
+_headers: dict[int, str] = {}
+
+
+class Compiler(Protocol):
+    """NVRTC, or the host's C compiler."""
+
+    def compile(self, file: str, sources: Mapping[str, bytes], options: Sequence[str]) -> bytes:
+        """Return machine code for `file`, one of `sources`."""
+
+
+def register(header: str) -> int:
+    """Return the number, from 1, by which the runtime knows a generated header."""
+    if header not in _programs:  # Threads that race agree by setdefault. A fork could copy a lock.
+        number = next(_numbers)
+        _headers[number] = header
+        _programs.setdefault(header, number)
+    return _programs[header]
+
+
+def needs_function(file: str) -> bool:
+    """Return whether a file includes "function.h", itself or through other headers."""
+    reached = [file]
+    for name in reached:
+        included = re.findall(r'#include "(.+)"', sources().get(name, b"").decode())
+        reached += set(included).difference(reached)
+    return FUNCTION_HEADER in reached
 
 
 def variants(file: str) -> list[str]:
@@ -28,20 +65,48 @@ def variants(file: str) -> list[str]:
     return [" ".join(choice) for choice in itertools.product(*choices)]
 
 
-def options(variant: str, architecture: int) -> list[str]:
-    """Return NVRTC's options."""
-    definitions = [f"-D{definition}" for definition in variant.split()]
-    return [f"--gpu-architecture=sm_{architecture}", "--std=c++17", "-lineinfo", *definitions]
+def options(variant: str, architecture: int, *, program: bool = False) -> list[str]:
+    """Return NVRTC's options. In a program, every product is rounded, as it is in Python."""
+    flags = [f"--gpu-architecture=sm_{architecture}", "--std=c++17", "-lineinfo"]
+    if program:
+        flags.append("--fmad=false")
+    return flags + [f"-D{definition}" for definition in variant.split()]
 
 
-def build(file: str, variant: str, architecture: int) -> bytes:
-    """Return machine code, from the cache if it is there. The runtime calls this."""
+def run_compiler(
+    compiler: Compiler, file: str, files: Mapping[str, bytes], flags: Sequence[str]
+) -> bytes:
+    """Compile. Every compilation for either processor passes through here, and no cache hit."""
+    logging.getLogger("gpuint").debug("compiling %s with %s", file, compiler)
+    return compiler.compile(file, files, flags)
+
+
+def _fetch(
+    compiler: Compiler, identity: Sequence[str], file: str, program: int, flags: Sequence[str]
+) -> bytes:
     from gpuint import _cache
 
+    files = dict(sources())
+    if program:
+        files[FUNCTION_HEADER] = _headers[program].encode()
+    key = [text.encode(errors="surrogateescape") for text in (*identity, file, *flags)]
+    return _cache.fetch([*key, *files.values()], lambda: run_compiler(compiler, file, files, flags))
+
+
+def build(file: str, variant: str, architecture: int, program: int = 0) -> bytes:
+    """Return machine code for a GPU, from the cache if it is there. The runtime calls this."""
     if variant not in variants(file):
         raise CompileError(f"{file} does not declare the variant {variant!r}")
     nvrtc = _nvrtc.find()
     assert nvrtc is not None, "a GPU is used only after _devices has found NVRTC"
-    flags = options(variant, architecture)
-    key = [text.encode() for text in (str(nvrtc), nvrtc.path, file, *flags)]
-    return _cache.fetch([*key, *sources().values()], lambda: nvrtc.compile(file, sources(), flags))
+    flags = options(variant, architecture, program=program != 0)
+    return _fetch(nvrtc, [str(nvrtc), nvrtc.path], file, program, flags)
+
+
+def load_task(file: str, program: int) -> int:
+    """Return the address of a kernel's task for the CPU. The runtime calls this."""
+    from gpuint import _host_compiler, _host_loader
+
+    compiler = _host_compiler.find()
+    code = _fetch(compiler, compiler.identity(), file, program, _host_compiler.options())
+    return _host_loader.load(code, file.rpartition("/")[2].removesuffix(".cu"))

@@ -66,7 +66,8 @@ def main() -> None:
         if fault not in str(said):
             sys.exit(f"The check missed the planted {fault} variable. It said: {said}")
 
-    jobs = [(file, variant) for file in asked.files for variant in _kernels.variants(file)]
+    files = [file for file in asked.files if not _kernels.needs_function(file)]
+    jobs = [(file, variant) for file in files for variant in _kernels.variants(file)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = [
             *filter(None, pool.map(lambda job: nvrtc.complaint(*job, architecture, sources), jobs))

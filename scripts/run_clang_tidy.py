@@ -27,7 +27,10 @@ def commands(path: Path) -> list[list[str]]:
     tidy = [str(Path(sys.executable).with_name("clang-tidy")), "--quiet", str(path)]
     if path.suffix == ".c":
         return [[*tidy, "--", *COMMON, *C]]
-    variants = _kernels.variants(path.relative_to("csrc").as_posix())
+    file = path.relative_to("csrc").as_posix()
+    if _kernels.needs_function(file):
+        return []
+    variants = _kernels.variants(file)
     return [
         [
             *tidy,

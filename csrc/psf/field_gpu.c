@@ -6,10 +6,12 @@
 enum { LAUNCH_SEGMENTS = 1 << 16 };
 
 static gi_status launch(const gi_field_job *job, gi_field_step step, int device) {
-    static const gi_kernel build = {"psf/build_panels.cu", ""},
-                           integrate = {"psf/integrate_points.cu", ""},
-                           expand = {"psf/expand_points.cu", "COORDINATE=GI_FLOAT64"},
-                           expand_any = {"psf/expand_points.cu", "COORDINATE=GI_ANY"};
+    static const gi_kernel build = {.file = "psf/build_panels.cu"},
+                           integrate = {.file = "psf/integrate_points.cu"},
+                           expand = {.file = "psf/expand_points.cu",
+                                     .variant = "COORDINATE=GI_FLOAT64"},
+                           expand_any = {.file = "psf/expand_points.cu",
+                                         .variant = "COORDINATE=GI_ANY"};
     int64_t count = job->end - job->first;
     if (step == GI_BUILD_PANELS)
         return gi_kernel_launch(device, &build, count, GI_PANEL_TERMS * GI_WARP, job);

@@ -17,10 +17,10 @@ bool py_check(gi_status status) {
     return false;
 }
 
-static gi_status compile_in_python(const gi_kernel *kernel, int architecture, void **cubin) {
+static gi_status build_cubin(const gi_kernel *kernel, int architecture, void **cubin) {
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *code =
-        PyObject_CallFunction(compiler, "ssi", kernel->file, kernel->variant, architecture);
+    PyObject *code = PyObject_CallFunction(compiler, "ssii", kernel->file, kernel->variant,
+                                           architecture, kernel->program);
     char *bytes;
     Py_ssize_t size;
     *cubin = NULL;
@@ -36,12 +36,25 @@ static gi_status compile_in_python(const gi_kernel *kernel, int architecture, vo
     return *cubin ? GI_OK : GI_RAISED;
 }
 
+static gi_status load_task(const gi_kernel *kernel, gi_task *task) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *kernels = PyImport_ImportModule("gpuint._kernels");
+    PyObject *address =
+        kernels ? PyObject_CallMethod(kernels, "load_task", "si", kernel->file, kernel->program)
+                : NULL;
+    *task = address ? (gi_task)PyLong_AsVoidPtr(address) : NULL;
+    Py_XDECREF(address);
+    Py_XDECREF(kernels);
+    PyGILState_Release(gil);
+    return *task ? GI_OK : GI_RAISED;
+}
+
 static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!O!OO", &PyType_Type, &py_device_array_type, &PyArrayDescr_Type,
                           &py_bfloat16, &device_error, &compiler))
         return NULL;
     Py_INCREF(args); /* keeps them all for good */
-    gi_kernel_set_compiler(compile_in_python);
+    gi_kernel_set_compiler((gi_compiler){build_cubin, load_task});
     Py_RETURN_NONE;
 }
 

@@ -19,7 +19,7 @@ GI_INLINE void count_piece(const void *argument, int64_t piece) {
 GI_SIMD_TASK(count_piece)
 
 static gi_status count_on_gpu(gi_call *call, gi_disc_job job) {
-    static const gi_kernel kernel = {"qmc/count_inside.cu", ""};
+    static const gi_kernel kernel = {.file = "qmc/count_inside.cu"};
     void *host_count = job.inside, *count;
     GI_TRY(gi_call_scratch(call, call->device, sizeof *job.inside, &count));
     GI_TRY(gi_memory_fill(call->device, count, 0, sizeof *job.inside));

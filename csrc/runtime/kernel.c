@@ -6,27 +6,36 @@
 
 #include "maths/prelude.h"
 #include "runtime/gpu.h"
+#include "runtime/simd.h"
 #include "runtime/watch.h"
 
-/* Loaded kernels stay for the life of the process, in a list that only grows at its head. So
- * readers need no lock, and none is held while the compiler runs. Two threads may then load the
- * same kernel, which is harmless. */
+typedef union {
+    CUfunction function;
+    gi_task task;
+} entry_point;
+
+/* Loaded kernels stay for the life of the process, in a hash table of lists that only grow at their
+ * heads. So readers need no lock, and none is held while the compiler runs. Two threads may then
+ * load the same kernel, which is harmless. */
 typedef struct loaded_kernel {
     gi_kernel kernel;
-    CUfunction function;
+    int target; /* a GPU's number, or -1 minus the CPU's SIMD level */
+    entry_point code;
     struct loaded_kernel *next;
 } loaded_kernel;
 
-static loaded_kernel *_Atomic loaded[GI_MAX_GPUS];
+enum { LISTS = 4096 };
+
+static loaded_kernel *_Atomic loaded[LISTS];
 static gi_compiler compile;
 
 void gi_kernel_set_compiler(gi_compiler compiler) {
     compile = compiler;
 }
 
-static gi_status load(int device, const gi_kernel *kernel, CUfunction *function) {
+static gi_status load_on_gpu(int device, const gi_kernel *kernel, CUfunction *function) {
     void *cubin;
-    GI_TRY(compile(kernel, gi_gpu_describe(device)->architecture, &cubin));
+    GI_TRY(compile.build_cubin(kernel, gi_gpu_describe(device)->architecture, &cubin));
     CUmodule module;
     gi_status status = GI_CUDA_ON(device, cuModuleLoadData, &module, cubin);
     free(cubin);
@@ -41,35 +50,52 @@ static gi_status load(int device, const gi_kernel *kernel, CUfunction *function)
     return status;
 }
 
-static gi_status find(int device, const gi_kernel *kernel, CUfunction *function) {
-    for (const loaded_kernel *entry = loaded[device]; entry; entry = entry->next) {
-        if (strcmp(entry->kernel.file, kernel->file) == 0 &&
+static uint32_t mix(uint32_t hash, const char *text) {
+    for (; *text; text++)
+        hash = 31 * hash + (unsigned char)*text;
+    return hash;
+}
+
+static gi_status find(int target, const gi_kernel *kernel, entry_point *code) {
+    uint32_t hash = mix(mix(target, kernel->file), kernel->variant) + kernel->program;
+    loaded_kernel *_Atomic *list = &loaded[hash % LISTS];
+    for (const loaded_kernel *entry = *list; entry; entry = entry->next) {
+        if (entry->target == target && entry->kernel.program == kernel->program &&
+            strcmp(entry->kernel.file, kernel->file) == 0 &&
             strcmp(entry->kernel.variant, kernel->variant) == 0) {
-            *function = entry->function;
+            *code = entry->code;
             return GI_OK;
         }
     }
     loaded_kernel *entry = malloc(sizeof *entry);
     if (!entry)
         return GI_FAIL(GI_MEMORY_ERROR, "the host is out of memory");
-    gi_status status = load(device, kernel, function);
+    gi_status status = target < 0 ? compile.load_task(kernel, &code->task)
+                                  : load_on_gpu(target, kernel, &code->function);
     if (status != GI_OK) {
         free(entry);
         return status;
     }
-    *entry = (loaded_kernel){*kernel, *function, loaded[device]};
-    while (!atomic_compare_exchange_weak(&loaded[device], &entry->next, entry)) {
+    *entry = (loaded_kernel){*kernel, target, *code, *list};
+    while (!atomic_compare_exchange_weak(list, &entry->next, entry)) {
     }
+    return GI_OK;
+}
+
+gi_status gi_kernel_task(const gi_kernel *kernel, gi_task *task) {
+    entry_point code;
+    GI_TRY(find(-1 - (int)gi_simd_level(), kernel, &code));
+    *task = code.task;
     return GI_OK;
 }
 
 gi_status gi_kernel_launch(int device, const gi_kernel *kernel, int64_t blocks, int threads,
                            const void *argument) {
-    CUfunction function;
-    GI_TRY(find(device, kernel, &function));
+    entry_point code;
+    GI_TRY(find(device, kernel, &code));
     void *arguments[] = {(void *)argument};
-    return GI_CUDA_ON(device, cuLaunchKernel, function, (unsigned)gi_min(blocks, INT32_MAX), 1, 1,
-                      threads, 1, 1, 0, GI_STREAM, arguments, NULL);
+    return GI_CUDA_ON(device, cuLaunchKernel, code.function, (unsigned)gi_min(blocks, INT32_MAX), 1,
+                      1, threads, 1, 1, 0, GI_STREAM, arguments, NULL);
 }
 
 gi_status gi_kernel_pause(int device, double done) {

@@ -45,7 +45,7 @@ static gi_range join(const gi_range *found, int64_t count) {
 }
 
 gi_status gi_range_find(gi_call *call, const gi_array *arrays, int count, gi_range *ranges) {
-    static const gi_kernel kernel = {"runtime/find_range.cu", ""};
+    static const gi_kernel kernel = {.file = "runtime/find_range.cu"};
     gi_range found[MOST_ARRAYS * MOST_PIECES];
     int64_t start[MOST_ARRAYS + 1] = {0}; /* of each array's pieces, in the GPU's copy of `found` */
     void *on_gpu = NULL;

@@ -18,7 +18,7 @@ static void run_piece(const void *argument, int64_t piece) {
 
 static gi_status run_step(const gi_call *call, gi_general_job *job, gi_general_step step,
                           gi_stretch *upper, int64_t parts) {
-    static const gi_kernel kernel = {"sampled/general_step.cu", ""};
+    static const gi_kernel kernel = {.file = "sampled/general_step.cu"};
     job->step = step;
     job->upper = upper;
     job->items = parts * job->lines.layout.size;

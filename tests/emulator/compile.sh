@@ -1,4 +1,4 @@
-# Usage: sh compile.sh FOLDER [-DNAME=VALUE ...]
+# Usage: sh compile.sh FOLDER [-DNAME=VALUE ...] [-ffp-contract=off]
 # Turns FOLDER/source.cu into FOLDER/module.so, with messages in FOLDER/log. It runs from the build
 # folder, where `load` has put the shell functions `cxx` and `cxx_checked` in compiler.sh.
 set -eu
@@ -7,7 +7,7 @@ here=${0%/*}
 cd "$1"
 shift
 exec >log 2>&1
-set -- -x c++ -std=c++17 -nostdinc -w -I . "$@"
+set -- -x c++ -std=c++17 -nostdinc -w -I . -ffp-contract=fast "$@"
 
 # The kernel's name may come from a macro, so look for it after preprocessing.
 cxx "$@" -E -P -D__CUDACC_RTC__ '-D__launch_bounds__(...)=' source.cu -o expanded
@@ -18,7 +18,7 @@ if [ "$(echo $name | wc -w)" -ne 1 ]; then
 fi
 
 printf '#include "source.cu"\nEMU_DESCRIBE(%s)\n' "$name" >module.cu
-cxx_checked "$@" -include "$here/builtins.hpp" -O2 -march=native -ffp-contract=fast -pipe \
+cxx_checked "$@" -include "$here/builtins.hpp" -O2 -march=native -pipe \
     -fno-math-errno -fno-strict-aliasing -fno-exceptions -fPIC -fvisibility=hidden \
     -c module.cu -o module.o
 cxx -shared -nostdlib -Wl,-Bsymbolic,-z,defs,--wrap=memcpy,--wrap=memmove,--wrap=memset \

@@ -176,6 +176,8 @@ EMU_EXPORT int nvrtcCompileProgram(program *self, int count, char **options) {
     for (int i = 0; i < count; i++) {
         if (strncmp(options[i], "-D", 2) == 0) {
             command[words++] = options[i];
+        } else if (strcmp(options[i], "--fmad=false") == 0) {
+            command[words++] = "-ffp-contract=off";
         } else if (named_architecture(options[i])) {
             self->architecture = named_architecture(options[i]);
         } else if (strcmp(options[i], "--std=c++17") != 0 && strcmp(options[i], "-lineinfo") != 0 &&
