@@ -16,7 +16,7 @@ SUMS = np.array([4.5, 16.5, 28.5])
 @pytest.fixture
 def ran_on(caplog):
     caplog.set_level(logging.DEBUG, "gpuint")
-    return lambda: caplog.messages[-1].split()[-1]
+    return lambda: [line for line in caplog.messages if " runs on " in line][-1].split()[-1]
 
 
 def test_host_inputs_give_numpy(ran_on):
