@@ -32,6 +32,7 @@ enum {
     CUDA_ERROR_NOT_INITIALIZED = 3,
     CUDA_ERROR_STUB_LIBRARY = 34,
     CUDA_ERROR_NO_DEVICE = 100,
+    CUDA_ERROR_NOT_READY = 600,
 
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
     CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
@@ -39,6 +40,7 @@ enum {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
 
+    CU_STREAM_NON_BLOCKING = 1,
     CU_EVENT_DISABLE_TIMING = 2,
     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     CU_MEM_ALLOCATION_TYPE_PINNED = 1,
@@ -63,15 +65,18 @@ enum {
     F(cuDevicePrimaryCtxRetain, CUcontext *, CUdevice)                                             \
     F(cuCtxGetCurrent, CUcontext *)                                                                \
     F(cuCtxSetCurrent, CUcontext)                                                                  \
+    F(cuStreamCreate, CUstream *, unsigned)                                                        \
     F(cuStreamSynchronize, CUstream)                                                               \
     F(cuCtxSynchronize, void)                                                                      \
     F(cuStreamGetCtx, CUstream, CUcontext *)                                                       \
     F(cuStreamWaitEvent, CUstream, CUevent, unsigned)                                              \
     F(cuEventCreate, CUevent *, unsigned)                                                          \
     F(cuEventRecord, CUevent, CUstream)                                                            \
+    F(cuEventQuery, CUevent)                                                                       \
     F(cuEventDestroy_v2, CUevent)                                                                  \
     F(cuPointerGetAttribute, void *, int, CUdeviceptr)                                             \
     F(cuMemGetInfo_v2, size_t *, size_t *)                                                         \
+    F(cuMemAlloc_v2, CUdeviceptr *, size_t)                                                        \
     F(cuMemPoolCreate, CUmemoryPool *, const CUmemPoolProps *)                                     \
     F(cuMemPoolSetAttribute, CUmemoryPool, int, void *)                                            \
     F(cuMemPoolGetAttribute, CUmemoryPool, int, void *)                                            \

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "maths/prelude.h"
@@ -107,13 +108,31 @@ static bool offer(loop *work, int helpers) {
     return is_free;
 }
 
-static void withdraw(void) {
+/* With the lock held. Gives false after 20 ms without a signal. */
+static bool wait_a_while(void) {
+    struct timespec end;
+    clock_gettime(CLOCK_REALTIME, &end);
+    end.tv_nsec += 20000000;
+    end.tv_sec += end.tv_nsec / 1000000000;
+    end.tv_nsec %= 1000000000;
+    return pthread_cond_timedwait(&pool.finished, &pool.lock, &end) == 0;
+}
+
+/* Waits for the workers, and passes on the loop's status. It polls, since a worker in a long piece
+ * hears of Ctrl-C only through this thread's watch. */
+static gi_status withdraw(gi_status status) {
     pthread_mutex_lock(&pool.lock);
     pool.seats = 0;
-    while (pool.working > 0)
-        pthread_cond_wait(&pool.finished, &pool.lock);
+    while (pool.working > 0) {
+        if (wait_a_while())
+            continue;
+        pthread_mutex_unlock(&pool.lock); /* the watch runs Python, which may call gpuint */
+        status = gi_watch_poll_again();
+        pthread_mutex_lock(&pool.lock);
+    }
     pool.work = NULL;
     pthread_mutex_unlock(&pool.lock);
+    return status;
 }
 
 gi_status gi_parallel_for(gi_task task, const void *job, int64_t count) {
@@ -126,9 +145,7 @@ gi_status gi_parallel_for(gi_task task, const void *job, int64_t count) {
         if (work.next >= count)
             return GI_OK;
     }
-    gi_status status = take_pieces(&work, count);
-    withdraw();
-    return status;
+    return withdraw(take_pieces(&work, count));
 }
 
 int gi_threads_count(void) {

@@ -8,8 +8,8 @@
 
 enum { GI_MAX_THREADS = 1024 };
 
-/* Does one piece of a job. A piece should take between 10 microseconds and 50 milliseconds, and
- * may use 256 kB of stack. */
+/* Does one piece of a job. A piece should take between 10 microseconds and 50 milliseconds, or
+ * else ask gi_cancelled as it goes. It may use 256 kB of stack. */
 typedef void (*gi_task)(const void *job, int64_t piece);
 
 /* Runs pieces 0 to count - 1, in any order, on the caller and on the pool if that is free. It fails

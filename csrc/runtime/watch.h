@@ -7,18 +7,25 @@
 typedef struct {
     gi_status (*notify)(void *context, double done); /* anything but GI_OK stops the call */
     void *context;
-    double from, to; /* the part of the whole call that the present loop covers */
-    double due;      /* the time of the next notification; 0 before the first poll */
+    double from, to;          /* the part of the whole call that the present loop covers */
+    double due;               /* the time of the next notification; 0 before the first poll */
+    double reached;           /* the fraction of the whole call at the last poll */
+    _Atomic gi_status status; /* what stopped the call, if anything; other threads may read it */
 } gi_watch;
 
 /* Installs a watch, or NULL, and returns the one that it replaces. */
 gi_watch *gi_watch_swap(gi_watch *watch);
+gi_watch *gi_watch_current(void);
 
 /* Says that the next loop takes the call from the fraction `from` to the fraction `to`. */
 void gi_watch_span(double from, double to);
 
 /* Call between pieces of work, with the fraction of the present loop that is done. It costs a few
- * nanoseconds, and notifies 20 times a second. */
+ * nanoseconds, and notifies 20 times a second. A watch that has stopped its call hears no more, and
+ * every later poll gives the same status. */
 gi_status gi_watch_poll(double done);
+
+/* The same with no progress to tell, as from inside a piece. */
+gi_status gi_watch_poll_again(void);
 
 #endif

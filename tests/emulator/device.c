@@ -96,6 +96,15 @@ static emu_range open_allocation(emu_allocation *allocation) {
     return allocation->range;
 }
 
+emu_allocation *emu_allocate_lasting(emu_device *device, size_t size) {
+    emu_allocation *allocation = emu_allocate(device, size);
+    if (allocation) {
+        allocation->lasting = true;
+        open_allocation(allocation);
+    }
+    return allocation;
+}
+
 static emu_range reach(const void *address, size_t size, const char **why) {
     emu_allocation *allocation = emu_find(address, size);
     if (allocation && allocation->device == draining)
@@ -149,10 +158,11 @@ CUresult emu_drain(emu_device *device) {
         else if (!device->fatal)
             device->fatal = perform(work);
         free(work->argument);
+        device->finished++;
     }
     device->queued = 0;
     for (emu_allocation *allocation = allocations; allocation; allocation = allocation->next)
-        if (allocation->open) {
+        if (allocation->open && !allocation->lasting) {
             protect(allocation->range, PROT_NONE);
             allocation->open = false;
         }
@@ -161,5 +171,6 @@ CUresult emu_drain(emu_device *device) {
 
 CUresult emu_enqueue(emu_device *device, emu_work work) {
     device->queue[device->queued++] = work;
+    device->accepted++;
     return device->queued == EMU_QUEUE ? emu_drain(device) : CUDA_SUCCESS;
 }

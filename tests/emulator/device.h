@@ -1,4 +1,5 @@
-/* The cards: their memory and their queues. The caller holds the driver's lock. */
+/* The cards: their memory and their queues. The caller holds the driver's lock, or is the
+ * thread that driver.c leaves them to while it runs a queue in the background. */
 #ifndef EMU_DEVICE_H
 #define EMU_DEVICE_H
 
@@ -15,6 +16,7 @@ typedef struct emu_allocation {
     emu_device *device;
     CUmemoryPool pool; /* NULL from the call that frees it, though the queue may still use it */
     bool open, fresh;
+    bool lasting; /* from cuMemAlloc: never freed, and never closed */
 } emu_allocation;
 
 typedef struct {
@@ -34,7 +36,9 @@ enum { EMU_QUEUE = 1024 };
 
 /* A device is its own primary context, and has one stream. */
 struct CUctx_st {
-    CUresult fatal;
+    _Atomic CUresult fatal;
+    size_t accepted; /* pieces of work, ever */
+    _Atomic size_t finished;
     size_t queued;
     emu_work queue[EMU_QUEUE];
 };
@@ -43,6 +47,7 @@ struct CUctx_st {
 CUresult emu_complain(CUresult code, const char *who, const char *why);
 
 emu_allocation *emu_allocate(emu_device *device, size_t size);
+emu_allocation *emu_allocate_lasting(emu_device *device, size_t size);
 
 /* The allocation that holds all of these bytes, or NULL. */
 emu_allocation *emu_find(const void *address, size_t size);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "device.h"
@@ -24,6 +25,7 @@ enum {
 };
 
 enum { DEVICES = 2, MULTIPROCESSORS = 3, MAX_POOLS = 64, POOL_GRANULE = 2 * 1024 * 1024 };
+enum { MAX_LASTING = 16, SIDE_STREAMS = 100, CREATED_STREAMS = 200 };
 
 struct CUpool_st {
     emu_device *device;
@@ -41,6 +43,7 @@ struct CUevent_st {
     emu_device *device;
     CUstream stream;
     bool recorded;
+    size_t after; /* how much of the device's work comes before it */
 };
 
 typedef struct pin {
@@ -61,6 +64,10 @@ static emu_device devices[DEVICES];
 static int device_count, pool_count;
 static struct CUpool_st pools[MAX_POOLS];
 static pin *pins;
+static const emu_allocation *lasting[MAX_LASTING];
+static int lasting_count;
+static bool running; /* a queue, in the background: see cuEventQuery */
+static pthread_cond_t stopped_running = PTHREAD_COND_INITIALIZER;
 static _Thread_local emu_device *current;
 
 EMU_EXPORT int emu_current_device(void) {
@@ -77,17 +84,19 @@ static CUresult fail_as_planned(const char *function) {
         if (fatal && (device == current || !current))
             device->fatal = code;
     /* A card goes on working, whatever a wait returns. */
-    if (current && strstr(function, "Synchronize"))
+    if (current && !running && strstr(function, "Synchronize"))
         emu_drain(current);
     return code;
 }
 
-static CUresult enter(const char *function, requirement needs) {
+static CUresult enter(const char *function, requirement needs, bool overtakes) {
     if (started_by && started_by != getpid()) {
         emu_complain(CUDA_ERROR_NOT_INITIALIZED, function, "called in a child forked after cuInit");
         abort();
     }
     pthread_mutex_lock(&lock);
+    while (running && !overtakes)
+        pthread_cond_wait(&stopped_running, &lock);
     if (++emu_calls == emu_failing_call)
         return fail_as_planned(function);
     if (needs >= INIT && device_count == 0)
@@ -102,11 +111,14 @@ static void leave(const CUresult *entered) {
     pthread_mutex_unlock(&lock);
 }
 
-/* Holds the lock until the function returns. */
-#define ENTER(needs)                                                                               \
-    __attribute__((cleanup(leave))) const CUresult entered = enter(__func__, needs);               \
+/* Holds the lock until the function returns. Only a call that leaves the queues and the list of
+ * allocations alone may overtake work that runs in the background. */
+#define ENTER_OVERTAKING(needs, overtakes)                                                         \
+    __attribute__((cleanup(leave))) const CUresult entered = enter(__func__, needs, overtakes);    \
     if (entered)                                                                                   \
     return entered
+
+#define ENTER(needs) ENTER_OVERTAKING(needs, false)
 
 #define REQUIRE(condition, code, why)                                                              \
     if (!(condition))                                                                              \
@@ -119,6 +131,11 @@ static void leave(const CUresult *entered) {
 #define ENTER_DEVICE(ordinal)                                                                      \
     ENTER(INIT);                                                                                   \
     REQUIRE((ordinal) >= 0 && (ordinal) < device_count, INVALID_DEVICE, "no such device")
+
+/* A stream from cuStreamCreate has the handle 200 + its device. It does its work at once. */
+static bool is_created(CUstream stream) {
+    return current && (uintptr_t)stream == CREATED_STREAMS + (uintptr_t)(current - devices);
+}
 
 /* Devices and contexts. */
 
@@ -210,13 +227,13 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
-    ENTER(INIT);
+    ENTER_OVERTAKING(INIT, true);
     *context = current;
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {
-    ENTER(INIT);
+    ENTER_OVERTAKING(INIT, true);
     REQUIRE(!context || context == devices || context == devices + 1, INVALID_CONTEXT,
             "not a context");
     current = context;
@@ -317,8 +334,30 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
     return emu_enqueue(current, (emu_work){.kind = EMU_FREE, .allocation = allocation});
 }
 
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
+    ENTER(CONTEXT);
+    REQUIRE(size, INVALID_VALUE, "no bytes");
+    REQUIRE(lasting_count < MAX_LASTING, CUDA_ERROR_OUT_OF_MEMORY, "too many outside the pools");
+    const emu_allocation *allocation = emu_allocate_lasting(current, size);
+    if (!allocation)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    lasting[lasting_count++] = allocation;
+    *address = (void *)allocation->range.start;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    ENTER(CONTEXT);
+    REQUIRE(flags == CU_STREAM_NON_BLOCKING, INVALID_VALUE, "blocking streams are not emulated");
+    *stream = (CUstream)(CREATED_STREAMS + (current - devices));
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
-    ENTER_STREAM(stream);
+    ENTER_OVERTAKING(CONTEXT, is_created(stream));
+    if (is_created(stream))
+        return CUDA_SUCCESS;
+    REQUIRE(!stream, INVALID_VALUE, "not a stream that can be waited for");
     for (CUmemoryPool pool = pools; pool < pools + pool_count; pool++)
         if (pool->device == current)
             trim(pool, pool->threshold);
@@ -352,7 +391,7 @@ CUresult cuPointerGetAttribute(void *value, int attribute, CUdeviceptr address) 
 /* Side streams, whose handles are 100 + their device. They hold no work: waits are only counted. */
 
 static emu_device *device_of(CUstream stream) {
-    uintptr_t ordinal = (uintptr_t)stream - 100;
+    uintptr_t ordinal = (uintptr_t)stream - SIDE_STREAMS;
     return !stream ? current : ordinal < DEVICES ? &devices[ordinal] : NULL;
 }
 
@@ -378,7 +417,38 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
             "not a stream of the event's device");
     event->stream = stream;
     event->recorded = true;
+    event->after = stream ? 0 : event->device->accepted;
     return CUDA_SUCCESS;
+}
+
+static void *run_queue(void *device) {
+    emu_drain(device);
+    pthread_mutex_lock(&lock);
+    running = false;
+    pthread_cond_broadcast(&stopped_running);
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+/* The host must be able to act while a kernel runs, so this starts the queue on another thread. It
+ * allows that 20 ms, so that short work takes the same number of calls each time. */
+CUresult cuEventQuery(CUevent event) {
+    ENTER_OVERTAKING(CONTEXT, true);
+    emu_device *device = event->device;
+    if (!running && device->finished < event->after) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, run_queue, device) != 0)
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        pthread_detach(thread);
+        running = true;
+        struct timespec end;
+        clock_gettime(CLOCK_REALTIME, &end);
+        end.tv_nsec += 20000000;
+        end.tv_sec += end.tv_nsec / 1000000000;
+        end.tv_nsec %= 1000000000;
+        pthread_cond_timedwait(&stopped_running, &lock, &end);
+    }
+    return device->finished < event->after ? CUDA_ERROR_NOT_READY : device->fatal;
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
@@ -390,7 +460,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 }
 
 CUresult cuEventDestroy_v2(CUevent event) {
-    ENTER(INIT);
+    ENTER_OVERTAKING(INIT, true);
     free(event);
     emu_events--;
     return CUDA_SUCCESS;
@@ -441,7 +511,7 @@ CUresult cuMemHostUnregister(void *address) {
 static const char *bad_end(const void *address, size_t size, bool on_device, bool any_device) {
     if (on_device) {
         emu_allocation *allocation = emu_find(address, size);
-        if (!allocation || !allocation->pool)
+        if (!allocation || !(allocation->pool || allocation->lasting))
             return "the device's bytes are not all in one live allocation";
         return any_device || allocation->device == current ? NULL
                                                            : "the memory is another device's";
@@ -462,8 +532,20 @@ static CUresult transfer(const char *function, emu_work work) {
     return why ? emu_complain(INVALID_VALUE, function, why) : emu_enqueue(current, work);
 }
 
+static CUresult copy_at_once(void *to, const void *from, size_t size) {
+    for (int i = 0; i < lasting_count; i++)
+        if (lasting[i]->device == current && emu_holds(lasting[i]->range, to, size)) {
+            memcpy(to, from, size);
+            return CUDA_SUCCESS;
+        }
+    return emu_complain(INVALID_VALUE, "a created stream", "it writes only cuMemAlloc's memory");
+}
+
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
-    ENTER_STREAM(stream);
+    ENTER_OVERTAKING(CONTEXT, is_created(stream));
+    if (is_created(stream))
+        return copy_at_once(to, from, size);
+    REQUIRE(!stream, INVALID_VALUE, "not a stream that can copy");
     return transfer(__func__, (emu_work){EMU_COPY, to, from, size, .to_device = true});
 }
 

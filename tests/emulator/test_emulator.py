@@ -193,6 +193,22 @@ def test_a_download_arrives_only_with_a_wait_on_its_own_device():
 
 
 @isolated
+def test_a_created_stream_overtakes_a_running_kernel():
+    card = Card()
+    flag, out = card.get(c_uint64, "cuMemAlloc_v2", 8), card.empty(1)
+    stream, event = card.get(c_uint64, "cuStreamCreate", 1), card.get(c_uint64, "cuEventCreate", 2)
+    card.launch(card.kernel("while (*(volatile double *)p.in != 5) {} *p.out = 7;"), out, flag)
+    card.cuEventRecord(event, None)
+    with pytest.raises(Failure, match="600"):
+        card.cuEventQuery(event)
+    with fails(1):
+        card.cuMemcpyHtoDAsync_v2(out, byref(c_double(5)), 8, stream)
+    card.cuMemcpyHtoDAsync_v2(flag, byref(c_double(5)), 8, stream)
+    assert card.read(out, 1) == [7]
+    card.cuEventQuery(event)
+
+
+@isolated
 def test_fresh_memory_holds_nan():
     card = Card()
     for _ in range(300):  # enough for addresses to be used again

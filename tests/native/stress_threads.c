@@ -45,7 +45,7 @@ static void run_piece(const void *argument, int64_t piece) {
 
 static gi_status count_down(void *context, double done) {
     int *polls_left = context;
-    expect(done > 0 && done <= 1, "progress is a fraction");
+    expect(done >= 0 && done <= 1, "progress is a fraction");
     return --*polls_left == 0 ? GI_RAISED : GI_OK;
 }
 
@@ -64,6 +64,39 @@ static void run_loop(int pieces, int polls_left) {
         count(&cancellations);
     for (int i = 0; i < MAX_PIECES; i++)
         expect(runs[i] == (i < pieces) || (cancelled && runs[i] == 0), "each piece runs once");
+}
+
+/* Ends only when the watch has stopped the call. Unless it `polls`, the caller leaves as soon as a
+ * worker has come, and so must poll while it waits for the workers. */
+typedef struct {
+    pthread_t caller;
+    const gi_watch *watch;
+    bool polls;
+    atomic_int *workers;
+} endless_job;
+
+static void run_endless_piece(const void *argument, int64_t piece) {
+    const endless_job *work = argument;
+    bool is_caller = pthread_equal(pthread_self(), work->caller);
+    if (!is_caller)
+        count(work->workers);
+    while (work->watch->status == GI_OK && !(is_caller && !work->polls && *work->workers > 0)) {
+        gi_watch_poll_again();
+        usleep(100 + (unsigned)piece);
+    }
+}
+
+static void stop_endless_loop(bool polls) {
+    int polls_left = 2;
+    atomic_int workers = 0;
+    gi_watch watch = {.notify = count_down, .context = &polls_left, .to = 1};
+    endless_job work = {pthread_self(), &watch, polls, &workers};
+    gi_threads_set(3);
+    gi_watch_swap(&watch);
+    expect(gi_parallel_for(run_endless_piece, &work, 5) == GI_RAISED, "long pieces are stopped");
+    watch.due = -1;
+    expect(gi_watch_poll(1) == GI_RAISED && polls_left == 0, "a stopped watch stays stopped");
+    gi_watch_swap(NULL);
 }
 
 static void *call_repeatedly(void *argument) {
@@ -86,6 +119,8 @@ int main(void) {
     }
     for (int i = 0; i < CALLERS; i++)
         pthread_join(threads[i], NULL);
+    stop_endless_loop(true);
+    stop_endless_loop(false);
     expect(cancellations > 0, "some loops were cancelled");
     expect(shared_pieces > 0, "workers took some pieces");
     printf("thread pool: %d loops, %d cancelled, %d pieces on workers, %d failures\n",
