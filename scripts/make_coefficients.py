@@ -4,6 +4,7 @@ Each polynomial interpolates its function at Chebyshev points, which is within a
 the best fit. Its length is the shortest whose error is far below float64's rounding.
 """
 
+import itertools
 import textwrap
 from collections.abc import Callable, Iterable
 
@@ -11,6 +12,7 @@ import mpmath as mp
 
 J0_SPLIT = 8
 GAUSS_NODES = 32
+KRONROD_GAUSS_NODES = 10
 PANEL_TERMS = 12
 
 
@@ -63,6 +65,37 @@ def gauss_legendre(n: int) -> tuple[list[mp.mpf], list[mp.mpf]]:
     return [(x + 1) / 2 for x in nodes], [w / 2 for w in weights]
 
 
+def interpolatory_weights(nodes: list[mp.mpf], moment: Callable) -> list[mp.mpf]:
+    """Return the weights whose sum over x^k is moment(k), for each k below the number of nodes."""
+    powers = range(len(nodes))
+    matrix = mp.matrix([[x**k for x in nodes] for k in powers])
+    return list(mp.lu_solve(matrix, [moment(k) for k in powers]))
+
+
+def kronrod_tables(n: int) -> list[str]:
+    """Extend Gauss's n nodes by the zeros of the polynomial orthogonal to P_n x^k, for k <= n."""
+    gauss, gauss_weights = gauss_legendre(n)
+    fine = [(x, w * mp.legendre(n, 2 * x - 1)) for x, w in zip(*gauss_legendre(2 * n), strict=True)]
+    moments = [mp.fsum(w * x**k for x, w in fine) for k in range(2 * n + 2)]
+    matrix = mp.matrix([moments[k : k + n + 1] for k in range(n + 1)])
+    stieltjes = [*mp.lu_solve(matrix, [-m for m in moments[n + 1 :]]), 1]
+    edges = [0, *gauss, 1]
+    added = [
+        mp.findroot(lambda x: mp.fsum(c * x**k for k, c in enumerate(stieltjes)), gap, "anderson")
+        for gap in itertools.pairwise(edges)
+    ]
+    nodes = sorted(gauss + added)
+    weights = interpolatory_weights(nodes, lambda k: mp.mpf(1) / (k + 1))
+    null = [w - gauss_weights[i // 2] if i % 2 else w for i, w in enumerate(weights)]
+    to_end = interpolatory_weights(nodes, lambda k: int(k == 0))
+    return [
+        table("gi_kronrod_nodes", "The Gauss-Kronrod rule on [0, 1].", nodes),
+        table("gi_kronrod_weights", "Its weights.", weights),
+        table("gi_kronrod_null", "Those, less the weights of the Gauss rule within it.", null),
+        table("gi_kronrod_to_end", "The weights that extrapolate its samples to 0.", to_end),
+    ]
+
+
 def tables() -> list[str]:
     reach = 2.6  # a little over (pi / 2)^2: J0's phase correction is added after the reduction
     nodes, weights = gauss_legendre(GAUSS_NODES)
@@ -76,6 +109,7 @@ def tables() -> list[str]:
         fit("gi_j0_phase_fit", "(J0's phase - x + pi/4) * x, in 64 / x^2", j0_phase, 0, 1, 5e-16),
         table("gi_gauss_nodes", "The Gauss-Legendre rule on [0, 1].", nodes),
         table("gi_gauss_weights", "Its weights.", weights),
+        *kronrod_tables(KRONROD_GAUSS_NODES),
         table(
             "gi_chebyshev_points",
             "Chebyshev points of the first kind on [-1/2, 1/2].",

@@ -8,7 +8,7 @@
 
 /* For x <= GI_J0_SPLIT. */
 GI_INLINE double gi_j0_near(double x) {
-    return GI_POLYNOMIAL(gi_j0_near_fit, x * x * (1.0 / 32) - 1);
+    return GI_POLYNOMIAL(gi_j0_near_fit, gi_fma(x * x, 1.0 / 32, -1));
 }
 
 /* For x >= GI_J0_SPLIT: a modulus times the cosine of a phase (DLMF 10.18.4). The phase's small
@@ -16,7 +16,7 @@ GI_INLINE double gi_j0_near(double x) {
 GI_INLINE double gi_j0_far(double x) {
     double root = gi_rsqrt(x), inverse = root * root, w = 64 * inverse * inverse;
     gi_half_turns angle = gi_reduce_angle(x, 0.25);
-    double rest = angle.rest + GI_POLYNOMIAL(gi_j0_phase_fit, w) * inverse;
+    double rest = gi_fma(GI_POLYNOMIAL(gi_j0_phase_fit, w), inverse, angle.rest);
     double cosine = gi_apply_sign(GI_POLYNOMIAL(gi_cos_fit, rest * rest), angle.sign);
     return GI_POLYNOMIAL(gi_j0_modulus_fit, w) * root * cosine;
 }

@@ -19,7 +19,7 @@ GI_INLINE double gi_horner(const double *coefficients, int terms, double x) {
     double sum = coefficients[terms - 1];
     GI_UNROLL
     for (int k = terms - 2; k >= 0; k--)
-        sum = sum * x + coefficients[k];
+        sum = gi_fma(sum, x, coefficients[k]);
     return sum;
 }
 
@@ -34,10 +34,12 @@ typedef struct {
 /* Right to rounding for |x| < 1e8 and an offset that is a multiple of 1/4. */
 GI_INLINE gi_half_turns gi_reduce_angle(double x, double offset) {
     const double rounder = 0x1.8p52; /* adding it rounds, and leaves n in the low bits */
-    double shifted = (x * (1 / GI_PI) - offset) + rounder;
+    double shifted = gi_fma(x, 1 / GI_PI, -offset) + rounder;
     double turns = (shifted - rounder) + offset;
     gi_half_turns angle;
-    angle.rest = ((x - turns * gi_pi_parts[0]) - turns * gi_pi_parts[1]) - turns * gi_pi_parts[2];
+    angle.rest = gi_fma(-turns, gi_pi_parts[0], x);
+    angle.rest = gi_fma(-turns, gi_pi_parts[1], angle.rest);
+    angle.rest = gi_fma(-turns, gi_pi_parts[2], angle.rest);
     angle.sign = gi_double_bits(shifted) << 63;
     return angle;
 }

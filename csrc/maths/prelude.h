@@ -48,6 +48,21 @@ typedef unsigned long uint64_t;
 /* States what callers guarantee, for the reader and the analyser. UBSan checks it. */
 #define GI_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
+#if defined(__CUDACC_RTC__) || defined(__FP_FAST_FMA) || defined(__FMA__) || defined(__aarch64__)
+#define GI_HAS_FMA 1
+#else
+#define GI_HAS_FMA 0
+#endif
+
+/* a b + c, fused where the hardware can, even if the compiler is told not to contract. */
+GI_INLINE double gi_fma(double a, double b, double c) {
+#if GI_HAS_FMA
+    return fma(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 GI_INLINE int64_t gi_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
