@@ -1,16 +1,23 @@
 """Write csrc/maths/coefficients.h: python scripts/make_coefficients.py > that file.
 
 Each polynomial interpolates its function at Chebyshev points, which is within a few per cent of
-the best fit. Its length is the shortest whose error is far below float64's rounding.
+the best fit. Its length is the shortest whose error is below float64's rounding. Rational functions
+interpolate likewise.
 """
 
+import functools
 import itertools
 import textwrap
 from collections.abc import Callable, Iterable
 
 import mpmath as mp
 
+# The ends of the formulas' ranges, as in the headers that use them.
 J0_SPLIT = 8
+I0_SPLIT = 8
+ERF_SPLIT = 0.75
+NDTRI_SPLIT = 0.421875
+
 GAUSS_NODES = 32
 KRONROD_GAUSS_NODES = 10
 PANEL_TERMS = 12
@@ -23,6 +30,7 @@ def table(name: str, comment: str, values: Iterable[mp.mpf]) -> str:
 
 
 def fit(name: str, comment: str, f: Callable, low: float, high: float, error: float) -> str:
+    f = functools.cache(f)  # chebyfit asks for each point once for every term
     for terms in range(4, 30):
         coefficients, reached = mp.chebyfit(f, [low, high], terms, error=True)
         if reached < error:
@@ -30,33 +38,201 @@ def fit(name: str, comment: str, f: Callable, low: float, high: float, error: fl
     raise ArithmeticError(f"{name} does not reach {error}")
 
 
-def hankel_ratio(w: mp.mpf) -> tuple[mp.mpf, mp.mpc]:
-    """Return x, and J0 + i Y0 over its leading term, where w = (J0_SPLIT / x)^2."""
-    x = J0_SPLIT / mp.sqrt(max(w, mp.mpf("1e-30")))
-    return x, mp.hankel1(0, x) * mp.sqrt(mp.pi * x / 2) * mp.expj(mp.pi / 4 - x)
+def fit_ratio(name: str, comment: str, curve: Callable, error: float) -> str:
+    """Fit top(t) / bottom(t) to the points (t, y) = curve(u), for u in [-1, 1]."""
+    checks = [curve(mp.cospi(mp.mpf(k) / 50)) for k in range(51)]
+    for degree in range(6, 15):
+        count = 2 * degree + 1
+        points = [curve(mp.cospi((k + mp.mpf(0.5)) / count)) for k in range(count)]
+        rows = [
+            [t**k for k in range(degree + 1)] + [-y * t**k for k in range(1, degree + 1)]
+            for t, y in points
+        ]
+        solved = list(mp.lu_solve(mp.matrix(rows), [y for _, y in points]))
+        top, bottom = solved[: degree + 1], [1, *solved[degree + 1 :]]
+        reached = max(abs(polynomial(top, t) / polynomial(bottom, t) - y) for t, y in checks)
+        if reached < error:
+            first = table(f"{name}_top", f"{comment}; error {float(reached):.0e}.", top)
+            return first + "\n" + table(f"{name}_bottom", "Its denominator.", bottom)
+    raise ArithmeticError(f"{name} does not reach {error}")
 
 
-def j0_modulus(w: mp.mpf) -> mp.mpf:
-    return abs(hankel_ratio(w)[1]) * mp.sqrt(2 / mp.pi)
+def polynomial(coefficients: list[mp.mpf], x: mp.mpf) -> mp.mpf:
+    return mp.fsum(c * x**k for k, c in enumerate(coefficients))
 
 
-def j0_phase(w: mp.mpf) -> mp.mpf:
-    x, ratio = hankel_ratio(w)
-    return mp.arg(ratio) * x
-
-
-def j0_near(u: mp.mpf) -> mp.mpf:
-    return mp.besselj(0, J0_SPLIT * mp.sqrt((u + 1) / 2))
-
-
-def split_pi() -> list[mp.mpf]:
-    """Return pi as three terms, the first two of 24 bits, so that their multiples are exact."""
-    parts, rest = [], +mp.pi
-    for bits in (24, 24, 53):
+def split(value: mp.mpf, *widths: int) -> list[mp.mpf]:
+    """Return terms that add up to `value`, with so many bits each."""
+    parts = []
+    for bits in widths:
         with mp.workprec(bits):
-            parts.append(+rest)
-        rest -= parts[-1]
+            parts.append(+value)
+        value -= parts[-1]
     return parts
+
+
+def elementary_tables() -> list[str]:
+    """Each series is written as a hypergeometric one, which does not cancel at 0."""
+    reach = 2.62  # a little over (pi / 2)^2: Bessel phases are corrected after the reduction
+    octant = 0.617  # (pi / 4)^2
+    return [
+        table(
+            "gi_pi_parts",
+            "pi as a sum; all terms but the last have 24 bits.",
+            split(+mp.pi, 24, 24, 24, 24, 53),
+        ),
+        table("gi_pi_fused_parts", "pi as a sum of full doubles.", split(+mp.pi, 53, 53, 53)),
+        table("gi_ln2_parts", "ln 2 as a sum; the first term has 42 bits.", split(+mp.ln2, 42, 53)),
+        table("gi_log2_e", "1 / ln 2 as a sum.", split(1 / mp.ln2, 53, 53)),
+        table("gi_log10_e", "1 / ln 10 as a sum.", split(1 / mp.ln10, 53, 53)),
+        fit("gi_cos_fit", "cos(r) in r^2", lambda s: mp.cos(mp.sqrt(s)), 0, reach, 2e-17),
+        fit("gi_sin_fit", "sin(r) / r in r^2", lambda s: mp.sinc(mp.sqrt(s)), 0, reach, 2e-17),
+        fit(
+            "gi_cos_octant_fit",
+            "(cos(r) - 1) / r^2 in r^2, for r <= pi / 4",
+            lambda s: -mp.hyp1f2(1, 1.5, 2, -s / 4) / 2,
+            0,
+            octant,
+            2e-17,
+        ),
+        fit(
+            "gi_sin_octant_fit",
+            "(sin(r) - r) / r^3 in r^2, for r <= pi / 4",
+            lambda s: -mp.hyp1f2(1, 2, 2.5, -s / 4) / 6,
+            0,
+            octant,
+            3e-17,
+        ),
+        fit(
+            "gi_arctan_fit",
+            "(arctan(t) - t) / t^3 in t^2, for t <= tan(pi / 8)",
+            lambda s: -mp.hyp2f1(1, 1.5, 2.5, -s) / 3,
+            0,
+            0.1716,
+            1e-16,
+        ),
+        fit(
+            "gi_exp_fit",
+            "(exp(r) - 1 - r) / r^2, for |r| <= ln 2 / 2",
+            lambda r: mp.hyp1f1(1, 3, r) / 2,
+            -0.3466,
+            0.3466,
+            2e-17,
+        ),
+        fit(
+            "gi_log_fit",
+            "2 (artanh(s) - s - s^3 / 3) / s^5 in s^2, for s <= 3 - sqrt(8)",
+            lambda z: 2 * mp.hyp2f1(1, 2.5, 3.5, z) / 5,
+            0,
+            0.02944,
+            2e-17,
+        ),
+    ]
+
+
+def erf_excess(square: mp.mpf) -> mp.mpf:
+    return 2 / mp.sqrt(mp.pi) * mp.hyp1f1(0.5, 1.5, -square) - 1
+
+
+def erfcx_mapped(t: mp.mpf) -> mp.mpf:
+    x = 4 * (1 + t) / max(1 - t, mp.mpf("1e-20"))
+    return (x + 4) * mp.erfc(x) * mp.exp(x * x)
+
+
+def ndtri_near(u: mp.mpf) -> tuple[mp.mpf, mp.mpf]:
+    square = NDTRI_SPLIT**2 * max((u + 1) / 2, mp.mpf("1e-30"))
+    q = mp.sqrt(square)
+    return NDTRI_SPLIT**2 - square, (
+        mp.sqrt(2) * mp.erfinv(2 * q) / q - mp.sqrt(2 * mp.pi)
+    ) / square
+
+
+def ndtri_far(u: mp.mpf) -> tuple[mp.mpf, mp.mpf]:
+    """Quantiles from the split's to the least subnormal's, evenly in the logarithm of r."""
+    x = 2.5 * (39.6 / mp.mpf(2.5)) ** ((u + 1) / 2) - 1.1
+    root = mp.sqrt(-2 * mp.log(mp.ncdf(-x)))
+    return root - 2.25, root - x
+
+
+def normal_tables() -> list[str]:
+    start = (ERF_SPLIT - 4) / (ERF_SPLIT + 4)
+    return [
+        fit("gi_erf_fit", "erf(x) / x - 1 in x^2, for x <= 0.752", erf_excess, 0, 0.752**2, 2e-17),
+        fit("gi_erfcx_fit", "(x + 4) erfcx(x) in (x - 4) / (x + 4)", erfcx_mapped, start, 1, 5e-17),
+        fit_ratio(
+            "gi_ndtri_near",
+            "(ndtri(1/2 + q) / q - sqrt(2 pi)) / q^2 in (27/64)^2 - q^2",
+            ndtri_near,
+            3e-16,
+        ),
+        fit_ratio("gi_ndtri_far", "r + ndtri(exp(-r^2 / 2)) in r - 9/4", ndtri_far, 5e-17),
+    ]
+
+
+def bessel_tables(order: int) -> list[str]:
+    @functools.cache
+    def hankel_ratio(w: mp.mpf) -> tuple[mp.mpf, mp.mpc]:
+        """Return x, and J + i Y over its leading term, where w = 1 / x^2."""
+        x = 1 / mp.sqrt(max(w, mp.mpf("1e-30")))
+        lag = (2 * order + 1) * mp.pi / 4
+        return x, mp.hankel1(order, x) * mp.sqrt(mp.pi * x / 2) * mp.expj(lag - x)
+
+    def modulus(w: mp.mpf) -> mp.mpf:
+        return abs(hankel_ratio(w)[1]) * mp.sqrt(2 / mp.pi)
+
+    def phase(w: mp.mpf) -> mp.mpf:
+        x, ratio = hankel_ratio(w)
+        return mp.arg(ratio) * x
+
+    def i_near(square: mp.mpf) -> mp.mpf:
+        return mp.hyp0f1(order + 1, square / 4) / 2**order
+
+    centre = [32, 40][order]
+
+    def j_near(t: mp.mpf) -> mp.mpf:
+        return i_near(-(t + centre))
+
+    def i_far(u: mp.mpf) -> mp.mpf:
+        x = 2 * I0_SPLIT / max(u + 1, mp.mpf("1e-25"))
+        return mp.besseli(order, x) * mp.exp(-x) * mp.sqrt(x)
+
+    j, i, over, far = f"J{order}", f"I{order}", " / x" * order, J0_SPLIT**-2
+    lag = ["pi/4", "3 pi/4"][order]
+    return [
+        fit(
+            f"gi_j{order}_near_fit",
+            f"{j}(x){over} in x^2 - {centre}, for x <= 8",
+            j_near,
+            -centre,
+            J0_SPLIT**2 - centre,
+            2e-17 / 8**order,
+        ),
+        fit(
+            f"gi_j{order}_modulus_fit",
+            f"{j}'s modulus * sqrt(x), in 1 / x^2",
+            modulus,
+            0,
+            far,
+            1.2e-16,
+        ),
+        fit(
+            f"gi_j{order}_phase_fit",
+            f"({j}'s phase - x + {lag}) * x, in 1 / x^2",
+            phase,
+            0,
+            far,
+            1.2e-15,
+        ),
+        fit(
+            f"gi_i{order}_near_fit",
+            f"{i}(x){over} in x^2, for x <= 8",
+            i_near,
+            0,
+            I0_SPLIT**2,
+            2e-17,
+        ),
+        fit(f"gi_i{order}_far_fit", f"{i}(x) exp(-x) sqrt(x) in 16 / x - 1", i_far, -1, 1, 3e-17),
+    ]
 
 
 def gauss_legendre(n: int) -> tuple[list[mp.mpf], list[mp.mpf]]:
@@ -81,7 +257,7 @@ def kronrod_tables(n: int) -> list[str]:
     stieltjes = [*mp.lu_solve(matrix, [-m for m in moments[n + 1 :]]), 1]
     edges = [0, *gauss, 1]
     added = [
-        mp.findroot(lambda x: mp.fsum(c * x**k for k, c in enumerate(stieltjes)), gap, "anderson")
+        mp.findroot(lambda x: polynomial(stieltjes, x), gap, "anderson")
         for gap in itertools.pairwise(edges)
     ]
     nodes = sorted(gauss + added)
@@ -97,16 +273,13 @@ def kronrod_tables(n: int) -> list[str]:
 
 
 def tables() -> list[str]:
-    reach = 2.6  # a little over (pi / 2)^2: J0's phase correction is added after the reduction
     nodes, weights = gauss_legendre(GAUSS_NODES)
     angles = [mp.pi * (k + mp.mpf(0.5)) / PANEL_TERMS for k in range(PANEL_TERMS)]
     return [
-        table("gi_pi_parts", "pi as a sum; the first two terms have 24 bits each.", split_pi()),
-        fit("gi_cos_fit", "cos(r) in r^2", lambda s: mp.cos(mp.sqrt(s)), 0, reach, 2e-17),
-        fit("gi_sin_fit", "sin(r) / r in r^2", lambda s: mp.sinc(mp.sqrt(s)), 0, reach, 2e-17),
-        fit("gi_j0_near_fit", "J0(x) in x^2 / 32 - 1, for x <= 8", j0_near, -1, 1, 2e-17),
-        fit("gi_j0_modulus_fit", "J0's modulus * sqrt(x), in 64 / x^2", j0_modulus, 0, 1, 5e-17),
-        fit("gi_j0_phase_fit", "(J0's phase - x + pi/4) * x, in 64 / x^2", j0_phase, 0, 1, 5e-16),
+        *elementary_tables(),
+        *normal_tables(),
+        *bessel_tables(0),
+        *bessel_tables(1),
         table("gi_gauss_nodes", "The Gauss-Legendre rule on [0, 1].", nodes),
         table("gi_gauss_weights", "Its weights.", weights),
         *kronrod_tables(KRONROD_GAUSS_NODES),

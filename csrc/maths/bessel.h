@@ -1,28 +1,64 @@
-/* J0, with an absolute error under 1e-15 for 0 <= x < 1e8. NaN gives NaN. */
+/* J0 and J1, with absolute errors under 1e-15. NaN gives NaN. */
 #ifndef GI_BESSEL_H
 #define GI_BESSEL_H
 
 #include "maths/elementary.h"
 
-#define GI_J0_SPLIT 8.0
+#define GI_J0_SPLIT 8.0 /* J1's too */
 
-/* For x <= GI_J0_SPLIT. */
+/* For |x| <= GI_J0_SPLIT. */
 GI_INLINE double gi_j0_near(double x) {
-    return GI_POLYNOMIAL(gi_j0_near_fit, gi_fma(x * x, 1.0 / 32, -1));
+    return GI_POLYNOMIAL(gi_j0_near_fit, gi_fma(x, x, -32));
 }
 
-/* For x >= GI_J0_SPLIT: a modulus times the cosine of a phase (DLMF 10.18.4). The phase's small
- * correction is added after x has been reduced, where it loses nothing. */
+/* The same, but exactly 1 at 0 and never above it. */
+GI_INLINE double gi_j0_peaked(double x) {
+    double near = gi_j0_near(x);
+    return gi_is_within(x, 0x1p-13) ? gi_fma(x * x, -0.25, 1) : near;
+}
+
+/* The polynomial is centred further out, where the factor x magnifies its rounding. */
+GI_INLINE double gi_j1_near(double x) {
+    return x * GI_POLYNOMIAL(gi_j1_near_fit, gi_fma(x, x, -40));
+}
+
+/* J0 or J1, for GI_J0_SPLIT <= x < GI_ANGLE_LIMIT: a modulus times the cosine of a phase (DLMF
+ * 10.18.4). The phase's small correction is added after x has been reduced, where it loses
+ * nothing. */
+GI_INLINE double gi_bessel_far(int order, double x) {
+    double root = gi_rsqrt(x), inverse = root * root, w = inverse * inverse;
+    double phase = order ? GI_POLYNOMIAL(gi_j1_phase_fit, w) : GI_POLYNOMIAL(gi_j0_phase_fit, w);
+    double modulus =
+        order ? GI_POLYNOMIAL(gi_j1_modulus_fit, w) : GI_POLYNOMIAL(gi_j0_modulus_fit, w);
+    gi_half_turns angle = gi_reduce_angle(x, order ? 0.75 : 0.25);
+    double rest = gi_fma(phase, inverse, angle.rest);
+    return modulus * root * gi_apply_sign(GI_POLYNOMIAL(gi_cos_fit, rest * rest), angle.sign);
+}
+
+/* For GI_J0_SPLIT <= |x| < GI_ANGLE_LIMIT. */
 GI_INLINE double gi_j0_far(double x) {
-    double root = gi_rsqrt(x), inverse = root * root, w = 64 * inverse * inverse;
-    gi_half_turns angle = gi_reduce_angle(x, 0.25);
-    double rest = gi_fma(GI_POLYNOMIAL(gi_j0_phase_fit, w), inverse, angle.rest);
-    double cosine = gi_apply_sign(GI_POLYNOMIAL(gi_cos_fit, rest * rest), angle.sign);
-    return GI_POLYNOMIAL(gi_j0_modulus_fit, w) * root * cosine;
+    return gi_bessel_far(0, fabs(x));
 }
 
+GI_INLINE double gi_j1_far(double x) {
+    return gi_apply_sign(gi_bessel_far(1, fabs(x)), gi_sign_bit(x));
+}
+
+/* For 0 <= x < GI_ANGLE_LIMIT. */
 GI_INLINE double gi_j0(double x) {
     return x < GI_J0_SPLIT ? gi_j0_near(x) : gi_j0_far(x);
+}
+
+/* For |x| >= GI_ANGLE_LIMIT, where two terms of Hankel's expansion are enough (DLMF 10.17.3). */
+GI_OUTLINE double gi_j0_huge(double x) {
+    double size = fabs(x), sine = sin(size), cosine = cos(size);
+    return ((sine + cosine) + 0.125 * (sine - cosine) / size) * GI_RSQRT_PI / sqrt(size);
+}
+
+GI_OUTLINE double gi_j1_huge(double x) {
+    double size = fabs(x), sine = sin(size), cosine = cos(size);
+    double wave = (sine - cosine) + 0.375 * (sine + cosine) / size;
+    return wave * GI_RSQRT_PI / copysign(sqrt(size), x);
 }
 
 #endif

@@ -6,6 +6,33 @@
 #include "maths/complex.h"
 
 #define GI_PI 3.14159265358979323846
+#define GI_RSQRT_PI 0.56418958354775628695
+#define GI_SQRT_TWO_PI 2.50662827463100050242
+#define GI_SQRT_HALF 0.70710678118654752440
+
+#define GI_ROUNDER                                                                                 \
+    0x1.8p52 /* adding it rounds to a whole number, and leaves that in the low bits */
+#define GI_ANGLE_LIMIT 1e8
+
+GI_INLINE uint64_t gi_sign_bit(double x) {
+    return gi_double_bits(x) >> 63 << 63;
+}
+
+/* |x| < limit, for a limit of at most 21 significant bits. NaN is not within any. The GPU compares
+ * integers, to spare its float64 units. */
+GI_INLINE bool gi_is_within(double x, double limit) {
+#ifdef __CUDACC_RTC__
+    return ((uint32_t)(gi_double_bits(x) >> 32) & 0x7fffffff) <
+           (uint32_t)(gi_double_bits(limit) >> 32);
+#else
+    return fabs(x) < limit;
+#endif
+}
+
+/* The nearest number in [-limit, limit]. NaN stays. */
+GI_INLINE double gi_clamp(double x, double limit) {
+    return fabs(x) > limit ? copysign(limit, x) : x;
+}
 
 GI_INLINE double gi_rsqrt(double x) {
 #ifdef __CUDACC_RTC__
@@ -31,15 +58,19 @@ typedef struct {
     uint64_t sign; /* the sign bit of (-1)^n */
 } gi_half_turns;
 
-/* Right to rounding for |x| < 1e8 and an offset that is a multiple of 1/4. */
+/* x - turns pi, from the first few parts of pi. With FMA they can have 53 bits and not 24. */
+GI_INLINE double gi_subtract_pi(double x, double turns, int parts) {
+    GI_UNROLL
+    for (int k = 0; k < parts; k++)
+        x = gi_fma(-turns, GI_HAS_FMA ? gi_pi_fused_parts[k] : gi_pi_parts[k], x);
+    return x;
+}
+
+/* Right to rounding for |x| < GI_ANGLE_LIMIT and an offset that is a multiple of 1/4. */
 GI_INLINE gi_half_turns gi_reduce_angle(double x, double offset) {
-    const double rounder = 0x1.8p52; /* adding it rounds, and leaves n in the low bits */
-    double shifted = gi_fma(x, 1 / GI_PI, -offset) + rounder;
-    double turns = (shifted - rounder) + offset;
+    double shifted = gi_fma(x, 1 / GI_PI, -offset) + GI_ROUNDER;
     gi_half_turns angle;
-    angle.rest = gi_fma(-turns, gi_pi_parts[0], x);
-    angle.rest = gi_fma(-turns, gi_pi_parts[1], angle.rest);
-    angle.rest = gi_fma(-turns, gi_pi_parts[2], angle.rest);
+    angle.rest = gi_subtract_pi(x, (shifted - GI_ROUNDER) + offset, GI_HAS_FMA ? 2 : 3);
     angle.sign = gi_double_bits(shifted) << 63;
     return angle;
 }

@@ -1,106 +1,110 @@
-/* NumPy's and SciPy's functions, for generated code. The includer defines GI_LANES first. */
+/* NumPy's and SciPy's functions, for generated code. Each line below defines
+ *
+ *     double gi_fn_NAME(double x);
+ *     void gi_fn_NAME_lanes(double *restrict out, const double *restrict x);
+ *
+ * or the same with operands a and b. The includer first defines GI_LANES, the arrays' length, and
+ * may define GI_CROWDED to keep the functions out of line on the GPU, which compiles faster.
+ *
+ * Each takes every double and is right to a few ulp: see tests/maths/cases.py for the bounds. */
 #ifndef GI_FUNCTIONS_H
 #define GI_FUNCTIONS_H
 
 #include "maths/bessel.h"
+#include "maths/bessel_modified.h"
+#include "maths/bessel_orders.h"
+#include "maths/lanes.h"
+#include "maths/normal.h"
+#include "maths/trigonometric.h"
 
+/* CUDA's own are as fast as any. The C library's do not vectorise. */
 #ifdef __CUDACC_RTC__
-#define GI_LANES_FUNCTION GI_INLINE
+GI_UNARY(exp, exp)
+GI_UNARY(expm1, expm1)
+GI_UNARY(log, log)
+GI_UNARY(log1p, log1p)
+GI_UNARY(sin, sin)
+GI_UNARY(cos, cos)
+GI_UNARY(tan, tan)
+GI_UNARY(arctan, atan)
+GI_UNARY(sinh, sinh)
+GI_UNARY(cosh, cosh)
+GI_UNARY(tanh, tanh)
+GI_UNARY(erf, erf)
+GI_UNARY(erfc, erfc)
+GI_BINARY(hypot, hypot)
 #else
-#define GI_LANES_FUNCTION GI_OUTLINE
+GI_UNARY(exp, gi_exp)
+GI_LIMITED(expm1, gi_expm1, GI_EXP_LIMIT, expm1)
+GI_UNARY(log, gi_log)
+GI_UNARY(log1p, gi_log1p)
+GI_LIMITED(sin, gi_sin, GI_ANGLE_LIMIT, sin)
+GI_LIMITED(cos, gi_cos, GI_ANGLE_LIMIT, cos)
+GI_LIMITED(tan, gi_tan, GI_ANGLE_LIMIT, tan)
+GI_UNARY(arctan, gi_arctan)
+GI_LIMITED(sinh, gi_sinh, GI_EXP_LIMIT, sinh)
+GI_LIMITED(cosh, gi_cosh, GI_EXP_LIMIT, cosh)
+GI_UNARY(tanh, gi_tanh)
+GI_SPLIT(erf, 0, gi_erf_near, GI_ERF_SPLIT, gi_erf_far)
+GI_SPLIT(erfc, 0, gi_erfc_near, GI_ERF_SPLIT, gi_erfc_far)
+GI_BINARY_LIMITED(hypot, gi_hypot_is_usual, gi_hypot, hypot)
 #endif
 
-#define GI_UNARY(name, value)                                                                      \
-    GI_INLINE double gi_fn_##name(double x) {                                                      \
-        return value;                                                                              \
-    }                                                                                              \
-    GI_LANES_FUNCTION void gi_fn_##name##_lanes(double *restrict out, const double *restrict x) {  \
-        for (int i = 0; i < GI_LANES; i++)                                                         \
-            out[i] = gi_fn_##name(x[i]);                                                           \
-    }
+/* The C library lacks these, and so does the emulator. */
+#ifdef __CUDACC__
+GI_UNARY(erfcx, erfcx)
+GI_UNARY(ndtr, normcdf)
+GI_UNARY(ndtri, normcdfinv)
+#else
+GI_SPLIT_LIMITED(erfcx, gi_erfcx_near, GI_ERF_SPLIT, gi_erfcx_far, GI_ERFCX_LIMIT, gi_erfcx_huge)
+GI_SPLIT(ndtr, 0, gi_ndtr_near, GI_NDTR_SPLIT, gi_ndtr_far)
+GI_SPLIT(ndtri, 0.5, gi_ndtri_near, GI_NDTRI_SPLIT, gi_ndtri_far)
+#endif
 
-#define GI_BINARY(name, value)                                                                     \
-    GI_INLINE double gi_fn_##name(double a, double b) {                                            \
-        return value;                                                                              \
-    }                                                                                              \
-    GI_LANES_FUNCTION void gi_fn_##name##_lanes(double *restrict out, const double *restrict a,    \
-                                                const double *restrict b) {                        \
-        for (int i = 0; i < GI_LANES; i++)                                                         \
-            out[i] = gi_fn_##name(a[i], b[i]);                                                     \
-    }
+/* CUDA lacks these, or is too coarse, or does not promise results such as 2^3 exactly. */
+GI_UNARY(log2, gi_log2)
+GI_UNARY(log10, gi_log10)
+GI_BINARY_LIMITED(power, gi_power_is_usual, gi_power, gi_power_rare)
+GI_UNARY(expit, gi_expit)
+GI_LIMITED(sinc, gi_sinc, GI_SINC_LIMIT, gi_sinc_huge)
+GI_SPLIT_LIMITED(j0, gi_j0_peaked, GI_J0_SPLIT, gi_j0_far, GI_ANGLE_LIMIT, gi_j0_huge)
+GI_SPLIT_LIMITED(j1, gi_j1_near, GI_J0_SPLIT, gi_j1_far, GI_ANGLE_LIMIT, gi_j1_huge)
+GI_SPLIT(i0, 0, gi_i0_near, GI_I0_SPLIT, gi_i0_far)
+GI_SPLIT(i1, 0, gi_i1_near, GI_I0_SPLIT, gi_i1_far)
+GI_SPLIT(i0e, 0, gi_i0e_near, GI_I0_SPLIT, gi_i0e_far)
+GI_SPLIT(i1e, 0, gi_i1e_near, GI_I0_SPLIT, gi_i1e_far)
 
-/* Bessel's integrals by the midpoint rule, for moderate n and x. */
-GI_OUTLINE double gi_bessel_integral(double n, double x, bool modified) {
-    double sum = 0;
-    for (int k = 0; k < 256; k++) {
-        double t = (k + 0.5) * (GI_PI / 256);
-        sum += modified ? exp(x * cos(t) - fabs(x)) * cos(n * t) : cos(n * t - x * sin(t));
-    }
-    return sum / 256;
+GI_INLINE double gi_jv(double n, double x) {
+    return gi_jv_from(n, x, gi_fn_j0(x), gi_fn_j1(fabs(x)));
 }
 
-GI_OUTLINE double gi_spherical_series(double n, double x) {
-    double term = 1, sum = 0;
-    for (int k = 1; k <= n && k <= 10000; k++)
-        term *= x / (2 * k + 1);
-    for (int k = 1; k < 100; k++) {
-        sum += term;
-        term *= -x * x / (2 * k * (2 * n + 2 * k + 1));
-    }
-    return sum;
+GI_INLINE double gi_spherical_jn(double n, double x) {
+    return gi_spherical_jn_from(n, x, gi_fn_sin(fabs(x)), gi_fn_cos(x));
 }
 
-GI_OUTLINE double gi_normal_quantile(double p) {
-    double x = 0, tail = fmin(p, 1 - p);
-    for (int k = 0; k < 20; k++) {
-        double q = erfc(x / sqrt(2.0)) / 2;
-        x += log(q / tail) * q * sqrt(2 * GI_PI) * exp(x * x / 2);
-    }
-    return p < 0.5 ? -x : x;
+/* SciPy keeps the sign of an infinity. The C library's lgamma writes to a global. */
+GI_INLINE double gi_gammaln(double x) {
+#ifdef __CUDACC_RTC__
+    return isinf(x) ? x : lgamma(x);
+#else
+    int sign;
+    return isinf(x) ? x : lgamma_r(x, &sign);
+#endif
 }
 
-// clang-format off
-GI_UNARY(exp, exp(x))
-GI_UNARY(exp2, exp2(x))
-GI_UNARY(expm1, expm1(x))
-GI_UNARY(log, log(x))
-GI_UNARY(log2, log2(x))
-GI_UNARY(log10, log10(x))
-GI_UNARY(log1p, log1p(x))
-GI_UNARY(sin, sin(x))
-GI_UNARY(cos, cos(x))
-GI_UNARY(tan, tan(x))
-GI_UNARY(arcsin, asin(x))
-GI_UNARY(arccos, acos(x))
-GI_UNARY(arctan, atan(x))
-GI_UNARY(sinh, sinh(x))
-GI_UNARY(cosh, cosh(x))
-GI_UNARY(tanh, tanh(x))
-GI_UNARY(arcsinh, asinh(x))
-GI_UNARY(arccosh, acosh(x))
-GI_UNARY(arctanh, atanh(x))
-GI_UNARY(cbrt, cbrt(x))
-GI_UNARY(erf, erf(x))
-GI_UNARY(erfc, erfc(x))
-GI_UNARY(gamma, tgamma(x))
-GI_UNARY(gammaln, lgamma(x))
-GI_UNARY(sinc, x == 0 ? 1 : sin(GI_PI * x) / (GI_PI * x))
-GI_UNARY(j0, gi_j0(fabs(x)))
-GI_UNARY(j1, gi_bessel_integral(1, x, false))
-GI_UNARY(i0e, gi_bessel_integral(0, x, true))
-GI_UNARY(i1e, gi_bessel_integral(1, x, true))
-GI_UNARY(i0, gi_fn_i0e(x) * exp(fabs(x)))
-GI_UNARY(i1, gi_fn_i1e(x) * exp(fabs(x)))
-GI_UNARY(erfcx, exp(x * x) * erfc(x))
-GI_UNARY(ndtr, erfc(-x / sqrt(2.0)) / 2)
-GI_UNARY(ndtri, gi_normal_quantile(x))
-GI_UNARY(expit, 1 / (1 + exp(-x)))
-GI_BINARY(power, pow(a, b))
-GI_BINARY(arctan2, atan2(a, b))
-GI_BINARY(hypot, hypot(a, b))
-GI_BINARY(fmod, fmod(a, b))
-GI_BINARY(jv, gi_bessel_integral(a, b, false))
-GI_BINARY(spherical_jn, gi_spherical_series(a, b))
-// clang-format on
+/* These go a lane at a time. */
+GI_BINARY(jv, gi_jv)
+GI_BINARY(spherical_jn, gi_spherical_jn)
+GI_UNARY(gammaln, gi_gammaln)
+GI_UNARY(gamma, tgamma)
+GI_UNARY(exp2, exp2)
+GI_UNARY(cbrt, cbrt)
+GI_UNARY(arcsin, asin)
+GI_UNARY(arccos, acos)
+GI_UNARY(arcsinh, asinh)
+GI_UNARY(arccosh, acosh)
+GI_UNARY(arctanh, atanh)
+GI_BINARY(arctan2, atan2)
+GI_BINARY(fmod, fmod)
 
 #endif
