@@ -25,8 +25,9 @@ PANEL_TERMS = 12
 
 def table(name: str, comment: str, values: Iterable[mp.mpf]) -> str:
     numbers = [repr(float(value)) for value in values]
-    rows = textwrap.fill(", ".join(numbers), 100, initial_indent="    ", subsequent_indent="    ")
-    return f"/* {comment} */\nGI_TABLE double {name}[{len(numbers)}] = {{\n{rows}}};\n"
+    text = ", ".join(numbers) + "};"
+    rows = textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="    ")
+    return f"/* {comment} */\nGI_TABLE double {name}[{len(numbers)}] = {{\n{rows}\n"
 
 
 def fit(name: str, comment: str, f: Callable, low: float, high: float, error: float) -> str:
@@ -187,10 +188,11 @@ def bessel_tables(order: int) -> list[str]:
     def i_near(square: mp.mpf) -> mp.mpf:
         return mp.hyp0f1(order + 1, square / 4) / 2**order
 
-    centre = [32, 40][order]
+    squares = [mp.besseljzero(order, k) ** 2 for k in (1, 2, 3)]
+    centre = squares[1]
 
     def j_near(t: mp.mpf) -> mp.mpf:
-        return i_near(-(t + centre))
+        return i_near(-(t + centre)) / mp.fprod(t + centre - square for square in squares)
 
     def i_far(u: mp.mpf) -> mp.mpf:
         x = 2 * I0_SPLIT / max(u + 1, mp.mpf("1e-25"))
@@ -199,13 +201,14 @@ def bessel_tables(order: int) -> list[str]:
     j, i, over, far = f"J{order}", f"I{order}", " / x" * order, J0_SPLIT**-2
     lag = ["pi/4", "3 pi/4"][order]
     return [
+        table(f"gi_j{order}_zeros_squared", f"The squares a, b, c of {j}'s first zeros.", squares),
         fit(
             f"gi_j{order}_near_fit",
-            f"{j}(x){over} in x^2 - {centre}, for x <= 8",
+            f"{j}(x){over} / ((x^2 - a) (x^2 - b) (x^2 - c)) in x^2 - b, for x <= 8",
             j_near,
             -centre,
             J0_SPLIT**2 - centre,
-            2e-17 / 8**order,
+            4e-21,
         ),
         fit(
             f"gi_j{order}_modulus_fit",

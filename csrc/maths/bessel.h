@@ -6,9 +6,17 @@
 
 #define GI_J0_SPLIT 8.0 /* J1's too */
 
-/* For |x| <= GI_J0_SPLIT. */
+/* J0, or J1 / x, for |x| <= GI_J0_SPLIT. With three zeros factored out, the polynomial that is left
+ * hardly cancels. */
+GI_INLINE double gi_bessel_near(int order, double x) {
+    const double *squares = order ? gi_j1_zeros_squared : gi_j0_zeros_squared;
+    double t = gi_fma(x, x, -squares[1]);
+    double rest = order ? GI_POLYNOMIAL(gi_j1_near_fit, t) : GI_POLYNOMIAL(gi_j0_near_fit, t);
+    return gi_fma(x, x, -squares[0]) * t * gi_fma(x, x, -squares[2]) * rest;
+}
+
 GI_INLINE double gi_j0_near(double x) {
-    return GI_POLYNOMIAL(gi_j0_near_fit, gi_fma(x, x, -32));
+    return gi_bessel_near(0, x);
 }
 
 /* The same, but exactly 1 at 0 and never above it. */
@@ -17,9 +25,8 @@ GI_INLINE double gi_j0_peaked(double x) {
     return gi_is_within(x, 0x1p-13) ? gi_fma(x * x, -0.25, 1) : near;
 }
 
-/* The polynomial is centred further out, where the factor x magnifies its rounding. */
 GI_INLINE double gi_j1_near(double x) {
-    return x * GI_POLYNOMIAL(gi_j1_near_fit, gi_fma(x, x, -40));
+    return x * gi_bessel_near(1, x);
 }
 
 /* J0 or J1, for GI_J0_SPLIT <= x < GI_ANGLE_LIMIT: a modulus times the cosine of a phase (DLMF

@@ -44,7 +44,7 @@ GI_INLINE double gi_rsqrt(double x) {
 
 GI_INLINE double gi_horner(const double *coefficients, int terms, double x) {
     double sum = coefficients[terms - 1];
-    GI_UNROLL
+    GI_UNROLL_FULLY
     for (int k = terms - 2; k >= 0; k--)
         sum = gi_fma(sum, x, coefficients[k]);
     return sum;
@@ -60,7 +60,7 @@ typedef struct {
 
 /* x - turns pi, from the first few parts of pi. With FMA they can have 53 bits and not 24. */
 GI_INLINE double gi_subtract_pi(double x, double turns, int parts) {
-    GI_UNROLL
+    GI_UNROLL_FULLY
     for (int k = 0; k < parts; k++)
         x = gi_fma(-turns, GI_HAS_FMA ? gi_pi_fused_parts[k] : gi_pi_parts[k], x);
     return x;

@@ -17,7 +17,7 @@
 #include "maths/normal.h"
 #include "maths/trigonometric.h"
 
-/* CUDA's own are as fast as any. The C library's do not vectorise. */
+/* The GPU takes CUDA's own. The C library's would not vectorise. */
 #ifdef __CUDACC_RTC__
 GI_UNARY(exp, exp)
 GI_UNARY(expm1, expm1)

@@ -33,17 +33,18 @@ GI_INLINE void gi_over_ranges(double *restrict out, const double *restrict x, do
     if (nears < GI_LANES)
         for (int i = 0; i < GI_LANES; i++)
             out[i] = far(x[i]);
-    if (nears > 0) {
-        double values[GI_LANES];
-        double *to = nears < GI_LANES ? values : out;
-        for (int i = 0; i < GI_LANES; i++)
-            to[i] = near(x[i]);
-        if (nears < GI_LANES)
-            for (int i = 0; i < GI_LANES; i++) {
-                double inner = values[i], outer = out[i];
-                out[i] = gi_is_within(x[i] - centre, split) ? inner : outer;
-            }
-    }
+    if (nears == 0)
+        return;
+    double values[GI_LANES];
+    for (int i = 0; i < GI_LANES; i++)
+        values[i] = near(x[i]);
+    if (nears == GI_LANES)
+        memcpy(out, values, sizeof values);
+    else
+        for (int i = 0; i < GI_LANES; i++) {
+            double inner = values[i], outer = out[i];
+            out[i] = gi_is_within(x[i] - centre, split) ? inner : outer;
+        }
 }
 
 GI_INLINE void gi_mend_lanes(double *restrict out, const double *restrict x, double limit,

@@ -45,6 +45,14 @@ typedef unsigned long uint64_t;
 
 #endif
 
+/* For a loop whose length is known only after inlining. Given a count, clang would unroll it before
+ * that, into a form that stops the loop around it from vectorising. */
+#ifdef __clang__
+#define GI_UNROLL_FULLY _Pragma("clang loop unroll(full)")
+#else
+#define GI_UNROLL_FULLY GI_UNROLL
+#endif
+
 /* States what callers guarantee, for the reader and the analyser. UBSan checks it. */
 #define GI_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
