@@ -12,6 +12,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 CSRC = Path("csrc")
+NAMED_BY_GENERATED_CODE = [CSRC / "function/support.h", CSRC / "quad/integrand.h"]
 
 # Never -ffast-math: it breaks NaN handling, and turns off subnormals for the whole process.
 FLAGS = [
@@ -32,7 +33,7 @@ EXTRA_FLAGS = shlex.split(os.environ.get("GPUINT_CFLAGS", ""))
 
 def kernel_sources() -> list[Path]:
     """Return every kernel, and the headers that they include, less the generated one."""
-    found, pending = set(), list(CSRC.glob("*/*.cu"))
+    found, pending = set(), [*CSRC.glob("*/*.cu"), *NAMED_BY_GENERATED_CODE]
     while pending:
         path = pending.pop()
         if path not in found:

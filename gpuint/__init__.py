@@ -7,31 +7,41 @@
 """
 
 from gpuint import _core, _cpu, _exchange, _kernels, psf, qmc
+from gpuint._arguments import whole
 from gpuint._buffers import empty, from_dlpack, to_device, zeros
 from gpuint._cpu import set_num_threads
 from gpuint._device_array import DeviceArray
 from gpuint._devices import devices, synchronize
-from gpuint._errors import CompileError, DeviceError
+from gpuint._errors import AccuracyWarning, CompileError, DeviceError, TraceError
 from gpuint._exchange import stream
+from gpuint._functions import cubature, fixed_quad, quad, vectorize
 from gpuint._info import info
 from gpuint._memory import memory_info, release_memory, set_memory_limit
+from gpuint._result import Result, Status
 from gpuint._sampled import cumulative_simpson, cumulative_trapezoid, simpson, trapezoid, trapz
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AccuracyWarning",
     "CompileError",
     "DeviceArray",
     "DeviceError",
+    "Result",
+    "Status",
+    "TraceError",
+    "cubature",
     "cumulative_simpson",
     "cumulative_trapezoid",
     "devices",
     "empty",
+    "fixed_quad",
     "from_dlpack",
     "info",
     "memory_info",
     "psf",
     "qmc",
+    "quad",
     "release_memory",
     "set_memory_limit",
     "set_num_threads",
@@ -41,6 +51,8 @@ __all__ = [
     "to_device",
     "trapezoid",
     "trapz",
+    "vectorize",
+    "whole",
     "zeros",
 ]
 

@@ -97,3 +97,15 @@ def debye(
 ) -> Any: ...
 def count_inside(where: Placement, progress: _Progress, first: int, end: int, /) -> int: ...
 def gauss_legendre(n: int, /) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]: ...
+def run_function(
+    where: Placement,
+    progress: _Progress,
+    job: tuple[int, float, np.ndarray[Any, Any], tuple[Any, ...], int],
+    batch: _Dims,
+    components: int,
+    shape: _Dims,
+    dtype: np.dtype[Any],
+    reports: int,
+    goal: tuple[Any, ...] | None,
+    /,
+) -> tuple[Any, Any, Any, Any, _Dims]: ...

@@ -16,6 +16,18 @@ class CompileError(RuntimeError):
     __module__ = "gpuint"
 
 
+class TraceError(TypeError):
+    """A function cannot become a kernel. The message gives its file and line, and the cure."""
+
+    __module__ = "gpuint"
+
+
+class AccuracyWarning(RuntimeWarning):
+    """Some integrals fell short of their tolerance. Their `status` says which, and why."""
+
+    __module__ = "gpuint"
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn in the name of the first caller outside gpuint."""
     frame, level = sys._getframe(), 1

@@ -22,6 +22,8 @@ class Work(NamedTuple):
     bytes_in: int = 0
     bytes_out: int = 0
     streams: bool = False  # whether it can pass through the GPU in pieces
+    threads: int = 2**31  # how many could work on it at once
+    compiles: bool = False  # whether the CPU needs a C compiler for it
 
 
 def place(
@@ -60,7 +62,13 @@ def _faster_device(work: Work) -> int:
     threads = _core.count_threads()
     on_cpu = max(work.core_seconds / threads**0.88, work.bytes_out / 20e9)
     upload = min(35e9, 4.4e9 * threads**0.8)  # the threads copy it into pinned memory first
-    on_gpu = 6e-5 + work.core_seconds / 100 + work.bytes_in / upload + work.bytes_out / 38e9
+    speed = min(300 if work.compiles else 100, max(work.threads, 1) / 60)  # in cores
+    on_gpu = 6e-5 + work.core_seconds / speed + work.bytes_in / upload + work.bytes_out / 38e9
+    if work.compiles:
+        from gpuint import _host_compiler
+
+        if not _host_compiler.available():
+            return first_gpu()
     if on_cpu - on_gpu < max(0.1 * on_gpu, 0 if cuda_has_started() else 1e-3):
         return CPU
     index = first_gpu()

@@ -10,6 +10,7 @@ from gpuint._inputs import Array, as_array, broadcast_shapes, on_host, stored_by
 from gpuint._numbers import check_choice
 from gpuint._placement import Work, place
 from gpuint._spacing import LINE_STEP, Axis, one_axis, several_axes
+from gpuint._trace.values import current_graph
 
 _TRAPEZOID, _SIMPSON = range(2)  # gi_rule
 _NAN_POLICIES = ("propagate", "omit", "raise")  # gi_nan_policy
@@ -179,6 +180,13 @@ def _total(
     device: Any,
     out: Any,
 ) -> Any:
+    if (graph := current_graph()) is not None:
+        from gpuint._trace import arrays, rules
+
+        if arrays.holds_traced((y, x, dx)):
+            return rules.total(
+                graph, name, y, x, dx, axis, keepdims, policy != 0 or out is not None
+            )
     if type(axis) is not int and _labels.names_axes(y, axis):
         result = _total(
             name, rule, y, *_labels.number(y, x, dx, axis), keepdims, policy, device, out

@@ -1,0 +1,250 @@
+#include "function/batch.h"
+
+#include "runtime/copy.h"
+#include "runtime/gpu.h"
+#include "runtime/kernel.h"
+#include "runtime/memory.h"
+#include "runtime/watch.h"
+
+enum { PIECE_BYTES = 48 << 20, RESIDENT_BYTES = 1 << 20, ARRAYS = GI_FUNCTION_INPUTS + GI_RESULTS };
+
+/* The inputs and then the results, or NULL for one that is absent. */
+static gi_array *array_at(gi_batch *batch, int k) {
+    gi_array *array =
+        k < GI_FUNCTION_INPUTS ? &batch->input[k] : &batch->result[k - GI_FUNCTION_INPUTS];
+    return (k >= batch->inputs && k < GI_FUNCTION_INPUTS) || !array->data ? NULL : array;
+}
+
+static void drop_dimension(int *ndim, int64_t *values, int d) {
+    memmove(values + d, values + d + 1, (*ndim - d - 1) * sizeof *values);
+}
+
+/* Joins neighbouring dimensions of the batch wherever every array allows it. */
+static void merge_dimensions(gi_batch *batch) {
+    for (int d = batch->ndim - 1; d > 0; d--) {
+        int64_t outer = batch->shape[d - 1], inner = batch->shape[d];
+        bool joins = true;
+        for (int k = 0; k < ARRAYS && outer > 1 && inner > 1; k++) {
+            const gi_array *array = array_at(batch, k);
+            joins = joins && (!array || array->strides[d - 1] == array->strides[d] * inner);
+        }
+        for (int k = 0; k < ARRAYS && joins; k++) {
+            gi_array *array = array_at(batch, k);
+            if (!array)
+                continue;
+            drop_dimension(&array->ndim, array->strides, inner > 1 ? d - 1 : d);
+            drop_dimension(&array->ndim, array->shape, d);
+            array->shape[d - 1] = outer * inner;
+            array->ndim--;
+        }
+        if (joins) {
+            drop_dimension(&batch->ndim, batch->shape, d);
+            batch->shape[d - 1] = outer * inner;
+            batch->ndim--;
+        }
+    }
+}
+
+static bool is_in_place(const gi_batch *batch, const gi_array *result) {
+    return result->device == batch->call->device && gi_array_is_c_contiguous(result) &&
+           !(result->dtype & GI_UNALIGNED);
+}
+
+/* The scratch that a piece needs beyond what its first element does. */
+static int64_t growing_bytes(gi_batch *piece) {
+    int64_t bytes = 0;
+    for (int k = 0; k < ARRAYS; k++) {
+        const gi_array *array = array_at(piece, k);
+        if (array && (k < GI_FUNCTION_INPUTS ? array->device != piece->call->device
+                                             : !is_in_place(piece, array)))
+            bytes += gi_min(gi_array_stored_bytes(array), INT64_MAX / ARRAYS);
+    }
+    return bytes;
+}
+
+static void describe(const gi_batch *piece, gi_function_job *job) {
+    int order[GI_ITEM_DIMS]; /* the batch's dimension for each of the job's; -1 for the components
+                              */
+    job->ndim = 0;
+    for (int d = piece->ndim; d >= 0; d--) {
+        int64_t length = d == piece->ndim ? job->components : piece->shape[d];
+        if (length > 1 || (d == 0 && job->ndim == 0)) {
+            order[job->ndim] = d == piece->ndim ? -1 : d;
+            job->length[job->ndim++] = length;
+        }
+    }
+    for (int k = 0; k < piece->inputs; k++) {
+        const gi_array *array = &piece->input[k];
+        gi_operand *operand = &job->input[k];
+        operand->data = array->data;
+        operand->dtype = gi_dtype_part(array->dtype);
+        for (int d = 0; d < job->ndim && array->data; d++)
+            operand->stride[d] = order[d] < 0 ? 0 : array->strides[order[d]];
+        for (int d = piece->ndim; d < array->ndim; d++)
+            operand->inner[d - piece->ndim] = array->strides[d];
+    }
+    job->value = (double *)piece->result[GI_VALUE].data;
+    job->error = (double *)piece->result[GI_ERROR].data;
+    job->status = (int *)piece->result[GI_STATUS].data;
+    job->nfev = (unsigned long long *)piece->result[GI_NFEV].data;
+}
+
+static gi_status solve_piece(gi_batch *piece, gi_function_job *job, gi_piece_solver solve) {
+    gi_call *call = piece->call;
+    int mark = call->borrowed;
+    gi_array destination[GI_RESULTS];
+    for (int k = 0; k < piece->inputs; k++)
+        if (piece->input[k].data && piece->input[k].device != call->device)
+            GI_TRY(gi_call_input(call, &piece->input[k], call->device));
+    for (int k = 0; k < GI_RESULTS; k++) {
+        gi_array *result = &piece->result[k];
+        destination[k] = *result;
+        if (result->data && !is_in_place(piece, result))
+            GI_TRY(gi_call_scratch_array(call, result, NULL));
+        if (result->data && k >= GI_STATUS && job->components > 1)
+            GI_TRY(gi_memory_fill(call->device, result->data, 0, gi_array_stored_bytes(result)));
+    }
+    describe(piece, job);
+    gi_watch_span(piece->from, piece->to);
+    GI_TRY(solve(piece, job));
+    for (int k = 0; k < GI_RESULTS; k++)
+        if (piece->result[k].data != destination[k].data)
+            GI_TRY(gi_copy(&destination[k], &piece->result[k]));
+    gi_call_release(call, mark);
+    return gi_watch_poll(1);
+}
+
+/* Keeps the indices from `first` up to `end` along a dimension of the batch. */
+static void slice(gi_batch *batch, int d, int64_t first, int64_t end) {
+    for (int k = 0; k < ARRAYS; k++)
+        if (array_at(batch, k))
+            gi_array_slice(array_at(batch, k), d, first, end);
+    double share = (batch->to - batch->from) / (double)batch->shape[d];
+    batch->to = batch->from + share * (double)end;
+    batch->from += share * (double)first;
+    batch->shape[d] = end - first;
+}
+
+/* Cuts the batch along its slowest dimension until the pieces are small and simple enough. */
+static gi_status solve_in_pieces(gi_batch *batch, gi_function_job *job, int64_t most_items,
+                                 gi_piece_solver solve) {
+    int slowest = -1, ndim = 1;
+    job->elements = 1;
+    for (int d = batch->ndim - 1; d >= 0; d--) {
+        job->elements *= batch->shape[d];
+        ndim += batch->shape[d] > 1;
+        slowest = batch->shape[d] > 1 ? d : slowest;
+    }
+    int64_t pieces = gi_ceil_div(job->elements, gi_max(most_items / job->components, 1));
+    pieces = gi_max(pieces, gi_ceil_div(growing_bytes(batch), PIECE_BYTES));
+    if (slowest < 0 || (pieces == 1 && ndim <= GI_ITEM_DIMS))
+        return solve_piece(batch, job, solve);
+    int64_t length = batch->shape[slowest];
+    int64_t step = ndim > GI_ITEM_DIMS ? 1 : gi_max(length / pieces, 1);
+    step = gi_ceil_div(length, gi_ceil_div(length, step)); /* the same count, evenly */
+    for (int64_t first = 0; first < length; first += step) {
+        gi_batch piece = *batch;
+        slice(&piece, slowest, first, gi_min(first + step, length));
+        GI_TRY(solve_in_pieces(&piece, job, most_items, solve));
+        batch->counters = piece.counters;
+    }
+    return GI_OK;
+}
+
+/* An element that reads only its own place may overwrite it. */
+static bool spoils(const gi_array *result, const gi_array *input, int ndim) {
+    bool is_same = result->data == input->data && result->ndim == ndim && input->ndim == ndim &&
+                   gi_dtype_size(result->dtype) == gi_dtype_size(input->dtype) &&
+                   memcmp(result->strides, input->strides, ndim * sizeof(int64_t)) == 0;
+    return !is_same && gi_extents_meet(gi_array_extent(result), gi_array_extent(input));
+}
+
+static bool is_shared(const gi_batch *batch, const gi_array *input) {
+    for (int d = 0; d < batch->ndim; d++)
+        if (input->shape[d] > 1 && input->strides[d] != 0)
+            return false;
+    return true;
+}
+
+gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items,
+                       gi_piece_solver solve) {
+    gi_call *call = batch->call;
+    gi_array *value = &batch->result[GI_VALUE];
+    batch->counters = (gi_counters){0};
+    for (int k = GI_STATUS; k < GI_RESULTS && gi_array_size(value) == 0; k++)
+        if (batch->result[k].data)
+            GI_TRY(gi_memory_fill(batch->result[k].device, batch->result[k].data, 0,
+                                  gi_array_stored_bytes(&batch->result[k])));
+    if (gi_array_size(value) == 0)
+        return GI_OK;
+    for (int k = 0; k < batch->inputs; k++) {
+        gi_array *input = &batch->input[k];
+        if (input->data &&
+            (is_shared(batch, input) || gi_array_stored_bytes(input) <= RESIDENT_BYTES))
+            GI_TRY(gi_call_input(call, input, call->device));
+        if (input->data && !call->delivers && spoils(value, input, batch->ndim))
+            GI_TRY(gi_call_stand_in(call, value, value->device, GI_C_ORDER));
+    }
+    GI_TRY(gi_cancel_begin(call, &job->cancel));
+    job->counters = NULL;
+    if (batch->may_fail) {
+        GI_TRY(gi_call_scratch(call, call->device, sizeof(gi_counters), (void **)&job->counters));
+        GI_TRY(gi_memory_fill(call->device, job->counters, 0, sizeof(gi_counters)));
+    }
+    batch->from = 0;
+    batch->to = 1;
+    merge_dimensions(batch);
+    return solve_in_pieces(batch, job, most_items, solve);
+}
+
+gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done) {
+    GI_TRY(gi_cancel_wait(batch->call, &job->cancel, done));
+    if (!job->counters)
+        return GI_OK;
+    return gi_copy_bytes(GI_CPU, &batch->counters, batch->call->device, job->counters,
+                         sizeof(gi_counters));
+}
+
+gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *job, int64_t items,
+                          double seconds, int threads, int per_thread) {
+    const gi_kernel kernel = {.file = file, .program = batch->program};
+    int device = batch->call->device;
+    job->first = 0;
+    job->end = items;
+    if (device == GI_CPU) {
+        gi_task task;
+        GI_TRY(gi_kernel_task(&kernel, &task));
+        job->piece = threads * (int64_t)ceil(1e-4 / (seconds * threads));
+        return gi_parallel_for(task, job, gi_ceil_div(items, job->piece));
+    }
+    /* Enough to fill the GPU several times, and for it to take a tenth of a second or so. */
+    int64_t resident = 2048 * (int64_t)gi_gpu_describe(device)->multiprocessors;
+    int64_t per_launch = gi_max(4 * resident, (int64_t)(1e-3 * (double)resident / seconds));
+    per_launch = gi_ceil_div(items, gi_ceil_div(items, per_launch));
+    for (; job->first < items; job->first = job->end) {
+        if (job->first > 0)
+            GI_TRY(gi_cancel_wait(batch->call, &job->cancel, (double)job->first / (double)items));
+        job->end = gi_min(job->first + per_launch, items);
+        int64_t count = job->end - job->first;
+        int width =
+            count < resident / 4 ? 32 : threads; /* so that a few reach every multiprocessor */
+        count = gi_max(gi_min(count, resident), gi_ceil_div(count, per_thread));
+        GI_TRY(gi_kernel_launch(device, &kernel, gi_ceil_div(count, width), width, job));
+    }
+    return GI_OK;
+}
+
+static gi_status map_piece(gi_batch *batch, gi_function_job *job) {
+    bool on_cpu = batch->call->device == GI_CPU;
+    int64_t items = job->elements * job->components;
+    double seconds = batch->seconds + 1e-9;
+    GI_TRY(gi_batch_launch(batch, "function/map.cu", job, items, seconds,
+                           on_cpu ? 24 : GI_MAP_THREADS, seconds < 1e-7 ? 4 : 1));
+    /* Short work on a GPU is left queued, as the other subjects' is. */
+    bool is_short = seconds * (double)items < 2 && seconds < 1e-4;
+    return on_cpu || job->counters || !is_short ? gi_batch_wait(batch, job, 1) : GI_OK;
+}
+
+gi_status gi_function_map(gi_batch *batch, gi_function_job *job) {
+    return gi_batch_run(batch, job, INT64_MAX, map_piece);
+}

@@ -1,0 +1,42 @@
+/* Running a user's function over a batch, in pieces that bound the working memory. */
+#ifndef GI_FUNCTION_BATCH_H
+#define GI_FUNCTION_BATCH_H
+
+#include "function/job.h"
+#include "runtime/call.h"
+
+enum { GI_VALUE, GI_ERROR, GI_STATUS, GI_NFEV, GI_RESULTS };
+
+/* Each array starts with the batch's `ndim` dimensions. One that is absent has no data. */
+typedef struct {
+    gi_call *call;
+    int program;
+    double seconds; /* of one evaluation on one core, roughly */
+    int ndim;
+    int64_t shape[GI_MAX_DIMS];
+    int inputs;
+    gi_array input[GI_FUNCTION_INPUTS], result[GI_RESULTS];
+    bool may_fail;
+    gi_counters counters; /* as last read */
+    double from, to;      /* the part of the call that the present piece is */
+} gi_batch;
+
+/* Does all the items of one piece, whose memory is the device's. */
+typedef gi_status (*gi_piece_solver)(gi_batch *batch, gi_function_job *job);
+
+/* `job` has its components, numbers and `failed`. It may be the first field of a larger struct. */
+gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items,
+                       gi_piece_solver solve);
+
+/* Runs a program's kernel on items 0 to `items`, each taking about `seconds` on a core. A GPU
+ * thread takes up to `per_thread` of them. */
+gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *job, int64_t items,
+                          double seconds, int threads, int per_thread);
+
+/* Waits for the work so far, of which `done` is the fraction in this piece, and reads the counters.
+ */
+gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done);
+
+gi_status gi_function_map(gi_batch *batch, gi_function_job *job);
+
+#endif

@@ -1,0 +1,136 @@
+/* What generated code stands on. gpuint/_trace/emit.py writes that code, as "function.h".
+ *
+ * It computes GI_LANES values side by side: SIMD lanes on the CPU, and one in a GPU's thread. The
+ * first `count` lanes matter, and an inner integral that falls short raises its lane of `failed`.
+ *
+ * For values on a batch, it defines GI_OUTPUTS and
+ *     gi_evaluate(job, item, count, out, failed)      out[k * GI_LANES + l] is lane l's k-th output
+ * For each integrand N, where the outermost is `top`:
+ *     gi_closure_N                                    what does not depend on x
+ *     gi_sample_N(job, closure, x, count, rows, failed)    rows[k * GI_ROW + l]: parts, then
+ * watched gi_enclose_N(job, closure, x, rows, slack, out)      see function/bounds.h
+ *     gi_next_break_N(job, closure, x)                the first break point after x, or infinity
+ *     gi_parts_N, gi_rows_N, gi_guarded_N             constants
+ * And for the outermost:
+ *     gi_prepare(job, item, closure, lower, upper)    returns a status */
+#ifndef GI_FUNCTION_SUPPORT_H
+#define GI_FUNCTION_SUPPORT_H
+
+#ifdef __CUDACC_RTC__
+#define GI_LANES 1
+#else
+#define GI_LANES GI_CPU_LANES
+#endif
+
+#include "function/job.h"
+#include "maths/functions.h"
+
+#define GI_EACH for (int l = 0; l < GI_LANES; l++)
+#define GI_MAYBE_UNUSED __attribute__((unused))
+
+enum { GI_ROW = 24 }; /* a multiple of GI_LANES, with room for a panel's samples */
+
+/* As in NumPy, NaN wins. */
+GI_INLINE double gi_maximum(double a, double b) {
+    double larger = a > b ? a : b;
+    return isnan(a) ? a : larger;
+}
+
+GI_INLINE double gi_minimum(double a, double b) {
+    double smaller = a < b ? a : b;
+    return isnan(a) ? a : smaller;
+}
+
+/* Both operands have been read by now, so the compiler needs no branch. */
+GI_INLINE double gi_select(double condition, double a, double b) {
+    return condition != 0 ? a : b;
+}
+
+/* Whether a loop should end at its step i, for Ctrl-C. `period` is a power of two. */
+GI_INLINE bool gi_gives_up(const gi_function_job *job, int64_t i, int period) {
+    return ((int)i & (period - 1)) == period - 1 && gi_cancelled(&job->cancel);
+}
+
+GI_INLINE double gi_captured(const gi_function_job *job, int64_t offset) {
+    return *(const double *)(job->input[GI_CAPTURED_ARRAYS].data + offset);
+}
+
+GI_INLINE double gi_far_number(const gi_function_job *job, int place) {
+    return ((const double *)job->input[GI_MORE_NUMBERS].data)[place];
+}
+
+GI_INLINE double gi_read_as(const char *at, gi_dtype dtype) {
+    return dtype == GI_FLOAT64 ? *(const double *)at : gi_load_any(at, dtype);
+}
+
+/* The real or the imaginary part of what lies at an offset in an input. */
+GI_INLINE double gi_read(const gi_function_job *job, int input, int part, int64_t offset) {
+    gi_dtype dtype = job->input[input].dtype;
+    return gi_read_as(job->input[input].data + offset + part * gi_dtype_size(dtype), dtype);
+}
+
+/* An item's offset in an input. `left` counts the items from there to the end of its row. */
+GI_INLINE int64_t gi_locate(const gi_function_job *job, int input, int64_t item, int64_t *left) {
+    const int64_t *stride = job->input[input].stride;
+    int64_t rest = job->ndim > 1 ? (int64_t)((uint64_t)item / job->length[0]) : 0;
+    int64_t along = item - rest * job->length[0], offset = along * stride[0];
+    *left = job->length[0] - along;
+    GI_NO_UNROLL
+    for (int d = 1; d < job->ndim; d++) {
+        item = rest;
+        rest = d + 1 < job->ndim ? (int64_t)((uint64_t)item / job->length[d]) : 0;
+        offset += (item - rest * job->length[d]) * stride[d];
+    }
+    return offset;
+}
+
+GI_INLINE double gi_start_at(const gi_function_job *job, int input, int64_t item) {
+    int64_t left;
+    return (double)gi_locate(job, input, item, &left);
+}
+
+GI_INLINE double gi_input_at(const gi_function_job *job, int input, int part, int64_t item) {
+    int64_t left;
+    return gi_read(job, input, part, gi_locate(job, input, item, &left));
+}
+
+GI_INLINE double gi_component_at(const gi_function_job *job, int64_t item) {
+    return (double)(item % job->components);
+}
+
+/* The same for neighbouring items. Lanes beyond `count` repeat the last one. */
+GI_INLINE void gi_start_lanes(const gi_function_job *job, int input, int64_t item, int count,
+                              double *out) {
+    GI_EACH out[l] = gi_start_at(job, input, item + gi_min(l, count - 1));
+}
+
+GI_INLINE void gi_component_lanes(const gi_function_job *job, int64_t item, int count,
+                                  double *out) {
+    GI_EACH out[l] = gi_component_at(job, item + gi_min(l, count - 1));
+}
+
+GI_LANES_FORM void gi_input_lanes(const gi_function_job *job, int input, int part, int64_t item,
+                                  int count, double *out) {
+#if GI_LANES == 1
+    (void)count;
+    *out = gi_input_at(job, input, part, item);
+#else
+    const gi_operand *operand = &job->input[input];
+    for (int l = 0; l < count;) {
+        int64_t left, offset = gi_locate(job, input, item + l, &left), step = operand->stride[0];
+        if (left >= GI_LANES && count - l == GI_LANES && operand->dtype == GI_FLOAT64 &&
+            step == 8) {
+            memcpy(out, operand->data + offset + 8 * part, sizeof(double[GI_LANES]));
+            return;
+        }
+        for (; left > 0 && l < count; left--, offset += step)
+            out[l++] = gi_read(job, input, part, offset);
+    }
+    for (int l = count; l < GI_LANES; l++)
+        out[l] = out[count - 1];
+#endif
+}
+
+#include "function/table.h"
+
+#endif

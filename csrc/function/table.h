@@ -1,0 +1,83 @@
+/* Tables: linear interpolation and piecewise polynomials. function/support.h includes this. */
+#ifndef GI_FUNCTION_TABLE_H
+#define GI_FUNCTION_TABLE_H
+
+typedef struct {
+    const char *data;
+    int64_t stride;
+    gi_dtype dtype;
+} gi_column;
+
+/* With terms = 0, `values` has a value for each knot, and the ends continue flat. Otherwise it has
+ * that many coefficients for each piece, highest power first, and the end pieces continue. */
+typedef struct {
+    gi_column knots, values;
+    int64_t count;
+    int terms;
+} gi_table;
+
+GI_INLINE gi_column gi_column_of(const gi_function_job *job, int input, int64_t offset,
+                                 int64_t stride) {
+    gi_dtype dtype = input == GI_CAPTURED_ARRAYS ? GI_FLOAT64 : job->input[input].dtype;
+    gi_column column = {job->input[input].data + offset, stride, dtype};
+    return column;
+}
+
+GI_INLINE gi_table gi_table_of(gi_column knots, gi_column values, int64_t count, int terms) {
+    gi_table table = {knots, values, count, terms};
+    return table;
+}
+
+GI_INLINE double gi_column_at(gi_column column, int64_t i) {
+    return gi_read_as(column.data + i * column.stride, column.dtype);
+}
+
+/* The piece that holds x: from -1, before the first knot, if the ends are flat. */
+GI_INLINE int64_t gi_table_piece(gi_table table, double x) {
+    int64_t low = table.terms ? 0 : -1, count = table.terms ? table.count - 1 : table.count + 1;
+    while (count > 1) {
+        int64_t half = count / 2;
+        low += gi_column_at(table.knots, low + half) <= x ? half : 0;
+        count -= half;
+    }
+    return low;
+}
+
+/* One piece's polynomial at x, which need not lie in that piece. */
+GI_INLINE double gi_piece_value(gi_table table, int64_t piece, double x) {
+    if (table.terms == 0 && (piece < 0 || piece == table.count - 1))
+        return isnan(x) ? x : gi_column_at(table.values, gi_max(piece, 0));
+    double knot = gi_column_at(table.knots, piece), t = x - knot;
+    if (table.terms == 0) {
+        double y = gi_column_at(table.values, piece),
+               rise = gi_column_at(table.values, piece + 1) - y;
+        return t == 0 ? y : rise / (gi_column_at(table.knots, piece + 1) - knot) * t + y;
+    }
+    double sum = isnan(x) ? x : gi_column_at(table.values, piece * table.terms);
+    for (int k = 1; k < table.terms; k++)
+        sum = gi_fma(sum, t, gi_column_at(table.values, piece * table.terms + k));
+    return sum;
+}
+
+GI_INLINE double gi_table_value(gi_table table, double x) {
+    return gi_piece_value(table, gi_table_piece(table, x), x);
+}
+
+/* The least y > x at which scale * y + shift is a knot, or infinity. */
+GI_OUTLINE double gi_next_knot(gi_column knots, int64_t count, double scale, double shift,
+                               double x) {
+    double next = INFINITY;
+    for (int64_t low = 0, high = count; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        double y = (gi_column_at(knots, scale > 0 ? middle : count - 1 - middle) - shift) / scale;
+        if (y > x) {
+            next = y;
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return next;
+}
+
+#endif

@@ -1,0 +1,159 @@
+/* The passes over a piece of a batch: see quad/job.h. Their means depend on the counts of items and
+ * on the integrand's cost, never on timing or on the number of threads. */
+#include <stddef.h>
+
+#include "quad/box_rule.h"
+#include "quad/quad.h"
+#include "quad/refine.h"
+#include "runtime/copy.h"
+#include "runtime/gpu.h"
+#include "runtime/kernel.h"
+#include "runtime/memory.h"
+#include "runtime/watch.h"
+
+enum {
+    MOST_ITEMS = 1 << 21, /* in a piece */
+    POOL_BYTES = 128 << 20,
+    FIRST_POOL_BYTES = 16 << 20, /* while the items are few, and may all be easy */
+    MOST_THREAD_SPLITS = 1 << 14,
+};
+
+typedef struct {
+    gi_quad_job quad;
+    int64_t breaks;
+} adaptive_job;
+
+static bool on_cpu(const gi_batch *batch) {
+    return batch->call->device == GI_CPU;
+}
+
+static gi_status borrow(gi_batch *batch, int64_t count, int64_t size, void *pointer) {
+    return gi_call_scratch(batch->call, batch->call->device, count * size, (void **)pointer);
+}
+
+static double region_seconds(const gi_batch *batch, const gi_quad_job *job) {
+    return job->samples * (batch->seconds + 2e-9 * job->dimensions) + 1e-7;
+}
+
+static void refine_slots(const void *argument, int64_t piece) {
+    const gi_quad_job *job = argument;
+    for (int64_t number = 32 * piece; number < gi_min(32 * piece + 32, job->slots); number++)
+        gi_slot_refine(job, (int)number);
+}
+
+static gi_status run_round(gi_batch *batch, gi_quad_job *job) {
+    const char *file = job->dimensions == 1 ? "quad/measure_panels.cu" : "quad/measure_boxes.cu";
+    int device = batch->call->device;
+    if (on_cpu(batch)) {
+        if (job->round > 0)
+            GI_TRY(gi_batch_launch(batch, file, &job->function, gi_queued(job),
+                                   region_seconds(batch, job), 1, 1));
+        GI_TRY(gi_cancel_wait(batch->call, &job->function.cancel, 0));
+        return gi_parallel_for(refine_slots, job, gi_ceil_div(job->slots, 32));
+    }
+    static const gi_kernel refine = {.file = "quad/refine.cu"};
+    const gi_kernel measure = {.file = file, .program = batch->program};
+    int64_t blocks = gi_gpu_describe(device)->multiprocessors * (job->dimensions == 1 ? 32 : 16);
+    blocks = gi_min(blocks, (int64_t)job->slots * job->capacity);
+    if (job->round > 0)
+        GI_TRY(gi_kernel_launch(device, &measure, blocks,
+                                job->dimensions == 1 ? GI_WARP : GI_BOX_THREADS, job));
+    int team = job->capacity <= 4096 ? GI_WARP : GI_REFINE_THREADS;
+    return gi_kernel_launch(device, &refine, job->slots, team, job);
+}
+
+/* The slots have more room than those of the pass before, which had `job->capacity`. */
+static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job, int64_t breaks) {
+    int64_t limits_bytes = 2 * sizeof(double) * job->dimensions;
+    int64_t region_bytes = (int64_t)(sizeof(gi_measure) + sizeof(int)) + limits_bytes;
+    int64_t firsts = breaks + (1 << job->dimensions), regions = POOL_BYTES / region_bytes;
+    int64_t most = gi_min(firsts + job->goal.limit, gi_max(regions, 2 * firsts));
+    if (job->capacity == 0 && job->item_count <= 64)
+        regions = FIRST_POOL_BYTES / region_bytes;
+    int64_t capacity = gi_max(regions / job->item_count, gi_max(8 * (int64_t)job->capacity, 128));
+    job->capacity = (int)gi_min(capacity, most);
+    job->is_last = job->capacity == most;
+    job->slots = (int)gi_min(gi_max(regions / job->capacity, 1),
+                             gi_min(job->item_count, on_cpu(batch) ? 2048 : INT32_MAX));
+    regions = (int64_t)job->slots * job->capacity;
+
+    int mark = batch->call->borrowed;
+    GI_TRY(borrow(batch, job->slots, sizeof(gi_slot), &job->slot));
+    GI_TRY(borrow(batch, regions, sizeof(gi_measure), &job->measure));
+    GI_TRY(borrow(batch, regions, limits_bytes, &job->limits));
+    GI_TRY(borrow(batch, regions, sizeof(int), &job->queue));
+    GI_TRY(
+        gi_memory_fill(batch->call->device, job->slot, 0, job->slots * (int64_t)sizeof(gi_slot)));
+    const gi_counters *counters = &batch->counters;
+    job->round = 0;
+    do {
+        /* A GPU is asked only now and then, since a round that finds nothing to do costs less. */
+        int finished = job->round > 0 ? (int)gi_max(counters->started - job->slots, 0) : 0;
+        double done = batch->from + (batch->to - batch->from) * finished / job->item_count;
+        gi_watch_span(done, done);
+        for (int end = job->round + (on_cpu(batch) ? 1 : 6); job->round < end; job->round++)
+            GI_TRY(run_round(batch, job));
+        GI_TRY(gi_batch_wait(batch, &job->function, 0));
+    } while (counters->queued[job->round % 2] > 0);
+    gi_call_release(batch->call, mark);
+    return GI_OK;
+}
+
+/* How many splits to give each item on a thread of its own, or 0 if the pool would do better. */
+static int64_t splits_for_a_thread(const gi_batch *batch, const gi_quad_job *job) {
+    bool is_first = job->splits == 0;
+    if (job->dimensions > 1 || (!is_first && job->is_last) || job->splits >= MOST_THREAD_SPLITS)
+        return 0;
+    if (!on_cpu(batch))
+        return job->item_count < 2048 ? 0 : is_first ? 64 : 8 * job->splits;
+    if (job->item_count >= 256)
+        return is_first ? 2048 : MOST_THREAD_SPLITS;
+    return is_first ? (int64_t)(1e-3 / region_seconds(batch, job)) : 0;
+}
+
+static gi_status adapt_piece(gi_batch *batch, gi_function_job *function) {
+    gi_quad_job *job = (gi_quad_job *)function;
+    int64_t items = function->elements * function->components,
+            breaks = ((adaptive_job *)function)->breaks;
+    int *lists[2] = {NULL, NULL};
+    job->items = NULL;
+    job->item_count = (int)items;
+    job->splits = job->capacity = 0;
+    for (int pass = 0; job->item_count > 0; pass++) {
+        if (pass < 2)
+            GI_TRY(borrow(batch, job->item_count, sizeof(int), &lists[pass]));
+        job->outgrown = lists[pass % 2];
+        if (pass > 0 || batch->from > 0)
+            GI_TRY(gi_memory_fill(batch->call->device, &function->counters->outgrown, 0,
+                                  sizeof(gi_counters) - offsetof(gi_counters, outgrown)));
+        int64_t splits = job->capacity == 0 ? splits_for_a_thread(batch, job) : 0;
+        if (splits > 0) {
+            job->splits = splits;
+            job->is_last = splits + 1 >= job->goal.limit;
+            double seconds = (double)(8 + breaks) * region_seconds(batch, job);
+            GI_TRY(gi_batch_launch(batch, "quad/integrate_each.cu", function, job->item_count,
+                                   seconds, on_cpu(batch) ? 1 : GI_EACH_THREADS, 4));
+            GI_TRY(gi_batch_wait(batch, function, 1));
+        } else {
+            GI_TRY(pass_through_pool(batch, job, breaks));
+        }
+        job->items = job->outgrown;
+        job->item_count = batch->counters.outgrown;
+    }
+    return GI_OK;
+}
+
+gi_status gi_quad_adapt(gi_batch *batch, gi_quad_job *quad, int64_t breaks) {
+    adaptive_job job = {*quad, breaks};
+    int dimensions = quad->dimensions;
+    job.quad.parts = gi_dtype_is_complex(batch->result[GI_VALUE].dtype) ? 2 : 1;
+    job.quad.samples = dimensions == 1 ? 23 : gi_box_points(dimensions);
+    double rule[(GI_MAX_BOX_DIMS + 2) * 24 * 17];
+    if (dimensions > 1) {
+        int64_t bytes = (int64_t)sizeof(double) * (dimensions + 2) * gi_box_row(dimensions);
+        gi_box_rule_fill(rule, dimensions);
+        GI_TRY(borrow(batch, 1, bytes, &job.quad.rule));
+        GI_TRY(gi_copy_bytes(batch->call->device, (void *)job.quad.rule, GI_CPU, rule, bytes));
+    }
+    return gi_batch_run(batch, &job.quad.function, MOST_ITEMS, adapt_piece);
+}

@@ -1,0 +1,116 @@
+/* A panel's end whose probe is not what the nodes predict: a feature, a singularity, or just noise.
+ *
+ * Near a singular end, f is taken for C d^alpha (1 + beta d) at the distance d. That is fitted to
+ * the first nodes and integrated exactly, and the rule gets the rest. So the part that float64
+ * cannot sample, which for (1 - x)^-0.9 is 3% of the integral, is not lost. The next node and the
+ * probe, which lies far deeper, show how far the fit can be trusted. */
+#ifndef GI_QUAD_ENDS_H
+#define GI_QUAD_ENDS_H
+
+#include "quad/panel.h"
+
+typedef struct {
+    double power, slope; /* alpha and beta */
+} gi_power_law;
+
+/* The distance of sample i from an end, as a part of the width. It is that of the rounded place. */
+GI_INLINE double gi_distance(const gi_panel *panel, int end, int i) {
+    double limit = end ? panel->b : panel->a;
+    if (isinf(limit))
+        return 1 / gi_tail_stretch(panel, i);
+    double distance = fabs(gi_panel_place(panel, i) - limit);
+    return distance / (panel->is_tail ? distance + gi_tail_scale(limit) : panel->width);
+}
+
+/* Through three samples. It is NaN if they change sign. */
+GI_INLINE gi_power_law gi_fit_power_law(const double *d, const double *f) {
+    double run[2], rise[2];
+    for (int k = 0; k < 2; k++) {
+        run[k] = log(d[k + 1] / d[k]);
+        rise[k] = log(f[k + 1] / f[k]);
+    }
+    double determinant = run[0] * (d[2] - d[1]) - run[1] * (d[1] - d[0]);
+    gi_power_law law = {(rise[0] * (d[2] - d[1]) - rise[1] * (d[1] - d[0])) / determinant,
+                        (run[0] * rise[1] - run[1] * rise[0]) / determinant};
+    return law;
+}
+
+GI_INLINE double gi_power_law_at(gi_power_law law, double d) {
+    return exp(law.power * log(d)) * (1 + law.slope * d);
+}
+
+/* The estimate with a power law taken out. Its error is infinite if the law has no integral, and
+ * NaN if the end does not look singular. `probe` encloses the probe and its noise. */
+GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double *row, int end,
+                                            gi_bound probe, gi_estimate plain) {
+    double d[5], f[5]; /* from the probe inwards */
+    for (int k = 0; k < 5; k++) {
+        d[k] = gi_distance(panel, end, end ? GI_LAST_SAMPLE - k : k);
+        f[k] = row[end ? GI_LAST_SAMPLE - k : k];
+    }
+    gi_power_law law = gi_fit_power_law(d + 1, f + 1);
+    double drift = fabs(gi_fit_power_law(d + 2, f + 2).power - law.power),
+           gain = 1 / (1 + law.power);
+    if (!(law.power < -0.02 && drift < 0.5) || !(law.power > -1 + 1e-9)) {
+        plain.error = law.power < -0.02 && drift < 0.5 ? INFINITY : NAN;
+        return plain;
+    }
+    double factor = f[1] / gi_power_law_at(law, d[1]), rest[GI_SAMPLES];
+    for (int i = 0; i < GI_SAMPLES; i++)
+        rest[i] = row[i] - factor * gi_power_law_at(law, gi_distance(panel, end, i));
+    rest[end * GI_LAST_SAMPLE] = NAN;
+    gi_estimate fitted = gi_kronrod(panel, rest);
+    if (fitted.is_odd[!end] && isfinite(rest[!end * GI_LAST_SAMPLE]))
+        fitted.error += d[1] * fabs(rest[!end * GI_LAST_SAMPLE] - fitted.predicted[!end]);
+
+    /* Before the first node lies `unseen`, which an error in the power changes `gain` times over.
+     */
+    double unseen = fabs(f[1]) * d[1] * gain, expected = factor * gi_power_law_at(law, d[0]);
+    double found = gi_within(expected, probe.lo, probe.hi);
+    drift = !isfinite(f[0]) ? drift * gain
+                            : drift + fabs(log(fabs(found / expected)) / log(d[1] / d[0]));
+    fitted.value += factor * (gain + law.slope / (2 + law.power));
+    fitted.mass = plain.mass + unseen;
+    fitted.error += unseen * gi_lesser(drift * gain, 1e6);
+    if (isfinite(f[0]) && fabs(found) > fabs(expected))
+        fitted.error += d[0] * fabs(found - expected);
+    fitted.rounding = fitted.error < plain.rounding * gain * gain
+                          ? fmax(fitted.error, plain.rounding)
+                          : plain.rounding;
+    return fitted;
+}
+
+/* Completes the error for the odd ends. Returns the one to split towards, or -1. */
+GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_bound *enclosed,
+                            gi_estimate *estimate) {
+    gi_bound probe[2];
+    double missed[2] = {0, 0}, size[2] = {0, 0};
+    for (int end = 0; end < 2; end++) {
+        int i = end * GI_LAST_SAMPLE;
+        probe[end] = gi_bound_exactly(row[i]);
+        if (!estimate->is_odd[end])
+            continue;
+        size[end] = fabs(row[end ? i - 1 : 1]);
+        double lo = gi_panel_weigh(panel, i, enclosed[end].lo),
+               hi = gi_panel_weigh(panel, i, enclosed[end].hi);
+        if (isfinite(hi - lo))
+            probe[end] = gi_bound_of(fmin(lo, row[i]), fmax(hi, row[i]), 0);
+        if (isfinite(row[i]))
+            missed[end] = gi_kronrod_nodes[0] * gi_nearest(probe[end], estimate->predicted[end]);
+    }
+    int end = !estimate->is_odd[0] || (estimate->is_odd[1] && size[1] > size[0]);
+    bool is_rough = estimate->error > 1e-9 * estimate->mass,
+         is_blind = !isfinite(row[end * GI_LAST_SAMPLE]);
+    int towards = fmax(missed[0], missed[1]) > estimate->error ? missed[1] > missed[0] : -1;
+    estimate->error += missed[0] + missed[1];
+    if (is_rough) {
+        gi_estimate fitted = gi_subtract_power_law(panel, row, end, probe[end], *estimate);
+        if (fitted.error < estimate->error || (is_blind && !isnan(fitted.error))) {
+            *estimate = fitted;
+            towards = end;
+        }
+    }
+    return towards;
+}
+
+#endif

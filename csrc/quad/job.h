@@ -1,0 +1,69 @@
+/* What the kernels of the adaptive rules are given.
+ *
+ * A pass works through a list of items, and lists those that outgrow its means for the next pass,
+ * which starts them again. Either each item has a thread (integrate_each.cu), or a pool of slots
+ * holds their regions. Then each round measures the queued regions side by side (measure_panels.cu
+ * or measure_boxes.cu), and refines each slot (refine.cu), which queues more. */
+#ifndef GI_QUAD_JOB_H
+#define GI_QUAD_JOB_H
+
+#include "quad/tally.h"
+
+enum { GI_EACH_THREADS = 128, GI_BOX_THREADS = 64, GI_REFINE_THREADS = 512, GI_MAX_BOX_DIMS = 8 };
+
+enum { GI_IDLE, GI_STARTING, GI_STARTED, GI_REFINING }; /* a slot's phase */
+
+typedef struct {
+    int phase, item;
+    int count; /* of its regions; may be above the capacity just after it has started */
+    int status;
+    int64_t splits;
+    double sign, span;
+} gi_slot;
+
+typedef struct {
+    gi_function_job function;
+    gi_goal goal;
+    int dimensions, parts, samples; /* the last for each region */
+    const int *items;               /* NULL for all, with like components side by side */
+    int *outgrown;
+    int item_count;
+    bool is_last;   /* whether this pass has the means that the goal allows */
+    int64_t splits; /* the most for one thread */
+
+    int slots, capacity, round;
+    gi_slot *slot;
+    gi_measure *measure; /* `capacity` for each slot */
+    double *limits;      /* for each region, the lower ones and then the upper ones */
+    int *queue;          /* regions to measure, and -1 - s for a slot s to start */
+    const double *rule;  /* see quad/box_rule.h */
+} gi_quad_job;
+
+GI_INLINE int gi_item_at(const gi_quad_job *job, int64_t place) {
+    const gi_function_job *function = &job->function;
+    if (job->items || function->components == 1)
+        return job->items ? job->items[place] : (int)place;
+    return (int)(place % function->elements * function->components + place / function->elements);
+}
+
+GI_INLINE void gi_deliver(const gi_quad_job *job, int item, gi_outcome outcome) {
+    job->function.value[(int64_t)item * job->parts] = outcome.value[0];
+    if (job->parts > 1)
+        job->function.value[(int64_t)item * job->parts + 1] = outcome.value[1];
+    job->function.error[item] = outcome.error;
+    gi_report_item(&job->function, item, outcome.status, outcome.nfev);
+}
+
+GI_INLINE void gi_pass_on(const gi_quad_job *job, int item) {
+    job->outgrown[gi_atomic_add(&job->function.counters->outgrown, 1)] = item;
+}
+
+GI_INLINE double *gi_region_limits(const gi_quad_job *job, int64_t region) {
+    return job->limits + region * 2 * job->dimensions;
+}
+
+GI_INLINE int gi_queued(const gi_quad_job *job) {
+    return job->function.counters->queued[job->round % 2];
+}
+
+#endif

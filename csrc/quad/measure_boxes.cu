@@ -1,0 +1,295 @@
+/* Measures the pool's queued boxes, one to a thread.
+ *
+ * A box that the guard mostly doubts, as when a step crosses it, gains nothing from a rule of high
+ * degree. It is sampled at pseudo-random points instead. Then the errors of such boxes are
+ * independent and bounded by their enclosures, so by Hoeffding's inequality they add in squares.
+ * Along a curved step that needs thousands of boxes where adding them plainly would need millions.
+ */
+#include "function.h"
+#include "function/bounds.h"
+#include "quad/box_rule.h"
+#include "quad/job.h"
+
+enum { DIMS = GI_DIMENSIONS, PARTS = gi_parts_top, ON_AXES = 1 + 4 * DIMS };
+
+typedef struct {
+    double lower[DIMS], upper[DIMS];
+} box;
+
+/* Sums over a box's samples, for unit volume. */
+typedef struct {
+    double value[PARTS], gap[PARTS], mass;
+    double on_axes[PARTS][ON_AXES];
+    int status;
+} sums;
+
+GI_INLINE bool is_tail(const box *b, int d) {
+    return isinf(b->lower[d]) || isinf(b->upper[d]);
+}
+
+GI_INLINE double width_of(const box *b, int d) {
+    return is_tail(b, d) ? gi_tail_scale(isinf(b->lower[d]) ? b->upper[d] : b->lower[d])
+                         : b->upper[d] - b->lower[d];
+}
+
+/* The integrand's doubt and range on a box, each times the most volume that they could apply to. */
+GI_INLINE gi_bound enclose(const gi_quad_job *job, const gi_closure_top *closure, const box *b) {
+    gi_bound x[DIMS], parts[PARTS];
+    double volume = 1;
+    GI_UNROLL
+    for (int d = 0; d < DIMS; d++) {
+        double a = b->lower[d], z = b->upper[d], width = width_of(b, d);
+        double first =
+            isinf(a) ? z - 0x1p30 * width : a + fmin(0x1p-50 * fmax(width, fabs(a)), width / 4);
+        double last =
+            isinf(z) ? a + 0x1p30 * width : z - fmin(0x1p-50 * fmax(width, fabs(z)), width / 4);
+        x[d] = gi_bound_of(first, last, 0);
+        volume *= last - first;
+    }
+    gi_enclose_top(&job->function, closure, x, 0, 0, parts);
+    gi_bound total = gi_bound_exactly(0);
+    for (int p = 0; p < PARTS; p++) {
+        total.hi += gi_times(volume, parts[p].hi - parts[p].lo);
+        total.doubt += gi_times(volume, parts[p].doubt);
+    }
+    return total;
+}
+
+/* The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
+GI_INLINE uint64_t mix(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+GI_INLINE void sample(const gi_quad_job *job, const gi_closure_top *closure, const box *b,
+                      bool at_random, sums *total) {
+    const int points = gi_box_points(DIMS), row = gi_box_row(DIMS);
+    uint64_t seed = 0;
+    for (int d = 0; d < DIMS && at_random; d++)
+        seed = mix(mix(seed + gi_double_bits(b->lower[d]) + 1) + gi_double_bits(b->upper[d]));
+    for (int p = 0; p < PARTS; p++)
+        total->value[p] = total->gap[p] = 0;
+    total->mass = 0;
+    total->status = GI_FINE;
+    GI_NO_UNROLL
+    for (int from = 0; from < points; from += GI_LANES) {
+        double x[DIMS * GI_LANES], stretch[GI_LANES], rows[PARTS * GI_ROW];
+        int failed[GI_LANES] = {0}, count = (int)gi_min(points - from, GI_LANES);
+        GI_EACH stretch[l] = 1;
+        GI_UNROLL
+        for (int d = 0; d < DIMS; d++) {
+            double *t = x + d * GI_LANES, width = width_of(b, d);
+            GI_EACH t[l] = job->rule[d * row + from + l];
+            for (int l = 0; at_random && l < GI_LANES; l++)
+                t[l] = ((double)(int64_t)(mix(seed + 0x9e3779b97f4a7c15 *
+                                                         (uint64_t)((from + l) * DIMS + d + 1)) >>
+                                          12) +
+                        0.5) *
+                       0x1p-52;
+            if (!is_tail(b, d)) {
+                GI_EACH t[l] = gi_fma(width, t[l], b->lower[d]);
+                continue;
+            }
+            double end = isinf(b->lower[d]) ? b->upper[d] : b->lower[d],
+                   step = isinf(b->lower[d]) ? -width : width;
+            GI_EACH {
+                double inverse = 1 / t[l];
+                stretch[l] *= inverse * inverse;
+                t[l] = gi_fma(step, inverse - 1, end);
+            }
+        }
+        gi_sample_top(&job->function, closure, x, count, rows, failed);
+        for (int l = 0; l < count; l++) {
+            double weight = at_random ? 1.0 / points : job->rule[DIMS * row + from + l];
+            total->status = gi_worse(total->status, failed[l]);
+            GI_UNROLL
+            for (int p = 0; p < PARTS; p++) {
+                double f = rows[p * GI_ROW + l] * stretch[l];
+                total->value[p] = gi_fma(weight, f, total->value[p]);
+                total->gap[p] = gi_fma(job->rule[(DIMS + 1) * row + from + l], f, total->gap[p]);
+                total->mass += fabs(f);
+                if (from + l < ON_AXES)
+                    total->on_axes[p][from + l] = f;
+            }
+        }
+    }
+    total->mass /= points;
+}
+
+/* The rule's error. Also chooses the axis with the largest fourth difference, in turn among equals.
+ */
+GI_INLINE double rule_error(const sums *total, int8_t *axis) {
+    double error = 0, seconds = 0, fourths = 0, largest = -1;
+    for (int k = 1, start = *axis; k <= DIMS; k++) {
+        int d = (start + k) % DIMS;
+        double fourth = 0;
+        for (int p = 0; p < PARTS; p++) {
+            const double *f = total->on_axes[p] + 1 + 4 * d;
+            double centre = 2 * total->on_axes[p][0], second = f[2] + f[3] - centre;
+            seconds += fabs(second);
+            fourth += fabs(f[0] + f[1] - centre - second / 7);
+        }
+        fourths += fourth;
+        if (fourth > 1.01 * largest + 64 * GI_EPSILON * total->mass || k == 1) {
+            largest = fourth;
+            *axis = (int8_t)d;
+        }
+    }
+    for (int p = 0; p < PARTS; p++)
+        error += fabs(total->gap[p]);
+    /* The two rules may agree by chance. The lower differences foretell about how well they should.
+     */
+    return fmax(error, 0.05 * fourths * gi_lesser(fourths / seconds, 1));
+}
+
+/* The axis whose halves leave the least doubt; the next in turn, unless another is clearly better.
+ */
+GI_OUTLINE int axis_by_doubt(const gi_quad_job *job, const gi_closure_top *closure, box b,
+                             int last) {
+    int best = 0;
+    double least = INFINITY;
+    for (int k = 1; k <= DIMS; k++) {
+        int d = (last + k) % DIMS;
+        double a = b.lower[d], z = b.upper[d], cut = gi_middle(a, z), left = 0;
+        GI_NO_UNROLL
+        for (int half = 0; half < 2; half++) {
+            b.lower[d] = half ? cut : a;
+            b.upper[d] = half ? z : cut;
+            left += gi_lesser(enclose(job, closure, &b).doubt, 1e300);
+        }
+        b.lower[d] = a;
+        if (left < 0.9 * least) {
+            least = left;
+            best = d;
+        }
+    }
+    return best;
+}
+
+GI_INLINE void measure_box(const gi_quad_job *job, int region) {
+    const gi_slot *slot = &job->slot[region / job->capacity];
+    const double *limits = gi_region_limits(job, region);
+    gi_closure_top closure;
+    box b;
+    gi_prepare(&job->function, slot->item, &closure, b.lower, b.upper);
+    double volume = 1;
+    bool has_tail = false;
+    GI_UNROLL
+    for (int d = 0; d < DIMS; d++) {
+        b.lower[d] = limits[d];
+        b.upper[d] = limits[DIMS + d];
+        volume *= width_of(&b, d);
+        has_tail = has_tail || is_tail(&b, d);
+    }
+    gi_bound bound = gi_guarded_top ? enclose(job, &closure, &b) : gi_bound_exactly(0);
+    bool at_random =
+        !has_tail && bound.doubt > 0 && bound.hi <= 8 * bound.doubt && isfinite(bound.hi);
+    bool has_holes = false;
+    sums total;
+    /* The rule's points may hit a line such as the 0 of sin(x) / x, but random ones will not. */
+    for (;; has_holes = at_random = true) {
+        sample(job, &closure, &b, at_random, &total);
+        if (at_random || isfinite(total.mass))
+            break;
+    }
+
+    gi_measure measure = {{0, 0},
+                          INFINITY,
+                          total.mass * volume,
+                          0,
+                          job->measure[region].axis,
+                          GI_REDUCIBLE,
+                          (int8_t)total.status};
+    for (int p = 0; p < PARTS; p++)
+        measure.value[p] = total.value[p] * volume;
+    int last = measure.axis;
+    if (!isfinite(total.mass)) {
+        measure.status = isnan(total.mass) ? GI_NOT_FINITE : GI_DIVERGENT;
+    } else if (at_random && !has_holes) { /* five standard deviations, at the most they can be */
+        measure.kind = GI_RANDOM;
+        measure.error = 2.5 * bound.hi / sqrt((double)gi_box_points(DIMS));
+    } else if (!has_holes) {
+        measure.error = volume * rule_error(&total, &measure.axis);
+    }
+    if (at_random || bound.doubt > measure.error) {
+        measure.axis = (int8_t)axis_by_doubt(job, &closure, b, last);
+        measure.error = at_random ? measure.error : bound.doubt;
+    }
+
+    double a = limits[measure.axis], z = limits[DIMS + measure.axis];
+    double rounding = 32 * GI_EPSILON * measure.mass;
+    measure.cut = gi_middle(a, z);
+    if (measure.error <= rounding) {
+        measure.kind = GI_ROUNDED;
+        measure.error = rounding;
+    } else if (gi_is_too_narrow(a, z) || (isinf(bound.doubt) && gi_is_too_deep(a, z, slot->span))) {
+        measure.kind = GI_STUCK;
+        measure.error = gi_lesser(measure.error, 100 * measure.mass);
+    }
+    job->measure[region] = measure;
+}
+
+/* Lays out a slot's first boxes. An axis that is infinite both ways is broken at 0. */
+GI_OUTLINE void start(const gi_quad_job *job, int number) {
+    gi_slot *slot = &job->slot[number];
+    gi_closure_top closure;
+    box b;
+    slot->status = gi_prepare(&job->function, slot->item, &closure, b.lower, b.upper);
+    slot->sign = 1;
+    slot->span = INFINITY;
+    slot->count = 1;
+    for (int d = 0; d < DIMS; d++) {
+        double a = b.lower[d], z = b.upper[d];
+        slot->status = isnan(a) || isnan(z) ? GI_NOT_FINITE : slot->status;
+        slot->sign *= z < a ? -1 : 1;
+        b.lower[d] = fmin(a, z);
+        b.upper[d] = fmax(a, z);
+        slot->span = fmin(slot->span, gi_span(b.lower[d], b.upper[d]));
+        slot->count *= a == z ? 0 : isinf(a) && isinf(z) ? 2 : 1;
+    }
+    for (int i = 0; i < slot->count && i < job->capacity; i++) {
+        int64_t region = (int64_t)number * job->capacity + i;
+        double *limits = gi_region_limits(job, region);
+        for (int d = 0, halves = i; d < DIMS; d++) {
+            bool is_broken = isinf(b.lower[d]) && isinf(b.upper[d]);
+            limits[d] = is_broken && halves % 2 ? 0 : b.lower[d];
+            limits[DIMS + d] = is_broken && halves % 2 == 0 ? 0 : b.upper[d];
+            halves >>= is_broken;
+        }
+        job->measure[region].axis = DIMS - 1;
+    }
+    slot->phase = GI_STARTED;
+}
+
+GI_INLINE void take(const gi_quad_job *job, int64_t place) {
+    int region = job->queue[place];
+    if (region < 0)
+        start(job, -1 - region);
+    else
+        measure_box(job, region);
+}
+
+#ifdef __CUDACC_RTC__
+
+extern "C" __global__ void __launch_bounds__(GI_BOX_THREADS)
+    measure_boxes(GI_ARGUMENT gi_quad_job job) {
+    /* A few boxes are spread over the blocks, so that every multiprocessor gets some. */
+    int threads = (int)gi_min(gi_ceil_div(gi_queued(&job), gridDim.x), blockDim.x);
+    if ((int)threadIdx.x < threads)
+        for (int64_t place = blockIdx.x * threads + threadIdx.x; place < gi_queued(&job);
+             place += (int64_t)gridDim.x * threads)
+            take(&job, place);
+}
+
+#else
+
+GI_EXPORT void measure_boxes(const void *argument, int64_t piece) {
+    const gi_quad_job *job = argument;
+    int64_t first = piece * job->function.piece;
+    for (int64_t place = first; place < gi_min(first + job->function.piece, gi_queued(job));
+         place++)
+        take(job, place);
+}
+
+#endif

@@ -1,0 +1,133 @@
+/* The 21-point Gauss-Kronrod rule on one panel, with a probe just inside each end.
+ *
+ * The error is QUADPACK's (Piessens et al., 1983). The probes add to it: where one is not what the
+ * nodes' polynomial predicts, something happens between it and the first node. */
+#ifndef GI_QUAD_PANEL_H
+#define GI_QUAD_PANEL_H
+
+#include "function/bounds.h"
+#include "quad/tally.h"
+
+enum { GI_NODES = 21, GI_SAMPLES = GI_NODES + 2 };
+
+typedef struct {
+    double a, b;
+    double first, last; /* the probes */
+    double width;       /* 1 for a tail, which is integrated over t */
+    bool is_tail, is_plain;
+} gi_panel;
+
+GI_INLINE double gi_inset(double end, double width) {
+    return fmin(fmax(0x1p-100 * width, 0x1p-50 * fabs(end)), width / 4);
+}
+
+GI_INLINE gi_panel gi_panel_of(double a, double b) {
+    gi_panel panel = {a, b, 0, 0, b - a, isinf(a) || isinf(b), false};
+    double scale = panel.is_tail ? gi_tail_scale(isinf(a) ? b : a) : b - a;
+    panel.first = isinf(a) ? b - 0x1p100 * scale : a + gi_inset(a, scale);
+    panel.last = isinf(b) ? a + 0x1p100 * scale : b - gi_inset(b, scale);
+    panel.width = panel.is_tail ? 1 : b - a;
+    panel.is_plain = !panel.is_tail && b - a > 0x1p-39 * fmax(fabs(a), fabs(b));
+    return panel;
+}
+
+GI_OUTLINE double gi_unusual_node(gi_panel panel, int node) {
+    double t = gi_kronrod_nodes[node], rest = gi_kronrod_nodes[GI_NODES - 1 - node];
+    double x = isinf(panel.b)   ? panel.a + gi_tail_scale(panel.a) * (t / rest)
+               : isinf(panel.a) ? panel.b - gi_tail_scale(panel.b) * (rest / t)
+                                : panel.a + panel.width * t;
+    return gi_within(x, panel.first, panel.last);
+}
+
+/* The places of samples `from` onwards, one to a lane. A row's spare lane repeats the last. */
+GI_INLINE void gi_panel_places(const gi_panel *panel, int from, double *x) {
+    int low = from < 1 ? 1 : from, high = (int)gi_min(from + GI_LANES, GI_NODES + 1);
+    GI_EACH x[l] = from + l == 0 ? panel->first : panel->last;
+    if (panel->is_plain)
+        for (int i = low; i < high; i++)
+            x[GI_LANES > 1 ? i - from : 0] =
+                gi_fma(panel->width, gi_kronrod_nodes[i - 1], panel->a);
+    else
+        for (int i = low; i < high; i++)
+            x[GI_LANES > 1 ? i - from : 0] = gi_unusual_node(*panel, i - 1);
+}
+
+GI_INLINE double gi_panel_place(const gi_panel *panel, int i) {
+    return i == 0 ? panel->first : i > GI_NODES ? panel->last : gi_unusual_node(*panel, i - 1);
+}
+
+/* 1 / t at sample i of a tail. */
+GI_INLINE double gi_tail_stretch(const gi_panel *panel, int i) {
+    double end = isinf(panel->a) ? panel->b : panel->a;
+    return 1 + fabs(gi_panel_place(panel, i) - end) / gi_tail_scale(end);
+}
+
+/* A value at sample i, times dx/dt if this is a tail. */
+GI_INLINE double gi_panel_weigh(const gi_panel *panel, int i, double value) {
+    if (!panel->is_tail)
+        return value;
+    double stretch = gi_tail_stretch(panel, i);
+    return value * stretch * stretch * gi_tail_scale(isinf(panel->a) ? panel->b : panel->a);
+}
+
+/* One real integrand's sums over a panel of unit width. */
+typedef struct {
+    double value, mass;
+    double error;        /* from the nodes and the ordinary probes */
+    double rounding;     /* of the values, and of the nodes' places */
+    double predicted[2]; /* at each end */
+    bool is_odd[2];      /* whether that end's probe is far from that, and left out of `error` */
+} gi_estimate;
+
+GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
+    const double *f = row + 1;
+    const int middle = GI_NODES / 2;
+    double value = gi_kronrod_weights[middle] * f[middle], mass = fabs(value), variation = 0;
+    double gap = gi_kronrod_null[middle] * f[middle];
+    double even = gi_kronrod_to_end[middle] * f[middle], odd = 0;
+    GI_UNROLL
+    for (int i = 0; i < middle; i++) {
+        int j = GI_NODES - 1 - i;
+        double sum = f[i] + f[j];
+        value = gi_fma(gi_kronrod_weights[i], sum, value);
+        gap = gi_fma(gi_kronrod_null[i], sum, gap);
+        mass = gi_fma(gi_kronrod_weights[i], fabs(f[i]) + fabs(f[j]), mass);
+        even = gi_fma((gi_kronrod_to_end[i] + gi_kronrod_to_end[j]) / 2, sum, even);
+        odd = gi_fma((gi_kronrod_to_end[i] - gi_kronrod_to_end[j]) / 2, f[i] - f[j], odd);
+        variation += fabs(f[i + 1] - f[i]) + fabs(f[j] - f[j - 1]);
+    }
+    double spread = gi_kronrod_weights[middle] * fabs(f[middle] - value);
+    GI_UNROLL
+    for (int i = 0; i < middle; i++)
+        spread = gi_fma(gi_kronrod_weights[i],
+                        fabs(f[i] - value) + fabs(f[GI_NODES - 1 - i] - value), spread);
+
+    gi_estimate estimate = {value, mass, 0, 0, {even + odd, even - odd}, {false, false}};
+    double reach = panel->is_tail ? 1 : fmax(fabs(panel->a), fabs(panel->b)) / panel->width;
+    estimate.rounding = GI_EPSILON * (16 * mass + 0.25 * reach * variation);
+    double misses = 0;
+    GI_UNROLL
+    for (int end = 0; end < 2; end++) {
+        double miss = fabs(row[end * GI_LAST_SAMPLE] - estimate.predicted[end]);
+        estimate.is_odd[end] = !(miss <= 100 * (fabs(gap) + estimate.rounding));
+        misses += estimate.is_odd[end] ? 0 : miss;
+    }
+    /* The two rules may agree by chance, but hardly with the probes as well. */
+    double ratio = gi_lesser(200 * gi_greater(fabs(gap), 0.1 * misses) / spread, 1);
+    estimate.error = gi_fma(spread * ratio, sqrt(ratio), gi_kronrod_nodes[0] * misses);
+    return estimate;
+}
+
+/* Sets samples that are not finite to 0, and returns a status. One alone may be a point that was
+ * hit by chance, as the 0 of sin(x) / x, and no half of the panel will have a node there. */
+GI_OUTLINE int gi_mend_holes(double *row) {
+    int holes = 0, status = GI_DIVERGENT;
+    for (int i = 1; i <= GI_NODES; i++) {
+        status = isnan(row[i]) ? GI_NOT_FINITE : status;
+        holes += !isfinite(row[i]);
+        row[i] = isfinite(row[i]) ? row[i] : 0;
+    }
+    return holes == 1 ? GI_FINE : status;
+}
+
+#endif

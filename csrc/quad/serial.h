@@ -1,0 +1,177 @@
+/* One adaptive integral in a small, fixed state. The caller measures the panels that it asks for:
+ *
+ *     gi_serial_start(&s, ...);
+ *     while (gi_serial_next(&s, pending)) {
+ *         if (s.is_new) gi_serial_break(&s, the first break point after s.a);
+ *         gi_serial_add(&s, pending, the measure of the panel from s.a to s.b);
+ *     }
+ *
+ * A panel within its share of the tolerance is retired into a sum, so that only the others are
+ * kept. While those are few the worst is split, which soon finds the integral's size. Beyond that
+ * the work goes depth first, and needs only one more place for each doubling of the panels. */
+#ifndef GI_QUAD_SERIAL_H
+#define GI_QUAD_SERIAL_H
+
+#include "quad/ends.h"
+
+enum { GI_PENDING = 18, GI_FEW_PENDING = 6, GI_ATTEMPTS = 3 };
+
+typedef struct {
+    double a, b, cut, value[2], error;
+} gi_pending;
+
+typedef struct {
+    gi_goal goal;
+    double lower, upper, sign, span;
+    double a, b;    /* the panel to measure */
+    bool is_new;    /* if so, it starts at `reached`, and b is still to be found */
+    bool is_halved; /* whether the panel from b to `other_end` comes next */
+    bool is_crowded;
+    double other_end, reached;
+    double ceiling; /* on the tolerance, from an attempt that overrated the integral */
+    int count, attempt;
+    int64_t splits, panels, retired_count;
+    gi_tally retired;
+} gi_serial;
+
+GI_INLINE void gi_serial_restart(gi_serial *s) {
+    gi_tally nothing = {{0, 0}, 0, 0, 0, 0, s->retired.status};
+    s->retired = nothing;
+    s->reached = s->lower;
+    s->count = 0;
+    s->splits = s->retired_count = 0;
+}
+
+GI_INLINE void gi_serial_start(gi_serial *s, gi_goal goal, double a, double b, int status) {
+    s->goal = goal;
+    s->lower = fmin(a, b);
+    s->upper = fmax(a, b);
+    s->sign = b < a ? -1 : 1;
+    s->span = gi_span(s->lower, s->upper);
+    s->is_halved = s->is_crowded = false;
+    s->ceiling = INFINITY;
+    s->attempt = 0;
+    s->panels = 0;
+    s->retired.status = isnan(a) || isnan(b) ? GI_NOT_FINITE : status;
+    gi_serial_restart(s);
+}
+
+/* Where a first panel ends. The whole line is broken at 0, since a panel has one infinite end. */
+GI_INLINE double gi_first_panel_end(double a, double next_break, double upper) {
+    double b = gi_lesser(next_break, upper);
+    return isinf(a) && isinf(b) ? 0 : b;
+}
+
+GI_INLINE void gi_serial_break(gi_serial *s, double next_break) {
+    s->b = s->reached = gi_first_panel_end(s->a, next_break, s->upper);
+}
+
+GI_INLINE void gi_serial_retire(gi_serial *s, const double *value, double *errors, double error) {
+    s->retired.value[0] += value[0];
+    s->retired.value[1] += value[1];
+    *errors += error;
+}
+
+GI_INLINE void gi_serial_add(gi_serial *s, gi_pending *pending, const gi_measure *measure) {
+    s->panels++;
+    s->retired.status = gi_worse(s->retired.status, measure->status);
+    if (measure->kind == GI_ROUNDED) {
+        gi_serial_retire(s, measure->value, &s->retired.rounded, measure->error);
+    } else if (measure->kind == GI_STUCK) {
+        gi_serial_retire(s, measure->value, &s->retired.stuck, measure->error);
+    } else {
+        gi_pending panel = {
+            s->a, s->b, measure->cut, {measure->value[0], measure->value[1]}, measure->error};
+        pending[s->count++] = panel;
+        return;
+    }
+    s->retired.mass += measure->mass;
+}
+
+/* The mass of a panel that is not settled is taken as the size of its value, which is no more. */
+GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, const gi_pending *pending) {
+    gi_tally tally = s->retired;
+    for (int i = 0; i < s->count; i++) {
+        tally.value[0] += pending[i].value[0];
+        tally.value[1] += pending[i].value[1];
+        tally.mass += fabs(pending[i].value[0]) + fabs(pending[i].value[1]);
+        tally.reducible += pending[i].error;
+    }
+    return tally;
+}
+
+/* Retires the panels that are good enough, judged by the least that the integral could be. If there
+ * is no room to split one, or no splits are left, it retires them all. */
+GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending *pending, const gi_tally *tally) {
+    double size = gi_tally_size(tally), least = fmax(size - tally->reducible, 1e-3 * size);
+    double room = gi_tally_room(tally, fmin(gi_tolerance(&s->goal, least), s->ceiling));
+    s->is_crowded = s->is_crowded || s->count == GI_PENDING;
+    bool gives_up = s->count == GI_PENDING || s->splits + 1 >= s->goal.limit;
+    int kept = 0;
+    for (int i = 0; i < s->count; i++) {
+        gi_pending panel = pending[i];
+        if (gives_up ||
+            panel.error * (double)(8 + s->retired_count / 2) <= room - s->retired.reducible) {
+            gi_serial_retire(s, panel.value, &s->retired.reducible, panel.error);
+            s->retired.mass += fabs(panel.value[0]) + fabs(panel.value[1]);
+            s->retired_count++;
+        } else {
+            pending[kept++] = panel;
+        }
+    }
+    s->count = kept;
+}
+
+GI_INLINE void gi_serial_split(gi_serial *s, gi_pending *pending) {
+    int chosen = s->count - 1;
+    if (s->count >= GI_FEW_PENDING) /* the easier of the newest two, which will be done sooner */
+        chosen -= pending[chosen - 1].error < pending[chosen].error;
+    else
+        for (int i = 0; i < s->count - 1; i++)
+            chosen = pending[i].error > pending[chosen].error ? i : chosen;
+    s->a = pending[chosen].a;
+    s->b = pending[chosen].cut;
+    s->other_end = pending[chosen].b;
+    s->is_halved = true;
+    s->splits++;
+    for (s->count--; chosen < s->count; chosen++)
+        pending[chosen] = pending[chosen + 1];
+}
+
+/* Whether there is another panel to measure. */
+GI_INLINE bool gi_serial_next(gi_serial *s, gi_pending *pending) {
+    s->is_new = false;
+    if (s->retired.status >= GI_DIVERGENT)
+        return false;
+    if (s->is_halved) {
+        s->is_halved = false;
+        s->a = s->b;
+        s->b = s->other_end;
+        return true;
+    }
+    gi_tally tally = gi_serial_tally(s, pending);
+    bool has_all = !(s->reached < s->upper);
+    if (has_all && gi_tally_is_final(&tally, &s->goal))
+        return false;
+    if (has_all || s->count >= GI_FEW_PENDING)
+        gi_serial_sift(s, pending, &tally);
+    if (has_all && s->count == 0) {
+        if (s->splits + 1 >= s->goal.limit || s->is_crowded || ++s->attempt == GI_ATTEMPTS)
+            return false;
+        s->ceiling = gi_tally_tolerance(&tally, &s->goal) / 2;
+        gi_serial_restart(s);
+    }
+    s->is_new = s->reached < s->upper && s->count < GI_FEW_PENDING;
+    if (s->is_new)
+        s->a = s->reached;
+    else
+        gi_serial_split(s, pending);
+    return true;
+}
+
+GI_INLINE gi_outcome gi_serial_outcome(const gi_serial *s, const gi_pending *pending) {
+    gi_tally tally = gi_serial_tally(s, pending);
+    return gi_tally_outcome(&tally, &s->goal, s->sign, s->panels * GI_SAMPLES);
+}
+
+#endif

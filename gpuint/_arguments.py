@@ -1,0 +1,104 @@
+"""The arguments of a user's function: which form the batch, and which are handed over as they are."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuint._inputs import Array, as_array, broadcast_shapes, on_host
+from gpuint._numbers import as_count
+from gpuint._trace.values import Traced
+
+MAX_ARRAYS = 18
+MAX_WHOLE_DIMS = 3
+
+
+class Whole(NamedTuple):
+    """An array whose last `ndim` axes do not belong to the batch."""
+
+    array: Any
+    ndim: int
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        """The axes that do."""
+        shape: tuple[int, ...] = self.array.shape
+        return shape[: len(shape) - self.ndim]
+
+
+def whole(a: Any, ndim: int = 1) -> Whole:
+    """Mark an argument whose last `ndim` axes a function gets whole. The other axes broadcast.
+
+    Parameters
+    ----------
+    a : array_like or DeviceArray
+        A data set or a table, or a batch of them.
+    ndim : int
+        At most 3.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> misfit = gpuint.vectorize(lambda mean, data: np.sum((data - mean) ** 2))
+    >>> misfit([0.0, 2.0], gpuint.whole([1.0, 2.0, 3.0]))
+    array([14.,  2.])
+    """
+    ndim = as_count(ndim, "ndim", 0, MAX_WHOLE_DIMS)
+    array = a if isinstance(a, Traced) else as_array(a, "a")
+    if array.ndim < ndim:
+        raise ValueError(f"ndim is {ndim}, but the array has shape {array.shape}")
+    return Whole(array, ndim)
+
+
+def as_args(args: Any) -> tuple[Any, ...]:
+    """Return `args` as a tuple. As in SciPy, anything else is one argument."""
+    return args if isinstance(args, tuple) and not isinstance(args, Whole) else (args,)
+
+
+def classify(value: Any, name: str) -> Any:
+    """Return a Whole for an array, with `ndim` 0 if it only broadcasts, or else the plain value.
+
+    A float becomes NumPy's, so that it computes as an array's element does. An int stays one, to
+    serve as an order or a count.
+    """
+    if type(value) is float:
+        return np.float64(value)
+    if isinstance(value, Whole | int | Traced):
+        return value
+    if not _is_data(value):
+        return value
+    array: Array = as_array(value, name)
+    if array.ndim or not isinstance(array, np.ndarray):
+        return Whole(array, 0)
+    number = on_host(array).item()
+    return number if isinstance(number, int) else np.asarray(number)[()]
+
+
+def _is_data(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return not hasattr(value, "_fields") and (not value or _is_data(value[0]))
+    if isinstance(value, numbers.Number | range):
+        return True
+    shares = ("__array__", "__dlpack__", "__cuda_array_interface__")
+    return not callable(value) and any(hasattr(type(value), name) for name in shares)
+
+
+def batch_shape(named: Iterable[tuple[str, Any]]) -> tuple[int, ...]:
+    """Return the shape that the batch axes of classified values broadcast to."""
+    arrays = [(name, value.batch) for name, value in named if isinstance(value, Whole)]
+    if len(arrays) > MAX_ARRAYS:
+        raise ValueError(
+            f"there are {len(arrays)} array arguments, but the limit is {MAX_ARRAYS}. Stack some "
+            "along a last axis, and pass that through gpuint.whole"
+        )
+    shape: tuple[int, ...] | None = ()
+    for _, batch in arrays:
+        shape = shape if shape is None or shape == batch else broadcast_shapes(shape, batch)
+    if shape is None:
+        shapes = ", ".join(f"{name} has shape {batch}" for name, batch in arrays)
+        raise ValueError(
+            f"{shapes}, which do not broadcast. For every combination add axes, as in a[:, None]. "
+            "To hand the function a whole array, pass gpuint.whole(array)"
+        )
+    return shape

@@ -1,0 +1,319 @@
+"""Users' own functions: on every element, and integrated by fixed and adaptive rules.
+
+The tracer is imported at the first call, to keep `import gpuint` quick.
+"""
+
+import functools
+import math
+import reprlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpuint._arguments import Whole, as_args, batch_shape, classify
+from gpuint._inputs import as_real_array, on_host
+from gpuint._numbers import as_count, as_real, check_choice
+from gpuint._result import Result
+from gpuint._trace.values import Traced, current_graph
+
+MAX_DIMENSIONS = 8
+MAX_LIMIT = 10**6
+_MOST_NODES = {"gauss": 10**7, "trapezoid": 10**12, "simpson": 10**12}
+
+
+def vectorize(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function that computes `f` on every element of its arguments, in one kernel.
+
+    Parameters
+    ----------
+    f : callable
+        Written for one point, with NumPy and `scipy.special`. It may branch, sum over arrays that it
+        captures, and call `quad`. See docs/functions.md.
+
+    Returns
+    -------
+    callable
+        It takes f's arguments, which broadcast unless marked by `whole`, and the keywords `device`,
+        `out` and `progress`. It returns float64 or complex128 values. If `f` returns a sequence,
+        that is a last axis.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> t = np.linspace(0, np.pi, 1001)
+    >>> @gpuint.vectorize
+    ... def bessel(x):
+    ...     return np.trapezoid(np.cos(x * np.sin(t)), t) / np.pi if x >= 0 else np.nan
+    >>> bessel([-1, 0, 1]).round(6)
+    array([     nan, 1.      , 0.765198])
+    """
+    _check_callable(f)
+    return Vectorized(f)
+
+
+class Vectorized:
+    """What `vectorize` returns."""
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, f, updated=())
+        self._f = f
+
+    def __call__(
+        self,
+        /,
+        *arrays: Any,
+        device: str | None = None,
+        out: Any = None,
+        progress: bool | None = None,
+        **named: Any,
+    ) -> Any:
+        from gpuint import _runs
+        from gpuint._trace import nested
+
+        def f(*values: Any) -> Any:
+            keywords = dict(zip(named, values[len(arrays) :], strict=True))
+            return self._f(*values[: len(arrays)], **keywords)
+
+        if (graph := current_graph()) is not None:
+            _refuse_out(out)
+            return nested.vectorize(graph, f, [*arrays, *named.values()])
+        names = [*(f"argument {k + 1}" for k in range(len(arrays))), *named]
+        values = [*map(classify, [*arrays, *named.values()], names)]
+        if not any(isinstance(value, Whole) for value in values):  # as if they were a batch of one
+            values = [Whole(np.asarray(v), 0) if isinstance(v, np.inexact) else v for v in values]
+        shape = batch_shape(zip(names, values, strict=True))
+        return _runs.evaluate(f, values, shape, device, out, progress)
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self if instance is None else Vectorized(self._f.__get__(instance))
+
+    def __reduce__(self) -> Any:
+        import sys
+
+        name = getattr(self, "__qualname__", "")
+        is_decorated = getattr(sys.modules.get(self.__module__), name, None) is self
+        return name if is_decorated else (Vectorized, (self._f,))
+
+
+def fixed_quad(
+    f: Callable[..., Any],
+    a: Any,
+    b: Any,
+    args: Any = (),
+    *,
+    n: int,
+    rule: str = "gauss",
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Integrate ``f(x, *args)`` from `a` to `b` by a rule with `n` nodes. It gives no error.
+
+    Parameters
+    ----------
+    f, args, device, progress
+        As in `quad`.
+    a, b : array_like or DeviceArray
+        Finite limits, which broadcast with `args`.
+    n : int
+        Up to 10^7 for "gauss". From 2 to 10^12 for the others, whose nodes include both ends.
+    rule : "gauss", "trapezoid" or "simpson"
+        Gauss-Legendre is exact for polynomials of degree 2 n - 1.
+
+    Examples
+    --------
+    >>> import gpuint
+    >>> gpuint.fixed_quad(lambda x: x**3, 0, [1, 2], n=2).value.round(12)
+    array([0.25, 4.  ])
+    """
+    from gpuint import _runs
+    from gpuint._trace import nested
+
+    _check_callable(f)
+    check_choice(rule, "rule", _MOST_NODES)
+    n = as_count(n, "n", 1 if rule == "gauss" else 2, _MOST_NODES[rule])
+    for name, limit in (("a", a), ("b", b)):
+        if isinstance(limit, float) and math.isinf(limit):
+            raise ValueError(f"{name} is {limit}, but a fixed rule needs finite limits. Use quad")
+    if (graph := current_graph()) is not None:
+        value = nested.fixed_sum(graph, f, [a, b, *as_args(args)], n, rule)
+        return Result(value, None, 0, True, "", n)
+    values, shape = _batch({"a": _limit(a, "a"), "b": _limit(b, "b")}, args)
+    return _runs.integrate_fixed(f, values, shape, n, rule, device, progress)
+
+
+def quad(
+    f: Callable[..., Any],
+    a: Any,
+    b: Any,
+    args: Any = (),
+    *,
+    rtol: float = 1e-10,
+    atol: float = 0.0,
+    points: Any = None,
+    limit: int = 2000,
+    guard: bool = True,
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Integrate ``f(x, *args)`` from `a` to `b` adaptively, once or for a whole batch.
+
+    Parameters
+    ----------
+    f : callable
+        Written for one point, with NumPy and `scipy.special`: see docs/functions.md. Its value may
+        be real or complex, or a sequence of such, which becomes a last axis.
+    a, b : array_like or DeviceArray
+        The limits, which may be infinite or reversed. `f` may be singular at them.
+    args : tuple
+        Arrays broadcast with the limits and form the batch, unless marked by `whole`. Anything
+        else is passed as it is.
+    rtol, atol : float
+        Each value's error is to be at most ``max(atol, rtol * abs(value))``. With ``atol=0``, an
+        integral that cancels so far that only rounding errors remain is OK too.
+    points : sequence of float, optional
+        Places where `f` jumps, bends or is singular, for the whole batch. Those outside an
+        element's range are ignored.
+    limit : int
+        The most panels for one integral, beyond those that break points make; up to 10^6.
+    guard : bool
+        Also bound `f` on each panel, to find peaks and steps that the samples miss.
+    device : str, optional
+        "cpu", "cuda" or "cuda:1". By default where the inputs are, or else the faster one.
+    progress : bool, optional
+        Show a bar. By default one appears after two seconds, on a terminal or in Jupyter.
+
+    Returns
+    -------
+    Result
+        If any element falls short, the others stay valid and there is one `AccuracyWarning`.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> value, error = gpuint.quad(lambda x, k: np.exp(-k * x), 0, np.inf, args=([1, 2, 4],))
+    >>> value.round(10)
+    array([1.  , 0.5 , 0.25])
+    """
+    from gpuint import _runs
+    from gpuint._trace import arrays, nested
+
+    _check_callable(f)
+    goal = (*_tolerances(rtol, atol), as_count(limit, "limit", 1, MAX_LIMIT))
+    graph = current_graph()
+    if graph is not None and arrays.holds_traced(points):
+        points = arrays.lift(graph, points).ravel()
+    elif points is not None:
+        points = _points(points)
+    if graph is not None:
+        return nested.quad(graph, f, [a, b, *as_args(args)], goal, points, bool(guard))
+    values, shape = _batch({"a": _limit(a, "a"), "b": _limit(b, "b")}, args)
+    return _runs.integrate(f, values, shape, 1, goal, points, bool(guard), device, progress)
+
+
+def cubature(
+    f: Callable[..., Any],
+    lower: Any,
+    upper: Any,
+    args: Any = (),
+    *,
+    rtol: float = 1e-6,
+    atol: float = 0.0,
+    max_nfev: int = 10**8,
+    guard: bool = True,
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Integrate ``f(x, *args)`` over a box in 2 to 8 dimensions, adaptively.
+
+    Parameters
+    ----------
+    f : callable
+        As in `quad`, but `x` is a vector of shape ``(dim,)``.
+    lower, upper : array_like or DeviceArray, shape (..., dim)
+        The box, whose limits may be infinite or reversed. Leading axes broadcast with `args`. One
+        of the two may be a number.
+    max_nfev : int
+        The most evaluations for one integral.
+    args, rtol, atol, guard, device, progress
+        As in `quad`.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> result = gpuint.cubature(lambda x: np.exp(-x @ x), [-np.inf] * 2, [np.inf] * 2)
+    >>> print(f"{result.value:.5f}")
+    3.14159
+    """
+    from gpuint import _runs
+    from gpuint._trace import blame
+
+    _check_callable(f)
+    if current_graph() is not None:
+        raise blame.refuse("calls cubature inside a traced function. Nest calls of quad instead")
+    tolerances = _tolerances(rtol, atol)
+    ends = {"lower": as_real_array(lower, "lower"), "upper": as_real_array(upper, "upper")}
+    lengths = {end.shape[-1] for end in ends.values() if end.ndim}
+    if len(lengths) != 1:
+        shapes = " and ".join(f"{name} has shape {end.shape}" for name, end in ends.items())
+        raise ValueError(f"{shapes}, but their last axis must have one limit for each dimension")
+    (dimensions,) = lengths
+    if not 2 <= dimensions <= MAX_DIMENSIONS:
+        cure = "quad" if dimensions < 2 else "gpuint.qmc.integrate"
+        raise ValueError(
+            f"the limits' last axis gives {dimensions} dimensions, but cubature takes 2 to "
+            f"{MAX_DIMENSIONS}. Use {cure}"
+        )
+    per_box = 2**dimensions + 2 * dimensions * (dimensions + 1) + 1
+    splits = (as_count(max_nfev, "max_nfev", per_box, 10**15) // per_box - 1) // 2
+    limits = {
+        name: Whole(end, 1) if end.ndim else classify(end, name) for name, end in ends.items()
+    }
+    values, shape = _batch(limits, args)
+    goal = (*tolerances, splits + 1)
+    return _runs.integrate(f, values, shape, dimensions, goal, None, bool(guard), device, progress)
+
+
+def _check_callable(f: object) -> None:
+    if not callable(f):
+        raise TypeError(
+            f"f is {reprlib.repr(f)}, but must be a function. For samples, use trapz or simpson"
+        )
+
+
+def _refuse_out(out: object) -> None:
+    if out is not None:
+        raise TypeError("out is given inside a traced function. Use the value that is returned")
+
+
+def _limit(value: Any, name: str) -> Any:
+    is_plain = type(value) in (float, int) or isinstance(value, Traced)
+    return classify(value if is_plain else as_real_array(value, name), name)
+
+
+def _batch(limits: dict[str, Any], args: Any) -> tuple[list[Any], tuple[int, ...]]:
+    """Return the limits and the classified args, and the shape that they broadcast to."""
+    named = {f"args[{k}]": value for k, value in enumerate(as_args(args))}
+    named = limits | {name: classify(value, name) for name, value in named.items()}
+    return list(named.values()), batch_shape(named.items())
+
+
+def _tolerances(rtol: Any, atol: Any) -> tuple[float, float]:
+    rtol, atol = as_real(rtol, "rtol"), as_real(atol, "atol")
+    for name, value in (("rtol", rtol), ("atol", atol)):
+        if not 0 <= value < math.inf:
+            raise ValueError(f"{name} is {value}, but must be finite and not negative")
+    if rtol == atol == 0:
+        raise ValueError("rtol and atol are both 0, but one of them must be positive")
+    return rtol, atol
+
+
+def _points(points: Any) -> Any:
+    values = on_host(as_real_array(points, "points"))
+    if values.ndim > 1:
+        raise ValueError(
+            f"points has shape {values.shape}, but must be 1-D: it serves the whole batch"
+        )
+    if np.isnan(values).any():
+        raise ValueError("points holds NaN, but must hold places along x")
+    return np.sort(values, axis=None) if values.size else None

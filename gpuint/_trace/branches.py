@@ -1,0 +1,157 @@
+"""Python's `if`, `and`, `min` and the like on traced values.
+
+The function runs once for each way through its branches, and the results are merged by selection.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpuint._errors import TraceError
+from gpuint._trace import arrays, blame, scalars
+from gpuint._trace.graph import Graph
+from gpuint._trace.scalars import Real
+
+MAX_PATHS = 256
+_MAX_QUESTIONS = 10_000  # on one path; a loop may ask the same one for ever
+
+_TOO_MANY = (
+    f"branches on traced values in more than the limit of {MAX_PATHS} ways. A `while` cannot depend "
+    "on a traced value: loop a fixed number of times. In place of many an `if`, `min` or `max`, use "
+    "numpy.where, numpy.minimum or numpy.maximum"
+)
+
+
+class Path:
+    """One run of a function. It repeats an earlier run, up to a last decision that it reverses.
+
+    The numbers that it captures until then are that run's nodes, so the work is not recorded twice.
+    """
+
+    def __init__(self, graph: Graph, plan: list[tuple[int, bool]], repeated: list[int]) -> None:
+        self.graph = graph
+        self.outer: Path | None = graph.path
+        self.outer_number = graph.number
+        self.plan, self.repeated = plan, repeated
+        self.decisions: dict[int, bool] = {}
+        self.numbers: list[int] = []
+        self.numbers_before: list[int] = []  # how many there were at each decision
+        self.questions = 0
+        self.last_place: list[blame.Place] = []
+
+    def number(self, value: float) -> int:
+        """Stand in for `Graph.number`."""
+        count = len(self.numbers)
+        node = self.repeated[count] if count < len(self.repeated) else self.outer_number(value)
+        self.numbers.append(node)
+        return node
+
+    def _decided(self, condition: int) -> bool | None:
+        answer = self.decisions.get(condition)
+        return self.outer._decided(condition) if answer is None and self.outer else answer
+
+    def decide(self, condition: Real) -> bool:
+        """Return the way that this run takes."""
+        self.questions += 1
+        if self.questions > _MAX_QUESTIONS or len(self.decisions) >= MAX_PATHS:
+            condition.fail(blame.refuse(_TOO_MANY))
+        answer = self._decided(condition.node)
+        if answer is None:
+            step = len(self.decisions)
+            expected, answer = self.plan[step] if step < len(self.plan) else (condition.node, True)
+            if expected != condition.node:
+                condition.fail(_refuse_change())
+            self.decisions[condition.node] = answer
+            self.numbers_before.append(len(self.numbers))
+            self.last_place = list(blame.callers())
+        return answer
+
+    def is_taken(self) -> Real:
+        """Return whether the kernel comes this way."""
+        taken = (
+            self.outer.is_taken() if self.outer else Real(self.graph, self.graph.literal(1), "b")
+        )
+        for node, answer in self.decisions.items():
+            condition = Real(self.graph, node, "b")
+            taken = scalars.logical_and(taken, condition if answer else ~condition)
+        return taken
+
+
+def _refuse_change() -> TraceError:
+    return blame.refuse(
+        "did something else when the function ran again for another branch. A traced function must "
+        "not keep state between calls"
+    )
+
+
+def decide(graph: Graph, value: Any) -> bool:
+    """Return bool(value) on the present path."""
+    if value.size != 1:
+        raise blame.refuse(
+            "asks whether a traced array is true. Use numpy.where, or its any() or all()"
+        )
+    path: Path = graph.path
+    return path.decide(scalars.truth(arrays.items_of(value).flat[0]))
+
+
+def explore(graph: Graph, run: Callable[[], Any]) -> Any:
+    """Return what `run` returns, as one traced value for all its branches."""
+    waiting: list[Any] = []  # the values of "yes" branches whose "no" is not finished
+    paths = 1
+    pending: list[tuple[list[tuple[int, bool]], list[int]]] = [([], [])]
+    while pending:
+        path = Path(graph, *pending.pop())
+        value = _follow(path, run)
+        decisions = list(path.decisions.items())
+        if len(decisions) < len(path.plan):
+            raise _refuse_change()
+        for step in range(len(path.plan), len(decisions)):
+            plan = [*decisions[:step], (decisions[step][0], False)]
+            pending.append((plan, path.numbers[: path.numbers_before[step]]))
+            paths += 1
+        if paths > MAX_PATHS:
+            raise blame.refuse(_TOO_MANY, path.last_place)
+        # A path that ends on "no" completes a choice, whose "yes" was finished just before.
+        while decisions and not decisions[-1][1]:
+            condition, yes = Real(graph, decisions.pop()[0], "b"), waiting.pop()
+            if yes.shape != value.shape:
+                raise blame.refuse(
+                    f"returns shape {yes.shape} on one branch and {value.shape} on another. Return "
+                    "the same number of values on each",
+                    path.last_place,
+                )
+            value = condition.call("where", condition, yes, value)
+        waiting.append(value)
+    return value
+
+
+def _follow(path: Path, run: Callable[[], Any]) -> Any:
+    graph = path.graph
+    graph.path, graph.number = path, path.number
+    try:
+        value = run()
+        if graph.refusal is None:
+            return _as_result(graph, value)
+    except Exception as error:
+        if graph.refusal is None:
+            better = (
+                None
+                if isinstance(error, TraceError)
+                else blame.explain(error, bool(path.decisions))
+            )
+            if better is None:
+                raise
+            raise better from None
+    finally:
+        graph.path, graph.number = path.outer, path.outer_number
+    raise graph.refusal from None
+
+
+def _as_result(graph: Graph, value: Any) -> Any:
+    if value is None or isinstance(value, str | dict):
+        raise blame.refuse(
+            f"is given a function that returns {type(value).__name__}, but it must return a number "
+            "or a sequence of numbers on every branch"
+        )
+    if hasattr(type(value), "nfev"):
+        raise blame.refuse("is given a function that returns a Result. Return its value")
+    return arrays.lift(graph, value)

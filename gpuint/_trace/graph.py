@@ -1,0 +1,186 @@
+"""The expression graph. Every node is one float64; a truth value is 0 or 1.
+
+A node is ``(operation, attribute, *operands)``, and its operands are the numbers of earlier nodes.
+Equal nodes are one node. The list of nodes says everything that the C source depends on, and holds
+none of the user's numbers: those lie in `numbers` and `arrays`, and reach the code at run time.
+
+======================  =====================  ===============================================
+operation               attribute              operands
+======================  =====================  ===============================================
+literal                 its value
+number                  its place in numbers
+input                   (input, part)          the element's own value in a batched array
+start                   input                  the byte offset of the element's whole data
+stride                  (input, axis)          bytes along an axis of whole data
+load                    (input, part)          offset, then pairs of index and stride
+table                   (input, input, terms)  x, knots, then offset and stride of each input
+next_knot               input                  x, knots, offset, stride, scale, shift
+component                                      which value of a vector is being computed
+axis                    place from the right   the index along a lazy axis
+variable                what tells it apart    bound by a quad, or later replaced
+index                   how deep it nests      count; bound by a loop
+sum prod amax amin                             index, term
+quad                    (parts, guard)         variable, `Quad`'s fields, next break, parts
+field                   which                  quad; its two parts, error, status, nfev
+NumPy's names, select                          the arguments
+======================  =====================  ===============================================
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuint._trace.blame import refuse
+
+Node = tuple[Any, ...]
+
+MAX_NODES = 20_000
+ARRAYS, MORE_NUMBERS, FIRST_ARGUMENT = range(3)  # the inputs of a program
+ELEMENT = 1  # the bit of `free` for what differs between the elements of a batch
+
+LOOPS = frozenset({"sum", "prod", "amax", "amin"})
+_BINDERS = frozenset({"axis", "variable", "index"})
+_BINDING = LOOPS | {"quad"}
+_OF_ELEMENT = frozenset({"input", "start", "component"})
+
+
+class Quad(NamedTuple):
+    """The operands of a quad node that come between its variable and its integrand."""
+
+    wanted: int  # 0 on a branch that is not taken
+    a: int
+    b: int
+    rtol: int
+    atol: int
+    limit: int
+
+
+NEXT_BREAK = 3 + len(Quad._fields)  # its place in a quad node; the integrand's parts follow
+
+
+class Recipe(NamedTuple):
+    """What a program is to compute from a graph."""
+
+    outputs: tuple[tuple[int, ...], ...]  # the one or two parts of each value
+    arguments: int  # how many inputs are the user's
+    repeats: bool  # whether it runs often enough for shared work to be worth a kernel of its own
+    # The rest is for an adaptive rule, which integrates each value by itself.
+    variables: tuple[int, ...] = ()
+    lower: tuple[int, ...] = ()
+    upper: tuple[int, ...] = ()
+    next_break: int = 0  # the first break point after the variable, or infinity
+    guard: bool = False
+
+
+class Graph:
+    """The record of one trace."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.free: list[int] = []  # for each node, a bit for each binder that it depends on
+        self.numbers: list[float] = []
+        self.arrays: list[NDArray[np.float64]] = []
+        self.longest_loop = 0
+        self.is_open = True
+        self.most_nodes = MAX_NODES
+        self.refusal: Exception | None = None  # kept, in case the user's code catches it
+        self.path: Any = None  # the branch being traced
+        self.number: Callable[[float], int] = self.new_number  # `branches` replaces this
+        self._depth: list[int] = []  # of the loops within each node
+        self._known: dict[Node, int] = {}
+        self._lengths: dict[int, int] = {}
+        self._next_bit = ELEMENT << 1
+        self._bytes = 0
+
+    def add(self, *node: Any) -> int:
+        """Return the number of a node, which is added if it is new."""
+        number = self._known.get(node)
+        if number is not None:
+            return number
+        number, operation = len(self.nodes), node[0]
+        if number >= self.most_nodes:
+            raise refuse(
+                f"takes the function past the limit of {MAX_NODES} operations. Replace a long "
+                "Python loop by NumPy operations on an array, and a sum"
+            )
+        free = depth = 0
+        for operand in node[2:]:
+            free |= self.free[operand]
+            depth = max(depth, self._depth[operand])
+        if operation in _BINDERS:
+            free, self._next_bit = self._next_bit, self._next_bit << 1
+            depth = node[1] if operation == "index" else 0
+        elif operation in _BINDING:
+            free &= ~self.free[node[2]]
+        elif operation in _OF_ELEMENT:
+            free = ELEMENT
+        self._known[node] = number
+        self.nodes.append(node)
+        self.free.append(free)
+        self._depth.append(depth)
+        return number
+
+    def literal(self, value: float) -> int:
+        """Return a constant that is written into the source. It must not be the user's."""
+        return self.add("literal", repr(float(value)))
+
+    def new_number(self, value: float) -> int:
+        """Return a constant that is passed at run time."""
+        self.numbers.append(value)
+        return self.add("number", len(self.numbers) - 1)
+
+    def length(self, count: int) -> int:
+        """Return a count that is passed at run time. Equal ones share a node, and so a loop."""
+        if count not in self._lengths:
+            self._lengths[count] = self.new_number(float(count))
+        return self._lengths[count]
+
+    def store(self, array: NDArray[Any]) -> int:
+        """Keep a copy of real data, and return its offset in the input ARRAYS."""
+        offset = self.number(float(self._bytes))
+        if self.numbers[self.nodes[offset][1]] == self._bytes:  # else a replay has stored it
+            self.arrays.append(np.array(array, np.float64, order="C").reshape(-1))
+            self._bytes += self.arrays[-1].nbytes
+        return offset
+
+    def new_variable(self) -> int:
+        """Return a binder unlike any other."""
+        return self.add("variable", self.number(0.0))
+
+    def new_index(self, count: int, terms: Iterable[int]) -> int:
+        """Return the index for a loop over `terms`, unlike that of any loop within them."""
+        self.longest_loop = max(self.longest_loop, count)
+        depth = 1 + max(self._depth[term] for term in terms)
+        return self.add("index", depth, self.length(count))
+
+    def reach(
+        self, roots: Iterable[int], goes_on: Callable[[int], object] = lambda _: True
+    ) -> list[int]:
+        """Return the roots and all that they use, in order, less nodes that `goes_on` refuses."""
+        found: set[int] = set()
+        pending = list(roots)
+        while pending:
+            number = pending.pop()
+            if number not in found and goes_on(number):
+                found.add(number)
+                pending += self.nodes[number][2:]
+        return sorted(found)
+
+    def substitute(self, roots: list[int], binders: Mapping[int, int]) -> list[int]:
+        """Return the roots with each of some free binders replaced by a node."""
+        mask = 0
+        for binder, replacement in binders.items():
+            mask |= self.free[binder] if binder != replacement else 0
+        return self.rewrite(roots, binders, lambda number: self.free[number] & mask)
+
+    def rewrite(
+        self, roots: list[int], changes: Mapping[int, int], may_change: Callable[[int], object]
+    ) -> list[int]:
+        """Return the roots with nodes replaced."""
+        new = dict(changes)
+        for number in self.reach(roots, lambda each: each not in changes and may_change(each)):
+            node = self.nodes[number]
+            new[number] = self.add(node[0], node[1], *[new.get(each, each) for each in node[2:]])
+        return [new.get(root, root) for root in roots]

@@ -1,0 +1,164 @@
+"""gpuint's own functions, called inside a traced one. They become part of its graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuint import _core
+from gpuint._arguments import Whole, classify
+from gpuint._result import Result
+from gpuint._trace import arrays, blame, branches, complexes
+from gpuint._trace.graph import ARRAYS, Graph, Quad
+from gpuint._trace.scalars import HALF, INF, ONE, TWO, ZERO, Real
+from gpuint._trace.tables import Table
+from gpuint._trace.values import Traced, TracedComplex
+
+_gauss_rules: dict[int, Any] = {}
+_MOST_KEPT_NODES = 1 << 16
+
+
+def _each(graph: Graph, function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Any, int]:
+    """Call a function on each element of a batch. Also returns how many axes the batch has."""
+    seen, places, values, whole = list(arguments), [], [], []
+    for place, argument in enumerate(arguments):
+        if not arrays.holds_traced(argument):
+            seen[place] = argument = classify(argument, f"args[{place}]")
+            if not isinstance(argument, Whole):
+                continue
+        array, ndim = argument if isinstance(argument, Whole) else (argument, 0)
+        if ndim and ndim == array.ndim and isinstance(array, np.ndarray):
+            seen[place] = array.view(Table)
+            continue
+        places.append(place)
+        values.append(arrays.lift(graph, array, 1))
+        whole.append(ndim)
+
+    def call(*elements: Any) -> Any:
+        for place, element in zip(places, elements, strict=True):
+            seen[place] = element
+        return function(*seen)
+
+    ndim = max([value.ndim - n for value, n in zip(values, whole, strict=True)], default=0)
+    return arrays.each(graph, call, values, whole), ndim
+
+
+def vectorize(graph: Graph, f: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """Trace vectorize(f)(*arguments)."""
+    return _each(graph, lambda *x: branches.explore(graph, lambda: f(*x)), arguments)[0]
+
+
+def _limit(graph: Graph, value: Any) -> Real:
+    limit = arrays.lift(graph, value)
+    if not isinstance(limit, Real):
+        raise blame.refuse("gives an integral a complex limit. Integrate along a real parameter")
+    return limit
+
+
+def _rule(graph: Graph, rule: str, n: int) -> Callable[[Real], tuple[Any, Any]]:
+    """Return what gives the j-th node and weight of a rule on [0, 1]."""
+    if rule == "gauss":
+        table = _gauss_rules.get(n) or _core.gauss_legendre(n)
+        if sum(_gauss_rules) + n <= _MOST_KEPT_NODES:
+            _gauss_rules[n] = table
+        nodes, weights = (arrays.lift(graph, column, 0) for column in table)
+        return lambda j: (arrays.pick(nodes, [j]), arrays.pick(weights, [j]))
+    last = n - 1
+
+    def trapezoid(j: Any) -> Any:
+        return np.where((j == ZERO) | (j == last), 0.5 / last, 1 / last)
+
+    def simpson(j: Any) -> Any:
+        odd, third = last % 2, 1 / (3 * last)
+        inner = np.where(np.floor(HALF * j) * TWO == j, 2 * third, 4 * third)
+        # An interval left over takes the parabola through the last three nodes.
+        ends = np.array([1.25, 3, 3.75] if odd else [1, 4, 2]) * third
+        weight = np.select([j == last, j == last - 1, j == last - 2], list(ends), inner)
+        return np.where(j == ZERO, third, weight)
+
+    weight = simpson if rule == "simpson" and n > 2 else trapezoid
+    return lambda j: (j / last, weight(j))
+
+
+def fixed_sum(
+    graph: Graph,
+    f: Callable[..., Any],
+    arguments: Sequence[Any],
+    n: int,
+    rule: str,
+    chunks: int = 1,
+) -> Any:
+    """Trace a fixed rule, given its limits and args. With chunks, a new first axis holds their sums."""
+    node_and_weight, per_chunk = _rule(graph, rule, n), -(-n // chunks)
+
+    def integrate(a: Any, b: Any, *args: Any) -> Any:
+        a, b = _limit(graph, a), _limit(graph, b)
+
+        def term(j: Any) -> Any:
+            t, weight = node_and_weight(j if chunks == 1 else np.minimum(j, n - 1))
+            x = a + (b - a) * t
+            x = x if rule == "gauss" else np.where(t == ONE, b, x)
+            y = branches.explore(graph, lambda: f(x, *args))
+            return y * (weight if chunks == 1 else np.where(j < n, weight, ZERO))
+
+        def chunk(first: Any) -> Any:
+            index = arrays.arange(graph, per_chunk)
+            terms = arrays.each(graph, term, [index if first is None else index + first], [0])
+            return arrays.reduce(terms, "sum", 0) * (b - a)
+
+        if chunks == 1:
+            return chunk(None)
+        return arrays.each(graph, chunk, [arrays.arange(graph, chunks) * per_chunk], [0])
+
+    return _each(graph, integrate, arguments)[0]
+
+
+def next_point(x: Real, points: Any) -> int:
+    """Return the node of the first point after x. `points` is None, sorted, or a traced vector."""
+    graph = x.graph
+    if points is None:
+        return graph.literal(INF)
+    if isinstance(points, Traced):
+        node: int = np.min(np.where(points > x, points, INF)).node
+        return node
+    place = graph.length(len(points)), graph.store(points), graph.literal(8)
+    return graph.add("next_knot", ARRAYS, x.node, *place, graph.literal(1), graph.literal(0))
+
+
+def quad(
+    graph: Graph,
+    f: Callable[..., Any],
+    arguments: Sequence[Any],
+    goal: tuple[float, float, int],
+    points: Any,
+    guard: bool,
+) -> Result:
+    """Trace an adaptive integral, given its limits and args, and its rtol, atol and limit."""
+    wanted = graph.path.is_taken().node
+    numbers = [graph.number(float(number)) for number in goal]
+
+    def integrate(a: Any, b: Any, *args: Any) -> Any:
+        x = Real(graph, graph.new_variable())
+        fields = Quad(wanted, _limit(graph, a).node, _limit(graph, b).node, *numbers)
+        next_break = next_point(x, points)
+
+        def solve(y: Any) -> Real:
+            parts = [part.node for part in complexes.parts(y)] if y.dtype == complex else [y.node]
+            kind = (len(parts), guard)
+            return Real(graph, graph.add("quad", kind, x.node, *fields, next_break, *parts))
+
+        return arrays.elementwise(graph, solve, [branches.explore(graph, lambda: f(x, *args))])
+
+    def field(solved: Real, which: int, kind: str = "f") -> Real:
+        return Real(graph, graph.add("field", which, solved.node), kind)
+
+    def value(solved: Real) -> Any:
+        is_complex = graph.nodes[solved.node][1][0] == 2
+        return TracedComplex(field(solved, 0), field(solved, 1)) if is_complex else field(solved, 0)
+
+    solved, ndim = _each(graph, integrate, arguments)
+    readers = (value, lambda q: field(q, 2), lambda q: field(q, 3, "i"), lambda q: field(q, 4, "i"))
+    values, error, status, nfev = (arrays.elementwise(graph, read, [solved]) for read in readers)
+    if own := tuple(range(ndim, solved.ndim)):
+        status, nfev = np.max(status, own), np.sum(nfev, own)
+    return Result(values, error, status, np.all(status == ZERO), "", nfev)  # type: ignore[arg-type]

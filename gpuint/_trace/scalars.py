@@ -1,0 +1,254 @@
+"""NumPy's elementwise functions on real traced scalars, in terms of the graph's operations."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpuint._trace import blame
+from gpuint._trace.graph import Graph
+from gpuint._trace.values import Scalar, TracedComplex, TracedReal, escaped
+
+Real = TracedReal
+
+MAX_UNROLLED_POWER = 16
+MAX_ORDER = 10_000
+
+# The operations that maths/functions.h provides.
+LIBRARY = frozenset(
+    "exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh "
+    "arccosh arctanh cbrt sinc j0 j1 i0 i0e i1 i1e erf erfc erfcx ndtr ndtri gamma gammaln expit "
+    "power arctan2 hypot fmod jv spherical_jn".split()
+)
+
+
+class Exact(float):
+    """A constant of one of our own formulas, which may be written into the source."""
+
+
+ZERO, HALF, ONE, TWO = map(Exact, (0, 0.5, 1, 2))
+INF, NAN = Exact("inf"), Exact("nan")
+
+NUMBERS = (float, int, complex, np.number, np.bool_)
+
+
+def lift(graph: Graph, value: Any) -> Scalar:
+    """Return a traced scalar, or a Python or NumPy number, as a traced scalar."""
+    if isinstance(value, TracedReal | TracedComplex):
+        if value.graph is not graph:
+            raise escaped()
+        return value
+    if type(value) is Exact:
+        return Real(graph, graph.literal(value), "i" if value.is_integer() else "f")
+    if isinstance(value, complex | np.complexfloating):
+        re = Real(graph, graph.number(float(value.real))) if value.real != 0 else None
+        return TracedComplex(re, Real(graph, graph.number(float(value.imag))))
+    kind = "f" if isinstance(value, float) else "b" if isinstance(value, bool | np.bool_) else None
+    kind = kind or ("i" if isinstance(value, int | np.integer) else "f")
+    return Real(graph, graph.number(float(value)), kind)
+
+
+def operate(name: str, *operands: Real, kind: str = "f") -> Real:
+    """Return one operation of the graph."""
+    graph = operands[0].graph
+    return Real(graph, graph.add(name, None, *[each.node for each in operands]), kind)
+
+
+def exact(like: Scalar, value: float) -> Real:
+    """Return a constant of one of our own formulas."""
+    return Real(like.graph, like.graph.literal(value), "i" if float(value).is_integer() else "f")
+
+
+def _wider(a: Real, b: Real) -> str:
+    return a.kind if a.kind == b.kind else "f" if "f" in (a.kind, b.kind) else "i"
+
+
+def _plain(name: str) -> Callable[..., Real]:
+    return lambda *operands: operate(name, *operands)
+
+
+def _arithmetic(name: str) -> Callable[..., Real]:
+    """Return an operation under which whole numbers stay whole."""
+    return lambda *x: operate(name, *x, kind="f" if "f" in (x[0].kind, x[-1].kind) else "i")
+
+
+def _rounding(name: str) -> Callable[[Real], Real]:
+    return lambda x: operate(name, x, kind="i")
+
+
+def _comparison(name: str, reflected: bool = False) -> Callable[[Real, Real], Real]:
+    return lambda a, b: operate(name, *((b, a) if reflected else (a, b)), kind="b")
+
+
+def truth(x: Scalar) -> Real:
+    """Return whether x is not zero."""
+    is_truth = isinstance(x, Real) and x.kind == "b"
+    result: Real = x if is_truth else x != ZERO  # type: ignore[assignment]
+    return result
+
+
+def select(condition: Scalar, a: Real, b: Real) -> Real:
+    """Return a where the condition holds, and b elsewhere."""
+    if a.node == b.node:
+        return Real(a.graph, a.node, _wider(a, b))
+    return operate("select", truth(condition), a, b, kind=_wider(a, b))
+
+
+def _constant_truth(like: Scalar, value: bool) -> Real:
+    return Real(like.graph, like.graph.literal(value), "b")
+
+
+def logical_not(x: Scalar) -> Real:
+    """Return whether x is zero."""
+    return select(x, _constant_truth(x, False), _constant_truth(x, True))
+
+
+def logical_and(a: Scalar, b: Scalar) -> Real:
+    """Return whether neither is zero."""
+    return select(a, truth(b), _constant_truth(a, False))
+
+
+def logical_or(a: Scalar, b: Scalar) -> Real:
+    """Return whether either is not zero."""
+    return select(a, _constant_truth(a, True), truth(b))
+
+
+def _logical_xor(a: Scalar, b: Scalar) -> Real:
+    return select(a, logical_not(b), truth(b))
+
+
+def _bitwise(logical: Callable[..., Real]) -> Callable[..., Real]:
+    def function(*operands: Real) -> Real:
+        if any(each.kind != "b" for each in operands):
+            raise blame.refuse(
+                "uses &, |, ^ or ~ on a traced number, but they work on comparisons only. Put each "
+                "comparison in brackets: (x > 0) & (x < 1)"
+            )
+        return logical(*operands)
+
+    return function
+
+
+def _multiply(a: Real, b: Real) -> Real:
+    kind = _wider(a, b)
+    return (
+        operate("square", a, kind=kind)
+        if a.node == b.node
+        else operate("multiply", a, b, kind=kind)
+    )
+
+
+def whole_power(x: Any, n: int) -> Any:
+    """Return a real or complex x to a small whole power, by squaring."""
+    if n < 0:
+        return ONE / whole_power(x, -n)
+    if n < 2:
+        return x if n else exact(x, 1)
+    half = whole_power(x, n // 2)
+    return half * half * x if n % 2 else half * half
+
+
+def _sign(x: Real) -> Real:
+    return select(x > ZERO, exact(x, 1), select(x < ZERO, exact(x, -1), abs(x)))
+
+
+def _divmod(a: Real, b: Real) -> tuple[Real, Real]:
+    """Round as NumPy does: the remainder is exact, and has the divisor's sign."""
+    rest = operate("fmod", a, b)
+    wraps = select(b < ZERO, rest > ZERO, rest < ZERO)
+    quotient = select(b == ZERO, a / b, np.rint((a - rest) / b) - wraps)
+    quotient.kind = "i"
+    rest = select(wraps, rest + b, rest)
+    return quotient, operate("copysign", rest, b, kind="f" if "f" in (a.kind, b.kind) else "i")
+
+
+def _skipping_nan(name: str) -> Callable[[Real, Real], Real]:
+    return lambda a, b: select(np.isnan(a), b, select(np.isnan(b), a, operate(name, a, b)))
+
+
+def _logaddexp(a: Real, b: Real, scale: float = 1) -> Real:
+    high = np.maximum(a, b)
+    rest = np.log1p(np.exp(-abs(a - b) * Exact(scale))) / Exact(scale)
+    return select(np.isinf(high), high, high + rest)
+
+
+def _times_log(log: str) -> Callable[[Real, Real], Real]:
+    return lambda x, y: select((x == ZERO) & ~np.isnan(y), exact(x, 0), x * operate(log, y))
+
+
+def _bessel(name: str) -> Callable[[Real, Real], Real]:
+    def function(order: Real, x: Real) -> Real:
+        node = order.graph.nodes[order.node]
+        value = order.graph.numbers[node[1]] if node[0] == "number" else None
+        is_whole = order.kind != "f" if value is None else value.is_integer()
+        if not is_whole or abs(value or 0) > MAX_ORDER:
+            raise blame.refuse(
+                f"calls {name} with {'a traced order' if value is None else f'the order {value}'}, "
+                f"but it must be a whole number up to {MAX_ORDER}. Pass orders in an array of "
+                "integers. For half-integer orders of jv, use spherical_jn"
+            )
+        return operate(name, order, x)
+
+    return function
+
+
+def _scaled(factor: float) -> Callable[[Real], Any]:
+    return lambda x: x * Exact(factor)
+
+
+_KEPT = "sqrt copysign".split()
+
+REAL: dict[str, Callable[..., Any]] = {
+    **{name: _plain(name) for name in [*LIBRARY, *_KEPT, "divide"]},
+    **{name: _arithmetic(name) for name in ("add", "subtract", "negative", "absolute")},
+    **{name: _rounding(name) for name in ("floor", "ceil", "trunc", "rint")},
+    **{name: _comparison(name) for name in ("less", "less_equal", "equal")},
+    **{name: _bessel(name) for name in ("jv", "spherical_jn")},
+    "multiply": _multiply,
+    "square": lambda x: x * x,
+    "reciprocal": lambda x: ONE / x,
+    "positive": lambda x: x,
+    "conjugate": lambda x: x,
+    "real": lambda x: x,
+    "imag": lambda x: exact(x, 0),
+    "angle": lambda x: np.arctan2(ZERO, x),
+    "fabs": abs,
+    "float_power": _plain("power"),
+    "greater": _comparison("less", reflected=True),
+    "greater_equal": _comparison("less_equal", reflected=True),
+    "not_equal": lambda a, b: logical_not(a == b),
+    "maximum": lambda a, b: operate("maximum", a, b, kind=_wider(a, b)),
+    "minimum": lambda a, b: operate("minimum", a, b, kind=_wider(a, b)),
+    "fmax": _skipping_nan("maximum"),
+    "fmin": _skipping_nan("minimum"),
+    "where": select,
+    "sign": _sign,
+    "signbit": lambda x: np.copysign(ONE, x) < ZERO,
+    "heaviside": lambda x, at_0: select(x == ZERO, at_0, np.maximum(_sign(x), ZERO)),
+    "fix": np.trunc,
+    "floor_divide": lambda a, b: _divmod(a, b)[0],
+    "remainder": lambda a, b: _divmod(a, b)[1],
+    "isnan": lambda x: operate("isnan", x, kind="b"),
+    "isinf": lambda x: abs(x) == INF,
+    "isfinite": lambda x: ~(np.isnan(x) | np.isinf(x)),
+    "logical_not": logical_not,
+    "logical_and": logical_and,
+    "logical_or": logical_or,
+    "logical_xor": _logical_xor,
+    "invert": _bitwise(logical_not),
+    "bitwise_and": _bitwise(logical_and),
+    "bitwise_or": _bitwise(logical_or),
+    "bitwise_xor": _bitwise(_logical_xor),
+    "logaddexp": _logaddexp,
+    "logaddexp2": lambda a, b: _logaddexp(a, b, math.log(2)),
+    "deg2rad": _scaled(math.pi / 180),
+    "radians": _scaled(math.pi / 180),
+    "rad2deg": _scaled(180 / math.pi),
+    "degrees": _scaled(180 / math.pi),
+    "xlogy": _times_log("log"),
+    "xlog1py": _times_log("log1p"),
+    "logit": lambda p: select(
+        abs(p - HALF) < Exact(0.25), TWO * np.arctanh(TWO * p - ONE), np.log(p / (ONE - p))
+    ),
+}

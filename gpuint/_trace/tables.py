@@ -1,0 +1,114 @@
+"""Lookups in tables: numpy.interp and piecewise polynomials. function/table.h evaluates them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuint._inputs import as_array, on_host
+from gpuint._trace import arrays, blame
+from gpuint._trace.graph import ARRAYS, Graph
+from gpuint._trace.scalars import NAN, ONE, ZERO, Real
+from gpuint._trace.values import TracedArray
+
+Column = tuple[int, int, int]  # an input, and the nodes of an offset and a stride in it
+
+LINEAR = 0  # as a table's terms: it holds a value at each knot
+
+
+def _column(graph: Graph, vector: Any) -> Column | None:
+    """Return where a real vector lies in memory, unless it is computed."""
+    if isinstance(vector, np.ndarray):
+        return ARRAYS, graph.store(vector), graph.literal(8)
+    item = vector.items.flat[0]
+    if not arrays.is_lazy(vector, 0) or graph.nodes[item.node][0] != "load":
+        return None
+    _, (source, part), offset, *steps = graph.nodes[item.node]
+    index = arrays.axis_index(graph, 0, 1)
+    pairs = list(zip(steps[::2], steps[1::2], strict=True))
+    moving = [pair for pair in pairs if graph.free[pair[0]] & graph.free[index]]
+    if part or len(moving) != 1 or moving[0][0] != index:
+        return None
+    for pair in pairs:
+        if pair != moving[0]:
+            offset = graph.add("add", None, offset, graph.add("multiply", None, *pair))
+    return source, offset, moving[0][1]
+
+
+def _look_up(graph: Graph, x: Any, count: int, knots: Column, values: Column, terms: int) -> Any:
+    if x.dtype.kind == "c":
+        raise blame.refuse("looks up a complex value in a table. Pass its real part")
+    layout = (graph.length(count), *knots[1:], *values[1:])
+
+    def one(point: Real) -> Real:
+        return Real(graph, graph.add("table", (knots[0], values[0], terms), point.node, *layout))
+
+    return arrays.elementwise(graph, one, [x])
+
+
+def _vector(graph: Graph, value: Any, name: str) -> Any:
+    vector = (
+        arrays.lift(graph, value) if arrays.holds_traced(value) else on_host(as_array(value, name))
+    )
+    if not vector.shape and arrays.holds_traced(value):
+        raise blame.refuse(f"passes a traced number as interp's {name}. {blame.WHOLE}")
+    if vector.ndim != 1 or not vector.size:
+        raise ValueError(f"{name} has shape {vector.shape}, but must be 1-D and not empty")
+    return vector
+
+
+def _require_ascending(knots: NDArray[Any], name: str) -> None:
+    if not (knots[1:] >= knots[:-1]).all() or not np.isfinite(knots[[0, -1]]).all():
+        raise ValueError(f"{name} must be finite and in ascending order. Sort the table first")
+
+
+def interp(graph: Graph, x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    """Trace numpy.interp."""
+    x, xp, fp = arrays.lift(graph, x), _vector(graph, xp, "xp"), _vector(graph, fp, "fp")
+    if len(xp) != len(fp):
+        raise ValueError(f"xp has {len(xp)} points, but fp has {len(fp)}")
+    if isinstance(xp, np.ndarray):
+        _require_ascending(xp, "xp")
+    if fp.dtype.kind == "c":
+        y = interp(graph, x, xp, fp.real) + 1j * interp(graph, x, xp, fp.imag)
+    elif (knots := _column(graph, xp)) and (values := _column(graph, fp)):
+        y = _look_up(graph, x, len(xp), knots, values, LINEAR)
+    else:  # a computed table: add up the part of each rise that lies before x
+        xp, fp = arrays.lift(graph, xp), arrays.lift(graph, fp)
+        passed = np.where(x[..., None] >= xp[1:], ONE, (x[..., None] - xp[:-1]) / np.diff(xp))
+        y = fp[0] + np.sum(np.diff(fp) * np.maximum(passed, ZERO), -1)
+    y = y if left is None else np.where(x < xp[0], left, y)
+    return y if right is None else np.where(x > xp[-1], right, y)
+
+
+def piecewise(graph: Graph, x: Any, knots: NDArray[Any], c: NDArray[Any], extrapolate: Any) -> Any:
+    """Trace a scipy.interpolate.PPoly, whose coefficients `c` start with the highest power."""
+    x = arrays.lift(graph, x)
+    if knots[0] > knots[-1]:  # the same polynomials in -x
+        signs = (-1.0) ** np.arange(len(c))[::-1]
+        return piecewise(graph, -x, -knots, (c.T * signs).T, extrapolate)
+    if c.ndim > 2:
+        rows = [piecewise(graph, x, knots, c[:, :, i], extrapolate) for i in range(c.shape[2])]
+        return arrays.stack(graph, rows, x.ndim)
+    if c.dtype.kind == "c":
+        re, im = (piecewise(graph, x, knots, part, extrapolate) for part in (c.real, c.imag))
+        return re + 1j * im
+    if extrapolate == "periodic":
+        x = knots[0] + (x - knots[0]) % (knots[-1] - knots[0])
+    columns = [(ARRAYS, graph.store(array), graph.literal(8)) for array in (knots, c.T)]
+    y = _look_up(graph, x, len(knots), *columns, terms=len(c))
+    return y if extrapolate else np.where((x < knots[0]) | (x > knots[-1]), NAN, y)
+
+
+class Table(np.ndarray[Any, Any]):
+    """Whole data that the batch shares: a NumPy array that also takes a traced index."""
+
+    def __getitem__(self, key: Any) -> Any:
+        entries = key if isinstance(key, tuple) else (key,)
+        traced = next((e for e in entries if isinstance(e, Real | TracedArray)), None)
+        if traced is None:
+            return super().__getitem__(key)
+        return arrays.lift(traced.graph, np.asarray(self), 0)[key]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if array.ndim == 0 else array.view(Table)

@@ -1,0 +1,302 @@
+"""The stand-ins that a traced function computes with, and their side of Python's protocols.
+
+Whatever is done to one becomes a call of a NumPy function by name, which `numpy_api` carries out.
+"""
+
+import contextvars
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuint._trace import blame
+from gpuint._trace.graph import Graph
+
+# By NumPy's name, what takes the graph and then that function's arguments. `numpy_api` fills it.
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+
+tracing: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("tracing", default=None)
+
+_METHODS = "sum prod mean var std max min any all dot clip round cumsum cumprod conj conjugate"
+_METHODS += " copy ravel flatten squeeze take trace astype"
+
+
+def current_graph() -> Graph | None:
+    """Return the graph that this thread is tracing, if any."""
+    graph = tracing.get()
+    return graph if graph is not None and graph.is_open else None
+
+
+def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
+    def method(self: "Traced", *others: Any) -> Any:
+        return self.call(name, *others, self) if reflected else self.call(name, self, *others)
+
+    return method
+
+
+def _operators(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _operator(name), _operator(name, reflected=True)
+
+
+def _is_public(function: Any) -> bool:
+    """Say whether a ufunc is NumPy's or SciPy's own, and no namesake."""
+    homes = (np, sys.modules.get("scipy.special"))
+    return any(getattr(home, function.__name__, None) is function for home in homes)
+
+
+class Traced:
+    """A value that will be known only when the kernel runs."""
+
+    __slots__ = ("graph",)
+    graph: Graph
+    shape: tuple[int, ...] = ()
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> Any:
+        """Trace NumPy's function `name`."""
+        if not self.graph.is_open:
+            raise escaped()
+        function = FUNCTIONS.get(name)
+        if function is None:
+            self.fail(
+                blame.refuse(
+                    f"calls {name} on a traced value, which gpuint cannot trace. Write it with the "
+                    "functions that docs/functions.md lists, or tabulate it for numpy.interp or "
+                    "CubicSpline"
+                )
+            )
+        return function(self.graph, *arguments, **keywords)
+
+    def fail(self, error: Exception) -> NoReturn:
+        """Raise an error that ends the trace, even if the user's code catches it."""
+        self.graph.refusal = self.graph.refusal or error
+        raise error
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        name = ufunc.__name__ if _is_public(ufunc) else f"the ufunc {ufunc.__name__}"
+        if method != "__call__":
+            return self.call(f"{name}.{method}", *inputs, **keywords)
+        if "out" in keywords and not isinstance(keywords["out"][0], Traced):
+            self.fail(
+                blame.refuse(
+                    "writes a traced value into an array of numbers. Write a = a + b in place of "
+                    "a += b, and use no out="
+                )
+            )
+        if keywords:
+            self.fail(blame.refuse(f"passes {', '.join(keywords)}= to {name}. Leave that out"))
+        return self.call(name, *inputs)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        home = str(function.__module__)
+        # These have namesakes in NumPy's top level, which mean something else.
+        is_apart = any(word in home for word in ("linalg", "scimath", "polynomial.", "fft"))
+        name = f"{home}.{function.__name__}" if is_apart else function.__name__
+        return self.call(name, *arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _METHODS.split():
+            return lambda *arguments, **keywords: self.call(name, self, *arguments, **keywords)
+        if isinstance(vars(np).get(name), np.ufunc):  # how NumPy works on an array of objects
+            return lambda *others: self.call(name, self, *others)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("subtract")
+    __mul__, __rmul__ = _operators("multiply")
+    __truediv__, __rtruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("remainder")
+    __divmod__, __rdivmod__ = _operators("divmod")
+    __pow__, __rpow__ = _operators("power")
+    __matmul__, __rmatmul__ = _operators("matmul")
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __lt__, __gt__ = _operators("less")
+    __le__, __ge__ = _operators("less_equal")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __neg__, __pos__ = _operator("negative"), _operator("positive")
+    __abs__, __invert__ = _operator("absolute"), _operator("invert")
+    __floor__, __ceil__, __trunc__ = _operator("floor"), _operator("ceil"), _operator("trunc")
+    __round__ = _operator("round")
+    __getitem__ = _operator("subscript")
+
+    def __hash__(self) -> int:
+        self.fail(
+            blame.refuse(
+                "uses a traced value as a key, in a dict, a set or a cache. Leave out the cache, "
+                "or choose with numpy.select"
+            )
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.call("decide", self))
+
+    def __float__(self) -> float:
+        self.fail(blame.refuse_conversion("float"))
+
+    def __complex__(self) -> complex:
+        self.fail(blame.refuse_conversion("complex"))
+
+    def __int__(self) -> int:
+        self.fail(blame.refuse_conversion("int"))
+
+    __index__ = __int__
+
+    def __iter__(self) -> Iterator[Any]:
+        if not self.shape:
+            raise blame.refuse(f"loops over or unpacks a traced number. {blame.WHOLE}")
+        return (self[i] for i in range(self.shape[0]))
+
+    def __format__(self, specification: str) -> str:
+        return repr(self)
+
+    def __repr__(self) -> str:
+        return f"<traced {self.dtype}{list(self.shape) or ''}>"
+
+    def __copy__(self) -> Any:
+        return self.call("copy", self)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self.call("copy", self)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type that NumPy would compute in."""
+        raise NotImplementedError
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of values."""
+        return int(np.prod(self.shape))
+
+    @property
+    def real(self) -> Any:
+        """The real part."""
+        return self.call("real", self)
+
+    @property
+    def imag(self) -> Any:
+        """The imaginary part."""
+        return self.call("imag", self)
+
+    @property
+    def T(self) -> Any:
+        """The axes reversed."""
+        return self.call("transpose", self)
+
+    def reshape(self, *shape: Any) -> Any:
+        """Return the same values in another shape."""
+        return self.call("reshape", self, shape[0] if len(shape) == 1 else shape)
+
+
+def escaped() -> Exception:
+    """Return the error for a stand-in that has outlived its trace."""
+    return blame.refuse(
+        "uses a traced value from an earlier call. Do not keep such values in a cache, a list or "
+        "an attribute"
+    )
+
+
+class TracedReal(Traced):
+    """A real number. `kind` is "f", or "i" or "b" if it is known to be whole or a truth value."""
+
+    __slots__ = ("kind", "node")
+
+    def __init__(self, graph: Graph, node: int, kind: str = "f") -> None:
+        self.graph, self.node, self.kind = graph, node, kind
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type that NumPy would compute in."""
+        return np.dtype(bool if self.kind == "b" else float)
+
+
+class TracedComplex(Traced):
+    """A complex number. `re` is None if it is purely imaginary, as in exp(1j * x)."""
+
+    __slots__ = ("im", "re")
+
+    def __init__(self, re: TracedReal | None, im: TracedReal) -> None:
+        self.graph, self.re, self.im = im.graph, re, im
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type that NumPy would compute in."""
+        return np.dtype(complex)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__array_interface__":
+            self._check_boxing()
+        return super().__getattr__(name)
+
+    def _check_boxing(self) -> None:
+        """NumPy is putting this in an array of objects, all of which it will take for real."""
+        for frame, _ in blame.callers():
+            if frame.f_globals is globals():
+                continue
+            if blame.package(frame) == "gpuint":
+                return
+            if {"real", "imag", "angle", "norm", "iscomplexobj"} & set(frame.f_code.co_names):
+                self.fail(
+                    blame.refuse(
+                        "makes a NumPy array of complex traced values, whose real, imag, angle and "
+                        f"norm would be wrong. {blame.STACK}"
+                    )
+                )
+
+
+Scalar = TracedReal | TracedComplex
+
+
+def _in_place(name: str) -> Callable[..., Any]:
+    def method(self: "TracedArray", other: Any) -> "TracedArray":
+        self[...] = self.call(name, self, other)
+        return self
+
+    return method
+
+
+class TracedArray(Traced):
+    """An array of traced scalars.
+
+    Along a lazy axis, `items` holds one expression in that axis's index, however long the axis is.
+    Along any other it holds each value.
+    """
+
+    __slots__ = ("is_shared", "items", "shape")
+
+    def __init__(self, graph: Graph, shape: tuple[int, ...], items: NDArray[Any]) -> None:
+        self.graph, self.shape, self.items = graph, shape, items
+        self.is_shared = False  # whether NumPy would have it share memory that `items` does not
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type that NumPy would compute in."""
+        return np.result_type(bool, *{item.dtype for item in self.items.flat})
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if dtype is not None and np.dtype(dtype) != object:
+            self.fail(blame.refuse_conversion("float"))
+        items: NDArray[Any] = self.call("unroll", self).items
+        for item in items.flat:
+            if isinstance(item, TracedComplex):
+                item._check_boxing()
+                break
+        return items.copy()
+
+    __setitem__ = _operator("assign")
+    __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
+    __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
+    __ipow__, __imod__ = _in_place("power"), _in_place("remainder")
+    __iand__, __ior__ = _in_place("bitwise_and"), _in_place("bitwise_or")
