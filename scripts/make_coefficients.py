@@ -267,10 +267,12 @@ def kronrod_tables(n: int) -> list[str]:
     weights = interpolatory_weights(nodes, lambda k: mp.mpf(1) / (k + 1))
     null = [w - gauss_weights[i // 2] if i % 2 else w for i, w in enumerate(weights)]
     to_end = interpolatory_weights(nodes, lambda k: int(k == 0))
+    low = [w * mp.legendre(14, 2 * x - 1) for x, w in zip(nodes, weights, strict=True)]
     return [
         table("gi_kronrod_nodes", "The Gauss-Kronrod rule on [0, 1].", nodes),
         table("gi_kronrod_weights", "Its weights.", weights),
         table("gi_kronrod_null", "Those, less the weights of the Gauss rule within it.", null),
+        table("gi_kronrod_low", "The weights times Legendre's P14: a lower null rule.", low),
         table("gi_kronrod_to_end", "The weights that extrapolate its samples to 0.", to_end),
     ]
 

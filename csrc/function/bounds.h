@@ -21,14 +21,25 @@ typedef struct {
 
 /* The widest gentle range of an exponent, and the widest ratio of distances from a singular point.
  * A box has far fewer samples along each axis than a panel has. */
-#define GI_GENTLE_RANGE (GI_DIMENSIONS > 1 ? 12.0 : 24.0)
+#define GI_GENTLE_RANGE (GI_DIMENSIONS > 1 ? 8.0 : 24.0)
 #define GI_GENTLE_RATIO (GI_DIMENSIONS > 1 ? 30.0 : 100.0)
 #define GI_GENTLE_PHASE (GI_DIMENSIONS > 1 ? 12.0 : 32.0)
 
 enum { GI_LAST_SAMPLE = 22 }; /* a row has a probe, 21 nodes and a probe */
 
-GI_INLINE const double *gi_row(const double *rows, int row) {
-    return rows ? rows + row * GI_ROW : 0;
+typedef struct {
+    const double *row; /* the first of several; may be null */
+    int far_end;       /* the sample that stands for infinity, far beyond its neighbour; or -1 */
+} gi_samples;
+
+GI_INLINE gi_samples gi_no_samples(void) {
+    gi_samples none = {0, -1};
+    return none;
+}
+
+GI_INLINE gi_samples gi_row(gi_samples samples, int row) {
+    samples.row = samples.row ? samples.row + row * GI_ROW : 0;
+    return samples;
 }
 
 /* These two give `b` if either is NaN. */
@@ -82,7 +93,8 @@ GI_INLINE gi_bound gi_bound_straight(gi_bound u) {
 }
 
 /* How far a smooth curve may pass its samples, downwards for sign = 1 and upwards for -1. */
-GI_INLINE double gi_samples_reach(const double *row, double sign) {
+GI_INLINE double gi_samples_reach(gi_samples samples, double sign) {
+    const double *row = samples.row;
     double least = INFINITY;
     GI_NO_UNROLL
     for (int i = 0; i <= GI_LAST_SAMPLE; i++) {
@@ -90,8 +102,9 @@ GI_INLINE double gi_samples_reach(const double *row, double sign) {
         if (i == 0 || i == GI_LAST_SAMPLE) { /* it may turn before the first node, 1/6 of the way */
             double next = sign * row[i ? i - 1 : 1], after = sign * row[i ? i - 2 : 2];
             reach = y <= next && 15 * (next - y) < after - y ? y - (after - y) : y;
+            reach = y <= next && i == samples.far_end ? -INFINITY : reach;
         } else if (!(y > sign * row[i - 1]) && !(y > sign * row[i + 1])) {
-            reach = y - (fmax(sign * row[i - 1], sign * row[i + 1]) - y);
+            reach = y - 4 * (fmax(sign * row[i - 1], sign * row[i + 1]) - y);
         }
         if (isnan(y) && i % GI_LAST_SAMPLE != 0)
             return -sign * INFINITY;
@@ -101,22 +114,23 @@ GI_INLINE double gi_samples_reach(const double *row, double sign) {
 }
 
 /* Apart from its doubt, a value is as smooth as its samples show. So they bound it too, and without
- * the excess that interval arithmetic gives a difference of like terms. `row` may be null. */
-GI_OUTLINE gi_bound gi_bound_by_samples(gi_bound u, const double *row) {
-    double lo = gi_greater(gi_samples_reach(row, 1) - 2 * u.doubt, u.lo);
-    double hi = gi_lesser(gi_samples_reach(row, -1) + 2 * u.doubt, u.hi);
+ * the excess that interval arithmetic gives a difference of like terms. */
+GI_OUTLINE gi_bound gi_bound_by_samples(gi_bound u, gi_samples samples) {
+    double lo = gi_greater(gi_samples_reach(samples, 1) - 2 * u.doubt, u.lo);
+    double hi = gi_lesser(gi_samples_reach(samples, -1) + 2 * u.doubt, u.hi);
     gi_bound tight = lo <= hi ? gi_bound_of(lo, hi, u.doubt) : u;
-    tight.left = row[0];
-    tight.right = row[GI_LAST_SAMPLE];
+    tight.left = samples.row[0];
+    tight.right = samples.row[GI_LAST_SAMPLE];
     return tight;
 }
 
-GI_INLINE gi_bound gi_bound_tighten(gi_bound u, const double *row) {
-    return row ? gi_bound_by_samples(u, row) : u;
+GI_INLINE gi_bound gi_bound_tighten(gi_bound u, gi_samples samples) {
+    return samples.row ? gi_bound_by_samples(u, samples) : u;
 }
 
 /* Many gentle factors can make a narrow peak together. */
-GI_INLINE gi_bound gi_bound_long_product(gi_bound u, const double *row) {
+GI_INLINE gi_bound gi_bound_long_product(gi_bound u, gi_samples samples) {
+    const double *row = samples.row;
     double top = gi_farthest(u, 0);
     bool is_flat = top <= exp(GI_GENTLE_RANGE) * gi_nearest(u, 0);
     bool is_seen = row && top <= 1000 * fmax(fabs(row[0]), fabs(row[GI_LAST_SAMPLE]));

@@ -42,9 +42,9 @@ GI_STEEP(erfc, 0.25)
 GI_SLOW(arctan)
 GI_SLOW(arcsinh)
 GI_SINGULAR(sqrt, sqrt, 0, INFINITY)
-GI_SINGULAR(log, gi_fn_log, 0, INFINITY)
-GI_SINGULAR(log2, gi_fn_log2, 0, INFINITY)
-GI_SINGULAR(log10, gi_fn_log10, 0, INFINITY)
+GI_SINGULAR(log, gi_fn_log, 1e-320, INFINITY)
+GI_SINGULAR(log2, gi_fn_log2, 1e-320, INFINITY)
+GI_SINGULAR(log10, gi_fn_log10, 1e-320, INFINITY)
 GI_SINGULAR(log1p, gi_fn_log1p, -1, INFINITY)
 GI_SINGULAR(arccosh, gi_fn_arccosh, 1, INFINITY)
 GI_SINGULAR(arcsin, gi_fn_arcsin, -1, 1)
@@ -228,7 +228,8 @@ GI_INLINE gi_bound gi_bound_power(gi_bound u, gi_bound exponent) {
     gi_bound size = is_whole ? u : gi_bound_of(gi_greater(u.lo, 0), gi_greater(u.hi, 0), 0);
     double least = gi_nearest(size, 0), most = gi_farthest(size, 0);
     bool is_harsh = !(is_whole && p >= 0) && gi_dips_to(u, 0);
-    is_harsh = is_harsh || (fabs(p) > 16 && fabs(p) * gi_fn_log(most / least) > GI_GENTLE_RANGE);
+    bool may_peak = p > 16 || p < (GI_DIMENSIONS > 1 ? -1 : -16); /* even at an end or a corner */
+    is_harsh = is_harsh || (may_peak && fabs(p) * gi_fn_log(most / least) > GI_GENTLE_RANGE);
     if (is_odd && p < 0 && u.lo < 0 && u.hi >= 0)
         return gi_bound_unknown(is_harsh ? INFINITY : 0);
     double a = gi_fn_power(is_odd ? u.lo : least, p), b = gi_fn_power(is_odd ? u.hi : most, p);

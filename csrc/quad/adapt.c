@@ -46,7 +46,8 @@ static gi_status run_round(gi_batch *batch, gi_quad_job *job) {
     int device = batch->call->device;
     if (on_cpu(batch)) {
         if (job->round > 0)
-            GI_TRY(gi_batch_launch(batch, file, &job->function, gi_queued(job),
+            GI_TRY(gi_batch_launch(batch, file, &job->function,
+                                   gi_queued(job) * (job->dimensions == 1 ? 2 : 1),
                                    region_seconds(batch, job), 1, 1));
         GI_TRY(gi_cancel_wait(batch->call, &job->function.cancel, 0));
         return gi_parallel_for(refine_slots, job, gi_ceil_div(job->slots, 32));
@@ -65,7 +66,7 @@ static gi_status run_round(gi_batch *batch, gi_quad_job *job) {
 /* The slots have more room than those of the pass before, which had `job->capacity`. */
 static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job, int64_t breaks) {
     int64_t limits_bytes = 2 * sizeof(double) * job->dimensions;
-    int64_t region_bytes = (int64_t)(sizeof(gi_measure) + sizeof(int)) + limits_bytes;
+    int64_t region_bytes = (int64_t)(sizeof(gi_measure) + sizeof(gi_ticket)) + limits_bytes;
     int64_t firsts = breaks + (1 << job->dimensions), regions = POOL_BYTES / region_bytes;
     int64_t most = gi_min(firsts + job->goal.limit, gi_max(regions, 2 * firsts));
     if (job->capacity == 0 && job->item_count <= 64)
@@ -81,7 +82,7 @@ static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job, int64_t br
     GI_TRY(borrow(batch, job->slots, sizeof(gi_slot), &job->slot));
     GI_TRY(borrow(batch, regions, sizeof(gi_measure), &job->measure));
     GI_TRY(borrow(batch, regions, limits_bytes, &job->limits));
-    GI_TRY(borrow(batch, regions, sizeof(int), &job->queue));
+    GI_TRY(borrow(batch, regions, sizeof(gi_ticket), &job->queue));
     GI_TRY(
         gi_memory_fill(batch->call->device, job->slot, 0, job->slots * (int64_t)sizeof(gi_slot)));
     const gi_counters *counters = &batch->counters;

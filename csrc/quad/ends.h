@@ -51,11 +51,11 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
     gi_power_law law = gi_fit_power_law(d + 1, f + 1);
     double drift = fabs(gi_fit_power_law(d + 2, f + 2).power - law.power),
            gain = 1 / (1 + law.power);
-    if (!(law.power < -0.02 && drift < 0.5) || !(law.power > -1 + 1e-9)) {
+    if (!(law.power < -0.02 && drift < 0.5) || !(law.power > -0.999)) {
         plain.error = law.power < -0.02 && drift < 0.5 ? INFINITY : NAN;
         return plain;
     }
-    double factor = f[1] / gi_power_law_at(law, d[1]), rest[GI_SAMPLES];
+    double factor = f[1] * exp(-law.power * log(d[1]) - law.slope * d[1]), rest[GI_SAMPLES];
     for (int i = 0; i < GI_SAMPLES; i++)
         rest[i] = row[i] - factor * gi_power_law_at(law, gi_distance(panel, end, i));
     rest[end * GI_LAST_SAMPLE] = NAN;
@@ -67,8 +67,11 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
      */
     double unseen = fabs(f[1]) * d[1] * gain, expected = factor * gi_power_law_at(law, d[0]);
     double found = gi_within(expected, probe.lo, probe.hi);
-    drift = !isfinite(f[0]) ? drift * gain
-                            : drift + fabs(log(fabs(found / expected)) / log(d[1] / d[0]));
+    if (!(probe.hi - probe.lo <
+          1e-3 * fabs(f[0]))) /* a poor probe cannot show that the drift ends */
+        drift *= gain;
+    if (isfinite(f[0]))
+        drift += fabs(log(fabs(found / expected)) / log(d[1] / d[0]));
     fitted.value += factor * (gain + law.slope / (2 + law.power));
     fitted.mass = plain.mass + unseen;
     fitted.error += unseen * gi_lesser(drift * gain, 1e6);

@@ -22,9 +22,9 @@ GI_INLINE int GI_OWN(gi_sample_panel)(const gi_function_job *job,
 
 /* The doubt about the integrand's value between two places. */
 GI_INLINE double GI_OWN(gi_doubt)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
-                                  double from, double to, const double *rows) {
+                                  double from, double to, gi_samples samples) {
     gi_bound x = gi_bound_of(from, to, 0), parts[GI_OWN(gi_parts)];
-    GI_OWN(gi_enclose)(job, closure, &x, rows, 0, parts);
+    GI_OWN(gi_enclose)(job, closure, &x, samples, 0, parts);
     return parts[0].doubt + (GI_OWN(gi_parts) > 1 ? parts[GI_OWN(gi_parts) - 1].doubt : 0);
 }
 
@@ -32,17 +32,18 @@ GI_INLINE double GI_OWN(gi_doubt)(const gi_function_job *job, const GI_OWN(gi_cl
 GI_INLINE double GI_OWN(gi_guard)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
                                   const gi_panel *panel, const double *rows, double error) {
     double from = panel->first, to = panel->last;
-    double missed = gi_times(to - from, GI_OWN(gi_doubt)(job, closure, from, to, 0));
+    double missed = gi_times(to - from, GI_OWN(gi_doubt)(job, closure, from, to, gi_no_samples()));
+    gi_samples samples = {rows, isinf(panel->a) ? 0 : isinf(panel->b) ? GI_LAST_SAMPLE : -1};
     if (missed > error && (int)GI_OWN(gi_rows) > (int)GI_OWN(gi_parts))
-        missed = gi_times(to - from, GI_OWN(gi_doubt)(job, closure, from, to, rows));
+        missed = gi_times(to - from, GI_OWN(gi_doubt)(job, closure, from, to, samples));
     if (missed > error && panel->is_tail) { /* in stretches, each 16 times the last */
         double end = isinf(panel->a) ? to : from,
                step = copysign(gi_tail_scale(end), isinf(panel->a) ? -1.0 : 1.0);
         double sum = 0, near = end;
         for (int k = 0; k < 26 && sum < missed; k++, step *= 16) {
             double far = end + step;
-            sum += gi_times(fabs(far - near),
-                            GI_OWN(gi_doubt)(job, closure, fmin(near, far), fmax(near, far), 0));
+            sum += gi_times(fabs(far - near), GI_OWN(gi_doubt)(job, closure, fmin(near, far),
+                                                               fmax(near, far), gi_no_samples()));
             near = far;
         }
         missed = gi_lesser(sum, missed);
@@ -55,7 +56,9 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
                                gi_panel panel, double *row, int part, gi_estimate *estimate,
                                int *status) {
     if (!isfinite(estimate->mass)) {
-        *status = gi_worse(*status, gi_mend_holes(row));
+        int found = gi_mend_holes(row); /* in the narrowest panels, several nodes are one point */
+        *status = gi_worse(
+            *status, panel.is_plain || panel.is_tail || found == GI_NOT_FINITE ? found : GI_FINE);
         *estimate = gi_kronrod(&panel, row);
         estimate->error = INFINITY;
         return -1;
@@ -66,7 +69,7 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
         gi_bound place = gi_bound_of(x - blur, x + blur, 0), parts[GI_OWN(gi_parts)];
         parts[part] = place;
         if (estimate->is_odd[end])
-            GI_OWN(gi_enclose)(job, closure, &place, 0, GI_EPSILON, parts);
+            GI_OWN(gi_enclose)(job, closure, &place, gi_no_samples(), GI_EPSILON, parts);
         enclosed[end] = parts[part];
     }
     return gi_mend_ends(&panel, row, enclosed, estimate);
@@ -76,7 +79,8 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
 GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
                                       const GI_OWN(gi_closure) * closure, const gi_panel *panel,
                                       double span, double *rows, int status) {
-    gi_measure measure = {{0, 0}, 0, 0, gi_middle(panel->a, panel->b), 0, GI_REDUCIBLE, GI_FINE};
+    gi_measure measure = {{0, 0},       0,       0,    gi_middle(panel->a, panel->b), 0,
+                          GI_REDUCIBLE, GI_FINE, false};
     double rounding = 0;
     GI_UNROLL
     for (int part = 0; part < GI_OWN(gi_parts); part++) {
@@ -103,7 +107,7 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
     if (GI_OWN(gi_guarded)) {
         double missed = GI_OWN(gi_guard)(job, closure, panel, rows, fmax(measure.error, rounding));
         if (missed > 0 && (is_narrow || gi_is_too_deep(panel->a, panel->b, span)))
-            missed = gi_lesser(missed, 4 * measure.mass); /* the guard has had its say */
+            missed = gi_lesser(missed, 32 * measure.mass); /* the guard has had its say */
         measure.error = fmax(measure.error, missed);
     }
     if (measure.error <= rounding) {
@@ -111,7 +115,7 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
         measure.error = rounding;
     } else if (is_narrow) {
         measure.kind = GI_STUCK;
-        measure.error = gi_lesser(measure.error, 10 * measure.mass + rounding);
+        measure.error = gi_lesser(measure.error, 32 * measure.mass + rounding);
     }
     measure.status = (int8_t)status;
     return measure;

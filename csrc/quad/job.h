@@ -21,6 +21,11 @@ typedef struct {
     double sign, span;
 } gi_slot;
 
+/* The halves of a region that was split, or one region, or -1 - s for a slot s to start. */
+typedef struct {
+    int region, twin; /* the twin is -1 if there is none */
+} gi_ticket;
+
 typedef struct {
     gi_function_job function;
     gi_goal goal;
@@ -35,8 +40,8 @@ typedef struct {
     gi_slot *slot;
     gi_measure *measure; /* `capacity` for each slot */
     double *limits;      /* for each region, the lower ones and then the upper ones */
-    int *queue;          /* regions to measure, and -1 - s for a slot s to start */
-    const double *rule;  /* see quad/box_rule.h */
+    gi_ticket *queue;
+    const double *rule; /* see quad/box_rule.h */
 } gi_quad_job;
 
 GI_INLINE int gi_item_at(const gi_quad_job *job, int64_t place) {

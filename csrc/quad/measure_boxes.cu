@@ -46,7 +46,7 @@ GI_INLINE gi_bound enclose(const gi_quad_job *job, const gi_closure_top *closure
         x[d] = gi_bound_of(first, last, 0);
         volume *= last - first;
     }
-    gi_enclose_top(&job->function, closure, x, 0, 0, parts);
+    gi_enclose_top(&job->function, closure, x, gi_no_samples(), 0, parts);
     gi_bound total = gi_bound_exactly(0);
     for (int p = 0; p < PARTS; p++) {
         total.hi += gi_times(volume, parts[p].hi - parts[p].lo);
@@ -140,15 +140,25 @@ GI_INLINE double rule_error(const sums *total, int8_t *axis) {
         error += fabs(total->gap[p]);
     /* The two rules may agree by chance. The lower differences foretell about how well they should.
      */
-    return fmax(error, 0.05 * fourths * gi_lesser(fourths / seconds, 1));
+    return fmax(error, 0.3 * fourths * gi_lesser(fourths / seconds, 1));
 }
 
 /* The axis whose halves leave the least doubt; the next in turn, unless another is clearly better.
  */
 GI_OUTLINE int axis_by_doubt(const gi_quad_job *job, const gi_closure_top *closure, box b,
                              int last) {
-    int best = 0;
+    int best = -1;
     double least = INFINITY;
+    for (int d = 0; d < DIMS;
+         d++) { /* a tail holds nearly all the volume: take the one that starts first */
+        double start = isinf(b.lower[d]) ? -b.upper[d] : b.lower[d];
+        if (is_tail(&b, d) && start < least) {
+            least = start;
+            best = d;
+        }
+    }
+    if (best >= 0)
+        return best;
     for (int k = 1; k <= DIMS; k++) {
         int d = (last + k) % DIMS;
         double a = b.lower[d], z = b.upper[d], cut = gi_middle(a, z), left = 0;
@@ -167,12 +177,10 @@ GI_OUTLINE int axis_by_doubt(const gi_quad_job *job, const gi_closure_top *closu
     return best;
 }
 
-GI_INLINE void measure_box(const gi_quad_job *job, int region) {
-    const gi_slot *slot = &job->slot[region / job->capacity];
-    const double *limits = gi_region_limits(job, region);
-    gi_closure_top closure;
+/* `last` is the axis that was split to make it. Also gives the guard's doubt. */
+GI_INLINE gi_measure measure_box(const gi_quad_job *job, const gi_closure_top *closure,
+                                 const double *limits, int last, double *doubt) {
     box b;
-    gi_prepare(&job->function, slot->item, &closure, b.lower, b.upper);
     double volume = 1;
     bool has_tail = false;
     GI_UNROLL
@@ -182,28 +190,23 @@ GI_INLINE void measure_box(const gi_quad_job *job, int region) {
         volume *= width_of(&b, d);
         has_tail = has_tail || is_tail(&b, d);
     }
-    gi_bound bound = gi_guarded_top ? enclose(job, &closure, &b) : gi_bound_exactly(0);
+    gi_bound bound = gi_guarded_top ? enclose(job, closure, &b) : gi_bound_exactly(0);
     bool at_random =
         !has_tail && bound.doubt > 0 && bound.hi <= 8 * bound.doubt && isfinite(bound.hi);
     bool has_holes = false;
     sums total;
     /* The rule's points may hit a line such as the 0 of sin(x) / x, but random ones will not. */
     for (;; has_holes = at_random = true) {
-        sample(job, &closure, &b, at_random, &total);
+        sample(job, closure, &b, at_random, &total);
         if (at_random || isfinite(total.mass))
             break;
     }
 
-    gi_measure measure = {{0, 0},
-                          INFINITY,
-                          total.mass * volume,
-                          0,
-                          job->measure[region].axis,
-                          GI_REDUCIBLE,
-                          (int8_t)total.status};
+    gi_measure measure = {{0, 0},       INFINITY,     total.mass * volume,  0,
+                          (int8_t)last, GI_REDUCIBLE, (int8_t)total.status, false};
     for (int p = 0; p < PARTS; p++)
         measure.value[p] = total.value[p] * volume;
-    int last = measure.axis;
+
     if (!isfinite(total.mass)) {
         measure.status = isnan(total.mass) ? GI_NOT_FINITE : GI_DIVERGENT;
     } else if (at_random && !has_holes) { /* five standard deviations, at the most they can be */
@@ -212,22 +215,41 @@ GI_INLINE void measure_box(const gi_quad_job *job, int region) {
     } else if (!has_holes) {
         measure.error = volume * rule_error(&total, &measure.axis);
     }
-    if (at_random || bound.doubt > measure.error) {
-        measure.axis = (int8_t)axis_by_doubt(job, &closure, b, last);
-        measure.error = at_random ? measure.error : bound.doubt;
-    }
+    measure.is_smooth = !at_random && bound.doubt <= measure.error;
+    if (!measure.is_smooth)
+        measure.axis =
+            (int8_t)(has_holes ? (last + 1) % DIMS : axis_by_doubt(job, closure, b, last));
+    *doubt = at_random && !has_holes ? 0 : bound.doubt;
+    return measure;
+}
 
+/* The rule's error is that of degree 5. In many dimensions that is far too large, and now and then
+ * it is too small. What the split changed shows the error of degree 7, along one axis of several.
+ */
+GI_INLINE void compare_with_parent(const gi_measure *parent, gi_measure *halves) {
+    double change = 0, errors = halves[0].error + halves[1].error;
+    for (int p = 0; p < PARTS; p++)
+        change += fabs(parent->value[p] - halves[0].value[p] - halves[1].value[p]);
+    for (int half = 0; half < 2; half++) {
+        double share = errors > 0 ? 0.25 + 0.5 * halves[half].error / errors : 0.5;
+        halves[half].error =
+            fmax(fmin(6.0 / (DIMS * DIMS), 1) * halves[half].error, share * DIMS * change);
+    }
+}
+
+GI_INLINE gi_measure settle(gi_measure measure, const double *limits, double doubt, double span) {
     double a = limits[measure.axis], z = limits[DIMS + measure.axis];
-    double rounding = 32 * GI_EPSILON * measure.mass;
+    measure.error = fmax(measure.error, doubt);
+    double rounding = 64 * GI_EPSILON * measure.mass;
     measure.cut = gi_middle(a, z);
     if (measure.error <= rounding) {
         measure.kind = GI_ROUNDED;
         measure.error = rounding;
-    } else if (gi_is_too_narrow(a, z) || (isinf(bound.doubt) && gi_is_too_deep(a, z, slot->span))) {
+    } else if (gi_is_too_narrow(a, z) || (isinf(doubt) && gi_is_too_deep(a, z, span))) {
         measure.kind = GI_STUCK;
         measure.error = gi_lesser(measure.error, 100 * measure.mass);
     }
-    job->measure[region] = measure;
+    return measure;
 }
 
 /* Lays out a slot's first boxes. An axis that is infinite both ways is broken at 0. */
@@ -257,17 +279,39 @@ GI_OUTLINE void start(const gi_quad_job *job, int number) {
             limits[DIMS + d] = is_broken && halves % 2 == 0 ? 0 : b.upper[d];
             halves >>= is_broken;
         }
-        job->measure[region].axis = DIMS - 1;
     }
     slot->phase = GI_STARTED;
 }
 
 GI_INLINE void take(const gi_quad_job *job, int64_t place) {
-    int region = job->queue[place];
-    if (region < 0)
-        start(job, -1 - region);
-    else
-        measure_box(job, region);
+    gi_ticket ticket = job->queue[place];
+    if (ticket.region < 0) {
+        start(job, -1 - ticket.region);
+        return;
+    }
+    const gi_slot *slot = &job->slot[ticket.region / job->capacity];
+    const gi_measure *parent = ticket.twin < 0 ? 0 : &job->measure[ticket.region];
+    gi_closure_top closure;
+    box whole;
+    gi_prepare(&job->function, slot->item, &closure, whole.lower, whole.upper);
+    gi_measure halves[2];
+    double doubts[2];
+    GI_NO_UNROLL
+    for (int half = 0; half < (parent ? 2 : 1); half++) {
+        const double *limits = gi_region_limits(job, half ? ticket.twin : ticket.region);
+        halves[half] =
+            measure_box(job, &closure, limits, parent ? parent->axis : DIMS - 1, &doubts[half]);
+    }
+    bool is_checked = parent && parent->is_smooth && halves[0].is_smooth && halves[1].is_smooth;
+    if (is_checked)
+        compare_with_parent(parent, halves);
+
+    for (int half = 0; half < (parent ? 2 : 1); half++) {
+        int region = half ? ticket.twin : ticket.region;
+        halves[half].error *= halves[half].is_smooth && !is_checked ? 10 : 1;
+        job->measure[region] =
+            settle(halves[half], gi_region_limits(job, region), doubts[half], slot->span);
+    }
 }
 
 #ifdef __CUDACC_RTC__

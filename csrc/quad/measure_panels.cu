@@ -28,18 +28,23 @@ GI_OUTLINE void start(const gi_quad_job *job, int number) {
     slot->phase = GI_STARTED;
 }
 
+/* Each ticket is two places. Returns the region at one, or -1 if there is none to measure. */
+GI_INLINE int region_at(const gi_quad_job *job, int64_t place, bool leads) {
+    gi_ticket ticket = job->queue[place / 2];
+    if (ticket.region < 0 && place % 2 == 0 && leads)
+        start(job, -1 - ticket.region);
+    return place % 2 ? ticket.twin : ticket.region;
+}
+
 #ifdef __CUDACC_RTC__
 
 extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT gi_quad_job job) {
     __shared__ double rows[gi_rows_top * GI_ROW];
     int lane = threadIdx.x;
-    for (int place = blockIdx.x; place < gi_queued(&job); place += gridDim.x) {
-        int region = job.queue[place];
-        if (region < 0) {
-            if (lane == 0)
-                start(&job, -1 - region);
+    for (int place = blockIdx.x; place < 2 * gi_queued(&job); place += gridDim.x) {
+        int region = region_at(&job, place, lane == 0);
+        if (region < 0)
             continue;
-        }
         const gi_slot *slot = &job.slot[region / job.capacity];
         gi_closure_top closure;
         double a, b;
@@ -63,13 +68,11 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
 GI_EXPORT void measure_panels(const void *argument, int64_t piece) {
     const gi_quad_job *job = argument;
     int64_t first = piece * job->function.piece;
-    for (int64_t place = first; place < gi_min(first + job->function.piece, gi_queued(job));
+    for (int64_t place = first; place < gi_min(first + job->function.piece, job->function.end);
          place++) {
-        int region = job->queue[place];
-        if (region < 0) {
-            start(job, -1 - region);
+        int region = region_at(job, place, true);
+        if (region < 0)
             continue;
-        }
         const gi_slot *slot = &job->slot[region / job->capacity];
         const double *limits = gi_region_limits(job, region);
         gi_closure_top closure;

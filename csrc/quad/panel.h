@@ -83,7 +83,7 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     const double *f = row + 1;
     const int middle = GI_NODES / 2;
     double value = gi_kronrod_weights[middle] * f[middle], mass = fabs(value), variation = 0;
-    double gap = gi_kronrod_null[middle] * f[middle];
+    double gap = gi_kronrod_null[middle] * f[middle], low = gi_kronrod_low[middle] * f[middle];
     double even = gi_kronrod_to_end[middle] * f[middle], odd = 0;
     GI_UNROLL
     for (int i = 0; i < middle; i++) {
@@ -91,6 +91,7 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
         double sum = f[i] + f[j];
         value = gi_fma(gi_kronrod_weights[i], sum, value);
         gap = gi_fma(gi_kronrod_null[i], sum, gap);
+        low = gi_fma(gi_kronrod_low[i], sum, low);
         mass = gi_fma(gi_kronrod_weights[i], fabs(f[i]) + fabs(f[j]), mass);
         even = gi_fma((gi_kronrod_to_end[i] + gi_kronrod_to_end[j]) / 2, sum, even);
         odd = gi_fma((gi_kronrod_to_end[i] - gi_kronrod_to_end[j]) / 2, f[i] - f[j], odd);
@@ -110,11 +111,18 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     for (int end = 0; end < 2; end++) {
         double miss = fabs(row[end * GI_LAST_SAMPLE] - estimate.predicted[end]);
         estimate.is_odd[end] = !(miss <= 100 * (fabs(gap) + estimate.rounding));
-        misses += estimate.is_odd[end] ? 0 : miss;
+        misses += estimate.is_odd[end] ? 0 : gi_greater(miss - 24 * estimate.rounding, 0);
     }
     /* The two rules may agree by chance, but hardly with the probes as well. */
-    double ratio = gi_lesser(200 * gi_greater(fabs(gap), 0.1 * misses) / spread, 1);
-    estimate.error = gi_fma(spread * ratio, sqrt(ratio), gi_kronrod_nodes[0] * misses);
+    gap = gi_greater(fabs(gap) - 2 * estimate.rounding, 0.1 * misses);
+    double ratio = gi_lesser(200 * gap / spread, 1);
+    /* QUADPACK's scaling assumes that the Legendre series falls off. Noise does not. */
+    double decay = gi_lesser(0.36 * gap / fabs(low), 1);
+    estimate.error = gi_greater(spread * ratio * sqrt(ratio), gap * decay * decay) +
+                     gi_kronrod_nodes[0] * misses;
+    /* What changes wholly within a few thousand ulp may be singular, and float64 cannot show it. */
+    if (!panel->is_plain && !panel->is_tail && variation > mass)
+        estimate.error = 8 * mass;
     return estimate;
 }
 

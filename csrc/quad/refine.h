@@ -8,8 +8,13 @@
 #include "quad/job.h"
 #include "quad/team.h"
 
+GI_INLINE gi_ticket gi_ticket_of(int region, int twin) {
+    gi_ticket ticket = {region, twin};
+    return ticket;
+}
+
 /* Makes room in the next round's queue, and returns it. */
-GI_INLINE int *gi_enqueue(const gi_quad_job *job, int count) {
+GI_INLINE gi_ticket *gi_enqueue(const gi_quad_job *job, int count) {
     int *queued = &job->function.counters->queued[(job->round + 1) % 2];
     return job->queue + (int)gi_team_sum(GI_TEAM_RANK == 0 ? gi_atomic_add(queued, count) : 0);
 }
@@ -23,7 +28,8 @@ GI_INLINE void gi_slot_refill(const gi_quad_job *job, int number) {
     if (place < job->item_count) {
         slot->item = gi_item_at(job, place);
         slot->splits = 0;
-        job->queue[gi_atomic_add(&counters->queued[(job->round + 1) % 2], 1)] = -1 - number;
+        job->queue[gi_atomic_add(&counters->queued[(job->round + 1) % 2], 1)] =
+            gi_ticket_of(-1 - number, -1);
     }
 }
 
@@ -77,7 +83,6 @@ GI_INLINE void gi_region_split(const gi_quad_job *job, int region, int new_regio
     for (int k = 0; k < 2 * job->dimensions; k++)
         upper[k] = lower[k];
     lower[job->dimensions + measure->axis] = upper[measure->axis] = measure->cut;
-    job->measure[new_region].axis = measure->axis;
 }
 
 GI_INLINE int gi_count_above(const gi_measure *measure, int count, double random,
@@ -90,29 +95,35 @@ GI_INLINE int gi_count_above(const gi_measure *measure, int count, double random
 
 /* Returns how many regions it has split, or -1 if the slot has outgrown this pass. */
 GI_INLINE int gi_slot_split(const gi_quad_job *job, int number, gi_slot slot, double random,
-                            double worst, double room) {
+                            double worst, const gi_tally *tally) {
     int base = number * job->capacity;
     const gi_measure *measure = job->measure + base;
     int64_t allowed = job->goal.limit - 1 - slot.splits, free = job->capacity - slot.count;
     allowed = job->is_last ? gi_min(allowed, free) : allowed;
     /* Those above an equal share, but not far below the worst: that may hide most of the integral.
      */
-    double threshold = fmin(fmax(worst / 32, room / slot.count), worst);
+    double room = gi_tally_room(tally, gi_tally_tolerance(tally, &job->goal));
+    double threshold =
+        fmin(fmax(fmin(worst / 32, tally->reducible / slot.count), room / slot.count), worst);
     int mine = gi_count_above(measure, slot.count, random, threshold),
         total = (int)gi_team_sum(mine);
-    while (total > allowed && threshold < worst) {
-        threshold = fmin(2 * threshold, worst);
-        mine = gi_count_above(measure, slot.count, random, threshold);
-        total = (int)gi_team_sum(mine);
+    while (total > allowed && 2 * threshold < worst) { /* the last splits go to the worst */
+        int fewer = gi_count_above(measure, slot.count, random, 2 * threshold),
+            left = (int)gi_team_sum(fewer);
+        if (left < allowed / 4)
+            break;
+        threshold *= 2;
+        mine = fewer;
+        total = left;
     }
     total = (int)gi_min(total, allowed);
     if (total > free)
         return -1;
-    int k = gi_team_before(mine), *queue = gi_enqueue(job, 2 * total);
+    int k = gi_team_before(mine);
+    gi_ticket *queue = gi_enqueue(job, total);
     for (int i = GI_TEAM_RANK; i < slot.count && k < total; i += GI_TEAM_SIZE) {
         if (gi_share_of_error(&measure[i], random) >= threshold) {
-            queue[2 * k] = base + i;
-            queue[2 * k + 1] = base + slot.count + k;
+            queue[k] = gi_ticket_of(base + i, base + slot.count + k);
             gi_region_split(job, base + i, base + slot.count + k++);
         }
     }
@@ -131,9 +142,9 @@ GI_INLINE void gi_slot_refine(const gi_quad_job *job, int number) {
     }
     int splits = slot.count > job->capacity ? -1 : 0;
     if (splits == 0 && slot.phase == GI_STARTED && slot.count > 0) {
-        int *queue = gi_enqueue(job, slot.count);
+        gi_ticket *queue = gi_enqueue(job, slot.count);
         for (int i = GI_TEAM_RANK; i < slot.count; i += GI_TEAM_SIZE)
-            queue[i] = number * job->capacity + i;
+            queue[i] = gi_ticket_of(number * job->capacity + i, -1);
         if (leads)
             stored->phase = GI_REFINING;
         return;
@@ -143,8 +154,7 @@ GI_INLINE void gi_slot_refine(const gi_quad_job *job, int number) {
                                    splits ? 0 : slot.count, &random, &worst);
     tally.status = gi_worse(tally.status, slot.status);
     if (splits == 0 && !gi_tally_is_final(&tally, &job->goal) && worst > 0)
-        splits = gi_slot_split(job, number, slot, random, worst,
-                               gi_tally_room(&tally, gi_tally_tolerance(&tally, &job->goal)));
+        splits = gi_slot_split(job, number, slot, random, worst, &tally);
     if (!leads)
         return;
     if (splits > 0) {

@@ -19,6 +19,7 @@ typedef struct {
     double mass; /* the integral of |f| */
     double cut;  /* where to split it */
     int8_t axis, kind, status;
+    bool is_smooth; /* whether a box's error, and its axis, come from the rule alone */
 } gi_measure;
 
 typedef struct {
@@ -72,7 +73,7 @@ GI_INLINE gi_outcome gi_tally_outcome(const gi_tally *tally, const gi_goal *goal
                    tally->rounded <= goal->rtol * tally->mass;
     int status = error <= gi_tally_tolerance(tally, goal) || cancels ? GI_FINE
                  : !gi_tally_is_final(tally, goal)                   ? GI_LIMIT
-                 : tally->stuck > 0.1 * tally->mass                  ? GI_DIVERGENT
+                 : error > 0.005 * tally->mass                       ? GI_DIVERGENT
                                                                      : GI_ROUNDOFF;
     status = gi_worse(isfinite(tally->mass) ? status : GI_DIVERGENT, tally->status);
     gi_outcome outcome = {{sign * tally->value[0], sign * tally->value[1]}, error, nfev, status};

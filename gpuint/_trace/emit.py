@@ -122,7 +122,7 @@ def _integrand(
             sample,
         ),
         *_function(
-            f"GI_OUTLINE void gi_enclose_{name}({own}, const gi_bound *x, const double *rows, double slack, gi_bound *out)",
+            f"GI_OUTLINE void gi_enclose_{name}({own}, const gi_bound *x, gi_samples rows, double slack, gi_bound *out)",
             enclose,
         ),
         *_function(

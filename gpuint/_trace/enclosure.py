@@ -107,7 +107,7 @@ class BoundWriter(Writer):
 
     def finish(self, number: int) -> list[str]:
         """Improve a node's bound by what else is known of it."""
-        row = f"gi_row(rows, {self.rows[number]})" if number in self.rows else "0"
+        row = f"gi_row(rows, {self.rows[number]})" if number in self.rows else "gi_no_samples()"
         lines = [f"b{number} = gi_bound_long_product(b{number}, {row});"] * (number in self._long)
         if number in self._straight:
             lines.append(f"b{number} = gi_bound_straight(b{number});")
