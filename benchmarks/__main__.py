@@ -4,13 +4,14 @@ import argparse
 import functools
 
 import gpuint
-from benchmarks import harness, placement, psf, qmc, runtime, sampled
+from benchmarks import functions, harness, placement, psf, qmc, runtime, sampled
 
 SUBJECTS = {
     **{
         rule: functools.partial(sampled.run, rule=rule)
         for rule in [*sampled.REFERENCES, "two_axes"]
     },
+    "functions": functions.run,
     "psf": psf.run,
     "qmc": qmc.run,
     "runtime": runtime.run,

@@ -75,3 +75,16 @@ def threaded_read(*arrays: np.ndarray) -> float:
 
     with ThreadPoolExecutor(threads) as pool:
         return measure(lambda: list(pool.map(read, range(threads))))[0]
+
+
+def threaded_add(x: np.ndarray, y: np.ndarray) -> float:
+    """Return the seconds in which as many threads as gpuint uses add two arrays into a new one."""
+    threads = _core.count_threads()
+
+    def add() -> np.ndarray:
+        total = np.empty_like(x)
+        list(pool.map(np.add, *(np.array_split(array, threads) for array in (x, y, total))))
+        return total
+
+    with ThreadPoolExecutor(threads) as pool:
+        return measure(add)[0]

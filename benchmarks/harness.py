@@ -1,12 +1,14 @@
 """Timing, checking and printing."""
 
+import contextlib
 import dataclasses
 import functools
 import importlib
 import os
 import statistics
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -71,6 +73,15 @@ def measure_ours(call: Callable[[], Any], device: str) -> tuple[float, Any]:
     return measure(call) if device == "cpu" else measure(call, gpuint.synchronize, 0.1)
 
 
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    gpuint.set_num_threads(1)
+    try:
+        yield
+    finally:
+        gpuint.set_num_threads(None)
+
+
 def _host_peak() -> int:
     with open("/proc/self/status") as status:
         return next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))
@@ -90,7 +101,9 @@ def scratch(call: Callable[[], Any], device: str) -> int | None:
         return None
     before = _host_peak()
     result = call()
-    return max(_host_peak() - before - getattr(result, "nbytes", 0), 0)
+    is_integral = isinstance(result, gpuint.Result)
+    parts = [result.value, result.error, result.status, result.nfev] if is_integral else [result]
+    return max(_host_peak() - before - sum(getattr(part, "nbytes", 0) for part in parts), 0)
 
 
 def checked_error(got: Any, expected: Any, bound: float, scale: float | None = None) -> float:
@@ -132,3 +145,13 @@ class Row:
             "" if self.scratch is None else f"{self.scratch / 1e6:.1f} MB",
         ]
         return f"| {' | '.join(cells)} |"
+
+
+def add_peer(row: Row, name: str, seconds: Callable[[], float]) -> None:
+    """Enter a peer's time, if peers are wanted. If it fails or is wrong, say so on stderr."""
+    if not WITH_PEERS:
+        return
+    try:
+        row.peers[name] = seconds()
+    except Exception as error:
+        print(f"{row.work}: no time for {name}. {type(error).__name__}: {error}", file=sys.stderr)
