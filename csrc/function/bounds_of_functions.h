@@ -229,7 +229,7 @@ GI_INLINE gi_bound gi_bound_power(gi_bound u, gi_bound exponent) {
     double least = gi_nearest(size, 0), most = gi_farthest(size, 0);
     bool is_harsh = !(is_whole && p >= 0) && gi_dips_to(u, 0);
     bool may_peak = p > 16 || p < (GI_DIMENSIONS > 1 ? -1 : -16); /* even at an end or a corner */
-    is_harsh = is_harsh || (may_peak && fabs(p) * gi_fn_log(most / least) > GI_GENTLE_RANGE);
+    is_harsh = is_harsh || (may_peak && fabs(p) * gi_fn_log(most / least) > GI_GENTLE_RANGE / 2);
     if (is_odd && p < 0 && u.lo < 0 && u.hi >= 0)
         return gi_bound_unknown(is_harsh ? INFINITY : 0);
     double a = gi_fn_power(is_odd ? u.lo : least, p), b = gi_fn_power(is_odd ? u.hi : most, p);

@@ -14,7 +14,7 @@ typedef struct {
 } gi_power_law;
 
 /* The distance of sample i from an end, as a part of the width. It is that of the rounded place. */
-GI_INLINE double gi_distance(const gi_panel *panel, int end, int i) {
+GI_OUTLINE double gi_distance(const gi_panel *panel, int end, int i) {
     double limit = end ? panel->b : panel->a;
     if (isinf(limit))
         return 1 / gi_tail_stretch(panel, i);
@@ -22,12 +22,16 @@ GI_INLINE double gi_distance(const gi_panel *panel, int end, int i) {
     return distance / (panel->is_tail ? distance + gi_tail_scale(limit) : panel->width);
 }
 
+GI_OUTLINE double gi_log_ratio(double a, double b) {
+    return log(a / b);
+}
+
 /* Through three samples. It is NaN if they change sign. */
-GI_INLINE gi_power_law gi_fit_power_law(const double *d, const double *f) {
+GI_OUTLINE gi_power_law gi_fit_power_law(const double *d, const double *f) {
     double run[2], rise[2];
     for (int k = 0; k < 2; k++) {
-        run[k] = log(d[k + 1] / d[k]);
-        rise[k] = log(f[k + 1] / f[k]);
+        run[k] = gi_log_ratio(d[k + 1], d[k]);
+        rise[k] = gi_log_ratio(f[k + 1], f[k]);
     }
     double determinant = run[0] * (d[2] - d[1]) - run[1] * (d[1] - d[0]);
     gi_power_law law = {(rise[0] * (d[2] - d[1]) - rise[1] * (d[1] - d[0])) / determinant,
@@ -35,8 +39,8 @@ GI_INLINE gi_power_law gi_fit_power_law(const double *d, const double *f) {
     return law;
 }
 
-GI_INLINE double gi_power_law_at(gi_power_law law, double d) {
-    return exp(law.power * log(d)) * (1 + law.slope * d);
+GI_OUTLINE double gi_power_law_at(gi_power_law law, double d) {
+    return exp(law.power * gi_log_ratio(d, 1)) * (1 + law.slope * d);
 }
 
 /* The estimate with a power law taken out. Its error is infinite if the law has no integral, and
@@ -44,7 +48,8 @@ GI_INLINE double gi_power_law_at(gi_power_law law, double d) {
 GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double *row, int end,
                                             gi_bound probe, gi_estimate plain) {
     double d[5], f[5]; /* from the probe inwards */
-    for (int k = 0; k < 5; k++) {
+    GI_NO_UNROLL
+for (int k = 0; k < 5; k++) {
         d[k] = gi_distance(panel, end, end ? GI_LAST_SAMPLE - k : k);
         f[k] = row[end ? GI_LAST_SAMPLE - k : k];
     }
@@ -55,11 +60,12 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
         plain.error = law.power < -0.02 && drift < 0.5 ? INFINITY : NAN;
         return plain;
     }
-    double factor = f[1] * exp(-law.power * log(d[1]) - law.slope * d[1]), rest[GI_SAMPLES];
-    for (int i = 0; i < GI_SAMPLES; i++)
+    double factor = f[1] * exp(-law.power * gi_log_ratio(d[1], 1) - law.slope * d[1]), rest[GI_SAMPLES];
+    GI_NO_UNROLL
+for (int i = 0; i < GI_SAMPLES; i++)
         rest[i] = row[i] - factor * gi_power_law_at(law, gi_distance(panel, end, i));
     rest[end * GI_LAST_SAMPLE] = NAN;
-    gi_estimate fitted = gi_kronrod(panel, rest);
+    gi_estimate fitted = gi_kronrod_again(*panel, rest);
     if (fitted.is_odd[!end] && isfinite(rest[!end * GI_LAST_SAMPLE]))
         fitted.error += d[1] * fabs(rest[!end * GI_LAST_SAMPLE] - fitted.predicted[!end]);
 
@@ -71,7 +77,7 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
           1e-3 * fabs(f[0]))) /* a poor probe cannot show that the drift ends */
         drift *= gain;
     if (isfinite(f[0]))
-        drift += fabs(log(fabs(found / expected)) / log(d[1] / d[0]));
+        drift += fabs(gi_log_ratio(fabs(found), fabs(expected)) / gi_log_ratio(d[1], d[0]));
     fitted.value += factor * (gain + law.slope / (2 + law.power));
     fitted.mass = plain.mass + unseen;
     fitted.error += unseen * gi_lesser(drift * gain, 1e6);
@@ -88,14 +94,15 @@ GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_b
                             gi_estimate *estimate) {
     gi_bound probe[2];
     double missed[2] = {0, 0}, size[2] = {0, 0};
-    for (int end = 0; end < 2; end++) {
+    GI_NO_UNROLL
+for (int end = 0; end < 2; end++) {
         int i = end * GI_LAST_SAMPLE;
         probe[end] = gi_bound_exactly(row[i]);
         if (!estimate->is_odd[end])
             continue;
         size[end] = fabs(row[end ? i - 1 : 1]);
-        double lo = gi_panel_weigh(panel, i, enclosed[end].lo),
-               hi = gi_panel_weigh(panel, i, enclosed[end].hi);
+        double lo = gi_panel_weigh(*panel, i, enclosed[end].lo),
+               hi = gi_panel_weigh(*panel, i, enclosed[end].hi);
         if (isfinite(hi - lo))
             probe[end] = gi_bound_of(fmin(lo, row[i]), fmax(hi, row[i]), 0);
         if (isfinite(row[i]))

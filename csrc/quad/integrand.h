@@ -40,7 +40,8 @@ GI_INLINE double GI_OWN(gi_guard)(const gi_function_job *job, const GI_OWN(gi_cl
         double end = isinf(panel->a) ? to : from,
                step = copysign(gi_tail_scale(end), isinf(panel->a) ? -1.0 : 1.0);
         double sum = 0, near = end;
-        for (int k = 0; k < 26 && sum < missed; k++, step *= 16) {
+        GI_NO_UNROLL
+for (int k = 0; k < 26 && sum < missed; k++, step *= 16) {
             double far = end + step;
             sum += gi_times(fabs(far - near), GI_OWN(gi_doubt)(job, closure, fmin(near, far),
                                                                fmax(near, far), gi_no_samples()));
@@ -59,12 +60,13 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
         int found = gi_mend_holes(row); /* in the narrowest panels, several nodes are one point */
         *status = gi_worse(
             *status, panel.is_plain || panel.is_tail || found == GI_NOT_FINITE ? found : GI_FINE);
-        *estimate = gi_kronrod(&panel, row);
+        *estimate = gi_kronrod_again(panel, row);
         estimate->error = INFINITY;
         return -1;
     }
     gi_bound enclosed[2];
-    for (int end = 0; end < 2; end++) {
+    GI_NO_UNROLL
+for (int end = 0; end < 2; end++) {
         double x = end ? panel.last : panel.first, blur = GI_EPSILON * fabs(x);
         gi_bound place = gi_bound_of(x - blur, x + blur, 0), parts[GI_OWN(gi_parts)];
         parts[part] = place;
@@ -87,7 +89,7 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
         double *row = rows + part * GI_ROW;
         GI_NO_UNROLL
         for (int i = 0; panel->is_tail && i < GI_SAMPLES; i++)
-            row[i] = gi_panel_weigh(panel, i, row[i]);
+            row[i] = gi_panel_weigh(*panel, i, row[i]);
         gi_estimate estimate = gi_kronrod(panel, row);
         if (estimate.is_odd[0] || estimate.is_odd[1] || !isfinite(estimate.mass)) {
             gi_estimate mended = estimate; /* a copy, so that the usual way keeps it in registers */
@@ -148,8 +150,9 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate)(const gi_function_job *job, GI_OWN(gi
                                            double atol, double limit) {
     gi_goal goal = {rtol, atol, (int64_t)limit};
     gi_serial s;
-    gi_pending pending[GI_PENDING];
-    gi_serial_start(&s, goal, is_wanted ? a : 0, is_wanted ? b : 0, GI_FINE);
+    enum { CAPACITY = GI_FEW_PENDING + 18 }; /* for the million panels that a limit may allow */
+ gi_pending pending[CAPACITY];
+    gi_serial_start(&s, CAPACITY, goal, is_wanted ? a : 0, is_wanted ? b : 0, GI_FINE);
     while (gi_serial_next(&s, pending) && !gi_gives_up(job, s.panels - 1, 8))
         GI_OWN(gi_step)(job, &closure, &s, pending);
     return gi_serial_outcome(&s, pending);

@@ -4,12 +4,15 @@
 #include "quad/job.h"
 #include "quad/serial.h"
 
+/* A GPU sets this much aside for every thread that it can hold. An item that needs more is passed on. */
+enum { CAPACITY = GI_FEW_PENDING + (GI_LANES > 1 ? 18 : 7) };
+
 GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t end, int64_t step) {
     const gi_function_job *function = &job->function;
     gi_goal goal = {job->goal.rtol, job->goal.atol, gi_min(job->goal.limit, job->splits + 1)};
     gi_closure_top closure;
     gi_serial s;
-    gi_pending pending[GI_PENDING];
+    gi_pending pending[CAPACITY];
     for (int item = -1, turn = 0; !gi_gives_up(function, turn, 16); turn++) {
         while (item < 0 || !gi_serial_next(&s, pending)) {
             if (item >= 0) {
@@ -28,7 +31,7 @@ GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t en
             double a, b;
             item = gi_item_at(job, place);
             int status = gi_prepare(function, item, &closure, &a, &b);
-            gi_serial_start(&s, goal, a, b, status);
+            gi_serial_start(&s, CAPACITY, goal, a, b, status);
         }
         gi_step_top(function, &closure, &s, pending);
     }

@@ -63,11 +63,11 @@ GI_INLINE double gi_tail_stretch(const gi_panel *panel, int i) {
 }
 
 /* A value at sample i, times dx/dt if this is a tail. */
-GI_INLINE double gi_panel_weigh(const gi_panel *panel, int i, double value) {
-    if (!panel->is_tail)
+GI_OUTLINE double gi_panel_weigh(gi_panel panel, int i, double value) {
+    if (!panel.is_tail)
         return value;
-    double stretch = gi_tail_stretch(panel, i);
-    return value * stretch * stretch * gi_tail_scale(isinf(panel->a) ? panel->b : panel->a);
+    double stretch = gi_tail_stretch(&panel, i);
+    return value * stretch * stretch * gi_tail_scale(isinf(panel.a) ? panel.b : panel.a);
 }
 
 /* One real integrand's sums over a panel of unit width. */
@@ -126,11 +126,17 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     return estimate;
 }
 
+/* One copy for all the rare cases, to keep compiling quick. */
+GI_OUTLINE gi_estimate gi_kronrod_again(gi_panel panel, const double *row) {
+    return gi_kronrod(&panel, row);
+}
+
 /* Sets samples that are not finite to 0, and returns a status. One alone may be a point that was
  * hit by chance, as the 0 of sin(x) / x, and no half of the panel will have a node there. */
 GI_OUTLINE int gi_mend_holes(double *row) {
     int holes = 0, status = GI_DIVERGENT;
-    for (int i = 1; i <= GI_NODES; i++) {
+    GI_NO_UNROLL
+for (int i = 1; i <= GI_NODES; i++) {
         status = isnan(row[i]) ? GI_NOT_FINITE : status;
         holes += !isfinite(row[i]);
         row[i] = isfinite(row[i]) ? row[i] : 0;

@@ -14,7 +14,7 @@
 
 #include "quad/ends.h"
 
-enum { GI_PENDING = 18, GI_FEW_PENDING = 6, GI_ATTEMPTS = 3 };
+enum { GI_FEW_PENDING = 6, GI_ATTEMPTS = 3 };
 
 typedef struct {
     double a, b, cut, value[2], error;
@@ -29,7 +29,8 @@ typedef struct {
     bool is_crowded;
     double other_end, reached;
     double ceiling; /* on the tolerance, from an attempt that overrated the integral */
-    int count, attempt;
+    int count, capacity; /* of the pending panels */
+ int attempt;
     int64_t splits, panels, retired_count;
     gi_tally retired;
 } gi_serial;
@@ -42,7 +43,8 @@ GI_INLINE void gi_serial_restart(gi_serial *s) {
     s->splits = s->retired_count = 0;
 }
 
-GI_INLINE void gi_serial_start(gi_serial *s, gi_goal goal, double a, double b, int status) {
+GI_INLINE void gi_serial_start(gi_serial *s, int capacity, gi_goal goal, double a, double b, int status) {
+ s->capacity = capacity;
     s->goal = goal;
     s->lower = fmin(a, b);
     s->upper = fmax(a, b);
@@ -91,7 +93,8 @@ GI_INLINE void gi_serial_add(gi_serial *s, gi_pending *pending, const gi_measure
 /* The mass of a panel that is not settled is taken as the size of its value, which is no more. */
 GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, const gi_pending *pending) {
     gi_tally tally = s->retired;
-    for (int i = 0; i < s->count; i++) {
+    GI_NO_UNROLL
+for (int i = 0; i < s->count; i++) {
         tally.value[0] += pending[i].value[0];
         tally.value[1] += pending[i].value[1];
         tally.mass += fabs(pending[i].value[0]) + fabs(pending[i].value[1]);
@@ -105,10 +108,11 @@ GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, const gi_pending *pending
 GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending *pending, const gi_tally *tally) {
     double size = gi_tally_size(tally), least = fmax(size - tally->reducible, 1e-3 * size);
     double room = gi_tally_room(tally, fmin(gi_tolerance(&s->goal, least), s->ceiling));
-    s->is_crowded = s->is_crowded || s->count == GI_PENDING;
-    bool gives_up = s->count == GI_PENDING || s->splits + 1 >= s->goal.limit;
+    s->is_crowded = s->is_crowded || s->count == s->capacity;
+    bool gives_up = s->count == s->capacity || s->splits + 1 >= s->goal.limit;
     int kept = 0;
-    for (int i = 0; i < s->count; i++) {
+    GI_NO_UNROLL
+for (int i = 0; i < s->count; i++) {
         gi_pending panel = pending[i];
         if (gives_up ||
             panel.error * (double)(8 + s->retired_count / 2) <= room - s->retired.reducible) {
@@ -124,17 +128,20 @@ GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending *pending, const gi_tally 
 
 GI_INLINE void gi_serial_split(gi_serial *s, gi_pending *pending) {
     int chosen = s->count - 1;
-    if (s->count >= GI_FEW_PENDING) /* the easier of the newest two, which will be done sooner */
+    if (s->count >= GI_FEW_PENDING) { /* the easier of the newest two, which will be done sooner */
         chosen -= pending[chosen - 1].error < pending[chosen].error;
-    else
+    } else {
+        GI_NO_UNROLL
         for (int i = 0; i < s->count - 1; i++)
             chosen = pending[i].error > pending[chosen].error ? i : chosen;
+    }
     s->a = pending[chosen].a;
     s->b = pending[chosen].cut;
     s->other_end = pending[chosen].b;
     s->is_halved = true;
     s->splits++;
-    for (s->count--; chosen < s->count; chosen++)
+    GI_NO_UNROLL
+for (s->count--; chosen < s->count; chosen++)
         pending[chosen] = pending[chosen + 1];
 }
 

@@ -18,7 +18,8 @@ GI_INLINE double gi_team_gather(double value, int warps, bool is_max) {
         given[GI_TEAM_RANK / GI_WARP] = value;
     __syncthreads();
     double total = 0;
-    for (int w = 0; w < warps; w++)
+    GI_NO_UNROLL
+for (int w = 0; w < warps; w++)
         total = is_max ? fmax(total, given[w]) : total + given[w];
     return total;
 }
