@@ -1,4 +1,4 @@
-"""The arguments of a user's function: which form the batch, and which are handed over as they are."""
+"""The arguments of a user's function: which form the batch, and which are passed as they are."""
 
 import numbers
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuint._inputs import Array, as_array, broadcast_shapes, on_host
 from gpuint._numbers import as_count
-from gpuint._trace.values import Traced
+from gpuint._trace.values import Traced, current_graph
 
 MAX_ARRAYS = 18
 MAX_WHOLE_DIMS = 3
@@ -45,6 +45,10 @@ def whole(a: Any, ndim: int = 1) -> Whole:
     array([14.,  2.])
     """
     ndim = as_count(ndim, "ndim", 0, MAX_WHOLE_DIMS)
+    if (graph := current_graph()) is not None:
+        from gpuint._trace import arrays
+
+        a = arrays.lift(graph, a) if arrays.holds_traced(a) else a
     array = a if isinstance(a, Traced) else as_array(a, "a")
     if array.ndim < ndim:
         raise ValueError(f"ndim is {ndim}, but the array has shape {array.shape}")
@@ -64,7 +68,7 @@ def classify(value: Any, name: str) -> Any:
     """
     if type(value) is float:
         return np.float64(value)
-    if isinstance(value, Whole | int | Traced):
+    if isinstance(value, Whole | int | str | Traced):
         return value
     if not _is_data(value):
         return value

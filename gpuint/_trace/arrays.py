@@ -1,9 +1,8 @@
-"""Traced arrays: making them, broadcasting, indexing and reducing, with axes that may be lazy."""
+"""Traced arrays: making them, broadcasting, slicing and reducing, with axes that may be lazy."""
 
 import functools
 import itertools
 import math
-import numbers
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuint._inputs import as_array, on_host
-from gpuint._trace import blame, scalars
+from gpuint._inputs import as_array, on_host, refuse_annotated
+from gpuint._trace import blame, complexes, scalars
 from gpuint._trace.graph import ARRAYS, MAX_NODES, Graph
-from gpuint._trace.scalars import NAN, NUMBERS, ZERO, Exact, Real
-from gpuint._trace.values import Scalar, Traced, TracedArray, TracedComplex, escaped
+from gpuint._trace.scalars import NUMBERS, Exact, Real
+from gpuint._trace.values import Scalar, Traced, TracedArray, TracedComplex, View, escaped
 
 Value = Scalar | TracedArray
 Shape = tuple[int, ...]
@@ -55,8 +54,12 @@ def _indices(graph: Graph, shape: Shape) -> list[int]:
 
 def lazy(item: Scalar, shape: Shape) -> Any:
     """Return the array whose every axis is lazy."""
-    held = tuple(min(n, 1) for n in shape)
-    return build(item.graph, shape, boxed([item] * math.prod(held), held))
+    if not shape:
+        return item
+    items = np.empty([min(n, 1) for n in shape], object)
+    if items.size:
+        items[(0,) * len(shape)] = item
+    return TracedArray(item.graph, shape, items)
 
 
 def arange(graph: Graph, count: int) -> Any:
@@ -90,23 +93,38 @@ def lift(graph: Graph, value: Any, unrolled: int = MAX_UNROLLED) -> Any:
     if isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64):
         return scalars.lift(graph, value)
     if isinstance(value, np.ndarray) and value.dtype == object:
-        value = value.tolist()
-        return lift(graph, value)
+        _plain(refuse_annotated, value)
+        return lift(graph, value.tolist())
     if isinstance(value, list | tuple) and holds_traced(value):
         return stack(graph, value)
-    if isinstance(value, numbers.Real):
-        return scalars.lift(graph, float(value))
-    array = on_host(as_array(value, "a value that the function computes with"))
-    if array.size <= unrolled:
-        return build(
-            graph, array.shape, boxed((scalars.lift(graph, x) for x in array.flat), array.shape)
-        )
+    array = as_data(value)
+    if array.size <= unrolled or not array.ndim:
+        items = boxed((scalars.lift(graph, x) for x in array.flat), array.shape)
+        return build(graph, array.shape, items)
     steps = [graph.length(8 * math.prod(array.shape[d + 1 :])) for d in range(array.ndim - 1)]
-    steps += [graph.literal(8)] * (array.ndim > 0)
-    if array.dtype.kind != "c":
-        return stored(graph, ARRAYS, graph.store(array), steps, array.shape, array.dtype.kind)
-    re, im = (items_of(lift(graph, part, 0)).flat[0] for part in (array.real, array.imag))
-    return lazy(TracedComplex(re, im), array.shape)
+    indices = _indices(graph, array.shape)
+    place = [*itertools.chain(*zip(indices, [*steps, graph.literal(8)], strict=True))]
+
+    def read(part: int) -> int:
+        offset = graph.store(array.imag if part else array.real)
+        return graph.add("load", (ARRAYS, 0), offset, *place)
+
+    return lazy(of_kind(graph, array.dtype.kind, read), array.shape)
+
+
+def _plain(check: Callable[[Any, str], Any], value: Any) -> Any:
+    """Run one of the checks of an input, and blame the user's line if it fails."""
+    try:
+        return check(value, "a value that")
+    except TypeError as error:
+        raise blame.refuse(f"computes with {str(error).rstrip('.')}") from None
+
+
+def as_data(value: Any) -> NDArray[Any]:
+    """Return a captured value as an array of numbers."""
+    if isinstance(value, np.matrix):
+        raise blame.refuse("computes with a numpy.matrix. Use numpy.asarray, and @ for products")
+    return on_host(_plain(as_array, value))
 
 
 def holds_traced(value: object) -> bool:
@@ -161,9 +179,14 @@ def unroll(value: Any, axes: Iterable[int] | None = None) -> Any:
     return value
 
 
+def _broadcast(values: Sequence[Value]) -> Shape:
+    shapes = {value.shape for value in values} - {()}
+    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+
+
 def _align(values: Sequence[Value]) -> tuple[Shape, list[NDArray[Any]]]:
     """Return the shape that values broadcast to, and items that broadcast as they do."""
-    shape = np.broadcast_shapes(*{value.shape for value in values})
+    shape = _broadcast(values)
     held = [items_of(value) for value in values]
     if all(items.size == 1 for items in held):
         return shape, held
@@ -173,6 +196,14 @@ def _align(values: Sequence[Value]) -> tuple[Shape, list[NDArray[Any]]]:
 
 def elementwise(graph: Graph, function: Callable[..., Any], values: Sequence[Value]) -> Any:
     """Apply a function of scalars to values that broadcast."""
+    singles = []
+    for value in values:
+        if type(value) is not TracedArray:
+            singles.append(value)
+        elif (items := value.items).size == 1:
+            singles.append(items.item())
+    if len(singles) == len(values):
+        return lazy(function(*singles), _broadcast(values))
     shape, held = _align(values)
     together = np.broadcast(*held)
     results = [function(*items) for items in together]
@@ -186,23 +217,29 @@ def stack(graph: Graph, values: Iterable[Any], axis: int = 0) -> Any:
         raise ValueError(f"values of shapes {[v.shape for v in lifted]} cannot form one array")
     shape, held = _align(lifted)
     joined = TracedArray(graph, (len(held), *shape), np.stack(held))
-    if any(isinstance(item, TracedComplex) for item in joined.items.flat):
-        joined = elementwise(graph, as_complex, [joined])
+    if len({item.dtype for item in joined.items.flat}) > 1:
+        joined = convert(joined, joined.dtype)
     order = list(range(1, joined.ndim))
     order.insert(range(joined.ndim)[axis], 0)
     return transpose(joined, order)
 
 
-def as_complex(z: Scalar) -> TracedComplex:
-    """Return a scalar as a complex one."""
-    return z if isinstance(z, TracedComplex) else TracedComplex(z, scalars.exact(z, 0))
+def convert(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Return a new value as truth values, floats or complex numbers. Real ones must be real."""
+    changes: dict[str, Any] = {"b": scalars.truth, "f": scalars.as_float, "c": _as_complex}
+    return elementwise(value.graph, changes[dtype.kind], [value])
 
 
-def _view(array: TracedArray, shape: Shape, items: NDArray[Any]) -> Any:
-    view = build(array.graph, shape, items)
-    if shape and (array.is_shared or array.items.shape != array.shape):
-        array.is_shared = view.is_shared = True
-    return view
+def _as_complex(z: Scalar) -> TracedComplex:
+    return z if isinstance(z, TracedComplex) else TracedComplex(*complexes.parts(z))
+
+
+def view(array: Any, make: Callable[[Any], Any], move: Callable[[Any], Any] | None) -> Any:
+    """Return make(array), which shares its values with the array if NumPy's move(array) would."""
+    result = make(array)
+    if isinstance(result, TracedArray) and isinstance(array, TracedArray) and result is not array:
+        result.follow(View(array, make, move))
+    return result
 
 
 def transpose(array: Any, order: Sequence[int]) -> Any:
@@ -216,7 +253,7 @@ def transpose(array: Any, order: Sequence[int]) -> Any:
         if is_lazy(array, old)
     }
     items = substitute(array.items.transpose(order), moved)
-    return _view(array, tuple(array.shape[d] for d in order), items)
+    return build(graph, tuple(array.shape[d] for d in order), items)
 
 
 def pick(array: Any, key: Sequence[int | slice | Real | None]) -> Any:
@@ -248,7 +285,7 @@ def pick(array: Any, key: Sequence[int | slice | Real | None]) -> Any:
             held.append(0)
             index = entry.node if isinstance(entry, Real) else graph.number(float(entry % count))
         binders[axis_index(graph, axis, array.ndim)] = index
-    return _view(array, tuple(shape), substitute(array.items[(*held, ...)], binders))
+    return build(graph, tuple(shape), substitute(array.items[(*held, ...)], binders))
 
 
 def _sliced_index(graph: Graph, chosen: range, index: int) -> int:
@@ -261,120 +298,32 @@ def _sliced_index(graph: Graph, chosen: range, index: int) -> int:
     )
 
 
-def _complete(key: Any, ndim: int) -> list[Any]:
-    """Return a key with one entry for each axis, and any None."""
-    entries = list(key) if isinstance(key, tuple) else [key]
-    missing = ndim - sum(entry is not None and entry is not ... for entry in entries)
-    if missing < 0:
-        raise IndexError(f"too many indices for an array with {ndim} dimensions")
-    at = next((i for i, entry in enumerate(entries) if entry is ...), len(entries))
-    return [*entries[:at], *[slice(None)] * missing, *entries[at + 1 :]]
-
-
-def subscript(graph: Graph, array: Any, key: Any) -> Any:
-    """Return array[key], as NumPy does. A traced index that is out of range gives NaN."""
-    if not array.shape:
-        entries = key if isinstance(key, tuple) else (key,)
-        if any(entry is not None and entry is not ... for entry in entries):
-            raise blame.refuse(f"indexes a traced number. {blame.WHOLE}")
-        return lazy(array, (1,) * entries.count(None))
-    basic = int | np.integer | slice | type(None) | type(...)
-    entries = key if isinstance(key, tuple) else (key,)
-    if all(isinstance(entry, basic) and not isinstance(entry, bool) for entry in entries):
-        complete = _complete(key, array.ndim)
-        return pick(array, [int(e) if isinstance(e, np.integer) else e for e in complete])
-    if not holds_traced(key) and (array.items.shape == array.shape or array.ndim > 1):
-        items = unroll(array).items[key]
-        return build(graph, items.shape, items) if isinstance(items, np.ndarray) else items
-    if array.ndim == len(entries) == 1:
-        index = entries[0]
-        if not holds_traced(index):
-            index = np.arange(array.shape[0])[index]
-        return elementwise(graph, lambda i: _look_up(array, [i]), [lift(graph, index)])
-    complete = _complete(key, array.ndim)
-    if not all(isinstance(entry, basic | Real) for entry in complete):
-        raise blame.refuse("indexes several axes with traced arrays. Index one axis at a time")
-    return _look_up(array, complete)
-
-
-def _look_up(array: Any, key: list[Any]) -> Any:
-    """Index with traced numbers, each of which may be out of range."""
-    at = next((i for i, entry in enumerate(key) if isinstance(entry, Traced)), None)
-    if at is None:
-        return array[tuple(key)]
-    graph, index = array.graph, key[at]
-    if not isinstance(index, Real) or index.kind != "i":
-        raise blame.refuse(
-            "indexes with a traced value that is no whole number. Round it with numpy.floor, or "
-            "use numpy.where in place of a mask"
-        )
-    axis = sum(entry is not None for entry in key[:at])
-    count = array.shape[axis]
-    length = Real(graph, graph.length(count), "i")
-    index = np.where(index < ZERO, index + length, index)
-    safe = np.fmin(np.fmax(index, ZERO), length - Exact(1))
-    before = [slice(None)] * axis
-    after = [slice(None)] * (array.ndim - axis - 1)
-    if is_lazy(array, axis):
-        chosen = pick(array, [*before, safe, *after])
-    else:
-        rows = [pick(array, [*before, i, *after]) for i in range(count)]
-        chosen = np.select([safe == Exact(i) for i in range(count)], rows, NAN)
-    chosen = np.where(safe == index, chosen, NAN)
-    rest = [*key[:at], *key[at + 1 :]]
-    return _look_up(chosen, rest) if rest else chosen
-
-
-def assign(graph: Graph, array: TracedArray, key: Any, value: Any) -> None:
-    """Do array[key] = value."""
-    value = lift(graph, value)
-    if array.is_shared:
-        raise blame.refuse(
-            "changes an argument, or a long traced array that shares its values with a slice. "
-            "Make a new array, as in y = y * 2, or with numpy.where"
-        )
-    if value.dtype.kind == "c" and array.dtype.kind != "c":
-        raise blame.refuse("writes a complex value into a real traced array. Use a = a + b")
-    if holds_traced(key) or array.items.shape != array.shape:
-        chosen = key if holds_traced(key) else True
-        if key is not ... and not holds_traced(key):
-            chosen = np.zeros(array.shape, bool)
-            chosen[key] = True
-        is_mask = chosen is True or lift(graph, chosen).dtype == bool
-        if key is ... or (is_mask and not value.shape):
-            value, key = value if key is ... else np.where(chosen, value, array), ...
-        elif holds_traced(key):
-            raise blame.refuse("assigns at a traced index. Use numpy.where")
-    if array.dtype.kind == "c":
-        value = elementwise(graph, as_complex, [value])
-    if key is ... and array.items.shape != array.shape:
-        if np.broadcast_shapes(value.shape, array.shape) != array.shape:
-            raise ValueError(f"shape {value.shape} does not broadcast to {array.shape}")
-        array.items = elementwise(graph, lambda _, new: new, [array, value]).items
-        return
-    array.items = unroll(array).items
-    items = items_of(unroll(value))
-    array.items[key] = items if isinstance(array.items[key], np.ndarray) else items.flat[0]
-
-
-_FOLDS = {"sum": operator.add, "prod": operator.mul, "amax": np.maximum, "amin": np.minimum}
+_FOLDS: dict[str, Callable[[Any, Any], Any]] = {
+    "sum": operator.add,
+    "prod": operator.mul,
+    "amax": np.maximum,
+    "amin": np.minimum,
+}
 
 
 def reduce(array: Any, loop: str, axis: int) -> Any:
     """Reduce one axis by "sum", "prod", "amax" or "amin"."""
     graph, ndim, count = array.graph, array.ndim, array.shape[axis]
     shape = array.shape[:axis] + array.shape[axis + 1 :]
-    lines = np.moveaxis(array.items, axis, -1)
+    lines = array.items if axis == ndim - 1 else np.moveaxis(array.items, axis, -1)
     if is_lazy(array, axis):
-        index = graph.new_index(count, [node for x in lines.flat for node in nodes_of(x)] or [0])
-        terms = substitute(lines, {axis_index(graph, axis, ndim): index})
-        totals = [_loop(loop, index, term) for term in terms.flat]
+        terms = [_term(loop, item) for item in lines.flat]
+        index = graph.new_index(count, [node for x in terms for node in nodes_of(x)] or [0])
+        bound = substitute(boxed(terms, lines.shape), {axis_index(graph, axis, ndim): index})
+        totals = [_loop(loop, index, term) for term in bound.flat]
     elif count == 0 and loop in ("amax", "amin"):
         raise ValueError("an empty array has no maximum or minimum")
     else:
         empty = [scalars.lift(graph, Exact(loop == "prod"))] * (count == 0)
         rows = lines.reshape(math.prod(lines.shape[:-1]), count)
-        totals = [functools.reduce(_FOLDS[loop], [*empty, *row]) for row in rows]
+        totals = [
+            functools.reduce(_FOLDS[loop], [*empty, *(_term(loop, x) for x in row)]) for row in rows
+        ]
     moved = {
         axis_index(graph, d, ndim): axis_index(graph, d, ndim - 1)
         for d in range(axis)
@@ -383,16 +332,23 @@ def reduce(array: Any, loop: str, axis: int) -> Any:
     return build(graph, shape, substitute(boxed(totals, lines.shape[:-1]), moved))
 
 
-def _loop(loop: str, index: int, term: Scalar) -> Any:
+def _term(loop: str, item: Scalar) -> Scalar:
+    """Return an item as a reduction takes it in."""
+    if loop != "sum":
+        return item
+    graph = item.graph
+    if isinstance(item, Real):
+        return Real(graph, item.node, "i") if item.kind == "b" else item
+    return TracedComplex(item.re, Real(graph, complexes.without_zeros(graph, item.im.node)))
+
+
+def _loop(loop: str, index: int, term: Any) -> Any:
     if isinstance(term, TracedComplex) and loop != "sum":
         if loop != "prod":
             raise blame.refuse("takes the maximum or minimum of complex values. Take abs first")
         turn = TracedComplex(None, _loop("sum", index, np.angle(term)))
         return _loop("prod", index, abs(term)) * np.exp(turn)
-    total = with_nodes(term, [term.graph.add(loop, None, index, x) for x in nodes_of(term)])
-    if isinstance(total, Real) and total.kind == "b" and loop == "sum":
-        total.kind = "i"
-    return total
+    return with_nodes(term, [term.graph.add(loop, None, index, x) for x in nodes_of(term)])
 
 
 def each(
@@ -421,7 +377,10 @@ def each(
         arguments = []
         for value, batch, n in zip(values, batches, whole, strict=True):
             key = [i if length > 1 else 0 for i, length in zip(at[::-1], batch[::-1], strict=False)]
-            arguments.append(pick(value, [*key[::-1], *[slice(None)] * n]) if batch else value)
+            element = pick(value, [*key[::-1], *[slice(None)] * n]) if value.shape else value
+            if n:
+                element.is_writable = False
+            arguments.append(element)
         results.append(function(*arguments))
     joined = stack(graph, results)
     own = joined.shape[1:]

@@ -1,9 +1,12 @@
 """TraceErrors that name the user's file and line."""
 
+import contextvars
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from types import FrameType, TracebackType
+
+import numpy as np
 
 from gpuint._errors import TraceError
 
@@ -13,9 +16,15 @@ WHOLE = (
 )
 STACK = "To make a vector of traced values, use numpy.stack([...])"
 
-_LIBRARIES = ("gpuint", "numpy", "scipy")
+LIBRARIES = ("gpuint", "numpy", "scipy")
+_MISUSES = (TypeError, ValueError, AttributeError)
 
 Place = tuple[FrameType, int]
+Line = tuple[str, int]  # with its file
+
+# Those of the present trace, kept in case the user's code catches them.
+refusals: contextvars.ContextVar[list[TraceError] | None]
+refusals = contextvars.ContextVar("refusals", default=None)
 
 
 def package(frame: FrameType) -> str:
@@ -39,16 +48,25 @@ def _raisers(traceback: TracebackType | None) -> list[Place]:
     return places[::-1]
 
 
-def _users_line(places: Iterable[Place]) -> tuple[str, int]:
-    theirs = (place for place in places if package(place[0]) not in _LIBRARIES)
+def users_line(places: Iterable[Place] | None = None) -> Line:
+    """Return the innermost line that is no library's, by default on the present stack."""
+    stack = callers() if places is None else places
+    theirs = (place for place in stack if package(place[0]) not in LIBRARIES)
     frame, line = next(theirs, (sys._getframe(), 0))
     return frame.f_code.co_filename, line
 
 
-def refuse(what: str, places: Iterable[Place] | None = None) -> TraceError:
-    """Return an error that says of the user's present line what it does, and the cure."""
-    file, line = _users_line(callers() if places is None else places)
-    return TraceError(f"{file}:{line} {what}.")
+def object_to(what: str, line: Line | None = None) -> TraceError:
+    """Return an error that the user's code may catch, since a plain number would raise one too."""
+    return TraceError("{}:{} {}.".format(*(line or users_line()), what))
+
+
+def refuse(what: str, line: Line | None = None) -> TraceError:
+    """Return an error that says what the user's line does, and the cure. It ends the trace."""
+    error = object_to(what, line)
+    if (made := refusals.get()) is not None:
+        made.append(error)
+    return error
 
 
 def refuse_conversion(kind: str) -> TraceError:
@@ -56,30 +74,32 @@ def refuse_conversion(kind: str) -> TraceError:
     import linecache
 
     inside = next(package(frame) for frame, _ in callers() if package(frame) != "gpuint")
-    if inside in _LIBRARIES:
+    if inside in LIBRARIES:
         return _refuse_library(list(callers()))
-    text = linecache.getline(*_users_line(callers()))
+    text = linecache.getline(*users_line())
     if called := re.search(r"\b(c?math)\.(?!(?:pi|e|tau|inf|nan)\b)(\w+)", text):
         name = re.sub(r"^a(?=sin|cos|tan)", "arc", called[2])
         name = {"pow": "power", "lgamma": "gammaln", "phase": "angle"}.get(name, name)
         home = "scipy.special" if name in ("erf", "erfc", "gamma", "gammaln") else "numpy"
-        return refuse(f"calls {called[0]} on a traced value. Use {home}.{name}")
+        cure = f"{home}.{name}" if home != "numpy" or name in vars(np) else "NumPy's functions"
+        return refuse(f"calls {called[0]} on a traced value. Use {cure}")
     if kind == "int":
         return refuse(
             "needs a traced value as a Python int, which is known only when the kernel runs. Use "
-            "numpy.floor for rounding, a fixed count for a loop, and gpuint.whole(table) for lookups"
+            "numpy.floor for rounding, a fixed count for a loop, and for lookups an argument "
+            "gpuint.whole(table)"
         )
     return refuse(
-        f"needs a traced value as a Python {kind}: by calling {kind}() or a function of math, or by "
-        "writing it into an array of numbers. Use NumPy's functions in place of math's, such as "
-        f"numpy.sin for math.sin. {STACK}"
+        f"needs a traced value as a Python {kind}: by calling float(), complex() or a function of "
+        "math, by asking for a dtype, or by writing it into an array of numbers. Leave out the "
+        f"conversion, and use NumPy's functions in place of math's. {STACK}"
     )
 
 
 def _refuse_library(places: list[Place], reason: str = "") -> TraceError:
     name = ""
     for frame, _ in places:
-        if package(frame) not in _LIBRARIES:
+        if package(frame) not in LIBRARIES:
             break
         if package(frame) != "gpuint":
             name = f"{package(frame)}'s {frame.f_code.co_name}"
@@ -87,36 +107,35 @@ def _refuse_library(places: list[Place], reason: str = "") -> TraceError:
         f"calls {name or 'a function'} on traced values, which gpuint cannot trace{reason}. Write "
         "it with the functions that docs/functions.md lists, or tabulate it for numpy.interp or "
         f"CubicSpline. {STACK}",
-        places,
+        users_line(places),
     )
 
 
-def explain(error: Exception, on_branch: bool) -> TraceError | None:
-    """Return the TraceError behind an exception from a traced function, unless it is its own."""
+def explain(error: Exception, on_branch: bool) -> None:
+    """Refuse the trace if an exception from the function comes from its being traced."""
     places = [*_raisers(error.__traceback__), *callers()]
     text = str(error)
-    if isinstance(error.__cause__, TraceError):  # NumPy wraps it, when storing into an array
-        return error.__cause__
+    inside, is_misuse = package(places[0][0]), isinstance(error, _MISUSES)
     if isinstance(error, TypeError) and re.search(r"'Traced\w+' has no len", text):
-        return refuse(f"takes the length of a traced number. {WHOLE}", places)
-    inside = package(places[0][0])
-    if inside != "gpuint" and isinstance(error, TypeError | ValueError | AttributeError):
-        is_ours = re.search(r"Traced[A-Z]|ufunc|dtype\('O'\)|[Oo]bject arrays", text)
-        if is_ours or (inside in _LIBRARIES and _holds_traced(places)):
-            return _refuse_library(places, f" ({text})")
-    if on_branch and inside != "gpuint":
-        return refuse(
-            f"raises {error!r} on a branch that depends on a traced value. Every branch is traced, "
-            "whether or not it will be taken, so return numpy.nan there instead",
-            places,
+        refuse(f"takes the length of a traced number. {WHOLE}", users_line(places))
+    elif is_misuse and re.search(r"Traced[A-Z]|<traced|dtype\('O'\)|[Oo]bject arrays", text):
+        _refuse_library(places, f" ({text})")
+    elif inside == "gpuint":
+        return
+    elif is_misuse and ("ufunc" in text or (inside in LIBRARIES and _holds_traced(places))):
+        _refuse_library(places, f" ({text})")
+    elif on_branch:
+        refuse(
+            f"raises {error!r} on a branch that depends on a traced value. Every branch is "
+            "traced, whether or not it will be taken, so return numpy.nan there instead",
+            users_line(places),
         )
-    return None
 
 
 def _holds_traced(places: list[Place]) -> bool:
     """Say whether the library's frames, up to the user's, were given traced values."""
     for frame, _ in places:
-        if package(frame) not in _LIBRARIES:
+        if package(frame) not in LIBRARIES:
             break
         for value in frame.f_locals.values():
             kind = type(value).__module__

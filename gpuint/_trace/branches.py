@@ -3,6 +3,7 @@
 The function runs once for each way through its branches, and the results are merged by selection.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,10 +16,13 @@ MAX_PATHS = 256
 _MAX_QUESTIONS = 10_000  # on one path; a loop may ask the same one for ever
 
 _TOO_MANY = (
-    f"branches on traced values in more than the limit of {MAX_PATHS} ways. A `while` cannot depend "
-    "on a traced value: loop a fixed number of times. In place of many an `if`, `min` or `max`, use "
-    "numpy.where, numpy.minimum or numpy.maximum"
+    f"branches on traced values in more than the limit of {MAX_PATHS} ways. A `while` cannot "
+    "depend on a traced value: loop a fixed number of times. In place of many an `if`, `min` or "
+    "`max`, use numpy.where, numpy.minimum or numpy.maximum"
 )
+
+Decisions = list[tuple[int, bool]]  # conditions, with the way taken at each
+Numbers = list[tuple[float, int]]  # captured numbers, with their nodes
 
 
 class Path:
@@ -27,22 +31,27 @@ class Path:
     The numbers that it captures until then are that run's nodes, so the work is not recorded twice.
     """
 
-    def __init__(self, graph: Graph, plan: list[tuple[int, bool]], repeated: list[int]) -> None:
+    def __init__(self, graph: Graph, plan: Decisions, repeated: Numbers) -> None:
         self.graph = graph
         self.outer: Path | None = graph.path
         self.outer_number = graph.number
         self.plan, self.repeated = plan, repeated
         self.decisions: dict[int, bool] = {}
-        self.numbers: list[int] = []
+        self.numbers: Numbers = []
         self.numbers_before: list[int] = []  # how many there were at each decision
         self.questions = 0
-        self.last_place: list[blame.Place] = []
+        self.last_line: blame.Line | None = None
 
     def number(self, value: float) -> int:
         """Stand in for `Graph.number`."""
         count = len(self.numbers)
-        node = self.repeated[count] if count < len(self.repeated) else self.outer_number(value)
-        self.numbers.append(node)
+        if count < len(self.repeated):
+            before, node = self.repeated[count]
+            if before != value and not (math.isnan(before) and math.isnan(value)):
+                raise _refuse_change()
+        else:
+            node = self.outer_number(value)
+        self.numbers.append((value, node))
         return node
 
     def _decided(self, condition: int) -> bool | None:
@@ -53,16 +62,16 @@ class Path:
         """Return the way that this run takes."""
         self.questions += 1
         if self.questions > _MAX_QUESTIONS or len(self.decisions) >= MAX_PATHS:
-            condition.fail(blame.refuse(_TOO_MANY))
+            raise (blame.refuse(_TOO_MANY))
         answer = self._decided(condition.node)
         if answer is None:
             step = len(self.decisions)
             expected, answer = self.plan[step] if step < len(self.plan) else (condition.node, True)
             if expected != condition.node:
-                condition.fail(_refuse_change())
+                raise (_refuse_change())
             self.decisions[condition.node] = answer
             self.numbers_before.append(len(self.numbers))
-            self.last_place = list(blame.callers())
+            self.last_line = blame.users_line()
         return answer
 
     def is_taken(self) -> Real:
@@ -79,7 +88,7 @@ class Path:
 def _refuse_change() -> TraceError:
     return blame.refuse(
         "did something else when the function ran again for another branch. A traced function must "
-        "not keep state between calls"
+        "not keep state between calls, or draw random numbers"
     )
 
 
@@ -97,7 +106,7 @@ def explore(graph: Graph, run: Callable[[], Any]) -> Any:
     """Return what `run` returns, as one traced value for all its branches."""
     waiting: list[Any] = []  # the values of "yes" branches whose "no" is not finished
     paths = 1
-    pending: list[tuple[list[tuple[int, bool]], list[int]]] = [([], [])]
+    pending: list[tuple[Decisions, Numbers]] = [([], [])]
     while pending:
         path = Path(graph, *pending.pop())
         value = _follow(path, run)
@@ -109,7 +118,7 @@ def explore(graph: Graph, run: Callable[[], Any]) -> Any:
             pending.append((plan, path.numbers[: path.numbers_before[step]]))
             paths += 1
         if paths > MAX_PATHS:
-            raise blame.refuse(_TOO_MANY, path.last_place)
+            raise blame.refuse(_TOO_MANY, path.last_line)
         # A path that ends on "no" completes a choice, whose "yes" was finished just before.
         while decisions and not decisions[-1][1]:
             condition, yes = Real(graph, decisions.pop()[0], "b"), waiting.pop()
@@ -117,7 +126,7 @@ def explore(graph: Graph, run: Callable[[], Any]) -> Any:
                 raise blame.refuse(
                     f"returns shape {yes.shape} on one branch and {value.shape} on another. Return "
                     "the same number of values on each",
-                    path.last_place,
+                    path.last_line,
                 )
             value = condition.call("where", condition, yes, value)
         waiting.append(value)
@@ -125,33 +134,32 @@ def explore(graph: Graph, run: Callable[[], Any]) -> Any:
 
 
 def _follow(path: Path, run: Callable[[], Any]) -> Any:
-    graph = path.graph
+    graph, refusals = path.graph, blame.refusals.get()
     graph.path, graph.number = path, path.number
     try:
         value = run()
-        if graph.refusal is None:
-            return _as_result(graph, value)
+        if not refusals:
+            return _as_result(graph, value, path)
     except Exception as error:
-        if graph.refusal is None:
-            better = (
-                None
-                if isinstance(error, TraceError)
-                else blame.explain(error, bool(path.decisions))
-            )
-            if better is None:
-                raise
-            raise better from None
+        if not refusals and not isinstance(error, TraceError):
+            blame.explain(error, bool(path.decisions))
+        if not refusals:
+            raise
     finally:
         graph.path, graph.number = path.outer, path.outer_number
-    raise graph.refusal from None
+    raise refusals[0] from None
 
 
-def _as_result(graph: Graph, value: Any) -> Any:
+def _as_result(graph: Graph, value: Any, path: Path) -> Any:
     if value is None or isinstance(value, str | dict):
         raise blame.refuse(
-            f"is given a function that returns {type(value).__name__}, but it must return a number "
-            "or a sequence of numbers on every branch"
+            f"leads to a function's returning {type(value).__name__}, but it must return a number "
+            "or a sequence of numbers. End each `if` with an `else`, even one that only NaN takes",
+            path.last_line,
         )
     if hasattr(type(value), "nfev"):
         raise blame.refuse("is given a function that returns a Result. Return its value")
-    return arrays.lift(graph, value)
+    result = arrays.lift(graph, value)
+    if not result.size:
+        raise blame.refuse("is given a function that returns no values. Return at least one")
+    return result

@@ -1,17 +1,17 @@
 """NumPy's elementwise functions on complex traced scalars, in terms of their real parts.
 
-So the graph, the C source and the guard know only real numbers. Branch cuts are NumPy's. Where a
-part is infinite, the result may be NaN although NumPy's is not.
+So the graph, the C source and the guard know only real numbers. Branch cuts are NumPy's. The side
+of a cut along the real axis depends on the sign of an imaginary zero, so arithmetic keeps that.
+Where a part is infinite, the result may be NaN although NumPy's is not.
 """
 
 import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from gpuint._trace import scalars
-from gpuint._trace.scalars import HALF, ONE, TWO, ZERO, Exact, Real, exact, select
+from gpuint._trace.graph import Graph
+from gpuint._trace.scalars import HALF, ONE, TWO, ZERO, Exact, Real, exact, np, select
 from gpuint._trace.values import Scalar, TracedComplex
 
 Complex = TracedComplex
@@ -19,13 +19,16 @@ Part = Real | None  # None is a zero that takes no work
 
 
 def _sparse(z: Scalar) -> tuple[Part, Part]:
-    return (z, None) if isinstance(z, Real) else (z.re, z.im)
+    return (scalars.as_float(z), None) if isinstance(z, Real) else (z.re, z.im)
 
 
 def parts(z: Scalar) -> tuple[Real, Real]:
     """Return the real and the imaginary part."""
     re, im = _sparse(z)
-    return exact(z, 0) if re is None else re, exact(z, 0) if im is None else im
+    return (
+        exact(z, 0) if re is None else scalars.as_float(re),
+        exact(z, 0) if im is None else scalars.as_float(im),
+    )
 
 
 def _plus(a: Part, b: Part) -> Any:
@@ -43,25 +46,49 @@ def _times(a: Part, b: Part) -> Any:
 def _linear(combine: Callable[[Part, Part], Any]) -> Callable[[Scalar, Scalar], Complex]:
     def function(z: Scalar, w: Scalar) -> Complex:
         (a, b), (c, d) = _sparse(z), _sparse(w)
-        if combine is _minus and b is None:  # 0 - 0 is +0, which matters on a branch cut
-            b = exact(z, 0)
-        return Complex(combine(a, c), combine(b, d))
+        zero = exact(z, 0)  # 0 - 0 and 0 + -0 are +0
+        return Complex(combine(a, c), combine(zero if b is None else b, zero if d is None else d))
 
     return function
 
 
-def _multiply(z: Scalar, w: Scalar) -> Complex:
-    (a, b), (c, d) = _sparse(z), _sparse(w)
-    im = _plus(_times(a, d), _times(b, c))
-    return Complex(_minus(_times(a, c), _times(b, d)), exact(z, 0) if im is None else im)
+def _plus_zero(im: Real, sign: Part) -> Any:
+    """Add 0 * sign, as NumPy does when it makes a real operand complex."""
+    return im if sign is None else im - Exact(-0.0) * sign
 
 
-def _divide(z: Scalar, w: Scalar) -> Any:
+def without_zeros(graph: Graph, number: int, depth: int = 8) -> int:
+    """Return a node less the work of `_plus_zero`, for a sum, to which a zero's sign is nothing."""
+    operation, _, *operands = graph.nodes[number]
+    if depth and operation == "subtract":
+        zero = graph.nodes[operands[1]]
+        if zero[0] == "multiply" and graph.nodes[zero[2]] == ("literal", "-0.0"):
+            return without_zeros(graph, operands[0], depth - 1)
+    if depth and operation in ("multiply", "divide"):  # the complex factor comes first
+        first = without_zeros(graph, operands[0], depth - 1)
+        return graph.add(operation, None, first, operands[1])
+    return number
+
+
+def _multiply(z: Any, w: Any) -> Complex:
+    if isinstance(z, Real):
+        z, w = w, z
     if isinstance(w, Real):
-        re, im = _sparse(z)
-        return Complex(None if re is None else re / w, parts(z)[1] / w)
+        return Complex(_times(z.re, w), _plus_zero(z.im * w, z.re))
+    im = _plus(_times(z.re, w.im), _times(z.im, w.re))
+    return Complex(_minus(_times(z.re, w.re), z.im * w.im), exact(z, 0) if im is None else im)
+
+
+def _divide(z: Any, w: Any) -> Complex:
+    if isinstance(w, Real):
+        if z.re is None:
+            return Complex(None, z.im / w)
+        re = z.re / w
+        return Complex(re, _plus_zero(z.im, -re) / w)
+    (a, b), (c, d) = parts(z), parts(w)
     size = abs(w)  # dividing by it twice, where |w|^2 could overflow
-    return z * (w.conjugate() / size) / size
+    c, d = c / size, d / size
+    return Complex((a * c + b * d) / size, (b * c - a * d) / size)
 
 
 def _absolute(z: Complex) -> Any:
@@ -69,8 +96,11 @@ def _absolute(z: Complex) -> Any:
 
 
 def _exp(z: Complex) -> Any:
-    turn = Complex(np.cos(z.im), np.sin(z.im))
-    return turn if z.re is None else np.exp(z.re) * turn
+    cosine, sine = np.cos(z.im), np.sin(z.im)
+    if z.re is None:
+        return Complex(cosine, sine)
+    size = np.exp(z.re)
+    return Complex(size * cosine, size * sine)
 
 
 def _expm1(z: Complex) -> Complex:
@@ -95,9 +125,9 @@ def _sqrt(z: Complex) -> Complex:
     return Complex(select(x < ZERO, small, large), np.copysign(select(x < ZERO, large, small), y))
 
 
-def _power(z: Scalar, w: Scalar) -> Complex:
+def _power(z: Scalar, w: Scalar) -> Any:
     if isinstance(w, Real):
-        return abs(z) ** w * _exp(Complex(None, w * np.angle(z)))  # type: ignore[no-any-return]
+        return abs(z) ** w * _exp(Complex(None, w * np.angle(z)))
     at_zero = select(w == ZERO, exact(z, 1), select(w.real > ZERO, exact(z, 0), exact(z, math.nan)))
     return _where(z == ZERO, at_zero, np.exp(w * _log(z)))
 
@@ -105,7 +135,8 @@ def _power(z: Scalar, w: Scalar) -> Complex:
 def _where(condition: Scalar, z: Scalar, w: Scalar) -> Any:
     if isinstance(z, Real) and isinstance(w, Real):
         return select(condition, z, w)
-    return Complex(*(select(condition, a, b) for a, b in zip(parts(z), parts(w), strict=True)))
+    (a, b), (c, d) = parts(z), parts(w)
+    return Complex(select(condition, a, c), select(condition, b, d))
 
 
 def _sinh(z: Complex) -> Complex:
@@ -123,7 +154,7 @@ def _tanh(z: Complex) -> Any:
     real, tangent = np.tanh(x), np.tan(y)
     secant = ONE / np.cosh(x)
     below = ONE + (real * tangent) ** 2
-    return Complex(real * (ONE + tangent**2), tangent * secant * secant) / below
+    return Complex(real * (ONE + tangent**2) / below, tangent * secant * secant / below)
 
 
 def _turned(function: Callable[[Complex], Complex], back: bool) -> Callable[[Complex], Complex]:
@@ -159,7 +190,12 @@ def _arccosh(z: Complex) -> Complex:
 
 
 def _arctanh(z: Complex) -> Any:
-    return HALF * (_log1p(z) - _log1p(-z))
+    twice = _log1p(z) - _log1p(-z)
+    return Complex(HALF * twice.re, HALF * twice.im)
+
+
+def _scaled_log(base: float) -> Callable[[Complex], Complex]:
+    return lambda z: Complex(*(part / Exact(math.log(base)) for part in parts(_log(z))))
 
 
 def _equal(z: Scalar, w: Scalar) -> Any:
@@ -194,8 +230,8 @@ COMPLEX: dict[str, Callable[..., Any]] = {
     "exp2": lambda z: _exp(z * Exact(math.log(2))),
     "expm1": _expm1,
     "log": _log,
-    "log2": lambda z: _log(z) / Exact(math.log(2)),
-    "log10": lambda z: _log(z) / Exact(math.log(10)),
+    "log2": _scaled_log(2),
+    "log10": _scaled_log(10),
     "log1p": _log1p,
     "sinh": _sinh,
     "cosh": _cosh,

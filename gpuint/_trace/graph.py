@@ -40,6 +40,8 @@ MAX_NODES = 20_000
 ARRAYS, MORE_NUMBERS, FIRST_ARGUMENT = range(3)  # the inputs of a program
 ELEMENT = 1  # the bit of `free` for what differs between the elements of a batch
 
+_UNPLACED = -1.0
+
 LOOPS = frozenset({"sum", "prod", "amax", "amin"})
 _BINDERS = frozenset({"axis", "variable", "index"})
 _BINDING = LOOPS | {"quad"}
@@ -85,7 +87,8 @@ class Graph:
         self.longest_loop = 0
         self.is_open = True
         self.most_nodes = MAX_NODES
-        self.refusal: Exception | None = None  # kept, in case the user's code catches it
+        self.has_complex = False
+        self.has_objects = False  # whether NumPy has put traced values in an array of objects
         self.path: Any = None  # the branch being traced
         self.number: Callable[[float], int] = self.new_number  # `branches` replaces this
         self._depth: list[int] = []  # of the loops within each node
@@ -108,7 +111,8 @@ class Graph:
         free = depth = 0
         for operand in node[2:]:
             free |= self.free[operand]
-            depth = max(depth, self._depth[operand])
+            if self._depth[operand] > depth:
+                depth = self._depth[operand]
         if operation in _BINDERS:
             free, self._next_bit = self._next_bit, self._next_bit << 1
             depth = node[1] if operation == "index" else 0
@@ -139,8 +143,10 @@ class Graph:
 
     def store(self, array: NDArray[Any]) -> int:
         """Keep a copy of real data, and return its offset in the input ARRAYS."""
-        offset = self.number(float(self._bytes))
-        if self.numbers[self.nodes[offset][1]] == self._bytes:  # else a replay has stored it
+        offset = self.number(_UNPLACED)
+        place = self.nodes[offset][1]
+        if self.numbers[place] == _UNPLACED:  # else an earlier run, for another branch, stored it
+            self.numbers[place] = float(self._bytes)
             self.arrays.append(np.array(array, np.float64, order="C").reshape(-1))
             self._bytes += self.arrays[-1].nbytes
         return offset

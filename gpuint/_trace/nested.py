@@ -8,10 +8,9 @@ import numpy as np
 from gpuint import _core
 from gpuint._arguments import Whole, classify
 from gpuint._result import Result
-from gpuint._trace import arrays, blame, branches, complexes
+from gpuint._trace import arrays, blame, branches, complexes, tables
 from gpuint._trace.graph import ARRAYS, Graph, Quad
 from gpuint._trace.scalars import HALF, INF, ONE, TWO, ZERO, Real
-from gpuint._trace.tables import Table
 from gpuint._trace.values import Traced, TracedComplex
 
 _gauss_rules: dict[int, Any] = {}
@@ -22,13 +21,14 @@ def _each(graph: Graph, function: Callable[..., Any], arguments: Sequence[Any]) 
     """Call a function on each element of a batch. Also returns how many axes the batch has."""
     seen, places, values, whole = list(arguments), [], [], []
     for place, argument in enumerate(arguments):
-        if not arrays.holds_traced(argument):
+        is_record = hasattr(argument, "_fields") and not isinstance(argument, Whole)
+        if is_record or not arrays.holds_traced(argument):
             seen[place] = argument = classify(argument, f"args[{place}]")
             if not isinstance(argument, Whole):
                 continue
         array, ndim = argument if isinstance(argument, Whole) else (argument, 0)
         if ndim and ndim == array.ndim and isinstance(array, np.ndarray):
-            seen[place] = array.view(Table)
+            seen[place] = tables.share(array)
             continue
         places.append(place)
         values.append(arrays.lift(graph, array, 1))
@@ -88,7 +88,7 @@ def fixed_sum(
     rule: str,
     chunks: int = 1,
 ) -> Any:
-    """Trace a fixed rule, given its limits and args. With chunks, a new first axis holds their sums."""
+    """Trace a fixed rule, given its limits and args. A new first axis holds any chunks' sums."""
     node_and_weight, per_chunk = _rule(graph, rule, n), -(-n // chunks)
 
     def integrate(a: Any, b: Any, *args: Any) -> Any:
@@ -143,7 +143,7 @@ def quad(
         next_break = next_point(x, points)
 
         def solve(y: Any) -> Real:
-            parts = [part.node for part in complexes.parts(y)] if y.dtype == complex else [y.node]
+            parts = [part.node for part in complexes.parts(y)] if y.dtype.kind == "c" else [y.node]
             kind = (len(parts), guard)
             return Real(graph, graph.add("quad", kind, x.node, *fields, next_break, *parts))
 

@@ -1,11 +1,10 @@
-"""The sampled rules on traced arrays. Each is a weighted sum, so each sample is computed once."""
+"""The sampled rules on traced arrays, as weighted sums."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from gpuint._inputs import as_array, on_host
 from gpuint._trace import arrays, blame
 from gpuint._trace.graph import Graph
 
@@ -19,7 +18,7 @@ def along(array: Any, axis: int, part: slice) -> Any:
 
 
 def _trapezoid_shares(steps: Any) -> Iterator[tuple[slice, Any]]:
-    half = steps / 2
+    half = steps * 0.5
     yield slice(-1), half
     yield slice(1, None), half
 
@@ -59,7 +58,7 @@ def _rule(shares: Shares) -> Callable[..., Any]:
             if np.ndim(dx):
                 raise blame.refuse("passes an array as dx with traced samples. Pass x instead")
             return _weighted(y, np.ones(max(count - 1, 0)), shares) * dx
-        x = arrays.lift(graph, x) if arrays.holds_traced(x) else on_host(as_array(x, "x"))
+        x = arrays.lift(graph, x) if arrays.holds_traced(x) else arrays.as_data(x)
         if x.ndim == y.ndim > 1:
             x = np.transpose(x, order)
         if x.ndim not in (1, y.ndim) or x.shape[-1] != count:
@@ -80,7 +79,7 @@ def _weighted(y: Any, steps: Any, shares: Shares) -> Any:
         total = np.zeros((*steps.shape[:-1], y.shape[-1]), steps.dtype)
         for part, weights in shares(steps):
             total[..., part] += weights
-    return np.sum(y * total, -1)
+    return arrays.reduce(y * total, "sum", y.ndim - 1)
 
 
 trapezoid = _rule(_trapezoid_shares)

@@ -4,23 +4,25 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+import numpy
 
 from gpuint._trace import blame
 from gpuint._trace.graph import Graph
-from gpuint._trace.values import Scalar, TracedComplex, TracedReal, escaped
+from gpuint._trace.values import Scalar, TracedComplex, TracedReal
 
+np: Any = numpy  # whose stubs take every result for an array
 Real = TracedReal
 
 MAX_UNROLLED_POWER = 16
 MAX_ORDER = 10_000
 
 # The operations that maths/functions.h provides.
-LIBRARY = frozenset(
+_LIBRARY = (
     "exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh "
     "arccosh arctanh cbrt sinc j0 j1 i0 i0e i1 i1e erf erfc erfcx ndtr ndtri gamma gammaln expit "
-    "power arctan2 hypot fmod jv spherical_jn".split()
+    "power arctan2 hypot fmod jv spherical_jn"
 )
+LIBRARY = frozenset(_LIBRARY.split())
 
 
 class Exact(float):
@@ -34,18 +36,16 @@ NUMBERS = (float, int, complex, np.number, np.bool_)
 
 
 def lift(graph: Graph, value: Any) -> Scalar:
-    """Return a traced scalar, or a Python or NumPy number, as a traced scalar."""
-    if isinstance(value, TracedReal | TracedComplex):
-        if value.graph is not graph:
-            raise escaped()
-        return value
+    """Return a Python or NumPy number as a traced scalar."""
+    if type(value) is float or type(value) is np.float64:
+        return Real(graph, graph.number(float(value)))
     if type(value) is Exact:
-        return Real(graph, graph.literal(value), "i" if value.is_integer() else "f")
+        return Real(graph, graph.literal(value), "w" if value.is_integer() else "f")
     if isinstance(value, complex | np.complexfloating):
         re = Real(graph, graph.number(float(value.real))) if value.real != 0 else None
         return TracedComplex(re, Real(graph, graph.number(float(value.imag))))
-    kind = "f" if isinstance(value, float) else "b" if isinstance(value, bool | np.bool_) else None
-    kind = kind or ("i" if isinstance(value, int | np.integer) else "f")
+    is_truth = isinstance(value, bool | np.bool_)
+    kind = "b" if is_truth else "i" if isinstance(value, int | np.integer) else "f"
     return Real(graph, graph.number(float(value)), kind)
 
 
@@ -57,11 +57,31 @@ def operate(name: str, *operands: Real, kind: str = "f") -> Real:
 
 def exact(like: Scalar, value: float) -> Real:
     """Return a constant of one of our own formulas."""
-    return Real(like.graph, like.graph.literal(value), "i" if float(value).is_integer() else "f")
+    return Real(like.graph, like.graph.literal(value), "w" if float(value).is_integer() else "f")
 
 
 def _wider(a: Real, b: Real) -> str:
-    return a.kind if a.kind == b.kind else "f" if "f" in (a.kind, b.kind) else "i"
+    return a.kind if a.kind == b.kind else max(a.kind, b.kind, key="biwf".index)
+
+
+def _counted(*operands: Real) -> str:
+    """Return the kind of a sum, in which truth values count as integers."""
+    return _wider(operands[0], operands[-1]).replace("b", "i")
+
+
+def as_integer(x: Real) -> Real:
+    """Return a whole float as an integer. Adding 0 takes the sign from -0."""
+    return operate("add", x, exact(x, 0), kind="i")
+
+
+def as_float(x: Real) -> Real:
+    """Return a truth value or an integer as a float."""
+    return x if x.kind in "wf" else Real(x.graph, x.node, "w")
+
+
+def _signed(x: Real) -> Real:
+    """Finish an operation that can make -0."""
+    return as_integer(x) if x.kind == "i" else x
 
 
 def _plain(name: str) -> Callable[..., Real]:
@@ -70,11 +90,20 @@ def _plain(name: str) -> Callable[..., Real]:
 
 def _arithmetic(name: str) -> Callable[..., Real]:
     """Return an operation under which whole numbers stay whole."""
-    return lambda *x: operate(name, *x, kind="f" if "f" in (x[0].kind, x[-1].kind) else "i")
+    return lambda *x: operate(name, *x, kind=_counted(*x))
+
+
+def _add(a: Real, b: Real) -> Real:
+    if a.kind == b.kind == "b":
+        raise blame.refuse(
+            "adds two comparisons, which gives up to 2 in Python but at most True in NumPy. Write "
+            "a | b for either, or 1 * a + b to count"
+        )
+    return operate("add", a, b, kind=_counted(a, b))
 
 
 def _rounding(name: str) -> Callable[[Real], Real]:
-    return lambda x: operate(name, x, kind="i")
+    return lambda x: operate(name, x, kind="w")
 
 
 def _comparison(name: str, reflected: bool = False) -> Callable[[Real, Real], Real]:
@@ -131,12 +160,9 @@ def _bitwise(logical: Callable[..., Real]) -> Callable[..., Real]:
 
 
 def _multiply(a: Real, b: Real) -> Real:
-    kind = _wider(a, b)
-    return (
-        operate("square", a, kind=kind)
-        if a.node == b.node
-        else operate("multiply", a, b, kind=kind)
-    )
+    if a.node == b.node:
+        return operate("square", a, kind=_wider(a, b))
+    return _signed(operate("multiply", a, b, kind=_wider(a, b)))
 
 
 def whole_power(x: Any, n: int) -> Any:
@@ -144,7 +170,7 @@ def whole_power(x: Any, n: int) -> Any:
     if n < 0:
         return ONE / whole_power(x, -n)
     if n < 2:
-        return x if n else exact(x, 1)
+        return x if n else np.ones_like(x)
     half = whole_power(x, n // 2)
     return half * half * x if n % 2 else half * half
 
@@ -157,10 +183,12 @@ def _divmod(a: Real, b: Real) -> tuple[Real, Real]:
     """Round as NumPy does: the remainder is exact, and has the divisor's sign."""
     rest = operate("fmod", a, b)
     wraps = select(b < ZERO, rest > ZERO, rest < ZERO)
-    quotient = select(b == ZERO, a / b, np.rint((a - rest) / b) - wraps)
-    quotient.kind = "i"
-    rest = select(wraps, rest + b, rest)
-    return quotient, operate("copysign", rest, b, kind="f" if "f" in (a.kind, b.kind) else "i")
+    ratio, kind = a / b, _counted(a, b)
+    quotient = select(b == ZERO, ratio, np.rint((a - rest) / b) - wraps)
+    return (
+        _signed(operate("copysign", quotient, ratio, kind=kind.replace("f", "w"))),
+        _signed(operate("copysign", select(wraps, rest + b, rest), b, kind=kind)),
+    )
 
 
 def _skipping_nan(name: str) -> Callable[[Real, Real], Real]:
@@ -197,14 +225,14 @@ def _scaled(factor: float) -> Callable[[Real], Any]:
     return lambda x: x * Exact(factor)
 
 
-_KEPT = "sqrt copysign".split()
-
 REAL: dict[str, Callable[..., Any]] = {
-    **{name: _plain(name) for name in [*LIBRARY, *_KEPT, "divide"]},
-    **{name: _arithmetic(name) for name in ("add", "subtract", "negative", "absolute")},
+    **{name: _plain(name) for name in [*LIBRARY, "sqrt", "copysign", "divide"]},
+    **{name: _arithmetic(name) for name in ("subtract", "absolute")},
     **{name: _rounding(name) for name in ("floor", "ceil", "trunc", "rint")},
     **{name: _comparison(name) for name in ("less", "less_equal", "equal")},
     **{name: _bessel(name) for name in ("jv", "spherical_jn")},
+    "add": _add,
+    "negative": lambda x: _signed(operate("negative", x, kind=_counted(x))),
     "multiply": _multiply,
     "square": lambda x: x * x,
     "reciprocal": lambda x: ONE / x,

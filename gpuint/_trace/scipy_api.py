@@ -6,11 +6,15 @@ sends traced calls here, and all others to a copy of the original.
 """
 
 import contextlib
+import math
+import os
 import sys
 import threading
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from gpuint._trace import arrays, blame, tables
 from gpuint._trace.graph import Graph
@@ -23,6 +27,7 @@ def _spherical_jn(graph: Graph, n: Any, z: Any, derivative: bool = False) -> Any
 
     if not derivative:
         return j(n)
+    n = arrays.lift(graph, n) if np.ndim(n) else n
     return (n * j(abs(n - 1)) - (n + 1) * j(n + 1)) / (2 * n + 1)  # DLMF 10.51.1
 
 
@@ -32,13 +37,9 @@ def _spline(graph: Graph, spline: Any, x: Any, nu: int = 0, extrapolate: Any = N
     if spline.axis != 0 and arrays.lift(graph, x).ndim:
         raise blame.refuse("looks up a traced array in a spline whose axis is not 0")
     if isinstance(spline, interpolate.BSpline):
-        if spline.c.ndim > 1:
-            raise blame.refuse("calls a BSpline with vector values. Use CubicSpline, or one each")
-        inside = slice(spline.k, len(spline.t) - spline.k)
-        whole = interpolate.PPoly.from_spline(spline)
-        spline = interpolate.PPoly(
-            whole.c[:, inside][:, :-1] if spline.k else whole.c, whole.x[inside]
-        )
+        knots = np.unique(spline.t[spline.k : len(spline.t) - spline.k])
+        taylor = [spline(knots[:-1], m) / math.factorial(m) for m in range(spline.k, -1, -1)]
+        spline = interpolate.PPoly(np.moveaxis(np.array(taylor), spline.axis + 1, 1), knots)
     elif isinstance(spline, interpolate.BPoly):
         spline = interpolate.PPoly.from_bernstein_basis(spline)
     spline = spline.derivative(nu) if nu else spline
@@ -52,6 +53,7 @@ def _by_name(name: str) -> Callable[..., Any]:
 _TARGETS: list[tuple[str, Callable[[Any], Any], Callable[..., Any]]] = [
     ("scipy.special", lambda module: module.spherical_jn, _spherical_jn),
     ("scipy.interpolate", lambda module: module.PPoly.__call__, _spline),
+    ("scipy.interpolate", lambda module: module.BPoly.__call__, _spline),
     ("scipy.interpolate", lambda module: module.BSpline.__call__, _spline),
     ("scipy.integrate", lambda module: module.trapezoid, _by_name("trapezoid")),
     ("scipy.integrate", lambda module: module.simpson, _by_name("simpson")),
@@ -59,18 +61,19 @@ _TARGETS: list[tuple[str, Callable[[Any], Any], Callable[..., Any]]] = [
 
 
 class _Hook(NamedTuple):
-    function: types.FunctionType
-    original: types.FunctionType
+    function: Any
+    original: Any
     stub: types.CodeType
 
 
 _hooks: dict[int, _Hook | None] = {}
-_lock = threading.Lock()
-_traces = 0
+_lock = threading.RLock()
+_traces: dict[object, int] = {}  # each with its thread
 
 
 def _make_hook(number: int, function: Any) -> _Hook | None:
-    if not isinstance(function, types.FunctionType):
+    is_known = any(hook and hook.function is function for hook in _hooks.values())
+    if is_known or not isinstance(function, types.FunctionType):
         return None
     original = types.FunctionType(
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
@@ -96,29 +99,50 @@ def dispatch(number: int, arguments: tuple[Any, ...], keywords: dict[str, Any]) 
     return hook.original(*arguments, **keywords)
 
 
-def find_new() -> bool:
+def _find_new() -> None:
     """Look for functions of modules that have been imported since last time."""
-    known = len(_hooks)
     for number, (name, find, _) in enumerate(_TARGETS):
         if number not in _hooks and name in sys.modules:
             with contextlib.suppress(AttributeError):  # another thread is importing it
-                _hooks.setdefault(number, _make_hook(number, find(sys.modules[name])))
-    return len(_hooks) > known
+                _hooks[number] = _make_hook(number, find(sys.modules[name]))
+
+
+def count() -> int:
+    """Return how many of the functions have been imported by now."""
+    with _lock:
+        _find_new()
+        return len(_hooks)
 
 
 @contextlib.contextmanager
-def hooked() -> Iterator[None]:
-    """Keep the stubs in place, until the last of all threads' traces ends."""
-    global _traces
+def hooked() -> Iterator[int]:
+    """Keep the stubs in place, until the last of all threads' traces ends. Yields their count."""
+    me = object()
     try:
         with _lock:
-            _traces += 1
-            find_new()
-            for hook in filter(None, list(_hooks.values())):
-                hook.function.__code__ = hook.stub
-        yield
+            _traces[me] = threading.get_ident()
+            _find_new()
+            known = len(_hooks)
+            _swap()
+        yield known
     finally:
         with _lock:
-            _traces -= 1
-            for hook in filter(None, list(_hooks.values()) if _traces == 0 else ()):
-                hook.function.__code__ = hook.original.__code__
+            _traces.pop(me, None)
+            _swap()
+
+
+def _swap() -> None:
+    for hook in _hooks.values():
+        if hook is not None:
+            hook.function.__code__ = hook.stub if _traces else hook.original.__code__
+
+
+def _after_fork() -> None:
+    """Forget the threads that a child does not have, one of which may have held the lock."""
+    global _lock, _traces
+    _lock = threading.RLock()
+    _traces = {key: thread for key, thread in _traces.items() if thread == threading.get_ident()}
+    _swap()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -5,21 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuint._inputs import as_array, on_host
+from gpuint._inputs import on_host
 from gpuint._trace import arrays, blame
 from gpuint._trace.graph import ARRAYS, Graph
-from gpuint._trace.scalars import NAN, ONE, ZERO, Real
-from gpuint._trace.values import TracedArray
+from gpuint._trace.scalars import NAN, Real
+from gpuint._trace.values import Traced, TracedComplex
 
 Column = tuple[int, int, int]  # an input, and the nodes of an offset and a stride in it
 
 LINEAR = 0  # as a table's terms: it holds a value at each knot
 
 
+def _stored(graph: Graph, array: NDArray[Any]) -> Column:
+    return ARRAYS, graph.store(array), graph.literal(8)
+
+
 def _column(graph: Graph, vector: Any) -> Column | None:
     """Return where a real vector lies in memory, unless it is computed."""
     if isinstance(vector, np.ndarray):
-        return ARRAYS, graph.store(vector), graph.literal(8)
+        return _stored(graph, vector)
     item = vector.items.flat[0]
     if not arrays.is_lazy(vector, 0) or graph.nodes[item.node][0] != "load":
         return None
@@ -47,9 +51,7 @@ def _look_up(graph: Graph, x: Any, count: int, knots: Column, values: Column, te
 
 
 def _vector(graph: Graph, value: Any, name: str) -> Any:
-    vector = (
-        arrays.lift(graph, value) if arrays.holds_traced(value) else on_host(as_array(value, name))
-    )
+    vector = arrays.lift(graph, value) if arrays.holds_traced(value) else arrays.as_data(value)
     if not vector.shape and arrays.holds_traced(value):
         raise blame.refuse(f"passes a traced number as interp's {name}. {blame.WHOLE}")
     if vector.ndim != 1 or not vector.size:
@@ -62,21 +64,39 @@ def _require_ascending(knots: NDArray[Any], name: str) -> None:
         raise ValueError(f"{name} must be finite and in ascending order. Sort the table first")
 
 
+def _joined(graph: Graph, re: Any, im: Any) -> Any:
+    return arrays.elementwise(graph, TracedComplex, [re, im])
+
+
+def _computed(graph: Graph, x: Any, xp: Any, fp: Any, knots: Column | None) -> Any:
+    """Interpolate in a table that is not all in memory. Computed knots are searched one by one."""
+    count = len(xp)
+    if count == 1:
+        return np.zeros_like(x) + fp[0]
+    if knots is None:
+        piece = np.sum(x[..., None] >= xp[1:-1], -1)
+    else:
+        place = _look_up(graph, x, count, knots, _stored(graph, np.arange(count)), LINEAR)
+        piece = np.minimum(np.floor(place), count - 2)
+    x0, x1, y0, y1 = xp[piece], xp[piece + 1], fp[piece], fp[piece + 1]
+    return np.select([x >= x1, x <= x0], [y1, y0], (y1 - y0) / (x1 - x0) * (x - x0) + y0)
+
+
 def interp(graph: Graph, x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     """Trace numpy.interp."""
     x, xp, fp = arrays.lift(graph, x), _vector(graph, xp, "xp"), _vector(graph, fp, "fp")
     if len(xp) != len(fp):
         raise ValueError(f"xp has {len(xp)} points, but fp has {len(fp)}")
+    if xp.dtype.kind == "c":
+        raise TypeError("xp is complex, but must be real")
     if isinstance(xp, np.ndarray):
         _require_ascending(xp, "xp")
     if fp.dtype.kind == "c":
-        y = interp(graph, x, xp, fp.real) + 1j * interp(graph, x, xp, fp.imag)
+        y = _joined(graph, interp(graph, x, xp, fp.real), interp(graph, x, xp, fp.imag))
     elif (knots := _column(graph, xp)) and (values := _column(graph, fp)):
         y = _look_up(graph, x, len(xp), knots, values, LINEAR)
-    else:  # a computed table: add up the part of each rise that lies before x
-        xp, fp = arrays.lift(graph, xp), arrays.lift(graph, fp)
-        passed = np.where(x[..., None] >= xp[1:], ONE, (x[..., None] - xp[:-1]) / np.diff(xp))
-        y = fp[0] + np.sum(np.diff(fp) * np.maximum(passed, ZERO), -1)
+    else:
+        y = _computed(graph, x, arrays.lift(graph, xp, 0), arrays.lift(graph, fp, 0), knots)
     y = y if left is None else np.where(x < xp[0], left, y)
     return y if right is None else np.where(x > xp[-1], right, y)
 
@@ -92,11 +112,10 @@ def piecewise(graph: Graph, x: Any, knots: NDArray[Any], c: NDArray[Any], extrap
         return arrays.stack(graph, rows, x.ndim)
     if c.dtype.kind == "c":
         re, im = (piecewise(graph, x, knots, part, extrapolate) for part in (c.real, c.imag))
-        return re + 1j * im
+        return _joined(graph, re, im)
     if extrapolate == "periodic":
         x = knots[0] + (x - knots[0]) % (knots[-1] - knots[0])
-    columns = [(ARRAYS, graph.store(array), graph.literal(8)) for array in (knots, c.T)]
-    y = _look_up(graph, x, len(knots), *columns, terms=len(c))
+    y = _look_up(graph, x, len(knots), _stored(graph, knots), _stored(graph, c.T), len(c))
     return y if extrapolate else np.where((x < knots[0]) | (x > knots[-1]), NAN, y)
 
 
@@ -105,10 +124,20 @@ class Table(np.ndarray[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         entries = key if isinstance(key, tuple) else (key,)
-        traced = next((e for e in entries if isinstance(e, Real | TracedArray)), None)
+        traced = next((e for e in entries if isinstance(e, Traced)), None)
         if traced is None:
             return super().__getitem__(key)
         return arrays.lift(traced.graph, np.asarray(self), 0)[key]
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if array.ndim == 0 else array.view(Table)
+
+
+def share(array: NDArray[Any]) -> Table:
+    """Return whole data as a function sees it: read-only, and as wide as traced values are."""
+    values = on_host(array)
+    if values.dtype.kind != "b":
+        values = values.astype(np.promote_types(values.dtype, np.int64), copy=False)
+    table = values.view(Table)
+    table.flags.writeable = False
+    return table

@@ -8,11 +8,10 @@ import numpy as np
 
 from gpuint._arguments import Whole
 from gpuint._errors import TraceError
-from gpuint._inputs import on_host
-from gpuint._trace import arrays, branches, complexes, nested, numpy_api, scipy_api  # noqa: F401
-from gpuint._trace.graph import FIRST_ARGUMENT, Graph, Recipe
+from gpuint._trace import arrays, blame, branches, complexes, nested, scipy_api, tables
+from gpuint._trace import shapes as shapes  # fills values.FUNCTIONS, with the modules it imports
+from gpuint._trace.graph import ELEMENT, FIRST_ARGUMENT, Graph, Recipe
 from gpuint._trace.scalars import Real
-from gpuint._trace.tables import Table
 from gpuint._trace.values import Traced, TracedArray, escaped, tracing
 
 
@@ -28,18 +27,33 @@ class Trace(NamedTuple):
 
 
 def _record(make: Callable[[Graph], Trace]) -> Trace:
-    graph = Graph()
-    token = tracing.set(graph)
+    trace = _run(make)
+    if trace.graph.has_objects and trace.graph.has_complex:
+        from gpuint._trace import objects
+
+        with objects.watched():
+            trace = _run(make)
+    graph, recipe = trace.graph, trace.recipe
+    known = ELEMENT | sum(graph.free[variable] for variable in recipe.variables)
+    if any(graph.free[part] & ~known for output in recipe.outputs for part in output):
+        raise escaped()  # from an inner integrand
+    return trace
+
+
+def _run(make: Callable[[Graph], Trace]) -> Trace:
+    graph, hooks = Graph(), 0
+    tokens = tracing.set(graph), blame.refusals.set([])
     try:
-        with scipy_api.hooked():
+        with scipy_api.hooked() as hooks:
             return make(graph)
     except TraceError:
-        if not scipy_api.find_new():  # which the function itself has only now imported
+        if scipy_api.count() == hooks:  # else the function itself has only now imported SciPy
             raise
     finally:
         graph.is_open = False
-        tracing.reset(token)
-    return _record(make)
+        tracing.reset(tokens[0])
+        blame.refusals.reset(tokens[1])
+    return _run(make)
 
 
 def _stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
@@ -50,12 +64,7 @@ def _stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
         return value
     array, ndim = value
     if ndim == array.ndim > 0 and isinstance(array, np.ndarray):  # NumPy does the shared work
-        values = on_host(array)
-        if values.dtype.kind in "fc":
-            values = values.astype(np.result_type(values, float), copy=False)
-        table = values.view(Table)
-        table.flags.writeable = False
-        return table
+        return tables.share(array)
     source, kind = FIRST_ARGUMENT + len(inputs), array.dtype.kind
     inputs.append(value)
     if ndim == 0:
@@ -63,7 +72,7 @@ def _stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
     start = graph.add("start", source) if value.batch else graph.literal(0)
     strides = [graph.add("stride", (source, axis)) for axis in range(ndim)]
     data = arrays.stored(graph, source, start, strides, array.shape[-ndim:], kind)
-    data.is_shared = True
+    data.is_writable = False
     return data
 
 
@@ -74,8 +83,11 @@ def _components(
 
     Returns their count, whether the values are complex, and each unrolled item's parts.
     """
+    if isinstance(value, Real):
+        return 1, False, ((value.node,),)
     value = arrays.unroll(value, range(axes, value.ndim))
-    rest, binders = Real(graph, graph.add("component", None)), {}
+    rest: Any = Real(graph, graph.add("component", None))
+    binders = {}
     lazy = [axis for axis in range(axes) if arrays.is_lazy(value, axis)]
     for axis in reversed(lazy):
         index = rest
@@ -115,7 +127,7 @@ def trace_integrand(
     points: Any,
     guard: bool,
 ) -> Trace:
-    """Trace f(x, *arguments) and its lower and upper limits. In several dimensions x is a vector."""
+    """Trace f(x, *arguments) and its limits. In several dimensions x is a vector."""
 
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []

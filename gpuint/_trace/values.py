@@ -4,9 +4,11 @@ Whatever is done to one becomes a call of a NumPy function by name, which `numpy
 """
 
 import contextvars
+import math
+import numbers
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +16,17 @@ from numpy.typing import NDArray
 from gpuint._trace import blame
 from gpuint._trace.graph import Graph
 
-# By NumPy's name, what takes the graph and then that function's arguments. `numpy_api` fills it.
+# By NumPy's name, what takes the graph and then that function's arguments. `numpy_api` fills it,
+# with `reductions` and `shapes`.
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 tracing: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("tracing", default=None)
 
-_METHODS = "sum prod mean var std max min any all dot clip round cumsum cumprod conj conjugate"
-_METHODS += " copy ravel flatten squeeze take trace astype"
+_METHOD_NAMES = (
+    "sum prod mean var std max min any all dot clip round cumsum cumprod conj conjugate copy ravel "
+    "flatten squeeze swapaxes take trace diagonal repeat astype"
+)
+_METHODS = frozenset(_METHOD_NAMES.split())
 
 
 def current_graph() -> Graph | None:
@@ -40,10 +46,21 @@ def _operators(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return _operator(name), _operator(name, reflected=True)
 
 
+def _equality(name: str) -> Callable[..., Any]:
+    def method(self: "Traced", other: Any) -> Any:
+        is_foreign = other is None or isinstance(other, str)
+        return NotImplemented if is_foreign else self.call(name, self, other)
+
+    return method
+
+
 def _is_public(function: Any) -> bool:
     """Say whether a ufunc is NumPy's or SciPy's own, and no namesake."""
-    homes = (np, sys.modules.get("scipy.special"))
-    return any(getattr(home, function.__name__, None) is function for home in homes)
+    name = function.__name__
+    return (
+        vars(np).get(name) is function
+        or getattr(sys.modules.get("scipy.special"), name, None) is function
+    )
 
 
 class Traced:
@@ -59,7 +76,7 @@ class Traced:
             raise escaped()
         function = FUNCTIONS.get(name)
         if function is None:
-            self.fail(
+            raise (
                 blame.refuse(
                     f"calls {name} on a traced value, which gpuint cannot trace. Write it with the "
                     "functions that docs/functions.md lists, or tabulate it for numpy.interp or "
@@ -68,25 +85,22 @@ class Traced:
             )
         return function(self.graph, *arguments, **keywords)
 
-    def fail(self, error: Exception) -> NoReturn:
-        """Raise an error that ends the trace, even if the user's code catches it."""
-        self.graph.refusal = self.graph.refusal or error
-        raise error
-
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         name = ufunc.__name__ if _is_public(ufunc) else f"the ufunc {ufunc.__name__}"
         if method != "__call__":
             return self.call(f"{name}.{method}", *inputs, **keywords)
-        if "out" in keywords and not isinstance(keywords["out"][0], Traced):
-            self.fail(
-                blame.refuse(
-                    "writes a traced value into an array of numbers. Write a = a + b in place of "
-                    "a += b, and use no out="
-                )
+        if not keywords:
+            return self.call(name, *inputs)
+        out, *others = keywords.pop("out", [None])
+        if keywords or others:
+            raise blame.refuse(f"passes {', '.join(keywords) or 'out'}= to {name}. Leave that out")
+        if not isinstance(out, Traced) and out.dtype != object:
+            raise blame.refuse(
+                "writes a traced value into an array of numbers. Write a = a + b in place of "
+                "a += b, and use no out="
             )
-        if keywords:
-            self.fail(blame.refuse(f"passes {', '.join(keywords)}= to {name}. Leave that out"))
-        return self.call(name, *inputs)
+        out[...] = self.call(name, *inputs)
+        return out
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         home = str(function.__module__)
@@ -96,10 +110,12 @@ class Traced:
         return self.call(name, *arguments, **keywords)
 
     def __getattr__(self, name: str) -> Any:
-        if name in _METHODS.split():
+        if name in _METHODS:
             return lambda *arguments, **keywords: self.call(name, self, *arguments, **keywords)
         if isinstance(vars(np).get(name), np.ufunc):  # how NumPy works on an array of objects
             return lambda *others: self.call(name, self, *others)
+        if name == "__array_interface__":
+            self.graph.has_objects = True
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     __add__, __radd__ = _operators("add")
@@ -116,15 +132,15 @@ class Traced:
     __xor__, __rxor__ = _operators("bitwise_xor")
     __lt__, __gt__ = _operators("less")
     __le__, __ge__ = _operators("less_equal")
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __eq__, __ne__ = _equality("equal"), _equality("not_equal")
     __neg__, __pos__ = _operator("negative"), _operator("positive")
     __abs__, __invert__ = _operator("absolute"), _operator("invert")
     __floor__, __ceil__, __trunc__ = _operator("floor"), _operator("ceil"), _operator("trunc")
     __round__ = _operator("round")
-    __getitem__ = _operator("subscript")
+    __getitem__, __setitem__ = _operator("subscript"), _operator("assign")
 
     def __hash__(self) -> int:
-        self.fail(
+        raise (
             blame.refuse(
                 "uses a traced value as a key, in a dict, a set or a cache. Leave out the cache, "
                 "or choose with numpy.select"
@@ -135,19 +151,19 @@ class Traced:
         return bool(self.call("decide", self))
 
     def __float__(self) -> float:
-        self.fail(blame.refuse_conversion("float"))
+        raise (blame.refuse_conversion("float"))
 
     def __complex__(self) -> complex:
-        self.fail(blame.refuse_conversion("complex"))
+        raise (blame.refuse_conversion("complex"))
 
     def __int__(self) -> int:
-        self.fail(blame.refuse_conversion("int"))
+        raise (blame.refuse_conversion("int"))
 
     __index__ = __int__
 
     def __iter__(self) -> Iterator[Any]:
         if not self.shape:
-            raise blame.refuse(f"loops over or unpacks a traced number. {blame.WHOLE}")
+            raise blame.object_to(f"loops over or unpacks a traced number. {blame.WHOLE}")
         return (self[i] for i in range(self.shape[0]))
 
     def __format__(self, specification: str) -> str:
@@ -175,7 +191,7 @@ class Traced:
     @property
     def size(self) -> int:
         """The number of values."""
-        return int(np.prod(self.shape))
+        return math.prod(self.shape)
 
     @property
     def real(self) -> Any:
@@ -192,6 +208,10 @@ class Traced:
         """The axes reversed."""
         return self.call("transpose", self)
 
+    def transpose(self, *axes: Any) -> Any:
+        """Return the axes in another order."""
+        return self.call("transpose", self, axes[0] if len(axes) == 1 else axes or None)
+
     def reshape(self, *shape: Any) -> Any:
         """Return the same values in another shape."""
         return self.call("reshape", self, shape[0] if len(shape) == 1 else shape)
@@ -200,13 +220,17 @@ class Traced:
 def escaped() -> Exception:
     """Return the error for a stand-in that has outlived its trace."""
     return blame.refuse(
-        "uses a traced value from an earlier call. Do not keep such values in a cache, a list or "
-        "an attribute"
+        "uses a traced value from a call that has ended. Do not keep such values in a cache, a "
+        "list or an attribute"
     )
 
 
 class TracedReal(Traced):
-    """A real number. `kind` is "f", or "i" or "b" if it is known to be whole or a truth value."""
+    """A real number.
+
+    `kind` is "b" for a truth value, "i" for an integer, which is never -0, "w" for a float that is
+    whole unless it is infinite or NaN, and "f" for any other.
+    """
 
     __slots__ = ("kind", "node")
 
@@ -226,34 +250,18 @@ class TracedComplex(Traced):
 
     def __init__(self, re: TracedReal | None, im: TracedReal) -> None:
         self.graph, self.re, self.im = im.graph, re, im
+        self.graph.has_complex = True
 
     @property
     def dtype(self) -> np.dtype[Any]:
         """The type that NumPy would compute in."""
         return np.dtype(complex)
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "__array_interface__":
-            self._check_boxing()
-        return super().__getattr__(name)
-
-    def _check_boxing(self) -> None:
-        """NumPy is putting this in an array of objects, all of which it will take for real."""
-        for frame, _ in blame.callers():
-            if frame.f_globals is globals():
-                continue
-            if blame.package(frame) == "gpuint":
-                return
-            if {"real", "imag", "angle", "norm", "iscomplexobj"} & set(frame.f_code.co_names):
-                self.fail(
-                    blame.refuse(
-                        "makes a NumPy array of complex traced values, whose real, imag, angle and "
-                        f"norm would be wrong. {blame.STACK}"
-                    )
-                )
-
 
 Scalar = TracedReal | TracedComplex
+
+numbers.Number.register(TracedReal)  # for numpy.isscalar
+numbers.Number.register(TracedComplex)
 
 
 def _in_place(name: str) -> Callable[..., Any]:
@@ -264,39 +272,76 @@ def _in_place(name: str) -> Callable[..., Any]:
     return method
 
 
+class View(NamedTuple):
+    """How an array comes from another, with which NumPy may have it share memory."""
+
+    source: "TracedArray"
+    make: Callable[[Any], "TracedArray"]  # from the source
+    move: Callable[[Any], Any] | None  # the same in NumPy; None if it cannot be written through
+
+
 class TracedArray(Traced):
     """An array of traced scalars.
 
     Along a lazy axis, `items` holds one expression in that axis's index, however long the axis is.
-    Along any other it holds each value.
+    Along any other it holds each value. An assignment replaces `items` and never changes it, which
+    is how a view sees that it must be made again.
     """
 
-    __slots__ = ("is_shared", "items", "shape")
+    __slots__ = ("_items", "_seen", "is_writable", "shape", "view")
 
     def __init__(self, graph: Graph, shape: tuple[int, ...], items: NDArray[Any]) -> None:
-        self.graph, self.shape, self.items = graph, shape, items
-        self.is_shared = False  # whether NumPy would have it share memory that `items` does not
+        self.graph, self.shape, self._items = graph, shape, items
+        self.is_writable = True
+        self.view: View | None = None
+
+    def follow(self, view: View) -> None:
+        """Make this array, which `view.make` has just returned, change with its source."""
+        self.view, self._seen = view, view.source.items
+        self.is_writable = view.source.is_writable and view.move is not None
+
+    @property
+    def items(self) -> NDArray[Any]:
+        """The scalars, as they are now."""
+        view = self.view
+        if view is not None and view.source.items is not self._seen:
+            self._seen = view.source.items
+            if view.move is None or self.locate()[0] is not self:
+                self._items = view.make(view.source).items
+        return self._items
+
+    @items.setter
+    def items(self, items: NDArray[Any]) -> None:
+        self._items = items
+
+    def locate(self) -> tuple["TracedArray", NDArray[Any]]:
+        """Return the array that owns this one's values, and the flat place of each in it."""
+        if self.view is not None and self.view.move is not None:
+            owner, places = self.view.source.locate()
+            moved = self.view.move(places)
+            if np.may_share_memory(moved, places):
+                return owner, moved
+            self.view = None  # NumPy made a copy
+        return self, np.arange(self.size).reshape(self.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
         """The type that NumPy would compute in."""
-        return np.result_type(bool, *{item.dtype for item in self.items.flat})
+        return np.result_type(*{item.dtype for item in self.items.flat} or {float})
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if dtype is not None and np.dtype(dtype) != object:
-            self.fail(blame.refuse_conversion("float"))
+            raise (blame.refuse_conversion("float"))
         items: NDArray[Any] = self.call("unroll", self).items
-        for item in items.flat:
-            if isinstance(item, TracedComplex):
-                item._check_boxing()
-                break
+        self.graph.has_objects = True
         return items.copy()
 
-    __setitem__ = _operator("assign")
     __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
     __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
     __ipow__, __imod__ = _in_place("power"), _in_place("remainder")
     __iand__, __ior__ = _in_place("bitwise_and"), _in_place("bitwise_or")
+    __ixor__, __ifloordiv__ = _in_place("bitwise_xor"), _in_place("floor_divide")
+    __imatmul__ = _in_place("matmul")

@@ -1,0 +1,125 @@
+"""Reading and writing traced arrays by NumPy's indices, which may themselves be traced."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuint._trace import arrays, blame
+from gpuint._trace.arrays import build, elementwise, holds_traced, is_lazy, lift, pick, unroll
+from gpuint._trace.graph import Graph
+from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real
+from gpuint._trace.values import Traced, TracedArray
+
+_BASIC = (int, np.integer, slice, type(None), type(...))
+
+
+def _complete(key: Any, ndim: int) -> list[Any]:
+    """Return a key with one entry for each axis, and any None."""
+    entries = list(key) if isinstance(key, tuple) else [key]
+    missing = ndim - sum(entry is not None and entry is not ... for entry in entries)
+    if missing < 0:
+        raise IndexError(f"too many indices for an array with {ndim} dimensions")
+    at = next((i for i, entry in enumerate(entries) if entry is ...), len(entries))
+    return [*entries[:at], *[slice(None)] * missing, *entries[at + 1 :]]
+
+
+def subscript(graph: Graph, array: Any, key: Any) -> Any:
+    """Return array[key], as NumPy does. A traced index that is out of range gives NaN."""
+    entries = key if isinstance(key, tuple) else (key,)
+    if not array.shape:
+        if any(entry is not None and entry is not ... for entry in entries):
+            raise blame.object_to(f"indexes a traced number. {blame.WHOLE}")
+        return arrays.lazy(array, (1,) * entries.count(None))
+    if all(isinstance(entry, _BASIC) and not isinstance(entry, bool) for entry in entries):
+        full = [int(e) if isinstance(e, np.integer) else e for e in _complete(key, array.ndim)]
+        return arrays.view(array, lambda source: pick(source, full), lambda places: places[key])
+    is_vector = array.ndim == len(entries) == 1
+    if not holds_traced(key):
+        if is_vector and is_lazy(array, 0):
+            index = lift(graph, np.arange(len(array))[key])
+            return elementwise(graph, lambda i: pick(array, [i]), [index])
+        items = unroll(array).items[key]
+        return build(graph, items.shape, items) if isinstance(items, np.ndarray) else items
+    if is_vector:
+        return elementwise(graph, lambda i: _look_up(array, [i]), [lift(graph, entries[0])])
+    complete = _complete(key, array.ndim)
+    if not all(isinstance(entry, (*_BASIC, Real)) for entry in complete):
+        raise blame.refuse(
+            "indexes an array of several axes with a traced array. Use numpy.where in place of a "
+            "mask, or index one row at a time"
+        )
+    # In NumPy this would be a view, but its place is not known, so it cannot be written through.
+    return arrays.view(array, lambda source: _look_up(source, complete), None)
+
+
+def _look_up(array: Any, key: list[Any]) -> Any:
+    """Index with traced numbers, each of which may be out of range."""
+    at = next((i for i, entry in enumerate(key) if isinstance(entry, Traced)), None)
+    if at is None:
+        return array[tuple(key)]
+    graph, index = array.graph, key[at]
+    if not isinstance(index, Real) or index.kind not in "iw":
+        raise blame.refuse(
+            "indexes with a traced value that is no whole number. Round it with numpy.floor, or "
+            "use numpy.where in place of a mask"
+        )
+    axis = sum(entry is not None for entry in key[:at])
+    count = array.shape[axis]
+    if not count:
+        raise IndexError(f"axis {axis} is empty, so no index fits it")
+    length = Real(graph, graph.length(count), "i")
+    position: Any = np.where(index < ZERO, index + length, index)
+    safe = np.fmin(np.fmax(position, ZERO), length - ONE)
+    before = [slice(None)] * axis
+    after = [slice(None)] * (array.ndim - axis - 1)
+    if is_lazy(array, axis):
+        chosen = pick(array, [*before, safe, *after])
+    else:
+        rows = [pick(array, [*before, i, *after]) for i in range(count)]
+        chosen = np.select([safe == Exact(i) for i in range(count - 1)], rows[:-1], rows[-1])
+    missing = Real(graph, graph.literal(NAN), "w")  # so that a whole number may index in its turn
+    chosen = lift(graph, np.where(safe == position, chosen, missing))
+    rest = [*key[:at], *key[at + 1 :]]
+    return _look_up(chosen, rest) if rest else chosen
+
+
+def assign(graph: Graph, array: Any, key: Any, value: Any) -> None:
+    """Do array[key] = value."""
+    if not array.shape:
+        raise blame.refuse("assigns into a traced number. Use numpy.where, or an `if`")
+    if not array.is_writable:
+        raise blame.refuse(
+            "changes an argument, or a view that cannot be written to. Make a new array, as in "
+            "y = y * 2, or with numpy.where"
+        )
+    value, dtype = lift(graph, value), array.dtype
+    if value.dtype.kind == "c" and dtype.kind != "c":
+        raise blame.refuse("writes a complex value into a real traced array. Use a = a + b")
+    value = arrays.convert(value, dtype) if value.dtype != dtype else value
+    if holds_traced(key):
+        mask = lift(graph, key) if not isinstance(key, tuple) else None
+        if mask is None or mask.dtype != bool or mask.shape != array.shape or value.shape:
+            raise blame.refuse("assigns at a traced index. Use numpy.where")
+        key, value = ..., np.where(mask, value, array)
+    is_all = key is ... or (isinstance(key, slice) and key == slice(None))
+    if is_all and array.view is None and value.shape in ((), array.shape):
+        array.items = elementwise(graph, lambda _, new: new, [array, value]).items
+        return
+    owner, places = array.locate()
+    # For each of the owner's values, the place of its new one, or -1. NumPy does the broadcasting.
+    chosen, sources = places[key], np.full(owner.size, -1)
+    spread = np.empty(np.shape(chosen), int)
+    spread[...] = np.arange(value.size).reshape(value.shape)
+    sources[chosen] = spread
+    owner.items = _replaced(owner, sources.reshape(owner.shape), value)
+
+
+def _replaced(array: TracedArray, sources: Any, value: Any) -> Any:
+    """Return an array's items, with those of `value` wherever `sources` has a place in it."""
+    is_new = sources >= 0
+    if array.items.shape != array.shape and value.ndim < 2 and value.size:
+        new = value[np.maximum(sources, 0)] if value.shape else value
+        return array.call("where", is_new, new, array).items
+    items = unroll(array).items.copy()
+    items[is_new] = arrays.items_of(unroll(value)).reshape(-1)[sources[is_new]]
+    return items

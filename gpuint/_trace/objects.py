@@ -1,0 +1,90 @@
+"""Catches NumPy taking complex traced values for real.
+
+numpy.array([z, w]) holds traced values as objects. The `real` of such an array is the array itself
+and its `imag` is zero, and no protocol tells us. So a function that makes both object arrays and
+complex values is traced once more, under the hook that debuggers use.
+"""
+
+import collections
+import contextlib
+import dis
+import functools
+import sys
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+import numpy as np
+
+from gpuint._trace import blame
+from gpuint._trace.values import Traced, TracedComplex
+
+_PARTS = ("real", "imag")
+_FUNCTIONS = (*_PARTS, "angle", "norm", "iscomplex", "iscomplexobj", "isreal", "isrealobj")
+_VARIABLES = ("LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF", "LOAD_GLOBAL")
+
+_MISREAD = (
+    "may take the real or imaginary part, angle or norm of a NumPy array of complex traced values, "
+    f"which would be wrong. {blame.STACK}"
+)
+
+
+@functools.lru_cache(256)
+def _reads(code: CodeType) -> dict[int, list[tuple[int, str | None]]]:
+    """Return by line the offset of each .real and .imag, and the variable before it, if any."""
+    found: dict[int, list[tuple[int, str | None]]] = collections.defaultdict(list)
+    variable, line = None, 0
+    lines = dict(dis.findlinestarts(code))
+    for step in dis.get_instructions(code):
+        line = lines.get(step.offset) or line
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _PARTS:
+            found[line].append((step.offset, None if step.is_jump_target else variable))
+        variable = step.argval if step.opname in _VARIABLES else None
+    return dict(found)
+
+
+def _is_misread(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(isinstance(item, TracedComplex) or _is_misread(item) for item in value)
+    if not isinstance(value, np.ndarray) or value.dtype != object:
+        return False
+    return any(isinstance(item, TracedComplex | complex) for item in value.flat)
+
+
+@contextlib.contextmanager
+def watched() -> Iterator[None]:
+    """Refuse what reads parts of such an array, or parts of something that cannot be seen."""
+    doubts: dict[tuple[CodeType, int], blame.Line] = {}
+    harmless = set()
+
+    def on_line(frame: FrameType, event: str, _: object) -> Any:
+        code = frame.f_code
+        for offset, name in _reads(code).get(frame.f_lineno, ()) if event == "line" else ():
+            value = frame.f_locals.get(name or "", frame.f_globals.get(name or ""))
+            if _is_misread(value):
+                blame.refuse(_MISREAD)
+            elif value is None:
+                doubts[code, offset] = code.co_filename, frame.f_lineno
+        return on_line
+
+    def on_call(frame: FrameType, event: str, _: object) -> Any:
+        code, caller = frame.f_code, frame.f_back
+        if blame.package(frame) not in blame.LIBRARIES:
+            return on_line if _reads(code) else None
+        if code.co_name in _FUNCTIONS and code.co_argcount and caller:
+            value = frame.f_locals[code.co_varnames[0]]
+            if isinstance(value, Traced):
+                harmless.add((caller.f_code, caller.f_lasti))
+            elif _is_misread(value):
+                blame.refuse(_MISREAD)
+        return None
+
+    previous = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        yield
+    finally:
+        sys.settrace(previous)
+    for place, line in doubts.items():
+        if place not in harmless:
+            raise blame.refuse(_MISREAD, line)
