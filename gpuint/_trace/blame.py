@@ -133,9 +133,9 @@ def explain(error: Exception, on_branch: bool) -> None:
 
 
 def _holds_traced(places: list[Place]) -> bool:
-    """Say whether the library's frames, up to the user's, were given traced values."""
+    """Say whether the library's frames, up to the user's or ours, were given traced values."""
     for frame, _ in places:
-        if package(frame) not in LIBRARIES:
+        if package(frame) not in ("numpy", "scipy"):
             break
         for value in frame.f_locals.values():
             kind = type(value).__module__

@@ -76,7 +76,9 @@ def _look_up(array: Any, key: list[Any]) -> Any:
         chosen = pick(array, [*before, safe, *after])
     else:
         rows = [pick(array, [*before, i, *after]) for i in range(count)]
-        chosen = np.select([safe == Exact(i) for i in range(count - 1)], rows[:-1], rows[-1])
+        chosen = rows.pop()
+        for i, row in enumerate(rows):
+            chosen = np.where(safe == Exact(i), row, chosen)
     missing = Real(graph, graph.literal(NAN), "w")  # so that a whole number may index in its turn
     chosen = lift(graph, np.where(safe == position, chosen, missing))
     rest = [*key[:at], *key[at + 1 :]]
@@ -118,7 +120,8 @@ def _replaced(array: TracedArray, sources: Any, value: Any) -> Any:
     """Return an array's items, with those of `value` wherever `sources` has a place in it."""
     is_new = sources >= 0
     if array.items.shape != array.shape and value.ndim < 2 and value.size:
-        new = value[np.maximum(sources, 0)] if value.shape else value
+        new = value[lift(array.graph, np.maximum(sources, 0))] if value.shape else value
+        new = arrays.convert(new, array.dtype)
         return array.call("where", is_new, new, array).items
     items = unroll(array).items.copy()
     items[is_new] = arrays.items_of(unroll(value)).reshape(-1)[sources[is_new]]
