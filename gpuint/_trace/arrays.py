@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,16 +49,17 @@ def axis_index(graph: Graph, axis: int, ndim: int) -> int:
 
 def _indices(graph: Graph, shape: Shape) -> list[int]:
     ndim = len(shape)
-    return [axis_index(graph, d, ndim) if n > 1 else graph.literal(0) for d, n in enumerate(shape)]
+    return [graph.add("axis", ndim - d) if n > 1 else graph.literal(0) for d, n in enumerate(shape)]
 
 
 def lazy(item: Scalar, shape: Shape) -> Any:
     """Return the array whose every axis is lazy."""
     if not shape:
         return item
-    items = np.empty([min(n, 1) for n in shape], object)
-    if items.size:
-        items[(0,) * len(shape)] = item
+    if 0 in shape:
+        return TracedArray(item.graph, shape, np.empty([min(n, 1) for n in shape], object))
+    items = np.empty((1,) * len(shape), object)
+    items[(0,) * len(shape)] = item
     return TracedArray(item.graph, shape, items)
 
 
@@ -90,26 +91,37 @@ def lift(graph: Graph, value: Any, unrolled: int = MAX_UNROLLED) -> Any:
         if value.graph is not graph:
             raise escaped()
         return value
-    if isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64):
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject:
+            _plain(refuse_annotated, value)
+            return lift(graph, value.tolist())
+    elif isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64):
         return scalars.lift(graph, value)
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        _plain(refuse_annotated, value)
-        return lift(graph, value.tolist())
-    if isinstance(value, list | tuple) and holds_traced(value):
+    elif isinstance(value, list | tuple) and holds_traced(value):
         return stack(graph, value)
     array = as_data(value)
     if array.size <= unrolled or not array.ndim:
         items = boxed((scalars.lift(graph, x) for x in array.flat), array.shape)
         return build(graph, array.shape, items)
-    steps = [graph.length(8 * math.prod(array.shape[d + 1 :])) for d in range(array.ndim - 1)]
-    indices = _indices(graph, array.shape)
-    place = [*itertools.chain(*zip(indices, [*steps, graph.literal(8)], strict=True))]
+    return captured(graph, array)
+
+
+def captured(graph: Graph, array: NDArray[Any], *, may_change: bool = True) -> Any:
+    """Return an array of numbers as a lazy one."""
+    shape, kind = array.shape, array.dtype.kind
+    size = 16 if kind == "c" else 8
+    place = []
+    for axis, index in enumerate(_indices(graph, shape), 1):
+        is_last = axis == len(shape)
+        stride = graph.literal(size) if is_last else graph.length(size * math.prod(shape[axis:]))
+        place += [index, stride]
+    offset = graph.store(array, may_change=may_change)
 
     def read(part: int) -> int:
-        offset = graph.store(array.imag if part else array.real)
-        return graph.add("load", (ARRAYS, 0), offset, *place)
+        start = graph.add("add", None, offset, graph.literal(8)) if part else offset
+        return graph.add("load", (ARRAYS, 0), start, *place)
 
-    return lazy(of_kind(graph, array.dtype.kind, read), array.shape)
+    return lazy(of_kind(graph, kind, read), shape)
 
 
 def _plain(check: Callable[[Any, str], Any], value: Any) -> Any:
@@ -122,6 +134,8 @@ def _plain(check: Callable[[Any, str], Any], value: Any) -> Any:
 
 def as_data(value: Any) -> NDArray[Any]:
     """Return a captured value as an array of numbers."""
+    if type(value) is np.ndarray and value.dtype.char in "dD":
+        return value
     if isinstance(value, np.matrix):
         raise blame.refuse("computes with a numpy.matrix. Use numpy.asarray, and @ for products")
     return on_host(_plain(as_array, value))
@@ -143,12 +157,13 @@ def nodes_of(item: Scalar) -> list[int]:
     return [item.im.node] if item.re is None else [item.re.node, item.im.node]
 
 
-def with_nodes(item: Scalar, nodes: Sequence[int]) -> Scalar:
-    """Return a scalar like `item`, with other nodes."""
+def _rebuilt(item: Scalar, nodes: Iterator[int]) -> Scalar:
+    """Return a scalar like `item`, with the next one or two nodes."""
     graph = item.graph
     if isinstance(item, Real):
-        return Real(graph, nodes[0], item.kind)
-    return TracedComplex(None if item.re is None else Real(graph, nodes[0]), Real(graph, nodes[-1]))
+        return Real(graph, next(nodes), item.kind)
+    re = None if item.re is None else Real(graph, next(nodes))
+    return TracedComplex(re, Real(graph, next(nodes)))
 
 
 def substitute(items: NDArray[Any], binders: Mapping[int, int]) -> NDArray[Any]:
@@ -157,8 +172,7 @@ def substitute(items: NDArray[Any], binders: Mapping[int, int]) -> NDArray[Any]:
         return items
     roots = [node for item in items.flat for node in nodes_of(item)]
     new = iter(items.flat[0].graph.substitute(roots, binders))
-    changed = (with_nodes(item, [next(new) for _ in nodes_of(item)]) for item in items.flat)
-    return boxed(changed, items.shape)
+    return boxed((_rebuilt(item, new) for item in items.flat), items.shape)
 
 
 def unroll(value: Any, axes: Iterable[int] | None = None) -> Any:
@@ -179,14 +193,9 @@ def unroll(value: Any, axes: Iterable[int] | None = None) -> Any:
     return value
 
 
-def _broadcast(values: Sequence[Value]) -> Shape:
-    shapes = {value.shape for value in values} - {()}
-    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-
-
 def _align(values: Sequence[Value]) -> tuple[Shape, list[NDArray[Any]]]:
     """Return the shape that values broadcast to, and items that broadcast as they do."""
-    shape = _broadcast(values)
+    shape = np.broadcast_shapes(*{value.shape for value in values})
     held = [items_of(value) for value in values]
     if all(items.size == 1 for items in held):
         return shape, held
@@ -196,14 +205,15 @@ def _align(values: Sequence[Value]) -> tuple[Shape, list[NDArray[Any]]]:
 
 def elementwise(graph: Graph, function: Callable[..., Any], values: Sequence[Value]) -> Any:
     """Apply a function of scalars to values that broadcast."""
-    singles = []
+    singles, shapes = [], set()
     for value in values:
         if type(value) is not TracedArray:
             singles.append(value)
         elif (items := value.items).size == 1:
             singles.append(items.item())
-    if len(singles) == len(values):
-        return lazy(function(*singles), _broadcast(values))
+            shapes.add(value.shape)
+    if len(singles) == len(values) and len(shapes) < 2:
+        return lazy(function(*singles), shapes.pop() if shapes else ())
     shape, held = _align(values)
     together = np.broadcast(*held)
     results = [function(*items) for items in together]
@@ -313,9 +323,10 @@ def reduce(array: Any, loop: str, axis: int) -> Any:
     lines = array.items if axis == ndim - 1 else np.moveaxis(array.items, axis, -1)
     if is_lazy(array, axis):
         terms = [_term(loop, item) for item in lines.flat]
-        index = graph.new_index(count, [node for x in terms for node in nodes_of(x)] or [0])
-        bound = substitute(boxed(terms, lines.shape), {axis_index(graph, axis, ndim): index})
-        totals = [_loop(loop, index, term) for term in bound.flat]
+        roots = [node for term in terms for node in nodes_of(term)]
+        index = graph.new_index(count, roots or [0])
+        bound = iter(graph.substitute(roots, {axis_index(graph, axis, ndim): index}))
+        totals = [_loop(loop, index, _rebuilt(term, bound)) for term in terms]
     elif count == 0 and loop in ("amax", "amin"):
         raise ValueError("an empty array has no maximum or minimum")
     else:
@@ -324,6 +335,8 @@ def reduce(array: Any, loop: str, axis: int) -> Any:
         totals = [
             functools.reduce(_FOLDS[loop], [*empty, *(_term(loop, x) for x in row)]) for row in rows
         ]
+    if not shape:
+        return totals[0]
     moved = {
         axis_index(graph, d, ndim): axis_index(graph, d, ndim - 1)
         for d in range(axis)
@@ -348,7 +361,7 @@ def _loop(loop: str, index: int, term: Any) -> Any:
             raise blame.refuse("takes the maximum or minimum of complex values. Take abs first")
         turn = TracedComplex(None, _loop("sum", index, np.angle(term)))
         return _loop("prod", index, abs(term)) * np.exp(turn)
-    return with_nodes(term, [term.graph.add(loop, None, index, x) for x in nodes_of(term)])
+    return _rebuilt(term, (term.graph.add(loop, None, index, x) for x in nodes_of(term)))
 
 
 def each(

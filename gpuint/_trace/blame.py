@@ -14,6 +14,10 @@ WHOLE = (
     "Each element of the batch sees one number of an array argument. To hand the function a whole "
     "array, pass gpuint.whole(array)"
 )
+READ_ONLY = (
+    "changes an argument, an outer function's array, or a view that cannot be written to. Make a "
+    "new array, as in y = y * 2, with copy() or with numpy.where"
+)
 STACK = "To make a vector of traced values, use numpy.stack([...])"
 
 LIBRARIES = ("gpuint", "numpy", "scipy")
@@ -120,6 +124,8 @@ def explain(error: Exception, on_branch: bool) -> None:
         refuse(f"takes the length of a traced number. {WHOLE}", users_line(places))
     elif is_misuse and re.search(r"Traced[A-Z]|<traced|dtype\('O'\)|[Oo]bject arrays", text):
         _refuse_library(places, f" ({text})")
+    elif isinstance(error, ValueError) and text.endswith("is read-only"):
+        refuse(READ_ONLY, users_line(places))
     elif inside == "gpuint":
         return
     elif is_misuse and ("ufunc" in text or (inside in LIBRARIES and _holds_traced(places))):

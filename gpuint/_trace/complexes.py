@@ -11,7 +11,7 @@ from typing import Any
 
 from gpuint._trace import scalars
 from gpuint._trace.graph import Graph
-from gpuint._trace.scalars import HALF, ONE, TWO, ZERO, Exact, Real, exact, np, select
+from gpuint._trace.scalars import HALF, ONE, TWO, ZERO, Exact, Real, exact, np, operate, select
 from gpuint._trace.values import Scalar, TracedComplex
 
 Complex = TracedComplex
@@ -40,7 +40,7 @@ def _minus(a: Part, b: Part) -> Any:
 
 
 def _times(a: Part, b: Part) -> Any:
-    return None if a is None or b is None else a * b
+    return None if a is None or b is None else scalars.multiply(a, b)
 
 
 def _linear(combine: Callable[[Part, Part], Any]) -> Callable[[Scalar, Scalar], Complex]:
@@ -54,7 +54,9 @@ def _linear(combine: Callable[[Part, Part], Any]) -> Callable[[Scalar, Scalar], 
 
 def _plus_zero(im: Real, sign: Part) -> Any:
     """Add 0 * sign, as NumPy does when it makes a real operand complex."""
-    return im if sign is None else im - Exact(-0.0) * sign
+    if sign is None:
+        return im
+    return operate("subtract", im, operate("multiply", exact(im, -0.0), sign))
 
 
 def without_zeros(graph: Graph, number: int, depth: int = 8) -> int:
@@ -74,7 +76,7 @@ def _multiply(z: Any, w: Any) -> Complex:
     if isinstance(z, Real):
         z, w = w, z
     if isinstance(w, Real):
-        return Complex(_times(z.re, w), _plus_zero(z.im * w, z.re))
+        return Complex(_times(z.re, w), _plus_zero(_times(z.im, w), z.re))
     im = _plus(_times(z.re, w.im), _times(z.im, w.re))
     return Complex(_minus(_times(z.re, w.re), z.im * w.im), exact(z, 0) if im is None else im)
 

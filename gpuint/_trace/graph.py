@@ -46,6 +46,7 @@ LOOPS = frozenset({"sum", "prod", "amax", "amin"})
 _BINDERS = frozenset({"axis", "variable", "index"})
 _BINDING = LOOPS | {"quad"}
 _OF_ELEMENT = frozenset({"input", "start", "component"})
+_SPECIAL = _BINDERS | _BINDING | _OF_ELEMENT
 
 
 class Quad(NamedTuple):
@@ -99,31 +100,32 @@ class Graph:
 
     def add(self, *node: Any) -> int:
         """Return the number of a node, which is added if it is new."""
-        number = self._known.get(node)
-        if number is not None:
+        nodes = self.nodes
+        count = len(nodes)
+        number = self._known.setdefault(node, count)
+        if number < count:
             return number
-        number, operation = len(self.nodes), node[0]
-        if number >= self.most_nodes:
+        if count >= self.most_nodes:
+            del self._known[node]
             raise refuse(
                 f"takes the function past the limit of {MAX_NODES} operations. Replace a long "
                 "Python loop by NumPy operations on an array, and a sum"
             )
+        frees, depths = self.free, self._depth
         free = depth = 0
         for operand in node[2:]:
-            free |= self.free[operand]
-            if self._depth[operand] > depth:
-                depth = self._depth[operand]
-        if operation in _BINDERS:
-            free, self._next_bit = self._next_bit, self._next_bit << 1
-            depth = node[1] if operation == "index" else 0
-        elif operation in _BINDING:
-            free &= ~self.free[node[2]]
-        elif operation in _OF_ELEMENT:
-            free = ELEMENT
-        self._known[node] = number
-        self.nodes.append(node)
-        self.free.append(free)
-        self._depth.append(depth)
+            free |= frees[operand]
+            if depths[operand] > depth:
+                depth = depths[operand]
+        if (operation := node[0]) in _SPECIAL:
+            if operation in _BINDERS:
+                free, self._next_bit = self._next_bit, self._next_bit << 1
+                depth = node[1] if operation == "index" else 0
+            else:
+                free = free & ~frees[node[2]] if operation in _BINDING else ELEMENT
+        nodes.append(node)
+        frees.append(free)
+        depths.append(depth)
         return number
 
     def literal(self, value: float) -> int:
@@ -141,13 +143,15 @@ class Graph:
             self._lengths[count] = self.new_number(float(count))
         return self._lengths[count]
 
-    def store(self, array: NDArray[Any]) -> int:
-        """Keep a copy of real data, and return its offset in the input ARRAYS."""
+    def store(self, array: NDArray[Any], *, may_change: bool = True) -> int:
+        """Keep data as float64 or pairs of them, and return its offset in the input ARRAYS."""
         offset = self.number(_UNPLACED)
         place = self.nodes[offset][1]
         if self.numbers[place] == _UNPLACED:  # else an earlier run, for another branch, stored it
             self.numbers[place] = float(self._bytes)
-            self.arrays.append(np.array(array, np.float64, order="C").reshape(-1))
+            dtype = complex if array.dtype.kind == "c" else float
+            kept = (np.array if may_change else np.asarray)(array, dtype, order="C")
+            self.arrays.append(kept.reshape(-1).view(float))
             self._bytes += self.arrays[-1].nbytes
         return offset
 

@@ -89,11 +89,8 @@ def assign(graph: Graph, array: Any, key: Any, value: Any) -> None:
     """Do array[key] = value."""
     if not array.shape:
         raise blame.refuse("assigns into a traced number. Use numpy.where, or an `if`")
-    if not array.is_writable:
-        raise blame.refuse(
-            "changes an argument, or a view that cannot be written to. Make a new array, as in "
-            "y = y * 2, or with numpy.where"
-        )
+    if not array.is_writable or array.path is not graph.path:
+        raise blame.refuse(blame.READ_ONLY)
     value, dtype = lift(graph, value), array.dtype
     if value.dtype.kind == "c" and dtype.kind != "c":
         raise blame.refuse("writes a complex value into a real traced array. Use a = a + b")

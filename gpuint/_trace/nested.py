@@ -61,7 +61,7 @@ def _rule(graph: Graph, rule: str, n: int) -> Callable[[Real], tuple[Any, Any]]:
         table = _gauss_rules.get(n) or _core.gauss_legendre(n)
         if sum(_gauss_rules) + n <= _MOST_KEPT_NODES:
             _gauss_rules[n] = table
-        nodes, weights = (arrays.lift(graph, column, 0) for column in table)
+        nodes, weights = (arrays.captured(graph, column, may_change=False) for column in table)
         return lambda j: (arrays.pick(nodes, [j]), arrays.pick(weights, [j]))
     last = n - 1
 

@@ -64,7 +64,7 @@ def _elementwise(name: str) -> Function:
         return COMPLEX[name](*operands)
 
     def function(graph: Graph, *operands: Any) -> Any:
-        values = [lift(graph, operand) for operand in operands]
+        values = [x if type(x) is Real and x.graph is graph else lift(graph, x) for x in operands]
         if TracedArray not in map(type, values):
             return of_scalars(*values)
         if name == "add" and _is_truth(values[0]) and _is_truth(values[1]):
@@ -147,7 +147,11 @@ def _select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> A
 @provides("piecewise")
 def _piecewise(graph: Graph, x: Any, condlist: Any, funclist: Any, *args: Any) -> Any:
     conditions = list(condlist) if isinstance(condlist, list | tuple) else [condlist]
-    values = [f(x, *args) if callable(f) else f for f in funclist]
+
+    def on_each(f: Function) -> Any:  # NumPy passes only the chosen values, so f must not see all
+        return arrays.each(graph, lambda item: f(item, *args), [lift(graph, x)], [0])
+
+    values = [on_each(f) if callable(f) else f for f in funclist]
     default = values.pop() if len(values) == len(conditions) + 1 else ZERO
     return _select(graph, conditions[::-1], values[::-1], default)
 

@@ -73,13 +73,14 @@ def _rule(shares: Shares) -> Callable[..., Any]:
 def _weighted(y: Any, steps: Any, shares: Shares) -> Any:
     if y.shape[-1] < 2:
         return np.sum(np.zeros_like(y), -1)
+    if not isinstance(steps, np.ndarray):
+        return sum(np.sum(y[..., part] * weights, -1) for part, weights in shares(steps))
+    total = np.zeros((*steps.shape[:-1], y.shape[-1]), steps.dtype)
     with np.errstate(all="ignore"):
-        if not isinstance(steps, np.ndarray):
-            return sum(np.sum(y[..., part] * weights, -1) for part, weights in shares(steps))
-        total = np.zeros((*steps.shape[:-1], y.shape[-1]), steps.dtype)
         for part, weights in shares(steps):
             total[..., part] += weights
-    return arrays.reduce(y * total, "sum", y.ndim - 1)
+    terms = y * arrays.captured(y.graph, total, may_change=False)
+    return arrays.reduce(terms, "sum", y.ndim - 1)
 
 
 trapezoid = _rule(_trapezoid_shares)

@@ -1,6 +1,7 @@
 """NumPy's elementwise functions on real traced scalars, in terms of the graph's operations."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -32,6 +33,8 @@ class Exact(float):
 ZERO, HALF, ONE, TWO = map(Exact, (0, 0.5, 1, 2))
 INF, NAN = Exact("inf"), Exact("nan")
 
+_node = operator.attrgetter("node")
+
 NUMBERS = (float, int, complex, np.number, np.bool_)
 
 
@@ -52,7 +55,7 @@ def lift(graph: Graph, value: Any) -> Scalar:
 def operate(name: str, *operands: Real, kind: str = "f") -> Real:
     """Return one operation of the graph."""
     graph = operands[0].graph
-    return Real(graph, graph.add(name, None, *[each.node for each in operands]), kind)
+    return Real(graph, graph.add(name, None, *map(_node, operands)), kind)
 
 
 def exact(like: Scalar, value: float) -> Real:
@@ -159,7 +162,8 @@ def _bitwise(logical: Callable[..., Real]) -> Callable[..., Real]:
     return function
 
 
-def _multiply(a: Real, b: Real) -> Real:
+def multiply(a: Real, b: Real) -> Real:
+    """Return a * b."""
     if a.node == b.node:
         return operate("square", a, kind=_wider(a, b))
     return _signed(operate("multiply", a, b, kind=_wider(a, b)))
@@ -233,7 +237,7 @@ REAL: dict[str, Callable[..., Any]] = {
     **{name: _bessel(name) for name in ("jv", "spherical_jn")},
     "add": _add,
     "negative": lambda x: _signed(operate("negative", x, kind=_counted(x))),
-    "multiply": _multiply,
+    "multiply": multiply,
     "square": lambda x: x * x,
     "reciprocal": lambda x: ONE / x,
     "positive": lambda x: x,

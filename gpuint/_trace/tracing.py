@@ -12,7 +12,7 @@ from gpuint._trace import arrays, blame, branches, complexes, nested, scipy_api,
 from gpuint._trace import shapes as shapes  # fills values.FUNCTIONS, with the modules it imports
 from gpuint._trace.graph import ELEMENT, FIRST_ARGUMENT, Graph, Recipe
 from gpuint._trace.scalars import Real
-from gpuint._trace.values import Traced, TracedArray, escaped, tracing
+from gpuint._trace.values import Traced, TracedArray, TracedComplex, escaped, tracing
 
 
 class Trace(NamedTuple):
@@ -85,6 +85,8 @@ def _components(
     """
     if isinstance(value, Real):
         return 1, False, ((value.node,),)
+    if isinstance(value, TracedComplex):
+        return 1, True, (tuple(part.node for part in complexes.parts(value)),)
     value = arrays.unroll(value, range(axes, value.ndim))
     rest: Any = Real(graph, graph.add("component", None))
     binders = {}
@@ -110,7 +112,7 @@ def trace_values(f: Callable[..., Any], arguments: Sequence[Any], is_batch: bool
         inputs: list[Whole] = []
         seen = [_stand_in(graph, argument, inputs) for argument in arguments]
         value = branches.explore(graph, lambda: f(*seen))
-        held = arrays.items_of(value).shape
+        held = value.items.shape if value.shape else ()
         leading = next((axis for axis, count in enumerate(held) if count != 1), len(held))
         components, is_complex, outputs = _components(graph, value, leading)
         recipe = Recipe(outputs, len(inputs), is_batch)

@@ -8,6 +8,7 @@ import math
 import numbers
 import sys
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 tracing: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("tracing", default=None)
 
+_TRACING = "gpuint._trace.tracing"
 _METHOD_NAMES = (
     "sum prod mean var std max min any all dot clip round cumsum cumprod conj conjugate copy ravel "
     "flatten squeeze swapaxes take trace diagonal repeat astype"
@@ -243,6 +245,18 @@ class TracedReal(Traced):
         return np.dtype(bool if self.kind == "b" else float)
 
 
+def _names_object() -> bool:
+    """Say whether the traced code may fill an array of dtype object, which NumPy does unseen."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and (module := frame.f_globals.get("__name__")) != _TRACING:
+        code = frame.f_code
+        is_named = "object" in code.co_names or "object_" in code.co_names
+        if is_named and not str(module).startswith(blame.LIBRARIES):
+            return True
+        frame = frame.f_back
+    return False
+
+
 class TracedComplex(Traced):
     """A complex number. `re` is None if it is purely imaginary, as in exp(1j * x)."""
 
@@ -250,7 +264,9 @@ class TracedComplex(Traced):
 
     def __init__(self, re: TracedReal | None, im: TracedReal) -> None:
         self.graph, self.re, self.im = im.graph, re, im
-        self.graph.has_complex = True
+        if not self.graph.has_complex:
+            self.graph.has_complex = True
+            self.graph.has_objects |= _names_object()
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -288,16 +304,18 @@ class TracedArray(Traced):
     is how a view sees that it must be made again.
     """
 
-    __slots__ = ("_items", "_seen", "is_writable", "shape", "view")
+    __slots__ = ("_items", "_seen", "is_writable", "path", "shape", "view")
 
     def __init__(self, graph: Graph, shape: tuple[int, ...], items: NDArray[Any]) -> None:
         self.graph, self.shape, self._items = graph, shape, items
         self.is_writable = True
+        self.path = graph.path  # the run of a function that made it, and alone may change it
         self.view: View | None = None
 
     def follow(self, view: View) -> None:
         """Make this array, which `view.make` has just returned, change with its source."""
         self.view, self._seen = view, view.source.items
+        self.path = view.source.path
         self.is_writable = view.source.is_writable and view.move is not None
 
     @property
@@ -337,7 +355,9 @@ class TracedArray(Traced):
             raise (blame.refuse_conversion("float"))
         items: NDArray[Any] = self.call("unroll", self).items
         self.graph.has_objects = True
-        return items.copy()
+        items = items.copy()
+        items.flags.writeable = bool(copy)  # a change would not reach this array
+        return items
 
     __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
     __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")

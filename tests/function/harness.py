@@ -1,5 +1,6 @@
 """Many functions in one kernel, since each kernel is a compilation, against a loop in NumPy."""
 
+import contextlib
 import itertools
 import linecache
 import re
@@ -55,18 +56,21 @@ def assert_close(got, expected, rtol=1e-13, atol=0.0):
     np.testing.assert_allclose(got, expected, rtol, atol, equal_nan=True)
 
 
-class Suite:
-    """Functions of the same arguments.
+def unoptimised():
+    """Return a context in which the host's compiler is several times quicker on a long kernel."""
+    options = [*_host_compiler.options(), "-O0"]
+    return mock.patch.object(_host_compiler, "options", lambda: options)
 
-    Their kernel is long, so the host's compiler is several times quicker unless `is_optimised`.
-    """
+
+class Suite:
+    """Functions of the same arguments. A twin gives the answer in place of its namesake."""
 
     def __init__(self, functions, *arguments, twins=None, is_optimised=False):
         if not isinstance(functions, dict):
             functions = {function.__name__: function for function in functions}
         self.functions, self.arguments = functions, arguments
         self.twins = functions | (twins or {})
-        self.flags = [] if is_optimised else ["-O0"]
+        self.context = contextlib.nullcontext if is_optimised else unoptimised
         self.names, self._results = list(functions), {}
 
     def got(self, name, device):
@@ -87,8 +91,7 @@ class Suite:
                     values += [item.real, item.imag] if layout[name][1] else [item]
             return values
 
-        options = _host_compiler.options() + self.flags
-        with mock.patch.object(_host_compiler, "options", lambda: options):
+        with self.context():
             columns = np.asarray(gpuint.vectorize(together)(*self.arguments, device=device))
         results, start = {}, 0
         for name, (shape, is_complex) in layout.items():

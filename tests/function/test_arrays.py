@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuint
-from tests.function.harness import Suite, assert_close, expressions, loop
+from tests.function.harness import Suite, assert_close, expressions, loop, unoptimised
 
 rng = np.random.default_rng(1)
 X, Y = rng.uniform(0.5, 2, (2, 5))
@@ -79,6 +79,7 @@ LAZY = Suite(
         [np.linspace(x, y, 30) @ np.arange(30), np.linspace(0, y, 5, endpoint=False).sum()]
         [(v := x * t)[(9 * y).astype(int)], (x * A)[(y > 1).astype(int), 1], v[-y.astype(int)]]
         [np.sum((x * t)[(20 * y * t).astype(int)] * t), np.sum(np.ones_like(x * t))]
+        np.piecewise(v := x * t, [v < 0.5], [np.cos, lambda s: s * y]) @ t
         np.cumsum(x * odd)[-2:] + (x * odd[:1])[(y / 9).astype(int)]
         """,
         **DATA,
@@ -295,7 +296,8 @@ def whole_data(dtype, batch, is_strided):
 def test_whole_data_of_any_type_and_layout(place, dtype, is_strided, fast_device):
     arrays = whole_data(dtype, X.shape if place == "batched" else (), is_strided)
     data = [gpuint.whole(array, ndim + 1) for ndim, array in enumerate(arrays)]
-    got = gpuint.vectorize(use_whole)(X, *data, device=fast_device)
+    with unoptimised():
+        got = gpuint.vectorize(use_whole)(X, *data, device=fast_device)
     assert_close(got, loop(use_whole, X, *data))
 
 

@@ -96,6 +96,27 @@ def imaginary_part_of_a_product(x):
     return (np.array([x, x]) * 1j).imag
 
 
+def fills_objects(x):
+    values = np.empty(2, object)
+    values[0] = values[1] = 1j * x
+    return values.real
+
+
+def changes_an_alias_of_objects(x):
+    alias = np.asarray(x * T)
+    alias *= 2
+
+
+def changes_an_outer_array(x):
+    total = x * T
+
+    def inner(t):
+        total[0] += 1
+        return t
+
+    return gpuint.fixed_quad(inner, 0, x, n=2).value
+
+
 def swallowing(f):
     def careless(x):
         with contextlib.suppress(Exception):
@@ -166,6 +187,10 @@ REFUSED = [
     (lambda x: np.real(np.exp(1j * np.array([x, x]))), r"numpy\.stack", "np.real"),
     (lambda x: np.linalg.norm([x + 1j, x]), r"numpy\.stack", "norm"),
     (lambda x: np.asarray(x * T * 1j).imag, r"numpy\.stack", "asarray"),
+    (fills_objects, r"numpy\.stack", "values.real"),
+    (changes_an_alias_of_objects, "Make a new array", "*= 2"),
+    (changes_an_outer_array, "outer function's array", "+= 1"),
+    (lambda x: np.piecewise(x * T, [T < 1], [np.mean]).sum(), "reduces a traced", "piecewise"),
     (swallowing(lambda x: math.exp(x)), r"numpy\.exp", "math.exp"),
     (swallowing(lambda x: special.jv(0.5, x)), "whole number", "jv"),
     (swallowing(lambda x: x.sum()), r"gpuint\.whole", "sum"),
@@ -191,8 +216,7 @@ def test_whole_data_cannot_be_changed():
 
     data = np.ones((2, 3))
     assert_refused(lambda: gpuint.vectorize(f)(X, gpuint.whole(data)), "new array", "*= 2")
-    with pytest.raises(ValueError, match="read-only"):
-        gpuint.vectorize(f)(X, gpuint.whole(data[0]))
+    assert_refused(lambda: gpuint.vectorize(f)(X, gpuint.whole(data[0])), "new array", "*= 2")
     assert (data == 1).all()
 
 

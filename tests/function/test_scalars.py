@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import special
 from scipy.special import spherical_jn
 
 import gpuint
