@@ -163,6 +163,9 @@ WAVES = ANY + both_signs(evenly(8, 50, 50) + around(2.0**-13, 2.404825557695773,
 GROWTHS = ANY + both_signs(evenly(8, 40, 40) + around(8) + [700, 709.9, 713.9, 714.1])
 GAMMAS = [*SMALL, *evenly(0, 10), *evenly(-10, 0), *evenly(-170, 171), -1.5, -1e-300, 171.6, 172]
 POLES = [*SPECIAL, -1, -2, -171, -1e300, HUGE]
+# These and the next are written out, since SciPy's answers vary with its version.
+GAMMA_POLES = [(-0.0, -np.inf), *[(x, np.nan) for x in (-np.inf, -1, -2, -171, -1e300)]]
+ODD_ORDERS = [(n, x, zero) for n in (1, 3) for x, zero in ((-np.inf, -0.0), (-0.0, 0.0))]
 ASSORTED = [*SPECIAL, *both_signs([TINY, 0.5, 1, 2, 3, 2.0**53, HUGE])]
 PLANE = pairs(ANY, ANY)
 
@@ -231,7 +234,7 @@ CASES = {
     "ndtr": Case(special.ndtr, saturating(mp.ncdf, 50), 6, TAILS, exact=[(0, 0.5)]),
     "ndtri": Case(special.ndtri, ndtri, 8, SMALL + evenly(0, 1) + NEAR_ONE + around(5 / 64),
                   [*OUTSIDE, -TINY]),
-    "gamma": Case(special.gamma, mp.gamma, 10, GAMMAS, POLES),
+    "gamma": Case(special.gamma, mp.gamma, 10, GAMMAS, [np.nan, np.inf, 0.0, HUGE], GAMMA_POLES),
     # Between the poles, terms of a few units cancel at its zeros.
     "gammaln": Case(special.gammaln, lambda x: mp.loggamma(x).real, 5, GAMMAS + LARGE,
                     [*POLES, 1, 2], envelope=lambda x: np.where((x > -12) & (x < -2), 8, 0)),
@@ -245,7 +248,7 @@ CASES = {
     "jv": Case(special.jv, bessel_j, 12, ORDERS + grid([-1, -2, -7], [-9.5, -0.5, 0.5, 9.5]),
                grid([0, 1, 2, 3, -1, -2], SPECIAL), NO_ORDER, bessel_envelope),
     "spherical_jn": Case(lambda n, x: special.spherical_jn(n.astype(int), x), spherical_jn, 6,
-                         ORDERS, grid([0, 1, 2, 3], SPECIAL), [*NO_ORDER, (-1, 1, np.nan)],
-                         spherical_envelope),
+                         ORDERS, grid([0, 2], SPECIAL) + grid([1, 3], [np.nan, np.inf, 0.0]),
+                         [*NO_ORDER, (-1, 1, np.nan), *ODD_ORDERS], spherical_envelope),
 }
 # fmt: on
