@@ -73,6 +73,12 @@ def refuse(what: str, line: Line | None = None) -> TraceError:
     return error
 
 
+def withdraw(error: TraceError) -> None:
+    """Let the trace go on, if this is the latest refusal."""
+    if (made := refusals.get()) and made[-1] is error:
+        made.pop()
+
+
 def refuse_conversion(kind: str) -> TraceError:
     """Return the error for turning a traced value into a Python float, complex or int."""
     import linecache

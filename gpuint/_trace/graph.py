@@ -90,6 +90,7 @@ class Graph:
         self.most_nodes = MAX_NODES
         self.has_complex = False
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
+        self.last_index: tuple[Any, Any] = None, None  # a value taken for an int, and the refusal
         self.path: Any = None  # the branch being traced
         self.number: Callable[[float], int] = self.new_number  # `branches` replaces this
         self._depth: list[int] = []  # of the loops within each node

@@ -89,6 +89,8 @@ class Traced:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         name = ufunc.__name__ if _is_public(ufunc) else f"the ufunc {ufunc.__name__}"
+        if name == "power" and self.graph.last_index[0] is inputs[-1]:
+            blame.withdraw(self.graph.last_index[1])  # NumPy 1 tries each exponent as an int first
         if method != "__call__":
             return self.call(f"{name}.{method}", *inputs, **keywords)
         if not keywords:
@@ -161,7 +163,10 @@ class Traced:
     def __int__(self) -> int:
         raise (blame.refuse_conversion("int"))
 
-    __index__ = __int__
+    def __index__(self) -> int:
+        error = blame.refuse_conversion("int")
+        self.graph.last_index = self, error
+        raise error
 
     def __iter__(self) -> Iterator[Any]:
         if not self.shape:
