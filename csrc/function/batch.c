@@ -6,7 +6,23 @@
 #include "runtime/memory.h"
 #include "runtime/watch.h"
 
-enum { PIECE_BYTES = 48 << 20, RESIDENT_BYTES = 1 << 20, ARRAYS = GI_FUNCTION_INPUTS + GI_RESULTS };
+enum {
+    PIECE_BYTES = 48 << 20,
+    LEAST_PIECE_BYTES = 192 << 10,
+    ARRAYS = GI_FUNCTION_INPUTS + GI_RESULTS,
+};
+
+/* What is the same for all the pieces of a call. */
+typedef struct {
+    gi_function_job *job;
+    gi_piece_solver solve;
+    int64_t most_items, most_bytes;
+} piece_plan;
+
+typedef struct {
+    int dimension;
+    int64_t pieces;
+} batch_cut;
 
 /* The inputs and then the results, or NULL for one that is absent. */
 static gi_array *array_at(gi_batch *batch, int k) {
@@ -15,8 +31,8 @@ static gi_array *array_at(gi_batch *batch, int k) {
     return (k >= batch->inputs && k < GI_FUNCTION_INPUTS) || !array->data ? NULL : array;
 }
 
-static void drop_dimension(int *ndim, int64_t *values, int d) {
-    memmove(values + d, values + d + 1, (*ndim - d - 1) * sizeof *values);
+static void drop_dimension(int ndim, int64_t *values, int d) {
+    memmove(values + d, values + d + 1, (ndim - d - 1) * sizeof *values);
 }
 
 /* Joins neighbouring dimensions of the batch wherever every array allows it. */
@@ -32,13 +48,13 @@ static void merge_dimensions(gi_batch *batch) {
             gi_array *array = array_at(batch, k);
             if (!array)
                 continue;
-            drop_dimension(&array->ndim, array->strides, inner > 1 ? d - 1 : d);
-            drop_dimension(&array->ndim, array->shape, d);
+            drop_dimension(array->ndim, array->strides, inner > 1 ? d - 1 : d);
+            drop_dimension(array->ndim, array->shape, d);
             array->shape[d - 1] = outer * inner;
             array->ndim--;
         }
         if (joins) {
-            drop_dimension(&batch->ndim, batch->shape, d);
+            drop_dimension(batch->ndim, batch->shape, d);
             batch->shape[d - 1] = outer * inner;
             batch->ndim--;
         }
@@ -50,21 +66,40 @@ static bool is_in_place(const gi_batch *batch, const gi_array *result) {
            !(result->dtype & GI_UNALIGNED);
 }
 
-/* The scratch that a piece needs beyond what its first element does. */
-static int64_t growing_bytes(gi_batch *piece) {
+/* The scratch that a piece needs for its k-th array. The cap lets them be added up. */
+static int64_t scratch_bytes(gi_batch *piece, int k) {
+    const gi_array *array = array_at(piece, k);
+    if (!array ||
+        (k < GI_FUNCTION_INPUTS ? array->device == piece->call->device : is_in_place(piece, array)))
+        return 0;
+    return gi_min(gi_array_stored_bytes(array), INT64_MAX / 2 / ARRAYS);
+}
+
+static int64_t all_scratch_bytes(gi_batch *piece) {
     int64_t bytes = 0;
-    for (int k = 0; k < ARRAYS; k++) {
-        const gi_array *array = array_at(piece, k);
-        if (array && (k < GI_FUNCTION_INPUTS ? array->device != piece->call->device
-                                             : !is_in_place(piece, array)))
-            bytes += gi_min(gi_array_stored_bytes(array), INT64_MAX / ARRAYS);
-    }
+    for (int k = 0; k < ARRAYS; k++)
+        bytes += scratch_bytes(piece, k);
     return bytes;
 }
 
+/* The slowest dimension of the batch along which an input varies, or -1 if there is none. */
+static int first_varying(const gi_batch *batch, const gi_array *input) {
+    for (int d = 0; d < batch->ndim; d++)
+        if (input->shape[d] > 1 && input->strides[d] != 0)
+            return d;
+    return -1;
+}
+
+static int64_t count_elements(const gi_batch *batch) {
+    int64_t elements = 1;
+    for (int d = 0; d < batch->ndim; d++)
+        elements *= batch->shape[d];
+    return elements;
+}
+
 static void describe(const gi_batch *piece, gi_function_job *job) {
-    int order[GI_ITEM_DIMS]; /* the batch's dimension for each of the job's; -1 for the components
-                              */
+    int order[GI_ITEM_DIMS]; /* the batch's dimension for each of the job's, or -1: components */
+    job->elements = count_elements(piece);
     job->ndim = 0;
     for (int d = piece->ndim; d >= 0; d--) {
         int64_t length = d == piece->ndim ? job->components : piece->shape[d];
@@ -78,10 +113,12 @@ static void describe(const gi_batch *piece, gi_function_job *job) {
         gi_operand *operand = &job->input[k];
         operand->data = array->data;
         operand->dtype = gi_dtype_part(array->dtype);
-        for (int d = 0; d < job->ndim && array->data; d++)
+        if (!array->data) /* its dimensions have not been merged */
+            continue;
+        for (int d = 0; d < job->ndim; d++)
             operand->stride[d] = order[d] < 0 ? 0 : array->strides[order[d]];
-        for (int d = piece->ndim; d < array->ndim; d++)
-            operand->inner[d - piece->ndim] = array->strides[d];
+        memcpy(operand->inner, array->strides + piece->ndim,
+               (array->ndim - piece->ndim) * sizeof *operand->inner);
     }
     job->value = (double *)piece->result[GI_VALUE].data;
     job->error = (double *)piece->result[GI_ERROR].data;
@@ -91,10 +128,9 @@ static void describe(const gi_batch *piece, gi_function_job *job) {
 
 static gi_status solve_piece(gi_batch *piece, gi_function_job *job, gi_piece_solver solve) {
     gi_call *call = piece->call;
-    int mark = call->borrowed;
     gi_array destination[GI_RESULTS];
     for (int k = 0; k < piece->inputs; k++)
-        if (piece->input[k].data && piece->input[k].device != call->device)
+        if (scratch_bytes(piece, k) > 0)
             GI_TRY(gi_call_input(call, &piece->input[k], call->device));
     for (int k = 0; k < GI_RESULTS; k++) {
         gi_array *result = &piece->result[k];
@@ -110,7 +146,6 @@ static gi_status solve_piece(gi_batch *piece, gi_function_job *job, gi_piece_sol
     for (int k = 0; k < GI_RESULTS; k++)
         if (piece->result[k].data != destination[k].data)
             GI_TRY(gi_copy(&destination[k], &piece->result[k]));
-    gi_call_release(call, mark);
     return gi_watch_poll(1);
 }
 
@@ -125,29 +160,81 @@ static void slice(gi_batch *batch, int d, int64_t first, int64_t end) {
     batch->shape[d] = end - first;
 }
 
-/* Cuts the batch along its slowest dimension until the pieces are small and simple enough. */
-static gi_status solve_in_pieces(gi_batch *batch, gi_function_job *job, int64_t most_items,
-                                 gi_piece_solver solve) {
-    int slowest = -1, ndim = 1;
-    job->elements = 1;
+/* Brings the inputs that are small, or that every piece would bring again whole. */
+static gi_status bring_shared_inputs(gi_batch *batch, int64_t small_bytes) {
+    for (int k = 0; k < batch->inputs; k++) {
+        int64_t bytes = scratch_bytes(batch, k);
+        if (bytes > 0 && (bytes <= small_bytes || first_varying(batch, &batch->input[k]) < 0))
+            GI_TRY(gi_call_input(batch->call, &batch->input[k], batch->call->device));
+    }
+    return GI_OK;
+}
+
+/* A cut along the slowest dimension leaves the results in place, so it is the usual one. */
+static batch_cut choose_cut(gi_batch *batch, const piece_plan *plan) {
+    int slowest = -1, shortest = -1, ndim = plan->job->components > 1;
     for (int d = batch->ndim - 1; d >= 0; d--) {
-        job->elements *= batch->shape[d];
-        ndim += batch->shape[d] > 1;
-        slowest = batch->shape[d] > 1 ? d : slowest;
+        if (batch->shape[d] == 1)
+            continue;
+        ndim++;
+        slowest = d;
+        shortest = shortest < 0 || batch->shape[d] <= batch->shape[shortest] ? d : shortest;
     }
-    int64_t pieces = gi_ceil_div(job->elements, gi_max(most_items / job->components, 1));
-    pieces = gi_max(pieces, gi_ceil_div(growing_bytes(batch), PIECE_BYTES));
-    if (slowest < 0 || (pieces == 1 && ndim <= GI_ITEM_DIMS))
-        return solve_piece(batch, job, solve);
-    int64_t length = batch->shape[slowest];
-    int64_t step = ndim > GI_ITEM_DIMS ? 1 : gi_max(length / pieces, 1);
+    if (slowest < 0)
+        return (batch_cut){0, 1};
+    if (ndim > GI_ITEM_DIMS)
+        return (batch_cut){shortest, batch->shape[shortest]};
+
+    /* Inputs that are broadcast along it would not shrink, and would be brought for every row. */
+    int64_t repeated = 0, pieces = gi_ceil_div(all_scratch_bytes(batch), plan->most_bytes);
+    int other = batch->ndim;
+    for (int k = 0; k < batch->inputs && pieces > 1; k++) {
+        int d = scratch_bytes(batch, k) > 0 ? first_varying(batch, &batch->input[k]) : -1;
+        if (d > slowest) {
+            repeated += scratch_bytes(batch, k);
+            other = d < other ? d : other;
+        }
+    }
+    if (2 * repeated > plan->most_bytes)
+        return (batch_cut){other, gi_ceil_div(2 * repeated, plan->most_bytes)};
+    int64_t most_elements = gi_max(plan->most_items / plan->job->components, 1);
+    return (batch_cut){slowest, gi_max(pieces, (count_elements(batch) - 1) / most_elements + 1)};
+}
+
+/* Cuts the batch until the pieces are small and simple enough. The caller releases its scratch. */
+static gi_status solve_in_pieces(gi_batch *batch, const piece_plan *plan) {
+    GI_TRY(bring_shared_inputs(batch, plan->most_bytes / 2 / GI_FUNCTION_INPUTS));
+    batch_cut cut = choose_cut(batch, plan);
+    if (cut.pieces == 1)
+        return solve_piece(batch, plan->job, plan->solve);
+    int64_t length = batch->shape[cut.dimension], step = gi_max(length / cut.pieces, 1);
     step = gi_ceil_div(length, gi_ceil_div(length, step)); /* the same count, evenly */
-    for (int64_t first = 0; first < length; first += step) {
-        gi_batch piece = *batch;
-        slice(&piece, slowest, first, gi_min(first + step, length));
-        GI_TRY(solve_in_pieces(&piece, job, most_items, solve));
-        batch->counters = piece.counters;
+
+    void *memory; /* too large for the stack of a recursion */
+    GI_TRY(gi_memory_allocate(GI_CPU, sizeof *batch, &memory));
+    gi_batch *piece = memory;
+    gi_status status = GI_OK;
+    int mark = batch->call->borrowed;
+    for (int64_t first = 0; first < length && status == GI_OK; first += step) {
+        *piece = *batch;
+        slice(piece, cut.dimension, first, gi_min(first + step, length));
+        status = solve_in_pieces(piece, plan);
+        batch->counters = piece->counters;
+        gi_call_release(batch->call, mark);
     }
+    gi_memory_free(GI_CPU, memory, sizeof *batch);
+    return status;
+}
+
+/* Pieces shrink by halves on a card that is short of room. Small batches do not stop to ask. */
+static gi_status size_pieces(gi_batch *batch, int64_t *bytes) {
+    *bytes = PIECE_BYTES;
+    if (batch->call->device == GI_CPU || all_scratch_bytes(batch) <= LEAST_PIECE_BYTES)
+        return GI_OK;
+    int64_t room;
+    GI_TRY(gi_gpu_room(batch->call->device, &room));
+    while (*bytes > LEAST_PIECE_BYTES && *bytes > room / 4)
+        *bytes /= 2;
     return GI_OK;
 }
 
@@ -157,13 +244,6 @@ static bool spoils(const gi_array *result, const gi_array *input, int ndim) {
                    gi_dtype_size(result->dtype) == gi_dtype_size(input->dtype) &&
                    memcmp(result->strides, input->strides, ndim * sizeof(int64_t)) == 0;
     return !is_same && gi_extents_meet(gi_array_extent(result), gi_array_extent(input));
-}
-
-static bool is_shared(const gi_batch *batch, const gi_array *input) {
-    for (int d = 0; d < batch->ndim; d++)
-        if (input->shape[d] > 1 && input->strides[d] != 0)
-            return false;
-    return true;
 }
 
 gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items,
@@ -177,14 +257,9 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
                                   gi_array_stored_bytes(&batch->result[k])));
     if (gi_array_size(value) == 0)
         return GI_OK;
-    for (int k = 0; k < batch->inputs; k++) {
-        gi_array *input = &batch->input[k];
-        if (input->data &&
-            (is_shared(batch, input) || gi_array_stored_bytes(input) <= RESIDENT_BYTES))
-            GI_TRY(gi_call_input(call, input, call->device));
-        if (input->data && !call->delivers && spoils(value, input, batch->ndim))
+    for (int k = 0; k < batch->inputs && !call->delivers; k++)
+        if (batch->input[k].data && spoils(value, &batch->input[k], batch->ndim))
             GI_TRY(gi_call_stand_in(call, value, value->device, GI_C_ORDER));
-    }
     GI_TRY(gi_cancel_begin(call, &job->cancel));
     job->counters = NULL;
     if (batch->may_fail) {
@@ -194,7 +269,9 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
     batch->from = 0;
     batch->to = 1;
     merge_dimensions(batch);
-    return solve_in_pieces(batch, job, most_items, solve);
+    piece_plan plan = {job, solve, most_items, 0};
+    GI_TRY(size_pieces(batch, &plan.most_bytes));
+    return solve_in_pieces(batch, &plan);
 }
 
 gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done) {
@@ -226,8 +303,7 @@ gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *jo
             GI_TRY(gi_cancel_wait(batch->call, &job->cancel, (double)job->first / (double)items));
         job->end = gi_min(job->first + per_launch, items);
         int64_t count = job->end - job->first;
-        int width =
-            count < resident / 4 ? 32 : threads; /* so that a few reach every multiprocessor */
+        int width = count < resident / 4 ? 32 : threads; /* a few still reach every processor */
         count = gi_max(gi_min(count, resident), gi_ceil_div(count, per_thread));
         GI_TRY(gi_kernel_launch(device, &kernel, gi_ceil_div(count, width), width, job));
     }

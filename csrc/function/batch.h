@@ -33,8 +33,7 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
 gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *job, int64_t items,
                           double seconds, int threads, int per_thread);
 
-/* Waits for the work so far, of which `done` is the fraction in this piece, and reads the counters.
- */
+/* Waits for the work so far, the fraction `done` of this piece, and reads the counters. */
 gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done);
 
 gi_status gi_function_map(gi_batch *batch, gi_function_job *job);

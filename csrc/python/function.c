@@ -2,11 +2,8 @@
 
 #include "quad/quad.h"
 
-enum {
-    REPORTS_NOTHING,
-    REPORTS_COUNTS,
-    REPORTS_STATUS
-}; /* gi_report in gpuint/_trace/program.py */
+/* As in gpuint/_trace/program.py. */
+enum { REPORTS_NOTHING, REPORTS_COUNTS, REPORTS_STATUS };
 
 /* Each operand is None, or an array and how many of its last dimensions are not the batch's. */
 static bool take_operands(py_call *call, PyObject *operands, gi_batch *batch) {

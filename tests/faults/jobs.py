@@ -105,6 +105,47 @@ def shared_by_dlpack(device, values):
     return gpuint.from_dlpack(Lender(lent))
 
 
+# Each function below costs a compilation for each kernel and device, so they are few.
+@gpuint.vectorize
+def waves(x):
+    """The cosines are shared work, which runs as a kernel of its own."""
+    return gpuint.fixed_quad(lambda t: np.cos(t) * (x + t), 0, 1, n=20).value
+
+
+def peak(x, width):
+    return 1 / (x * x + width * width)
+
+
+def bowl(x, depth):
+    return 1 / (x @ x + depth)
+
+
+@job(3)
+def vectorize_with_shared_work(device, x):
+    return waves(x, device=device)
+
+
+@job([2] * 7)
+def vectorize_in_pieces(device, x):
+    """A kernel takes six dimensions, and none of these merge."""
+    return waves(x.T, device=device, out=np.empty(x.shape))
+
+
+@job(2)
+def quad_in_a_pool(device, width):
+    return gpuint.quad(peak, 0, 1, (width,), device=device).value
+
+
+@job(1)
+def cubature(device, depth):
+    return gpuint.cubature(bowl, [0, 0], [1, 1], (depth + 1,), max_nfev=10**4, device=device).value
+
+
+@job(2048)
+def quad_on_a_thread_each(device, width):
+    return gpuint.quad(peak, 0, 1, (width + 2,), device=device).value
+
+
 class Lender:
     def __init__(self, array):
         self.array = array
