@@ -1,13 +1,15 @@
 """Ctrl-C and the progress bar.
 
 A launch is sized for a card, and takes the emulator up to several seconds. So there the clock
-times a transfer, and for kernels the launches are counted.
+times a transfer and a few threads that can be cancelled, and otherwise launches are counted.
 """
 
 import contextlib
 import fcntl
 import io
+import itertools
 import os
+import re
 import signal
 import struct
 import termios
@@ -20,7 +22,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import gpuint
-from tests.faults.jobs import JOBS
+from tests.faults.jobs import JOBS, bowl, peak
 from tests.helpers import OPTICS
 
 pytestmark = pytest.mark.fresh
@@ -50,6 +52,7 @@ def check_ctrl_c(device, call):
     assert time.monotonic() - pressed < 1
     assert device == "cpu" or gpuint._core.gpu_usage(0)[0] == 0
     JOBS["trapz"].check(device)
+    call(1)
 
 
 def deep_sources(device, count):
@@ -65,6 +68,43 @@ def test_ctrl_c_stops_debye(fast_device):
 
 def test_ctrl_c_stops_estimate_pi(fast_device):
     check_ctrl_c(fast_device, lambda n: gpuint.qmc.estimate_pi(n**3, device=fast_device))
+
+
+def long_sums(elements, nodes, **options):
+    def mean_wave(k):
+        return gpuint.fixed_quad(lambda t: np.cos(k * t), 0, 1, n=nodes, rule="trapezoid").value
+
+    gpuint.vectorize(mean_wave)(np.ones(elements), **options)
+
+
+def hard_quads(count, **options):
+    gpuint.quad(peak, 0, 1, (np.broadcast_to(1e-9, count),), **options)
+
+
+def hard_cubatures(count, **options):
+    gpuint.cubature(bowl, [0, 0], [1, 1], (np.full(count, 1e-6),), rtol=1e-11, **options)
+
+
+def test_ctrl_c_stops_one_nested_quad(device):
+    def call(k):
+        def inner(x):
+            return gpuint.quad(lambda y: 2 + np.cos(k * x * y), 0, 1, limit=10**6).value
+
+        gpuint.quad(inner, 1, 2, rtol=1e-13, limit=10**6, device=device)
+
+    check_ctrl_c(device, call)
+
+
+def test_ctrl_c_stops_one_long_element(device):
+    check_ctrl_c(device, lambda n: long_sums(1, max(n * n, 100), device=device))
+
+
+def test_ctrl_c_stops_a_long_vectorize(fast_device):
+    check_ctrl_c(fast_device, lambda n: long_sums(n, 100 * n, device=fast_device))
+
+
+def test_ctrl_c_stops_cubature(fast_device):
+    check_ctrl_c(fast_device, partial(hard_cubatures, device=fast_device))
 
 
 def test_ctrl_c_stops_trapz():
@@ -92,6 +132,27 @@ def test_ctrl_c_is_heard_between_launches(control):
     assert control.launches <= 2  # of about 15
     assert control.allocations == 0
     JOBS["debye_at_few_points"].check("cuda")
+
+
+def test_a_users_function_moves_the_bar(fast_device):
+    gpuint.set_num_threads(1)
+    calls = {
+        "vectorize": partial(long_sums, nodes=10**5),
+        "quad": hard_quads,
+        "cubature": hard_cubatures,
+    }
+    for name, call in calls.items():
+        call(1, device=fast_device)
+        for doublings in itertools.count(8):  # until it lasts long enough on this machine
+            start = time.monotonic()
+            with contextlib.redirect_stderr(io.StringIO()) as log:
+                call(2**doublings, device=fast_device, progress=True)
+            shown = [*map(int, re.findall(rf"{name}: +(\d+)%", log.getvalue()))]
+            assert shown == sorted(shown)
+            assert (shown[0], shown[-1]) == (0, 100)
+            if set(shown) != {0, 100}:
+                break
+            assert time.monotonic() - start < 10, f"the bar of {name} stood still"
 
 
 def endless():

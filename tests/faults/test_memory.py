@@ -8,10 +8,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 
 import gpuint
 from gpuint import _core
-from tests.faults.jobs import JOBS
+from tests.faults.jobs import JOBS, bowl, peak
 from tests.helpers import OPTICS
 
 pytestmark = pytest.mark.fresh
@@ -89,6 +90,27 @@ def test_working_memory_is_bounded_and_broadcast_inputs_stay_small(device, host,
         depths = np.arange(17500)[:, None] * [0, 0, 1e-5]  # their tables would take 67 MB
         x = np.linspace(0, 240, 250)
         check(narrow, x, 0, source=depths, shape=(17500, 250), dtype=np.complex64)
+
+
+def test_a_users_function_works_in_256_mb(device, host, emulate):
+    def check(call, result_bytes=0):
+        assert working_memory(host, device, call) - result_bytes < 256e6
+
+    def square(side):
+        """It takes 8 bytes an element once it is copied, and next to none until then."""
+        return as_strided(np.arange(2.0, 2 * side + 2), (side, side), (8, 8))
+
+    double = functools.partial(gpuint.vectorize(lambda x: 2 * x), device=device)
+    double(np.ones(2))
+    x, out = square(6000), np.empty((6000, 6000))
+    check(lambda: double(x, out=out[::-1]))
+    assert np.array_equal(out[::-1, ::599], 2 * x[:, ::599])
+    if device == "cpu" or emulate is None:  # too slow for the emulator
+        for name in ("quad_in_a_pool", "quad_on_a_thread_each", "cubature"):
+            JOBS[name](device)
+        widths = square(1500 if device == "cpu" else 8000)
+        check(lambda: gpuint.quad(peak, 0, 1, (widths,), device=device), 28 * widths.size)
+        check(lambda: gpuint.cubature(bowl, [0, 0], [1, 1], (square(300),), device=device))
 
 
 @pytest.mark.fresh(memory=64 * MB)
