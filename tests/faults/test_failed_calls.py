@@ -18,18 +18,18 @@ pytestmark = pytest.mark.fresh
 OUT_OF_MEMORY, ILLEGAL_ADDRESS, UNKNOWN = 2, 700, 999
 
 
-def sweep(attempt, first=1):
+def sweep(attempt):
     """Return attempt(1), attempt(2) and so on, until one finds nothing to fail and gives None."""
-    outcomes = map(attempt, itertools.count(first))
+    outcomes = map(attempt, itertools.count(1))
     return list(itertools.takewhile(lambda outcome: outcome is not None, outcomes))
 
 
-def sweep_from_cold(attempt, first=1):
+def sweep_from_cold(attempt):
     """The same, with each attempt in a child that is forked before CUDA starts."""
     _nvrtc.find()  # once, and not in every child
     _cache.folder()
     gc.freeze()
-    return sweep(partial(in_fork, attempt), first)
+    return sweep(partial(in_fork, attempt))
 
 
 def try_job(job, device):
@@ -90,6 +90,7 @@ def test_a_failed_driver_call_raises_and_leaves_nothing_behind(control):
     [
         ("estimate_pi", UNKNOWN, "cuModuleGetFunction"),
         ("pinned_round_trip", OUT_OF_MEMORY, "cuMemHostRegister_v2"),
+        ("vectorize_with_shared_work", UNKNOWN, "cuStreamCreate"),
     ],
 )
 def test_so_does_one_while_starting_loading_or_pinning(control, name, code, step):
@@ -117,15 +118,34 @@ def check_fatal_failure(control, job, expected, k):
 
 
 def test_after_a_fatal_error_calls_say_to_restart_and_the_cpu_works(control):
-    def count_starting_calls():
-        gpuint.devices()
-        return control.calls
+    job = JOBS["trapz"]
+    failed = sweep_from_cold(partial(check_fatal_failure, control, job, job("cpu")))
+    assert {"cuInit", "cuModuleLoadData", "cuStreamSynchronize"} <= set(failed)
 
-    first = 1
+
+def test_so_it_is_wherever_a_fatal_error_strikes_a_job(control):
+    """Each try needs a process. The calls that switch the context around every other are spared."""
+
+    def list_calls(job):
+        def name(k):
+            control.fail_call(k, UNKNOWN)
+            try_job(job, "cuda")
+            control.cancel_failure()
+            return control.failed_function
+
+        job("cuda")
+        return sweep(name)
+
+    def strike(job, expected, k):
+        job("cuda")
+        return check_fatal_failure(control, job, expected, k)
+
+    _nvrtc.find()
     for job in JOBS.values():
-        failed = sweep_from_cold(partial(check_fatal_failure, control, job, job("cpu")), first)
-        assert "cuStreamSynchronize" in failed
-        first = 1 + in_fork(count_starting_calls)  # they are the same for every job
+        expected, calls = job("cpu"), in_fork(list_calls, job)
+        gc.freeze()
+        chosen = [k for k, name in enumerate(calls, 1) if not name.endswith("Current")]
+        assert "cuStreamSynchronize" in [in_fork(strike, job, expected, k) for k in chosen]
 
 
 def check_fatal_code(control, code):
