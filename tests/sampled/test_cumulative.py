@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from scipy import integrate
@@ -23,15 +25,22 @@ def test_odd_and_even_counts_follow_scipy(device, rule, n, axis):
             assert_within(SCANS[rule](y, **arguments, device=device), expected, 1e-13)
 
 
+@functools.lru_cache(maxsize=1)  # for the next device
+def layout_cases(rule, shape, axis, dtype):
+    y, x = samples(shape, dtype), points(shape[axis], dtype)
+    even, uneven = reference.running(rule, y, 0.25, axis, 0), reference.running(rule, y, x, axis)
+    return y, [(None, 0, even), (x, None, uneven)]
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(("shape", "axis"), LAYOUTS + WALKED, ids=str)
 @pytest.mark.parametrize("rule", SCANS)
 def test_every_layout(device, rule, shape, axis, dtype):
-    y = samples(shape, dtype)
-    for x, initial in ((None, 0), (points(shape[axis], dtype), None)):
+    y, cases = layout_cases(rule, shape, axis, dtype)
+    for x, initial, expected in cases:
         got = SCANS[rule](y, x=x, dx=0.25, axis=axis, initial=initial, device=device)
         assert got.dtype == dtype
-        check_close(got, *reference.running(rule, y, 0.25 if x is None else x, axis, initial))
+        check_close(got, *expected)
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((140_001, 2), 0), ((3000, 100), 0), ((3, 9), 1)])
