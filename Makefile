@@ -39,8 +39,8 @@ clean:
 	rm -rf build gpuint/*.so $(VENV)/installed
 
 # The stages of CI other than `test`, longest first. CONTRIBUTING.md describes them.
-CHECKS := check-address check-kernels check-wheel tidy check-clang check-simd check-notebooks \
-	check-threads check-coefficients lint types
+CHECKS := check-address tidy check-kernels check-wheel check-simd check-notebooks check-programs \
+	check-clang check-threads check-coefficients lint types
 
 .PHONY: check format $(CHECKS)
 
@@ -69,11 +69,15 @@ types: $(VENV)/tools
 	$(BIN)/mypy
 
 tidy: $(VENV)/tools
-	$(BIN)/python scripts/run_clang_tidy.py $(ARGS)
+	$(BIN)/python -m scripts.run_clang_tidy $(ARGS)
 
 check-kernels: $(VENV)/installed build/nvrtc/installed
-	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.12 oldest $(ARGS)
+	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.12 oldest $(ARGS) \
+		--pairs
 	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.13 newest $(ARGS)
+
+check-programs: $(VENV)/installed
+	$(BIN)/python -m scripts.check_programs gcc clang
 
 check-address: $(VENV)/tools
 	bash scripts/check_address.sh $(BIN)/python -q --numprocesses=2 $(ARGS)
@@ -86,7 +90,7 @@ check-threads:
 	TSAN_OPTIONS=halt_on_error=1 timeout 120 setarch -R build/stress_threads
 
 # The tests of results on the CPU. The emulator's own tests and the fault tests would add only time.
-CPU_TESTS := -q --gpu=none --ignore=tests/emulator --ignore=tests/faults
+CPU_TESTS := -q --gpu=none -m essential --ignore=tests/emulator --ignore=tests/faults
 HUGE := 2_to_the_32 or do_not_stall
 
 # `make test` runs the machine's best level, and this runs each level below it.
@@ -101,8 +105,9 @@ check-simd: $(VENV)/installed
 check-wheel: $(VENV)/tools
 	bash scripts/check_wheel.sh $(BIN)/python $(CPU_TESTS) -k "not ($(HUGE) or every_layout)" $(ARGS)
 
+# Unlike gcc's, clang's warnings do not depend on optimisation.
 check-clang: $(VENV)/tools
-	CC=clang GPUINT_CFLAGS="-Werror -g0" $(BIN)/python setup.py --quiet build_ext \
+	CC=clang GPUINT_CFLAGS="-Werror -g0 -O0" $(BIN)/python setup.py --quiet build_ext \
 		--build-temp build/clang --build-lib build/clang
 
 check-notebooks: $(VENV)/installed $(VENV)/tools

@@ -26,6 +26,10 @@ SUMMARIES = {
 }
 
 
+# Nearly every test in these compiles a function, as many doctests do.
+COMPILING = ("tests/function/", "tests/maths/", "tests/quad/")
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--gpu",
@@ -62,6 +66,9 @@ def pytest_configure(config):
             config.gpu, config.gpu_detail = "none", f". {error}"
 
 
+@pytest.hookimpl(
+    trylast=True
+)  # so that a case runs on each device in turn, and can share its answer
 def pytest_generate_tests(metafunc):
     """`device` is each device; `gpu` leaves out the CPU, and `fast_device` an emulated GPU."""
     kind = metafunc.config.gpu
@@ -74,6 +81,15 @@ def pytest_generate_tests(metafunc):
     for name, devices in choices.items():
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, devices)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that compile functions are `essential` only where marked, and all others are."""
+    for item in items:
+        compiles = item.nodeid.startswith(COMPILING) and "test_gauss_nodes" not in item.nodeid
+        if item.nodeid.startswith("tests/") and not compiles:
+            item.add_marker("essential")
 
 
 def pytest_terminal_summary(terminalreporter, config):

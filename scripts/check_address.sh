@@ -10,6 +10,12 @@ copy=$PWD/build/address
 mkdir -p "$copy"
 find "$copy" -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
 bash scripts/copy_tree.sh "$copy"
+
+# The emulator and its kernels are not instrumented, so `make test` finds them already compiled.
+mkdir -p build/emulator "$copy/build"
+rm -rf "$copy/build/emulator"
+ln -s "$PWD/build/emulator" "$copy/build/emulator"
+export GPUINT_CACHE_DIR=${GPUINT_CACHE_DIR:-$PWD/build/kernel-cache}
 cd "$copy"
 
 checks="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
@@ -24,8 +30,12 @@ export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_si
 export UBSAN_OPTIONS=print_stacktrace=1
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
 export LD_PRELOAD
+export CC="cc $checks" # for users' functions
+
+# Instrumented loops do not vectorise, so tests that differ only in being huge would take minutes.
+huge="2_to_the_32 or do_not_stall or 100000 or count_that_takes or a_large_rule"
+huge+=" or working_memory or 256_mb or moves_the_bar"
 
 # A report ends the process, and pytest's usual capture would take the report with it.
-# Instrumented loops do not vectorise, so tests that differ only in being huge would take minutes.
-exec "$python" -m pytest --gpu=emulated --capture=sys \
-    --ignore=tests/emulator -k "not (2_to_the_32 or do_not_stall or 100000 or count_that_takes)" "$@"
+exec "$python" -m pytest --gpu=emulated --capture=sys -m essential \
+    --ignore=tests/emulator -k "not ($huge)" "$@"

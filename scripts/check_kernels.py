@@ -2,12 +2,15 @@
 
     python -m scripts.check_kernels path/to/libnvrtc.so.12 oldest [sampled/weighted_sum.cu ...]
 
+A kernel that includes "function.h" gets a sample of that from sample_programs.py.
+
 It needs no GPU. The emulator's driver stands by, only to prove that compiling never calls one:
 an NVRTC that tries either crashes on it or is counted.
 """
 
 import argparse
 import ctypes
+import itertools
 import os
 import re
 import sys
@@ -17,6 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from gpuint import CompileError, _kernels
 from gpuint._devices import OLDEST_ARCHITECTURE
 from gpuint._nvrtc import Nvrtc
+from scripts.sample_programs import sources_for
 from tests import emulator
 
 # An error and a warning. The check must name both, or its silence about the kernels means nothing.
@@ -41,11 +45,25 @@ class StrictNvrtc(Nvrtc):
     def complaint(
         self, file: str, variant: str, architecture: int, sources: Mapping[str, bytes]
     ) -> str | None:
+        is_program = _kernels.FUNCTION_HEADER in sources
         try:
-            self.compile(file, sources, _kernels.options(variant, architecture))
+            self.compile(file, sources, _kernels.options(variant, architecture, program=is_program))
         except CompileError as error:
             return f"{file} [{variant}]: {error}"
         return None
+
+
+def cover_pairs(variants: list[str]) -> list[str]:
+    """Return a few variants in which every two definitions meet, if they do in any."""
+    unmet = {
+        variant: set(itertools.combinations_with_replacement(variant.split() or [""], 2))
+        for variant in variants
+    }
+    chosen = []
+    while any(unmet.values()):
+        chosen.append(max(unmet, key=lambda variant: len(unmet[variant])))
+        unmet = {variant: pairs - unmet[chosen[-1]] for variant, pairs in unmet.items()}
+    return chosen
 
 
 def main() -> None:
@@ -54,7 +72,9 @@ def main() -> None:
     parser.add_argument("library")
     parser.add_argument("architecture", choices=["oldest", "newest"])
     parser.add_argument("files", nargs="*", default=[f for f in sources if f.endswith(".cu")])
+    parser.add_argument("--pairs", action="store_true", help="only cover each pair of definitions")
     asked = parser.parse_args()
+    choose = cover_pairs if asked.pairs else list
 
     driver = emulator.load(nvrtc=False)
     nvrtc = StrictNvrtc(asked.library)
@@ -66,12 +86,13 @@ def main() -> None:
         if fault not in str(said):
             sys.exit(f"The check missed the planted {fault} variable. It said: {said}")
 
-    files = [file for file in asked.files if not _kernels.needs_function(file)]
-    jobs = [(file, variant) for file in files for variant in _kernels.variants(file)]
+    jobs = [
+        (file, variant, architecture, sources_for(file))
+        for file in asked.files
+        for variant in choose(_kernels.variants(file))
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failures = [
-            *filter(None, pool.map(lambda job: nvrtc.complaint(*job, architecture, sources), jobs))
-        ]
+        failures = [*filter(None, pool.map(lambda job: nvrtc.complaint(*job), jobs))]
     for failure in failures:
         print(failure)
     print(

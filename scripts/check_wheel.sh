@@ -8,7 +8,8 @@ work=$PWD/build/wheel
 rm -rf "$work"
 bash scripts/copy_tree.sh "$work/source"
 
-GPUINT_CFLAGS="-Werror -g0" "$python" -m build --outdir "$work/dist" "$work/source" \
+# Full optimisation would triple the time, and .ci/run has already built that with -Werror.
+GPUINT_CFLAGS="-Werror -g0 -O1" "$python" -m build --outdir "$work/dist" "$work/source" \
     >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
 
 oldest=$python

@@ -1,18 +1,21 @@
 """Run clang-tidy on the files named, or on all C and every kernel.
 
-A kernel is read as C++ with the emulator's builtins, in its first and its last variant.
+A kernel is read as C++ with the emulator's builtins, in its first and its last variant. One that
+includes "function.h" gets a sample of that, and is read as C too.
 """
 
 import os
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy
 
 from gpuint import _kernels
+from scripts.sample_programs import sources_for
 
 COMMON = ["-Icsrc", "-Wall", "-Wextra"]
 C = ["-std=gnu11", "-D_GNU_SOURCE", "-DPy_LIMITED_API=0x030A0000"]
@@ -21,15 +24,21 @@ CUDA = ["-xc++", "-std=c++17", "-nostdinc", "-include", "tests/emulator/builtins
 CUDA += ["-D__CUDA_ARCH__=900"]
 # What one variant leaves unused, another reads.
 KERNEL_CHECKS = "--checks=-clang-analyzer-deadcode.DeadStores"
+# In generated code the analyzer would spend ten seconds a kernel, on paths that differ by a value.
+SHALLOW = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000"]
 
 
-def commands(path: Path) -> list[list[str]]:
+def commands(path: Path, scratch: Path) -> list[list[str]]:
     tidy = [str(Path(sys.executable).with_name("clang-tidy")), "--quiet", str(path)]
     if path.suffix == ".c":
         return [[*tidy, "--", *COMMON, *C]]
     file = path.relative_to("csrc").as_posix()
     if _kernels.needs_function(file):
-        return []
+        folder, name = scratch / path.stem, _kernels.FUNCTION_HEADER
+        folder.mkdir()
+        (folder / name).write_bytes(sources_for(file)[name])
+        start = [*tidy, KERNEL_CHECKS, "--", *COMMON, *SHALLOW, f"-I{folder}"]
+        return [[*start, *CUDA], [*start, "-xc", "-std=gnu11"]]
     variants = _kernels.variants(file)
     return [
         [
@@ -54,8 +63,9 @@ def is_clean(command: list[str]) -> bool:
 def main() -> None:
     patterns = sys.argv[1:] or ["csrc/*/*.c", "csrc/*/*.cu", "tests/*/*.c", "benchmarks/*.c"]
     paths = [path for pattern in patterns for path in sorted(Path().glob(pattern))]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        clean = list(pool.map(is_clean, [each for path in paths for each in commands(path)]))
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = [each for path in paths for each in commands(path, Path(scratch))]
+        clean = list(pool.map(is_clean, runs))
     print(f"clang-tidy: {sum(clean)} of {len(clean)} runs are clean")
     sys.exit(0 if clean and all(clean) else 1)
 

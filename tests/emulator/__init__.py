@@ -113,7 +113,8 @@ def _compiler(variable, default):
             f"The CUDA emulator needs a C and a C++ compiler, but {command[0]} is not installed. "
             f"Install gcc and g++, or set {variable}."
         )
-    return [os.path.abspath(path), *command[1:]]
+    # A sanitizer there is meant for users' functions. Kernels have the emulator's own checks.
+    return [os.path.abspath(path), *(word for word in command[1:] if "sanitize" not in word)]
 
 
 def _run(*command):
@@ -135,7 +136,8 @@ def build():
     sources = [path for path in HERE.iterdir() if path.suffix in (".c", ".h", ".hpp", ".sh")]
     sources += [Path(__file__), ROOT / "csrc/runtime/driver.h"]
     key = [cc, cxx, sorted(macros.splitlines()), [path.read_bytes() for path in sorted(sources)]]
-    folder = ROOT / "build/emulator" / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    home = (ROOT / "build/emulator").resolve()  # trees that link to one share compiled kernels too
+    folder = home / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
     if (folder / "complete").exists():
         return folder
 

@@ -41,7 +41,7 @@ def control(pytestconfig):
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):
     library = tmp_path_factory.mktemp("host") / "host.so"
-    cc = shlex.split(os.environ.get("CC") or "cc")
+    cc = [word for word in shlex.split(os.environ.get("CC") or "cc") if "sanitize" not in word]
     flags = ["-std=gnu11", "-D_GNU_SOURCE", "-O1", "-Wall", "-Wextra", "-shared", "-fPIC"]
     source = Path(__file__).with_name("host.c")
     env = {**os.environ, "LD_PRELOAD": ""}

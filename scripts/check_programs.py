@@ -1,0 +1,39 @@
+"""Compile each kernel that includes "function.h" for the CPU. A warning counts as an error.
+
+python -m scripts.check_programs gcc clang
+"""
+
+import sys
+
+from gpuint import CompileError, _host_compiler, _kernels
+from scripts.sample_programs import sources_for
+
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+PLANTED = b"void planted(int unused) {}"
+
+
+def complaint(compiler: str, file: str, sources: dict[str, bytes]) -> str | None:
+    options = _host_compiler.options() + WARNINGS
+    try:
+        _host_compiler.HostCompiler((compiler,), ()).compile(file, sources, options)
+    except CompileError as error:
+        return str(error)
+    return None
+
+
+def is_clean(compiler: str) -> bool:
+    files = [f for f in _kernels.sources() if f.endswith(".cu") and _kernels.needs_function(f)]
+    # It follows a sample header, whose excuse for unused parameters must have ended.
+    planted = {**sources_for(files[0]), "planted.c": b'#include "function.h"\n' + PLANTED}
+    if "unused-parameter" not in str(said := complaint(compiler, "planted.c", planted)):
+        sys.exit(f"The check missed the planted unused parameter. It said: {said}")
+    failures = [*filter(None, (complaint(compiler, file, sources_for(file)) for file in files))]
+    for failure in failures:
+        print(failure)
+    print(f"{compiler}: {len(files) - len(failures)} of {len(files)} programs are clean")
+    return not failures
+
+
+if __name__ == "__main__":
+    verdicts = [is_clean(compiler) for compiler in sys.argv[1:]]
+    sys.exit(0 if verdicts and all(verdicts) else 1)

@@ -1,0 +1,112 @@
+"""Headers like those that users' functions become, for the checks of kernels that include one.
+
+Between them they hold every operation that a graph can, both sampled and enclosed.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from scipy import special
+
+import gpuint
+from gpuint import _kernels
+from gpuint._trace import program, statements
+from gpuint._trace.graph import Graph, Recipe
+from gpuint._trace.scalars import LIBRARY
+
+# The sample that completes each kernel. The library takes seconds, so only one has all of it.
+USES = {
+    "function/map.cu": "values",
+    "quad/integrate_each.cu": "line",
+    "quad/measure_panels.cu": "every_function",
+    "quad/measure_boxes.cu": "box",
+}
+
+KNOTS = np.linspace(0, 1, 20)
+DATA = gpuint.whole(np.ones((2, 20)))
+
+
+def every_function(x: Any) -> Any:
+    orders = {"jv", "spherical_jn"}
+    pairs = {"power", "arctan2", "hypot", "fmod", "copysign", "maximum", "minimum"}
+    pairs |= {"less", "less_equal", "equal"}
+    others = {"sqrt", "floor", "ceil", "trunc", "rint", "absolute", "negative", "square", "isnan"}
+    total = np.where(x > 0.5, x * (x - 1), 1 / x)
+    for name in sorted(LIBRARY | pairs | others):
+        function = getattr(np, name, None) or getattr(special, name)
+        total += function(*((3, x) if name in orders else (x, 1 - x) if name in pairs else (x,)))
+    return total
+
+
+def line(x: Any, k: Any, data: Any) -> Any:
+    loops = np.sum(x * data) + np.prod(x + KNOTS) + np.max(x * data) + np.min(x - data)
+    return [loops + data[np.floor(x)], np.interp(x, KNOTS, KNOTS) * (k + 1j * x)]
+
+
+def box(x: Any) -> Any:
+    return np.exp(-x @ x) + 1j * gpuint.quad(lambda t: t * x[0], 0, x[1]).value
+
+
+def values(x: Any, z: Any, data: Any) -> Any:
+    many_numbers = np.polyval(np.arange(1.0, statements.NUMBERS_IN_JOB + 2).tolist(), x)
+    inner = gpuint.quad(lambda t: np.interp(t, KNOTS, data), 0, x)
+    shared = gpuint.fixed_quad(lambda t: x * np.cos(t), 0, 1, n=30).value
+    return np.array([inner.value + inner.error, np.sin(z) + shared + many_numbers]) * KNOTS[:, None]
+
+
+CALLS: dict[str, Callable[[], Any]] = {
+    "values": lambda: gpuint.vectorize(values)([0.0, 1.0], [1j, 2j], DATA),
+    "line": lambda: gpuint.quad(line, 0, [1, 2], ([1, 2], DATA), points=[0.5]),
+    "every_function": lambda: gpuint.quad(every_function, 0, 1),
+    "box": lambda: gpuint.cubature(box, [0, 0, 0], [1, 1, 1]),
+}
+
+
+class _EmittedError(Exception):
+    """Ends a call before it compiles anything."""
+
+
+def _excuse_unused_parameters(header: str) -> str:
+    """Excuse the generated functions, whose signatures are fixed, but not what they include."""
+    pragma = '#ifdef __GNUC__\n#pragma GCC diagnostic {} "-Wunused-parameter"\n#endif\n'
+    warn, ignore = pragma.format("error"), pragma.format("ignored")
+    return re.sub("#include .*\n", lambda line: warn + line[0] + ignore, header) + warn
+
+
+def _header_of(call: Callable[[], Any], operations: set[str]) -> bytes:
+    find = program.find
+
+    def stop(graph: Graph, recipe: Recipe) -> None:
+        number = find(graph, recipe).number
+        operations.update(node[0] for node in graph.nodes)
+        raise _EmittedError(_kernels._headers[number])
+
+    with mock.patch.object(program, "find", stop):
+        try:
+            call()
+        except _EmittedError as emitted:
+            return _excuse_unused_parameters(str(emitted)).encode()
+    raise AssertionError("the call made no program")
+
+
+@functools.cache
+def _headers() -> dict[str, bytes]:
+    operations: set[str] = set()
+    headers = {name: _header_of(call, operations) for name, call in CALLS.items()}
+    wanted = {*LIBRARY, *statements._EXPRESSIONS, *statements.FOLDS, *statements._FETCHES}
+    wanted |= {"load", "table", "next_knot", "quad", "field"}
+    if missing := wanted - operations:
+        raise AssertionError(f"no sample function uses {sorted(missing)}")
+    return headers
+
+
+def sources_for(file: str) -> dict[str, bytes]:
+    """Return the embedded sources, with a sample header if the kernel needs one."""
+    sources = dict(_kernels.sources())
+    if _kernels.needs_function(file):
+        sources[_kernels.FUNCTION_HEADER] = _headers()[USES[file]]
+    return sources
