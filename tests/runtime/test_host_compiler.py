@@ -34,7 +34,7 @@ GI_EXPORT void apply(const void *job, long piece) { ((double *)job)[piece] = f(*
 """,
     "sample/apply.h": b'#include "runtime/export.h"\n#include "function.h"\n',
     "sample/plain.cu": b'#include "runtime/export.h"\n',
-    "runtime/export.h": (Path(__file__).parents[2] / "csrc/runtime/export.h").read_bytes(),
+    "runtime/export.h": _kernels.sources()["runtime/export.h"],
 }
 
 
