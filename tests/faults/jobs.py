@@ -128,7 +128,7 @@ def vectorize_with_shared_work(device, x):
 @job([2] * 7)
 def vectorize_in_pieces(device, x):
     """A kernel takes six dimensions, and none of these merge."""
-    return waves(x.T, device=device, out=np.empty(x.shape))
+    return waves(x.T, device=device, out=np.empty_like(x))
 
 
 @job(2)

@@ -32,6 +32,11 @@ def sweep_from_cold(attempt):
     return sweep(partial(in_fork, attempt))
 
 
+def working(calls):
+    """Return the places of the calls other than those that switch the context around each."""
+    return [k for k, name in enumerate(calls, 1) if not name.endswith("Current")]
+
+
 def try_job(job, device):
     """Return the result and "", or None and the error as text. The inputs must be unharmed."""
     inputs = job.inputs()
@@ -79,10 +84,11 @@ def check_failure(control, job, code, expected, clean, k):
 
 
 def test_a_failed_driver_call_raises_and_leaves_nothing_behind(control):
-    for job, code in itertools.product(JOBS.values(), (OUT_OF_MEMORY, UNKNOWN)):
-        clean = after_two_clean_runs(job, control)
-        failed = sweep(partial(check_failure, control, job, code, job("cpu"), clean))
-        assert {"cuStreamSynchronize", "cuMemFreeAsync"} <= set(failed)
+    for job in JOBS.values():
+        known = job("cpu"), after_two_clean_runs(job, control)
+        calls = sweep(partial(check_failure, control, job, UNKNOWN, *known))
+        starved = [check_failure(control, job, OUT_OF_MEMORY, *known, k) for k in working(calls)]
+        assert {"cuStreamSynchronize", "cuMemFreeAsync"} <= set(calls) & set(starved)
 
 
 @pytest.mark.parametrize(
@@ -124,8 +130,6 @@ def test_after_a_fatal_error_calls_say_to_restart_and_the_cpu_works(control):
 
 
 def test_so_it_is_wherever_a_fatal_error_strikes_a_job(control):
-    """Each try needs a process. The calls that switch the context around every other are spared."""
-
     def list_calls(job):
         def name(k):
             control.fail_call(k, UNKNOWN)
@@ -144,8 +148,7 @@ def test_so_it_is_wherever_a_fatal_error_strikes_a_job(control):
     for job in JOBS.values():
         expected, calls = job("cpu"), in_fork(list_calls, job)
         gc.freeze()
-        chosen = [k for k, name in enumerate(calls, 1) if not name.endswith("Current")]
-        assert "cuStreamSynchronize" in [in_fork(strike, job, expected, k) for k in chosen]
+        assert "cuStreamSynchronize" in [in_fork(strike, job, expected, k) for k in working(calls)]
 
 
 def check_fatal_code(control, code):

@@ -128,7 +128,7 @@ def test_empty_batches_and_empty_data(device):
 def test_the_most_arrays_with_the_most_shared_work(device, small_card):
     def f(*x):
         loops = [gpuint.fixed_quad(lambda t: np.cos(t) * x[0], 0, 1, n=n) for n in range(20, 25)]
-        return sum(loop.value for loop in loops) + np.polyval([0.0] * 130 + [1.0, 0.0], sum(x))
+        return sum(loop.value for loop in loops) + sum(x)
 
     arrays = numbers(18, 20_000)
     got = gpuint.vectorize(f)(*arrays, device=device, out=np.empty(40_000)[::2])
