@@ -18,18 +18,23 @@ pytestmark = pytest.mark.fresh
 OUT_OF_MEMORY, ILLEGAL_ADDRESS, UNKNOWN = 2, 700, 999
 
 
-def sweep(attempt, first=1):
+def sweep(attempt):
     """Return attempt(1), attempt(2) and so on, until one finds nothing to fail and gives None."""
-    outcomes = map(attempt, itertools.count(first))
+    outcomes = map(attempt, itertools.count(1))
     return list(itertools.takewhile(lambda outcome: outcome is not None, outcomes))
 
 
-def sweep_from_cold(attempt, first=1):
+def sweep_from_cold(attempt):
     """The same, with each attempt in a child that is forked before CUDA starts."""
     _nvrtc.find()  # once, and not in every child
     _cache.folder()
     gc.freeze()
-    return sweep(partial(in_fork, attempt), first)
+    return sweep(partial(in_fork, attempt))
+
+
+def working(calls):
+    """Return the places of the calls other than those that switch the context around each."""
+    return [k for k, name in enumerate(calls, 1) if not name.endswith("Current")]
 
 
 def try_job(job, device):
@@ -79,10 +84,11 @@ def check_failure(control, job, code, expected, clean, k):
 
 
 def test_a_failed_driver_call_raises_and_leaves_nothing_behind(control):
-    for job, code in itertools.product(JOBS.values(), (OUT_OF_MEMORY, UNKNOWN)):
-        clean = after_two_clean_runs(job, control)
-        failed = sweep(partial(check_failure, control, job, code, job("cpu"), clean))
-        assert {"cuStreamSynchronize", "cuMemFreeAsync"} <= set(failed)
+    for job in JOBS.values():
+        known = job("cpu"), after_two_clean_runs(job, control)
+        calls = sweep(partial(check_failure, control, job, UNKNOWN, *known))
+        starved = [check_failure(control, job, OUT_OF_MEMORY, *known, k) for k in working(calls)]
+        assert {"cuStreamSynchronize", "cuMemFreeAsync"} <= set(calls) & set(starved)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +96,7 @@ def test_a_failed_driver_call_raises_and_leaves_nothing_behind(control):
     [
         ("estimate_pi", UNKNOWN, "cuModuleGetFunction"),
         ("pinned_round_trip", OUT_OF_MEMORY, "cuMemHostRegister_v2"),
+        ("vectorize_with_shared_work", UNKNOWN, "cuStreamCreate"),
     ],
 )
 def test_so_does_one_while_starting_loading_or_pinning(control, name, code, step):
@@ -117,15 +124,31 @@ def check_fatal_failure(control, job, expected, k):
 
 
 def test_after_a_fatal_error_calls_say_to_restart_and_the_cpu_works(control):
-    def count_starting_calls():
-        gpuint.devices()
-        return control.calls
+    job = JOBS["trapz"]
+    failed = sweep_from_cold(partial(check_fatal_failure, control, job, job("cpu")))
+    assert {"cuInit", "cuModuleLoadData", "cuStreamSynchronize"} <= set(failed)
 
-    first = 1
+
+def test_so_it_is_wherever_a_fatal_error_strikes_a_job(control):
+    def list_calls(job):
+        def name(k):
+            control.fail_call(k, UNKNOWN)
+            try_job(job, "cuda")
+            control.cancel_failure()
+            return control.failed_function
+
+        job("cuda")
+        return sweep(name)
+
+    def strike(job, expected, k):
+        job("cuda")
+        return check_fatal_failure(control, job, expected, k)
+
+    _nvrtc.find()
     for job in JOBS.values():
-        failed = sweep_from_cold(partial(check_fatal_failure, control, job, job("cpu")), first)
-        assert "cuStreamSynchronize" in failed
-        first = 1 + in_fork(count_starting_calls)  # they are the same for every job
+        expected, calls = job("cpu"), in_fork(list_calls, job)
+        gc.freeze()
+        assert "cuStreamSynchronize" in [in_fork(strike, job, expected, k) for k in working(calls)]
 
 
 def check_fatal_code(control, code):
