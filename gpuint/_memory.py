@@ -53,8 +53,8 @@ def release_memory() -> None:
 def set_memory_limit(size: int | None) -> None:
     """Cap the bytes that gpuint's arrays and work take on each GPU, as for a shared card.
 
-    The sampled rules then take host data in smaller pieces, and an array that does not fit
-    raises MemoryError.
+    Host data then passes in smaller pieces, the adaptive rules keep fewer regions, and an array
+    that does not fit raises MemoryError.
 
     Parameters
     ----------

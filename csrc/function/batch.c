@@ -283,7 +283,7 @@ gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done
 }
 
 gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *job, int64_t items,
-                          double seconds, int threads, int per_thread) {
+                          double seconds, int threads, int64_t most_threads) {
     const gi_kernel kernel = {.file = file, .program = batch->program};
     int device = batch->call->device;
     job->first = 0;
@@ -304,7 +304,7 @@ gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *jo
         job->end = gi_min(job->first + per_launch, items);
         int64_t count = job->end - job->first;
         int width = count < resident / 4 ? 32 : threads; /* a few still reach every processor */
-        count = gi_max(gi_min(count, resident), gi_ceil_div(count, per_thread));
+        count = gi_min(count, most_threads);
         GI_TRY(gi_kernel_launch(device, &kernel, gi_ceil_div(count, width), width, job));
     }
     return GI_OK;
@@ -315,7 +315,7 @@ static gi_status map_piece(gi_batch *batch, gi_function_job *job) {
     int64_t items = job->elements * job->components;
     double seconds = batch->seconds + 1e-9;
     GI_TRY(gi_batch_launch(batch, "function/map.cu", job, items, seconds,
-                           on_cpu ? 24 : GI_MAP_THREADS, seconds < 1e-7 ? 4 : 1));
+                           on_cpu ? 24 : GI_MAP_THREADS, INT64_MAX));
     /* Short work on a GPU is left queued, as the other subjects' is. */
     bool is_short = seconds * (double)items < 2 && seconds < 1e-4;
     return on_cpu || job->counters || !is_short ? gi_batch_wait(batch, job, 1) : GI_OK;

@@ -28,10 +28,11 @@ typedef gi_status (*gi_piece_solver)(gi_batch *batch, gi_function_job *job);
 gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items,
                        gi_piece_solver solve);
 
-/* Runs a program's kernel on items 0 to `items`, each taking about `seconds` on a core. A GPU
- * thread takes up to `per_thread` of them. */
+/* Runs a program's kernel on items 0 to `items`, each taking about `seconds` on a core. A CPU task
+ * takes a multiple of `threads`; a GPU has blocks of as many, and at most `most_threads`, which is
+ * a multiple of that. */
 gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *job, int64_t items,
-                          double seconds, int threads, int per_thread);
+                          double seconds, int threads, int64_t most_threads);
 
 /* Waits for the work so far, the fraction `done` of this piece, and reads the counters. */
 gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done);

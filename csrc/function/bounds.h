@@ -170,7 +170,7 @@ GI_INLINE gi_bound gi_bound_scale(gi_bound u, double factor) {
 GI_INLINE gi_bound gi_bound_shrink(gi_bound u, double divisor) {
     double a = u.lo / divisor, b = u.hi / divisor;
     return gi_bound_of(divisor < 0 ? b : a, divisor < 0 ? a : b,
-                       u.doubt ? u.doubt / fabs(divisor) : 0);
+                       u.doubt != 0 ? u.doubt / fabs(divisor) : 0);
 }
 
 GI_INLINE gi_bound gi_bound_multiply(gi_bound a, gi_bound b) {

@@ -88,7 +88,7 @@ GI_INLINE void gi_report_item(const gi_function_job *job, int64_t item, int stat
     }
     if (status > before) {
         gi_atomic_add(&job->counters->failures[status], 1ULL);
-        if (before != GI_FINE)
+        if (before > GI_FINE)
             gi_atomic_add(&job->counters->failures[before], ~0ULL);
     }
 }

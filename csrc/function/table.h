@@ -59,7 +59,7 @@ GI_INLINE double gi_piece_value(gi_table table, int64_t piece, double x) {
     return sum;
 }
 
-GI_INLINE double gi_table_value(gi_table table, double x) {
+GI_SCALAR_FORM double gi_table_value(gi_table table, double x) {
     return gi_piece_value(table, gi_table_piece(table, x), x);
 }
 

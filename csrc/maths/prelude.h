@@ -19,7 +19,13 @@ typedef unsigned long uint64_t;
 
 #define GI_INLINE static __device__ __forceinline__
 #define GI_OUTLINE static __device__ __noinline__ __attribute__((unused))
+/* A double that the compiler can see takes two instructions to build at each use. In the constant
+ * bank it takes none, which matters in a user's function, where it is used once for each value. */
+#ifdef GI_LANES
+#define GI_TABLE __constant__
+#else
 #define GI_TABLE static __device__ const
+#endif
 #define GI_UNROLL _Pragma("unroll")
 #define GI_NO_UNROLL _Pragma("unroll 1")
 

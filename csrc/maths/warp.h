@@ -22,5 +22,16 @@ GI_INLINE double gi_warp_min(double value) {
     return value;
 }
 
+/* Every lane gets this result. */
+GI_INLINE bool gi_warp_any(bool condition) {
+    return __any_sync(GI_ALL_LANES, condition);
+}
+
+#else
+
+GI_INLINE bool gi_warp_any(bool condition) {
+    return condition;
+}
+
 #endif
 #endif

@@ -59,7 +59,7 @@ static PyObject *run_function(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_quad_job job = {0};
     gi_array *value = &batch.result[GI_VALUE];
     int reports;
-    int64_t breaks = 0;
+
     if (!PyArg_ParseTuple(args, "OO(idO!Oi)OlOOiO", &placement, &progress, &batch.program,
                           &batch.seconds, &PyArray_Type, &numbers, &operands, &job.function.failed,
                           &shape, &job.function.components, &value_shape, &dtype, &reports,
@@ -69,7 +69,7 @@ static PyObject *run_function(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     bool adapts = goal != Py_None;
     if (adapts && !PyArg_ParseTuple(goal, "iddll", &job.dimensions, &job.goal.rtol, &job.goal.atol,
-                                    &job.goal.limit, &breaks))
+                                    &job.goal.limit, &job.breaks))
         return NULL;
     size_t count = gi_min(PyArray_DIM((PyArrayObject *)numbers, 0), GI_NUMBERS);
     memcpy(job.function.number, PyArray_DATA((PyArrayObject *)numbers), count * sizeof(double));
@@ -83,7 +83,7 @@ static PyObject *run_function(PyObject *Py_UNUSED(module), PyObject *args) {
         !py_call_result(&call, value, NULL) || !add_results(&call, &batch, wanted, results))
         py_call_abandon(&call);
     else
-        results[GI_VALUE] = PY_CALL_RUN(&call, adapts ? gi_quad_adapt(&batch, &job, breaks)
+        results[GI_VALUE] = PY_CALL_RUN(&call, adapts ? gi_quad_adapt(&batch, &job)
                                                       : gi_function_map(&batch, &job.function));
     if (results[GI_VALUE]) {
         const unsigned long long *failures = batch.counters.failures;

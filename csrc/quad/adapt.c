@@ -18,17 +18,17 @@ enum {
     MOST_THREAD_SPLITS = 1 << 14,
 };
 
-typedef struct {
-    gi_quad_job quad;
-    int64_t breaks;
-} adaptive_job;
-
 static bool on_cpu(const gi_batch *batch) {
     return batch->call->device == GI_CPU;
 }
 
-static gi_status borrow(gi_batch *batch, int64_t count, int64_t size, void *pointer) {
-    return gi_call_scratch(batch->call, batch->call->device, count * size, (void **)pointer);
+static gi_status borrow(gi_batch *batch, int64_t count, int64_t size, void **pointer) {
+    return gi_call_scratch(batch->call, batch->call->device, count * size, pointer);
+}
+
+/* Under set_memory_limit, one use of memory takes at most half of what is left. */
+static int64_t affordable(const gi_batch *batch, int64_t bytes) {
+    return on_cpu(batch) ? bytes : gi_min(bytes, gi_gpu_allowance(batch->call->device) / 2);
 }
 
 static double region_seconds(const gi_batch *batch, const gi_quad_job *job) {
@@ -64,13 +64,14 @@ static gi_status run_round(gi_batch *batch, gi_quad_job *job) {
 }
 
 /* The slots have more room than those of the pass before, which had `job->capacity`. */
-static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job, int64_t breaks) {
+static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job) {
     int64_t limits_bytes = 2 * sizeof(double) * job->dimensions;
     int64_t region_bytes = (int64_t)(sizeof(gi_measure) + sizeof(gi_ticket)) + limits_bytes;
-    int64_t firsts = breaks + (1 << job->dimensions), regions = POOL_BYTES / region_bytes;
+    int64_t firsts = job->breaks + (1 << job->dimensions);
+    int64_t regions = affordable(batch, POOL_BYTES) / region_bytes;
     int64_t most = gi_min(firsts + job->goal.limit, gi_max(regions, 2 * firsts));
     if (job->capacity == 0 && job->item_count <= 64)
-        regions = FIRST_POOL_BYTES / region_bytes;
+        regions = gi_min(regions, FIRST_POOL_BYTES / region_bytes);
     int64_t capacity = gi_max(regions / job->item_count, gi_max(8 * (int64_t)job->capacity, 128));
     job->capacity = (int)gi_min(capacity, most);
     job->is_last = job->capacity == most;
@@ -79,10 +80,10 @@ static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job, int64_t br
     regions = (int64_t)job->slots * job->capacity;
 
     int mark = batch->call->borrowed;
-    GI_TRY(borrow(batch, job->slots, sizeof(gi_slot), &job->slot));
-    GI_TRY(borrow(batch, regions, sizeof(gi_measure), &job->measure));
-    GI_TRY(borrow(batch, regions, limits_bytes, &job->limits));
-    GI_TRY(borrow(batch, regions, sizeof(gi_ticket), &job->queue));
+    GI_TRY(borrow(batch, job->slots, sizeof(gi_slot), (void **)&job->slot));
+    GI_TRY(borrow(batch, regions, sizeof(gi_measure), (void **)&job->measure));
+    GI_TRY(borrow(batch, regions, limits_bytes, (void **)&job->limits));
+    GI_TRY(borrow(batch, regions, sizeof(gi_ticket), (void **)&job->queue));
     GI_TRY(
         gi_memory_fill(batch->call->device, job->slot, 0, job->slots * (int64_t)sizeof(gi_slot)));
     const gi_counters *counters = &batch->counters;
@@ -96,6 +97,25 @@ static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job, int64_t br
             GI_TRY(run_round(batch, job));
         GI_TRY(gi_batch_wait(batch, &job->function, 0));
     } while (counters->queued[job->round % 2] > 0);
+    gi_call_release(batch->call, mark);
+    return GI_OK;
+}
+
+static gi_status pass_through_threads(gi_batch *batch, gi_quad_job *job, int64_t splits) {
+    job->splits = splits;
+    job->is_last = splits + 1 >= job->goal.limit;
+    int mark = batch->call->borrowed;
+    int64_t blocks = 0, block_bytes = sizeof(gi_pending) * GI_THREAD_PENDING * GI_EACH_THREADS;
+    if (!on_cpu(batch)) {
+        blocks = GI_EACH_BLOCKS * gi_gpu_describe(batch->call->device)->multiprocessors;
+        blocks = gi_min(blocks, gi_ceil_div(job->item_count, GI_EACH_THREADS));
+        blocks = gi_max(gi_min(blocks, affordable(batch, POOL_BYTES) / block_bytes), 1);
+        GI_TRY(borrow(batch, blocks, block_bytes, (void **)&job->pending));
+    }
+    double seconds = (double)(8 + job->breaks) * region_seconds(batch, job);
+    GI_TRY(gi_batch_launch(batch, "quad/integrate_each.cu", &job->function, job->item_count,
+                           seconds, on_cpu(batch) ? 1 : GI_EACH_THREADS, blocks * GI_EACH_THREADS));
+    GI_TRY(gi_batch_wait(batch, &job->function, 1));
     gi_call_release(batch->call, mark);
     return GI_OK;
 }
@@ -114,29 +134,23 @@ static int64_t splits_for_a_thread(const gi_batch *batch, const gi_quad_job *job
 
 static gi_status adapt_piece(gi_batch *batch, gi_function_job *function) {
     gi_quad_job *job = (gi_quad_job *)function;
-    int64_t items = function->elements * function->components,
-            breaks = ((adaptive_job *)function)->breaks;
+    int64_t items = function->elements * function->components;
     int *lists[2] = {NULL, NULL};
     job->items = NULL;
     job->item_count = (int)items;
     job->splits = job->capacity = 0;
     for (int pass = 0; job->item_count > 0; pass++) {
         if (pass < 2)
-            GI_TRY(borrow(batch, job->item_count, sizeof(int), &lists[pass]));
+            GI_TRY(borrow(batch, job->item_count, sizeof(int), (void **)&lists[pass]));
         job->outgrown = lists[pass % 2];
         if (pass > 0 || batch->from > 0)
             GI_TRY(gi_memory_fill(batch->call->device, &function->counters->outgrown, 0,
                                   sizeof(gi_counters) - offsetof(gi_counters, outgrown)));
         int64_t splits = job->capacity == 0 ? splits_for_a_thread(batch, job) : 0;
         if (splits > 0) {
-            job->splits = splits;
-            job->is_last = splits + 1 >= job->goal.limit;
-            double seconds = (double)(8 + breaks) * region_seconds(batch, job);
-            GI_TRY(gi_batch_launch(batch, "quad/integrate_each.cu", function, job->item_count,
-                                   seconds, on_cpu(batch) ? 1 : GI_EACH_THREADS, 4));
-            GI_TRY(gi_batch_wait(batch, function, 1));
+            GI_TRY(pass_through_threads(batch, job, splits));
         } else {
-            GI_TRY(pass_through_pool(batch, job, breaks));
+            GI_TRY(pass_through_pool(batch, job));
         }
         job->items = job->outgrown;
         job->item_count = batch->counters.outgrown;
@@ -144,17 +158,17 @@ static gi_status adapt_piece(gi_batch *batch, gi_function_job *function) {
     return GI_OK;
 }
 
-gi_status gi_quad_adapt(gi_batch *batch, gi_quad_job *quad, int64_t breaks) {
-    adaptive_job job = {*quad, breaks};
-    int dimensions = quad->dimensions;
-    job.quad.parts = gi_dtype_is_complex(batch->result[GI_VALUE].dtype) ? 2 : 1;
-    job.quad.samples = dimensions == 1 ? 23 : gi_box_points(dimensions);
+gi_status gi_quad_adapt(gi_batch *batch, gi_quad_job *job) {
+    int dimensions = job->dimensions;
+    job->parts = gi_dtype_is_complex(batch->result[GI_VALUE].dtype) ? 2 : 1;
+    job->samples = dimensions == 1 ? 23 : gi_box_points(dimensions);
     double rule[(GI_MAX_BOX_DIMS + 2) * 24 * 17];
     if (dimensions > 1) {
         int64_t bytes = (int64_t)sizeof(double) * (dimensions + 2) * gi_box_row(dimensions);
         gi_box_rule_fill(rule, dimensions);
-        GI_TRY(borrow(batch, 1, bytes, &job.quad.rule));
-        GI_TRY(gi_copy_bytes(batch->call->device, (void *)job.quad.rule, GI_CPU, rule, bytes));
+        GI_TRY(borrow(batch, 1, bytes, (void **)&job->rule));
+        GI_TRY(gi_copy_bytes(batch->call->device, (void *)job->rule, GI_CPU, rule, bytes));
     }
-    return gi_batch_run(batch, &job.quad.function, MOST_ITEMS, adapt_piece);
+    int64_t most_items = affordable(batch, 16 * (int64_t)MOST_ITEMS) / 16; /* for the two lists */
+    return gi_batch_run(batch, &job->function, most_items, adapt_piece);
 }

@@ -49,7 +49,7 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
                                             gi_bound probe, gi_estimate plain) {
     double d[5], f[5]; /* from the probe inwards */
     GI_NO_UNROLL
-for (int k = 0; k < 5; k++) {
+    for (int k = 0; k < 5; k++) {
         d[k] = gi_distance(panel, end, end ? GI_LAST_SAMPLE - k : k);
         f[k] = row[end ? GI_LAST_SAMPLE - k : k];
     }
@@ -60,9 +60,10 @@ for (int k = 0; k < 5; k++) {
         plain.error = law.power < -0.02 && drift < 0.5 ? INFINITY : NAN;
         return plain;
     }
-    double factor = f[1] * exp(-law.power * gi_log_ratio(d[1], 1) - law.slope * d[1]), rest[GI_SAMPLES];
+    double factor = f[1] * exp(-law.power * gi_log_ratio(d[1], 1) - law.slope * d[1]),
+           rest[GI_SAMPLES];
     GI_NO_UNROLL
-for (int i = 0; i < GI_SAMPLES; i++)
+    for (int i = 0; i < GI_SAMPLES; i++)
         rest[i] = row[i] - factor * gi_power_law_at(law, gi_distance(panel, end, i));
     rest[end * GI_LAST_SAMPLE] = NAN;
     gi_estimate fitted = gi_kronrod_again(*panel, rest);
@@ -95,7 +96,7 @@ GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_b
     gi_bound probe[2];
     double missed[2] = {0, 0}, size[2] = {0, 0};
     GI_NO_UNROLL
-for (int end = 0; end < 2; end++) {
+    for (int end = 0; end < 2; end++) {
         int i = end * GI_LAST_SAMPLE;
         probe[end] = gi_bound_exactly(row[i]);
         if (!estimate->is_odd[end])

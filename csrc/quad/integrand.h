@@ -41,7 +41,7 @@ GI_INLINE double GI_OWN(gi_guard)(const gi_function_job *job, const GI_OWN(gi_cl
                step = copysign(gi_tail_scale(end), isinf(panel->a) ? -1.0 : 1.0);
         double sum = 0, near = end;
         GI_NO_UNROLL
-for (int k = 0; k < 26 && sum < missed; k++, step *= 16) {
+        for (int k = 0; k < 26 && sum < missed; k++, step *= 16) {
             double far = end + step;
             sum += gi_times(fabs(far - near), GI_OWN(gi_doubt)(job, closure, fmin(near, far),
                                                                fmax(near, far), gi_no_samples()));
@@ -66,7 +66,7 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
     }
     gi_bound enclosed[2];
     GI_NO_UNROLL
-for (int end = 0; end < 2; end++) {
+    for (int end = 0; end < 2; end++) {
         double x = end ? panel.last : panel.first, blur = GI_EPSILON * fabs(x);
         gi_bound place = gi_bound_of(x - blur, x + blur, 0), parts[GI_OWN(gi_parts)];
         parts[part] = place;
@@ -150,8 +150,10 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate)(const gi_function_job *job, GI_OWN(gi
                                            double atol, double limit) {
     gi_goal goal = {rtol, atol, (int64_t)limit};
     gi_serial s;
-    enum { CAPACITY = GI_FEW_PENDING + 18 }; /* for the million panels that a limit may allow */
- gi_pending pending[CAPACITY];
+    enum {
+        CAPACITY = GI_FEW_PENDING + (GI_LANES > 1 ? 18 : 12)
+    }; /* each doubles the most panels */
+    gi_pending pending[CAPACITY];
     gi_serial_start(&s, CAPACITY, goal, is_wanted ? a : 0, is_wanted ? b : 0, GI_FINE);
     while (gi_serial_next(&s, pending) && !gi_gives_up(job, s.panels - 1, 8))
         GI_OWN(gi_step)(job, &closure, &s, pending);

@@ -9,7 +9,12 @@
 
 #include "quad/tally.h"
 
-enum { GI_EACH_THREADS = 128, GI_BOX_THREADS = 64, GI_REFINE_THREADS = 512, GI_MAX_BOX_DIMS = 8 };
+enum {
+    GI_EACH_THREADS = 128,
+    GI_EACH_BLOCKS = 4 /* on a multiprocessor */,
+    GI_THREAD_PENDING = 20
+};
+enum { GI_BOX_THREADS = 64, GI_REFINE_THREADS = 512, GI_MAX_BOX_DIMS = 8 };
 
 enum { GI_IDLE, GI_STARTING, GI_STARTED, GI_REFINING }; /* a slot's phase */
 
@@ -29,12 +34,14 @@ typedef struct {
 typedef struct {
     gi_function_job function;
     gi_goal goal;
+    int64_t breaks;                 /* the most break points of an integral */
     int dimensions, parts, samples; /* the last for each region */
     const int *items;               /* NULL for all, with like components side by side */
     int *outgrown;
     int item_count;
-    bool is_last;   /* whether this pass has the means that the goal allows */
-    int64_t splits; /* the most for one thread */
+    bool is_last;        /* whether this pass has the means that the goal allows */
+    int64_t splits;      /* the most for one thread */
+    gi_pending *pending; /* GI_THREAD_PENDING for each thread of a GPU */
 
     int slots, capacity, round;
     gi_slot *slot;

@@ -119,7 +119,7 @@ GI_INLINE void sample(const gi_quad_job *job, const gi_closure_top *closure, con
 
 /* The rule's error. Also chooses the axis with the largest fourth difference, in turn among equals.
  */
-GI_INLINE double rule_error(const sums *total, int8_t *axis) {
+GI_INLINE double rule_error(const sums *total, uint8_t *axis) {
     double error = 0, seconds = 0, fourths = 0, largest = -1;
     for (int k = 1, start = *axis; k <= DIMS; k++) {
         int d = (start + k) % DIMS;
@@ -133,7 +133,7 @@ GI_INLINE double rule_error(const sums *total, int8_t *axis) {
         fourths += fourth;
         if (fourth > 1.01 * largest + 64 * GI_EPSILON * total->mass || k == 1) {
             largest = fourth;
-            *axis = (int8_t)d;
+            *axis = (uint8_t)d;
         }
     }
     for (int p = 0; p < PARTS; p++)
@@ -202,8 +202,8 @@ GI_INLINE gi_measure measure_box(const gi_quad_job *job, const gi_closure_top *c
             break;
     }
 
-    gi_measure measure = {{0, 0},       INFINITY,     total.mass * volume,  0,
-                          (int8_t)last, GI_REDUCIBLE, (int8_t)total.status, false};
+    gi_measure measure = {{0, 0},        INFINITY,     total.mass * volume,  0,
+                          (uint8_t)last, GI_REDUCIBLE, (int8_t)total.status, false};
     for (int p = 0; p < PARTS; p++)
         measure.value[p] = total.value[p] * volume;
 
@@ -218,7 +218,7 @@ GI_INLINE gi_measure measure_box(const gi_quad_job *job, const gi_closure_top *c
     measure.is_smooth = !at_random && bound.doubt <= measure.error;
     if (!measure.is_smooth)
         measure.axis =
-            (int8_t)(has_holes ? (last + 1) % DIMS : axis_by_doubt(job, closure, b, last));
+            (uint8_t)(has_holes ? (last + 1) % DIMS : axis_by_doubt(job, closure, b, last));
     *doubt = at_random && !has_holes ? 0 : bound.doubt;
     return measure;
 }
@@ -290,23 +290,24 @@ GI_INLINE void take(const gi_quad_job *job, int64_t place) {
         return;
     }
     const gi_slot *slot = &job->slot[ticket.region / job->capacity];
-    const gi_measure *parent = ticket.twin < 0 ? 0 : &job->measure[ticket.region];
+    bool is_split = ticket.twin >= 0;
+    const gi_measure *parent = &job->measure[ticket.region]; /* if is_split */
     gi_closure_top closure;
     box whole;
     gi_prepare(&job->function, slot->item, &closure, whole.lower, whole.upper);
     gi_measure halves[2];
     double doubts[2];
     GI_NO_UNROLL
-    for (int half = 0; half < (parent ? 2 : 1); half++) {
+    for (int half = 0; half < (is_split ? 2 : 1); half++) {
         const double *limits = gi_region_limits(job, half ? ticket.twin : ticket.region);
         halves[half] =
-            measure_box(job, &closure, limits, parent ? parent->axis : DIMS - 1, &doubts[half]);
+            measure_box(job, &closure, limits, is_split ? parent->axis : DIMS - 1, &doubts[half]);
     }
-    bool is_checked = parent && parent->is_smooth && halves[0].is_smooth && halves[1].is_smooth;
+    bool is_checked = is_split && parent->is_smooth && halves[0].is_smooth && halves[1].is_smooth;
     if (is_checked)
         compare_with_parent(parent, halves);
 
-    for (int half = 0; half < (parent ? 2 : 1); half++) {
+    for (int half = 0; half < (is_split ? 2 : 1); half++) {
         int region = half ? ticket.twin : ticket.region;
         halves[half].error *= halves[half].is_smooth && !is_checked ? 10 : 1;
         job->measure[region] =

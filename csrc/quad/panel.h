@@ -41,15 +41,23 @@ GI_OUTLINE double gi_unusual_node(gi_panel panel, int node) {
 
 /* The places of samples `from` onwards, one to a lane. A row's spare lane repeats the last. */
 GI_INLINE void gi_panel_places(const gi_panel *panel, int from, double *x) {
+    if (GI_LANES == 1) {
+        if (from == 0 || from > GI_NODES)
+            *x = from == 0 ? panel->first : panel->last;
+        else if (panel->is_plain)
+            *x = gi_fma(panel->width, gi_kronrod_nodes[from - 1], panel->a);
+        else
+            *x = gi_unusual_node(*panel, from - 1);
+        return;
+    }
     int low = from < 1 ? 1 : from, high = (int)gi_min(from + GI_LANES, GI_NODES + 1);
     GI_EACH x[l] = from + l == 0 ? panel->first : panel->last;
     if (panel->is_plain)
         for (int i = low; i < high; i++)
-            x[GI_LANES > 1 ? i - from : 0] =
-                gi_fma(panel->width, gi_kronrod_nodes[i - 1], panel->a);
+            x[i - from] = gi_fma(panel->width, gi_kronrod_nodes[i - 1], panel->a);
     else
         for (int i = low; i < high; i++)
-            x[GI_LANES > 1 ? i - from : 0] = gi_unusual_node(*panel, i - 1);
+            x[i - from] = gi_unusual_node(*panel, i - 1);
 }
 
 GI_INLINE double gi_panel_place(const gi_panel *panel, int i) {
@@ -136,7 +144,7 @@ GI_OUTLINE gi_estimate gi_kronrod_again(gi_panel panel, const double *row) {
 GI_OUTLINE int gi_mend_holes(double *row) {
     int holes = 0, status = GI_DIVERGENT;
     GI_NO_UNROLL
-for (int i = 1; i <= GI_NODES; i++) {
+    for (int i = 1; i <= GI_NODES; i++) {
         status = isnan(row[i]) ? GI_NOT_FINITE : status;
         holes += !isfinite(row[i]);
         row[i] = isfinite(row[i]) ? row[i] : 0;

@@ -5,7 +5,7 @@
 #include "function/batch.h"
 #include "quad/job.h"
 
-/* `job` has its function, goal and dimensions. `breaks` is the most break points of an integral. */
-gi_status gi_quad_adapt(gi_batch *batch, gi_quad_job *job, int64_t breaks);
+/* `job` has its function, goal, breaks and dimensions. */
+gi_status gi_quad_adapt(gi_batch *batch, gi_quad_job *job);
 
 #endif

@@ -47,7 +47,7 @@ GI_INLINE gi_tally gi_slot_tally(const gi_measure *measure, int count, double *r
     gi_tally mine = {{0, 0}, 0, 0, 0, 0, GI_FINE};
     double plain = 0, largest = 0, squares = 0; /* the last in units of `largest`, squared */
     GI_NO_UNROLL
-for (int i = GI_TEAM_RANK; i < count; i += GI_TEAM_SIZE) {
+    for (int i = GI_TEAM_RANK; i < count; i += GI_TEAM_SIZE) {
         gi_measure m = measure[i];
         mine.value[0] += m.value[0];
         mine.value[1] += m.value[1];
@@ -82,7 +82,7 @@ GI_INLINE void gi_region_split(const gi_quad_job *job, int region, int new_regio
     double *lower = gi_region_limits(job, region), *upper = gi_region_limits(job, new_region);
     const gi_measure *measure = &job->measure[region];
     GI_NO_UNROLL
-for (int k = 0; k < 2 * job->dimensions; k++)
+    for (int k = 0; k < 2 * job->dimensions; k++)
         upper[k] = lower[k];
     lower[job->dimensions + measure->axis] = upper[measure->axis] = measure->cut;
 }
@@ -91,7 +91,7 @@ GI_INLINE int gi_count_above(const gi_measure *measure, int count, double random
                              double threshold) {
     int chosen = 0;
     GI_NO_UNROLL
-for (int i = GI_TEAM_RANK; i < count; i += GI_TEAM_SIZE)
+    for (int i = GI_TEAM_RANK; i < count; i += GI_TEAM_SIZE)
         chosen += gi_share_of_error(&measure[i], random) >= threshold;
     return chosen;
 }
@@ -125,7 +125,7 @@ GI_INLINE int gi_slot_split(const gi_quad_job *job, int number, gi_slot slot, do
     int k = gi_team_before(mine);
     gi_ticket *queue = gi_enqueue(job, total);
     GI_NO_UNROLL
-for (int i = GI_TEAM_RANK; i < slot.count && k < total; i += GI_TEAM_SIZE) {
+    for (int i = GI_TEAM_RANK; i < slot.count && k < total; i += GI_TEAM_SIZE) {
         if (gi_share_of_error(&measure[i], random) >= threshold) {
             queue[k] = gi_ticket_of(base + i, base + slot.count + k);
             gi_region_split(job, base + i, base + slot.count + k++);
@@ -148,7 +148,7 @@ GI_INLINE void gi_slot_refine(const gi_quad_job *job, int number) {
     if (splits == 0 && slot.phase == GI_STARTED && slot.count > 0) {
         gi_ticket *queue = gi_enqueue(job, slot.count);
         GI_NO_UNROLL
-for (int i = GI_TEAM_RANK; i < slot.count; i += GI_TEAM_SIZE)
+        for (int i = GI_TEAM_RANK; i < slot.count; i += GI_TEAM_SIZE)
             queue[i] = gi_ticket_of(number * job->capacity + i, -1);
         if (leads)
             stored->phase = GI_REFINING;

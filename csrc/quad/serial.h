@@ -17,10 +17,6 @@
 enum { GI_FEW_PENDING = 6, GI_ATTEMPTS = 3 };
 
 typedef struct {
-    double a, b, cut, value[2], error;
-} gi_pending;
-
-typedef struct {
     gi_goal goal;
     double lower, upper, sign, span;
     double a, b;    /* the panel to measure */
@@ -28,9 +24,9 @@ typedef struct {
     bool is_halved; /* whether the panel from b to `other_end` comes next */
     bool is_crowded;
     double other_end, reached;
-    double ceiling; /* on the tolerance, from an attempt that overrated the integral */
+    double ceiling;      /* on the tolerance, from an attempt that overrated the integral */
     int count, capacity; /* of the pending panels */
- int attempt;
+    int attempt;
     int64_t splits, panels, retired_count;
     gi_tally retired;
 } gi_serial;
@@ -43,8 +39,9 @@ GI_INLINE void gi_serial_restart(gi_serial *s) {
     s->splits = s->retired_count = 0;
 }
 
-GI_INLINE void gi_serial_start(gi_serial *s, int capacity, gi_goal goal, double a, double b, int status) {
- s->capacity = capacity;
+GI_INLINE void gi_serial_start(gi_serial *s, int capacity, gi_goal goal, double a, double b,
+                               int status) {
+    s->capacity = capacity;
     s->goal = goal;
     s->lower = fmin(a, b);
     s->upper = fmax(a, b);
@@ -94,7 +91,7 @@ GI_INLINE void gi_serial_add(gi_serial *s, gi_pending *pending, const gi_measure
 GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, const gi_pending *pending) {
     gi_tally tally = s->retired;
     GI_NO_UNROLL
-for (int i = 0; i < s->count; i++) {
+    for (int i = 0; i < s->count; i++) {
         tally.value[0] += pending[i].value[0];
         tally.value[1] += pending[i].value[1];
         tally.mass += fabs(pending[i].value[0]) + fabs(pending[i].value[1]);
@@ -112,10 +109,10 @@ GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending *pending, const gi_tally 
     bool gives_up = s->count == s->capacity || s->splits + 1 >= s->goal.limit;
     int kept = 0;
     GI_NO_UNROLL
-for (int i = 0; i < s->count; i++) {
+    for (int i = 0; i < s->count; i++) {
         gi_pending panel = pending[i];
-        if (gives_up ||
-            panel.error * (double)(8 + s->retired_count / 2) <= room - s->retired.reducible) {
+        int64_t shares = 8 + s->retired_count / 2;
+        if (gives_up || panel.error * (double)shares <= room - s->retired.reducible) {
             gi_serial_retire(s, panel.value, &s->retired.reducible, panel.error);
             s->retired.mass += fabs(panel.value[0]) + fabs(panel.value[1]);
             s->retired_count++;
@@ -141,7 +138,7 @@ GI_INLINE void gi_serial_split(gi_serial *s, gi_pending *pending) {
     s->is_halved = true;
     s->splits++;
     GI_NO_UNROLL
-for (s->count--; chosen < s->count; chosen++)
+    for (s->count--; chosen < s->count; chosen++)
         pending[chosen] = pending[chosen + 1];
 }
 
@@ -168,7 +165,7 @@ GI_INLINE bool gi_serial_next(gi_serial *s, gi_pending *pending) {
         s->ceiling = gi_tally_tolerance(&tally, &s->goal) / 2;
         gi_serial_restart(s);
     }
-    s->is_new = s->reached < s->upper && s->count < GI_FEW_PENDING;
+    s->is_new = s->count <= 0 || (s->reached < s->upper && s->count < GI_FEW_PENDING);
     if (s->is_new)
         s->a = s->reached;
     else

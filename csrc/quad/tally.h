@@ -18,9 +18,15 @@ typedef struct {
     double value[2], error;
     double mass; /* the integral of |f| */
     double cut;  /* where to split it */
-    int8_t axis, kind, status;
+    uint8_t axis;
+    int8_t kind, status;
     bool is_smooth; /* whether a box's error, and its axis, come from the rule alone */
 } gi_measure;
+
+/* What quad/serial.h keeps of a panel that may yet be split. */
+typedef struct {
+    double a, b, cut, value[2], error;
+} gi_pending;
 
 typedef struct {
     double rtol, atol;

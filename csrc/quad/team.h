@@ -19,7 +19,7 @@ GI_INLINE double gi_team_gather(double value, int warps, bool is_max) {
     __syncthreads();
     double total = 0;
     GI_NO_UNROLL
-for (int w = 0; w < warps; w++)
+    for (int w = 0; w < warps; w++)
         total = is_max ? fmax(total, given[w]) : total + given[w];
     return total;
 }

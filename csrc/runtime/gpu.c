@@ -155,6 +155,10 @@ gi_status gi_gpu_room(int device, int64_t *bytes) {
     return GI_OK;
 }
 
+int64_t gi_gpu_allowance(int device) {
+    return limit - gpus[device].used;
+}
+
 static gi_status check_limit(int device, int64_t bytes) {
     int64_t cap = limit;
     if (cap == INT64_MAX || bytes <= cap - gpus[device].used)

@@ -72,6 +72,9 @@ void gi_gpu_set_limit(int64_t bytes);
 /* The bytes that could be allocated now, within that cap and beside other programs. */
 gi_status gi_gpu_room(int device, int64_t *bytes);
 
+/* What the limit alone leaves, which takes no call of the driver. */
+int64_t gi_gpu_allowance(int device);
+
 typedef struct {
     uint64_t used, peak, reserved; /* of the pool; `peak` is the most used since the last query */
     size_t free, total;            /* of the card */

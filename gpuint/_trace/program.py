@@ -108,13 +108,13 @@ def run(
         (numbers, 1) if len(numbers) > NUMBERS_IN_JOB else None,
         *inputs,
     ]
-    failed = 0
+    failed, waiting = 0, progress and (lambda _: progress(0))  # a bar cannot go back
     for feed, count, columns in program.shared:
         rows = 1 if count is None else int(graph.numbers[count])
         unbatched: list[Any] = [each if each and not each.batch else None for each in inputs]
         there = (where[0], True, None, None)
         table = ((rows, columns), np.dtype(float), COUNTS if feed.nests else NOTHING)
-        values, *_, counts = run(feed, graph, unbatched, there, progress, ((), rows), table)
+        values, *_, counts = run(feed, graph, unbatched, there, waiting, ((), rows), table)
         operands.append((values, 2))
         failed = max(failed, *(status * (count > 0) for status, count in enumerate(counts)))
     job = (program.number, program.seconds(graph.numbers), numbers, tuple(operands), failed)

@@ -184,6 +184,12 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width
     return emu_exchange(mask, value, source <= (emu_lane | (width - 1)) ? source : emu_lane);
 }
 
+inline bool __any_sync(unsigned mask, bool condition) {
+    for (int bit = 1; bit < 32; bit *= 2)
+        condition = __shfl_xor_sync(mask, condition, bit) || condition;
+    return condition;
+}
+
 inline void __syncwarp(unsigned mask = ~0u) {
     emu_shuffle(mask, 0, emu_lane);
 }

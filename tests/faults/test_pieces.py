@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpuint
-from tests.faults.jobs import peak
+from tests.faults.jobs import bowl, peak
 from tests.helpers import assert_within, same_bits
 
 LIMIT = 2_000_000
@@ -84,6 +84,16 @@ def test_statuses_keep_their_places_and_are_counted_over_all_pieces(device):
         result = gpuint.quad(peak, 0, upper, (width,), device=device)
     assert np.array_equal(np.asarray(result.status) != 0, is_bad)
     assert_within(np.asarray(result.value)[~is_bad], expected[~is_bad], 1e-10 * expected[~is_bad])
+
+
+def test_the_adaptive_rules_fit_a_small_card(device, small_card):
+    for count in (40, 3000):
+        width = np.geomspace(1e-3, 1, count)
+        expected = np.arctan(1 / width) / width
+        got = gpuint.quad(peak, 0, 1, (width,), device=device).value
+        assert_within(got, expected, 1e-10 * expected)
+    got = gpuint.cubature(bowl, [0, 0], [1, 1], (np.ones(2),), device=device).value
+    assert_within(got, np.full(2, 0.639510351870311), 1e-6)  # by mpmath
 
 
 def test_many_dimensions_need_little_stack():
