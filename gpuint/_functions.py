@@ -28,8 +28,8 @@ def vectorize(f: Callable[..., Any]) -> Callable[..., Any]:
     Parameters
     ----------
     f : callable
-        Written for one point, with NumPy and `scipy.special`. It may branch, sum over arrays that it
-        captures, and call `quad`. See docs/functions.md.
+        Written for one point, with NumPy and `scipy.special`. It may branch, sum over arrays that
+        it captures, and call `quad`. See docs/functions.md.
 
     Returns
     -------

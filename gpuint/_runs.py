@@ -24,44 +24,49 @@ _OUT_OF_BOXES = (
 )
 
 
-def _run(
+def _place(
     name: str,
     trace: tracing.Trace,
     shape: Shape,
-    placing: tuple[Any, Any, Any] | Placement,
-    progress: bool | None,
-    reports: int = program.NOTHING,
-    goal: tuple[Any, ...] | None = None,
-) -> tuple[Placement, bool, tuple[Any, ...]]:
-    """Return where the trace ran, whether it has inner integrals, and what `program.run` gives."""
+    values: Sequence[Any],
+    device: Any,
+    out: Any = None,
+) -> tuple[program.Program, Placement]:
+    """Return a trace's program, and where to run it."""
     if trace.components > MAX_COMPONENTS:
         raise ValueError(
             f"f returns {trace.components} values, but the limit is {MAX_COMPONENTS}. Make that "
             "axis part of the batch"
         )
-    graph, dtype = trace.graph, np.dtype(complex if trace.is_complex else float)
-    code = program.find(graph, trace.recipe)
-    if len(placing) == 3:
-        device, out, values = placing
-        arrays = [value.array for value in values if isinstance(value, Whole)]
-        size = math.prod(shape)
-        # The samples of an ordinary integral. Its threads must also be many, to fill a GPU.
-        samples = 1 if goal is None else 200 * 8 ** (goal[0] - 1)
-        items = size * trace.components
-        seconds = items * samples * (code.seconds(graph.numbers) + 1e-9)
-        bytes_out = size * math.prod(trace.shape) * (dtype.itemsize + 20 * (goal is not None))
-        threads = items * (1 if goal is None else 32 * goal[0] ** 3)
-        work = Work(seconds, sum(map(stored_bytes, arrays)), bytes_out, True, threads, True)
-        placing = place(name, device, out, arrays, work)
-    where: Placement = placing  # type: ignore[assignment]
-    if goal is not None:
-        goal = (*goal, sum(int(graph.numbers[k]) for k in code.knots))
+    code = program.find(trace.graph, trace.recipe)
+    arrays = [value.array for value in values if isinstance(value, Whole)]
+    size, dimensions = math.prod(shape), len(trace.recipe.variables)
+    # For an ordinary integral: its samples, the threads that can share them, its report's bytes.
+    samples, threads, extra = (
+        (25 * 8**dimensions, 32 * dimensions**3, 20) if dimensions else (1, 1, 0)
+    )
+    items = size * trace.components
+    seconds = items * samples * (code.seconds(trace.graph.numbers) + 1e-9)
+    bytes_out = size * math.prod(trace.shape) * (8 + 8 * trace.is_complex + extra)
+    work = Work(seconds, sum(map(stored_bytes, arrays)), bytes_out, True, items * threads, True)
+    return code, place(name, device, out, arrays, work)
+
+
+def _run(
+    name: str,
+    trace: tracing.Trace,
+    shape: Shape,
+    code: program.Program,
+    where: Placement,
+    progress: bool | None,
+    reports: int = program.NOTHING,
+    goal: tuple[Any, ...] | None = None,
+) -> tuple[Any, ...]:
+    dtype = np.dtype(complex if trace.is_complex else float)
     result = (shape + trace.shape, dtype, max(reports, program.COUNTS * code.nests))
+    work = (shape, trace.components)
     with Progress(name, progress) as bar:
-        done = program.run(
-            code, graph, trace.inputs, where, bar, (shape, trace.components), result, goal
-        )
-    return where, code.nests, done
+        return program.run(code, trace.graph, trace.inputs, where, bar, work, result, goal)
 
 
 def evaluate(
@@ -69,7 +74,8 @@ def evaluate(
 ) -> Any:
     """Return f on every element of classified values."""
     trace = tracing.trace_values(f, values, bool(shape))
-    _, _, (value, *_, counts) = _run("vectorize", trace, shape, (device, out, values), progress)
+    code, where = _place("vectorize", trace, shape, values, device, out)
+    value, *_, counts = _run("vectorize", trace, shape, code, where, progress)
     report("vectorize's inner integrals", counts, math.prod(shape) * trace.components, False)
     return value
 
@@ -92,28 +98,22 @@ def integrate_fixed(
     def weighted_sum(*seen: Any) -> Any:
         graph = current_graph()
         assert graph is not None
-        return nested.fixed_sum(graph, f, seen, n, rule, chunks)
+        pairs = zip(seen, values, strict=True)  # these are one element's, so they go on whole
+        arguments = [Whole(x, given.ndim) if isinstance(given, Whole) else x for x, given in pairs]
+        return nested.fixed_sum(graph, f, arguments, n, rule, chunks)
 
-    def protected(*seen: Any) -> Any:  # the args are already one element's, so they go on whole
-        return weighted_sum(
-            *[
-                Whole(x, v.ndim) if isinstance(v, Whole) else x
-                for x, v in zip(seen, values, strict=True)
-            ]
-        )
-
-    trace = tracing.trace_values(protected, values, bool(shape))
+    trace = tracing.trace_values(weighted_sum, values, bool(shape))
     if len(trace.shape) > MAX_WHOLE_DIMS:
         chunks = 1
-        trace = tracing.trace_values(protected, values, bool(shape))
-    where, nests, (value, _, status, _, counts) = _run(
-        "fixed_quad", trace, shape, (device, None, values), progress, program.STATUS
-    )
+        trace = tracing.trace_values(weighted_sum, values, bool(shape))
+    name = "fixed_quad"
+    code, where = _place(name, trace, shape, values, device)
+    value, _, status, _, counts = _run(name, trace, shape, code, where, progress, program.STATUS)
     if chunks > 1:
         parts = Whole(value, len(trace.shape))
         total = tracing.trace_values(lambda part: part.sum(0), [parts], False)
-        value = _run("fixed_quad", total, shape, where, None)[2][0]
-    message = report("fixed_quad", counts, size, nests)
+        value = _run(name, total, shape, program.find(total.graph, total.recipe), where, None)[0]
+    message = report(name, counts, size, code.nests)
     nfev = np.broadcast_to(n, shape) if shape else n
     return Result(
         value, None, status if shape else _only(counts), not any(counts[1:]), message, nfev
@@ -134,11 +134,13 @@ def integrate(
     """Return an adaptive rule's result, given the classified limits and args."""
     name = "quad" if dimensions == 1 else "cubature"
     trace = tracing.trace_integrand(f, values[:2], values[2:], dimensions, points, guard)
-    _, nests, (value, error, status, nfev, counts) = _run(
-        name, trace, shape, (device, None, values), progress, program.STATUS, (dimensions, *goal)
+    code, where = _place(name, trace, shape, values, device)
+    breaks = sum(int(trace.graph.numbers[place]) for place in code.knots)
+    value, error, status, nfev, counts = _run(
+        name, trace, shape, code, where, progress, program.STATUS, (dimensions, *goal, breaks)
     )
     causes = {Status.LIMIT: _OUT_OF_BOXES} if dimensions > 1 else {}
-    message = report(name, counts, math.prod(shape), nests, causes)
+    message = report(name, counts, math.prod(shape), code.nests, causes)
     if not shape:
         status, nfev = _only(counts), int(nfev.item())
         error = error[()] if isinstance(error, np.ndarray) else error

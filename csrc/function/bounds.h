@@ -102,10 +102,13 @@ GI_INLINE double gi_samples_reach(gi_samples samples, double sign) {
         if (i == 0 || i == GI_LAST_SAMPLE) { /* it may turn before the first node, 1/6 of the way */
             double next = sign * row[i ? i - 1 : 1], after = sign * row[i ? i - 2 : 2];
             reach = y <= next && 15 * (next - y) < after - y ? y - (after - y) : y;
-            reach = y <= next && i == samples.far_end ? -INFINITY : reach;
+
         } else if (!(y > sign * row[i - 1]) && !(y > sign * row[i + 1])) {
             reach = y - 4 * (fmax(sign * row[i - 1], sign * row[i + 1]) - y);
         }
+        bool is_far = samples.far_end >= 0 && gi_abs(i - samples.far_end) <= 1;
+        if (is_far && !(y > sign * row[samples.far_end ? GI_LAST_SAMPLE - 2 : 2]) && !isnan(y))
+            reach = -INFINITY; /* nothing is known of the long way there */
         if (isnan(y) && i % GI_LAST_SAMPLE != 0)
             return -sign * INFINITY;
         least = gi_lesser(reach, least);

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpuint._inputs import as_array, on_host, refuse_annotated
 from gpuint._trace import blame, complexes, scalars
-from gpuint._trace.graph import ARRAYS, MAX_NODES, Graph
+from gpuint._trace.graph import ARRAYS, ELEMENT, MAX_NODES, Graph
 from gpuint._trace.scalars import NUMBERS, Exact, Real
 from gpuint._trace.values import Scalar, Traced, TracedArray, TracedComplex, View, escaped
 
@@ -324,9 +324,13 @@ def reduce(array: Any, loop: str, axis: int) -> Any:
     if is_lazy(array, axis):
         terms = [_term(loop, item) for item in lines.flat]
         roots = [node for term in terms for node in nodes_of(term)]
-        index = graph.new_index(count, roots or [0])
-        bound = iter(graph.substitute(roots, {axis_index(graph, axis, ndim): index}))
-        totals = [_loop(loop, index, _rebuilt(term, bound)) for term in terms]
+        along, length = axis_index(graph, axis, ndim), graph.loop_length(count)
+        if any(graph.free[root] & ~(ELEMENT | graph.free[along]) for root in roots):
+            index = graph.new_index(length, roots)
+            bound = iter(graph.substitute(roots, {along: index}))
+            totals = [_loop(loop, (index,), _rebuilt(term, bound)) for term in terms]
+        else:  # nothing can be substituted into these any more, so the renaming can wait
+            totals = [_loop(loop, (along, length), term) for term in terms]
     elif count == 0 and loop in ("amax", "amin"):
         raise ValueError("an empty array has no maximum or minimum")
     else:
@@ -355,13 +359,14 @@ def _term(loop: str, item: Scalar) -> Scalar:
     return TracedComplex(item.re, Real(graph, complexes.without_zeros(graph, item.im.node)))
 
 
-def _loop(loop: str, index: int, term: Any) -> Any:
+def _loop(loop: str, index: tuple[int, ...], term: Any) -> Any:
     if isinstance(term, TracedComplex) and loop != "sum":
         if loop != "prod":
             raise blame.refuse("takes the maximum or minimum of complex values. Take abs first")
         turn = TracedComplex(None, _loop("sum", index, np.angle(term)))
         return _loop("prod", index, abs(term)) * np.exp(turn)
-    return _rebuilt(term, (term.graph.add(loop, None, index, x) for x in nodes_of(term)))
+    head = (loop, None) if len(index) == 1 else ("reduce", loop)
+    return _rebuilt(term, (term.graph.add(*head, *index, x) for x in nodes_of(term)))
 
 
 def each(

@@ -6,7 +6,7 @@ integrand's, to tighten their bounds and to show how they behave at the panel's 
 
 from collections.abc import Iterable
 
-from gpuint._trace.graph import LOOPS, Graph
+from gpuint._trace.graph import Graph
 from gpuint._trace.scalars import LIBRARY
 from gpuint._trace.simplify import straight_lines
 from gpuint._trace.statements import FOLDS, Writer, closure_of
@@ -63,7 +63,7 @@ class BoundWriter(Writer):
         return None
 
     def watch(self, roots: list[int], known: set[int], first_row: int, parts: int) -> list[int]:
-        """Give rows to the nodes worth watching among those that the roots need, and return them."""
+        """Give rows to the nodes worth watching that the roots need, and return those nodes."""
         graph, wanted = self.graph, set()
         if len(self.variables) > 1:
             return []
@@ -147,22 +147,22 @@ class BoundWriter(Writer):
                 return f"gi_bound_unknown({' + '.join(f'b{each}.doubt' for each in moving)})"
             return f"gi_table_bound({self.whole_table(number)}, b{operands[0]})"
         if operation in ("multiply", "divide") and not self.varies(operands[1]):
-            factor = self.value(operands[1])
-            return f"gi_bound_{'scale' if operation == 'multiply' else 'shrink'}(b{operands[0]}, {factor})"
+            name = "scale" if operation == "multiply" else "shrink"
+            return f"gi_bound_{name}(b{operands[0]}, {self.value(operands[1])})"
         if operation == "multiply" and not self.varies(operands[0]):
             return f"gi_bound_scale(b{operands[1]}, {self.value(operands[0])})"
-        gap = self._gap(number)
-        is_watched = gap is not None and gap in self.rows
-        text = self._call("subtract", [*map(self.bound, operands)]) if is_watched else ""
-        if gap is not None and is_watched:
-            text = f"gi_bound_tighten({text}, gi_row(rows, {self.rows[gap]}))"
-        assert operation not in LOOPS
-        return self._call(operation, [*map(self.bound, operands)], text)
+        bounds, gap = [*map(self.bound, operands)], self._gap(number)
+        if gap is None or gap not in self.rows:
+            return self._call(operation, bounds)
+        row = f"gi_row(rows, {self.rows[gap]})"
+        return self._call(
+            operation, bounds, f"gi_bound_tighten({self._call('subtract', bounds)}, {row})"
+        )
 
     def _enclose_load(
         self, attribute: tuple[int, int], operands: list[int], moving: list[int]
     ) -> str:
-        """A varying index is held within its range, so both ends of its bound can be read."""
+        """Read at both ends of an index's bound, which the tracer has held within its range."""
         ends = []
         for end in ("lo", "hi"):
             place = [f"(int64_t)b{n}.{end}" if n in moving else self.integer(n) for n in operands]

@@ -20,6 +20,7 @@ axis                    place from the right   the index along a lazy axis
 variable                what tells it apart    bound by a quad, or later replaced
 index                   how deep it nests      count; bound by a loop
 sum prod amax amin                             index, term
+reduce                  one of those four      axis, count, term; `simplify` makes the loop
 quad                    (parts, guard)         variable, `Quad`'s fields, next break, parts
 field                   which                  quad; its two parts, error, status, nfev
 NumPy's names, select                          the arguments
@@ -44,7 +45,7 @@ _UNPLACED = -1.0
 
 LOOPS = frozenset({"sum", "prod", "amax", "amin"})
 _BINDERS = frozenset({"axis", "variable", "index"})
-_BINDING = LOOPS | {"quad"}
+_BINDING = LOOPS | {"reduce", "quad"}
 _OF_ELEMENT = frozenset({"input", "start", "component"})
 _SPECIAL = _BINDERS | _BINDING | _OF_ELEMENT
 
@@ -156,15 +157,19 @@ class Graph:
             self._bytes += self.arrays[-1].nbytes
         return offset
 
+    def loop_length(self, count: int) -> int:
+        """Return the node of a loop's count."""
+        self.longest_loop = max(self.longest_loop, count)
+        return self.length(count)
+
     def new_variable(self) -> int:
         """Return a binder unlike any other."""
         return self.add("variable", self.number(0.0))
 
     def new_index(self, count: int, terms: Iterable[int]) -> int:
         """Return the index for a loop over `terms`, unlike that of any loop within them."""
-        self.longest_loop = max(self.longest_loop, count)
         depth = 1 + max(self._depth[term] for term in terms)
-        return self.add("index", depth, self.length(count))
+        return self.add("index", depth, count)
 
     def reach(
         self, roots: Iterable[int], goes_on: Callable[[int], object] = lambda _: True

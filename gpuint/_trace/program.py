@@ -34,9 +34,7 @@ class Program(NamedTuple):
     number: int
     shared: list[tuple["Program", int | None, int]]  # each with the place of its rows, and columns
     nests: bool  # whether it has inner integrals, which may fail
-    cost: dict[
-        tuple[int, ...], float
-    ]  # nanoseconds, to be multiplied by the numbers at these places
+    cost: dict[tuple[int, ...], float]  # nanoseconds, times the numbers at these places
     knots: list[int]  # the places of the counts of its tables of break points
 
     def seconds(self, numbers: Sequence[float]) -> float:
@@ -79,9 +77,8 @@ def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...
             graph.nodes[n] for n in binders if free & graph.free[n] and n not in recipe.variables
         ]
         key = tuple(graph.nodes[node[2]][1] for node in within if node[0] == "index")
-        cost[key] += _NANOSECONDS.get(graph.nodes[number][0], 0.15) * _INNER_SAMPLES ** (
-            len(within) - len(key)
-        )
+        repeats = _INNER_SAMPLES ** (len(within) - len(key))
+        cost[key] += repeats * _NANOSECONDS.get(graph.nodes[number][0], 0.15)
     return dict(cost)
 
 
@@ -118,4 +115,4 @@ def run(
         operands.append((values, 2))
         failed = max(failed, *(status * (count > 0) for status, count in enumerate(counts)))
     job = (program.number, program.seconds(graph.numbers), numbers, tuple(operands), failed)
-    return _core.run_function(where, progress, job, *work, *result, goal)
+    return _core.run_function(where, progress, job, work[0], work[1], *result, goal)

@@ -1,4 +1,4 @@
-"""From a traced graph to the one that is compiled: break points are found, and shared work moves out.
+"""From a traced graph to the one that is compiled: loops, break points and shared work.
 
 Arithmetic is never rearranged, so a function rounds as it does in NumPy.
 """
@@ -12,13 +12,14 @@ from gpuint._trace.scalars import LIBRARY
 
 MAX_SHARED = 4  # inputs that a program keeps for shared work
 _MAX_SHARED_VALUES = 8
+_COSTLY = LIBRARY | LOOPS | {"table", "quad"}
 
 
 class Shared(NamedTuple):
-    """Work that no element needs for itself. Its values become an input, with a row for each index."""
+    """Work that is the same for all elements. Its values become an input, a row for each index."""
 
     recipe: Recipe
-    count: int | None  # the place in the graph's numbers of the count of rows; None for one row
+    rows: int | None  # the place of their count in the graph's numbers; None for one row
 
 
 def roots_of(recipe: Recipe) -> list[int]:
@@ -36,7 +37,7 @@ def _with_roots(recipe: Recipe, roots: list[int]) -> Recipe:
 
 def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Shared]]:
     """Return the recipe to compile, and the work to do before it."""
-    recipe = _with_roots(recipe, _break_inner_integrals(graph, roots_of(recipe)))
+    recipe = _with_roots(recipe, _complete(graph, roots_of(recipe)))
     if len(recipe.variables) == 1:
         parts = [part for output in recipe.outputs for part in output]
         first = _break_at_knots(graph, recipe.variables[0], parts, recipe.next_break)
@@ -84,12 +85,17 @@ def _break_at_knots(graph: Graph, x: int, parts: list[int], first: int) -> int:
     return first
 
 
-def _break_inner_integrals(graph: Graph, roots: list[int]) -> list[int]:
+def _complete(graph: Graph, roots: list[int]) -> list[int]:
+    """Give reductions their loops, and inner integrals their break points."""
     new: dict[int, int] = {}
     for number in graph.reach(roots):
         operation, attribute, *operands = graph.nodes[number]
         node = [operation, attribute, *[new[each] for each in operands]]
-        if operation == "quad":
+        if operation == "reduce":
+            axis, count, term = node[2:]
+            index = graph.new_index(count, [term])
+            node = [attribute, None, index, *graph.substitute([term], {axis: index})]
+        elif operation == "quad":
             node[NEXT_BREAK] = _break_at_knots(
                 graph, node[2], node[NEXT_BREAK + 1 :], node[NEXT_BREAK]
             )
@@ -102,15 +108,14 @@ def _share(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Shared]]:
     roots = roots_of(recipe)
     nodes = graph.reach(roots)
     indices = {graph.free[n]: n for n in nodes if graph.nodes[n][0] == "index"}
-    calls, loops = set(), set()  # nodes that take a function, and a loop, to compute
+    calls: set[int] = set()  # nodes that take a function to compute
+    loops: set[int] = set()  # and those that take a loop
     for number in nodes:
         operation, _, *operands = graph.nodes[number]
         own = [each for each in operands if graph.free[each]]
         if operation in LOOPS or operation == "quad" or not loops.isdisjoint(operands):
             loops.add(number)
-        if operation in LIBRARY or operation in LOOPS or operation in ("table", "quad"):
-            calls.add(number)
-        elif not calls.isdisjoint(own):
+        if operation in _COSTLY or not calls.isdisjoint(own):
             calls.add(number)
 
     def is_shared(number: int) -> bool:
@@ -129,15 +134,13 @@ def _share(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Shared]]:
     loads = {}
     for free, members in list(groups.items())[:MAX_SHARED]:
         source = FIRST_ARGUMENT + recipe.arguments + len(shared)
-        values, count, steps = members, None, ()
+        values, count, steps = members, None, []
         if free:
             members = members[:_MAX_SHARED_VALUES]
             index = indices[free]
             values = graph.substitute(members, {index: graph.add("component", None)})
-            count, steps = (
-                graph.nodes[graph.nodes[index][2]][1],
-                (index, graph.literal(8 * len(members))),
-            )
+            count = graph.nodes[graph.nodes[index][2]][1]
+            steps = [index, graph.literal(8 * len(members))]
         for column, number in enumerate(members):
             loads[number] = graph.add("load", (source, 0), graph.literal(8 * column), *steps)
         outputs = tuple((value,) for value in values)

@@ -93,7 +93,7 @@ class Writer:
         return f"i{number}" if is_index else f"(int64_t){self.value(number)}"
 
     def block(self, roots: Iterable[int], bound: int, known: set[int]) -> list[str]:
-        """Compute all that the roots need and the binders in `bound` allow, and add it to `known`."""
+        """Compute what the roots need and the binders in `bound` allow, and add it to `known`."""
         graph = self.graph
         needed = graph.reach(
             roots, lambda n: n not in known and graph.nodes[n][0] not in _CONSTANTS
@@ -131,10 +131,11 @@ class Writer:
         graph = self.graph
         terms = [graph.nodes[total][3] for total in totals]
         body = self.block(terms, bound | graph.free[index], known | {index})
+        count = self.integer(graph.nodes[index][2])
         is_slow = any("for (" in line or "gi_integrate" in line for line in body)
         return [
             *(line for total in totals for line in self.start(total)),
-            f"for (int64_t i{index} = 0; i{index} < {self.integer(graph.nodes[index][2])}; i{index}++) {{",
+            f"for (int64_t i{index} = 0; i{index} < {count}; i{index}++) {{",
             f"    if (gi_gives_up(job, i{index}, {8 if is_slow else 4096}))",
             "        break;",
             f"    GI_MAYBE_UNUSED const double v{index} = (double)i{index};",
@@ -222,7 +223,8 @@ class Writer:
         fields = [*map(self.value, self.graph.nodes[number][3:NEXT_BREAK])]
         taken = closure_of(self.graph, number)
         closure = f"gi_close_{number}({', '.join(map(self.value, taken))})"
-        return f"gi_integrate_{number}(job, {closure}, {is_live} && {fields[0]} != 0, {', '.join(fields[1:])})"
+        fields[0] = f"{is_live} && {fields[0]} != 0"
+        return f"gi_integrate_{number}(job, {closure}, {', '.join(fields)})"
 
     def varying(self, numbers: list[int]) -> list[str]:
         """Compute nodes that differ between lanes. Runs of plain arithmetic share one loop."""

@@ -1,0 +1,220 @@
+"""quad on integrals that defeat sampling. Each family is one batch, with seeded parameters."""
+
+import numpy as np
+import pytest
+from numpy import cos, exp, inf, log, pi, sin, sqrt, tanh
+from scipy import special
+
+import gpuint
+from tests.quad.checks import assert_meets, quietly
+from tests.reference.integrals import ONE_D
+
+ROOT_PI = sqrt(pi)
+_rng = np.random.default_rng(5)
+PLACE = _rng.uniform(0.1, 0.9, 1000)
+SHARP = 10 ** _rng.uniform(1, 6, 1000)
+POWER = _rng.uniform(-0.9, 2, 1000)
+WAVE = _rng.uniform(1, 200, 1000)
+TINY = 10 ** _rng.uniform(-28, -2, 1000)
+DATA = _rng.normal(size=200)
+
+
+def battery(x):
+    return [case.f(x) for case in ONE_D]
+
+
+@pytest.mark.parametrize("rtol", [1e-4, 1e-8, 1e-10])
+def test_the_whole_battery_is_met_without_break_points(fast_device, rtol):
+    ranges = sorted({(case.a, case.b) for case in ONE_D})
+    a, b = np.transpose(ranges)
+    value, error, _ = quietly(gpuint.quad, battery, a, b, rtol=rtol, device=fast_device)
+    for k, case in enumerate(ONE_D):
+        at = ranges.index((case.a, case.b)), k
+        assert abs(value[at] - case.exact) <= error[at] <= 1.01 * rtol * abs(case.exact), case.name
+
+
+def test_a_far_normal_density_and_a_long_range_need_no_hint(device):
+    def normal(x, mean, sigma):
+        return exp(-(((x - mean) / sigma) ** 2) / 2) / (sigma * sqrt(2 * pi))
+
+    arguments = ([0, 116, -3e5], [sqrt(0.5), 3.81, 1])
+    result = gpuint.quad(normal, [-inf, 0, -inf], [38, inf, inf], arguments, device=device)
+    assert_meets(result, np.ones(3), 1e-10)
+
+
+def test_peaks_steps_and_kinks_need_no_hint(device):
+    def features(x, c):
+        peak = exp(-((1e4 * (x - c)) ** 2))
+        return [1 + peak, x + peak, 1 + 0.04 * peak, np.where(x > c, 1.0, 0.0), abs(x - c)]
+
+    c, area = PLACE[: 1000 if device == "cpu" else 10], 1e-4 * ROOT_PI
+    exact = [1 + area, 0.5 + area, 1 + 0.04 * area, 1 - c, (c**2 + (1 - c) ** 2) / 2]
+    result = gpuint.quad(features, 0, 1, (c,), device=device)
+    assert_meets(result, np.stack(np.broadcast_arrays(*exact), -1), 1e-10)
+
+
+def test_without_the_guard_most_narrow_peaks_are_missed():
+    def f(x, c):
+        return 1 + exp(-((1e4 * (x - c)) ** 2))
+
+    result = gpuint.quad(f, 0, 1, (PLACE,), guard=False, device="cpu")
+    assert np.mean(abs(result.value - 1) < 1e-6) > 0.9
+
+
+def narrow(x, c, s):
+    return [
+        1e-4 * exp(-((s * (x - c)) ** 2)) + x,
+        exp(-((1e4 * (x - c)) ** 2)),
+        1 + exp(-1e5 * (x * x - 2 * c * x + c * c)),
+        1 + 1 / (1 + (s * (x - c)) ** 2),
+        x + tanh(1e3 * s * (x - c)) - tanh(1e3 * s * (x - c - 0.05 / s)),
+        x + (x > c) / s,
+        1.0 + ((x > c) & (x < c + 0.1 / s)),
+        1 + cos(x - c) ** 100_000,
+        1 + exp(-((1e4 * (x - c)) ** 2)) * np.sinc(x - c),
+    ]
+
+
+def narrow_exact(c, s):
+    return [
+        0.5 + 1e-4 * ROOT_PI / s * (special.erf(s * c) + special.erf(s * (1 - c))) / 2,
+        1e-4 * ROOT_PI,
+        1 + sqrt(pi / 1e5),
+        1 + (np.arctan(s * c) + np.arctan(s * (1 - c))) / s,
+        0.5 + 0.1 / s,
+        0.5 + (1 - c) / s,
+        1 + 0.1 / s,
+        1 + special.beta(0.5, 50_000.5),
+        1 + special.erf(pi / 2e4),
+    ]
+
+
+def singular(x, a, tiny):
+    return [
+        x**a * exp(x),
+        (1 - x) ** a * exp(1 - x),
+        x**a * log(x),
+        x**a + 1e3 * x ** (a / 2),
+        (x + tiny) ** a,
+        1 / sqrt(x - x * x),
+        log(abs(x - 0.3 - a / 10)),
+    ]
+
+
+def singular_exact(a, tiny):
+    c, smooth = 0.3 + a / 10, special.hyp1f1(a + 1, a + 2, 1) / (a + 1)
+    return [
+        smooth,
+        smooth,
+        -1 / (a + 1) ** 2,
+        1 / (a + 1) + 1e3 / (a / 2 + 1),
+        ((1 + tiny) ** (a + 1) - tiny ** (a + 1)) / (a + 1),
+        pi,
+        c * log(c) + (1 - c) * log(1 - c) - 1,
+    ]
+
+
+def loose(x, c, k):
+    before, legendre = 1, 2 * x - 1
+    for n in range(1, 30):
+        before, legendre = legendre, ((2 * n + 1) * (2 * x - 1) * legendre - n * before) / (n + 1)
+    return [
+        sin(k * x) / x,
+        sin(k * (x - c)) / (x - c),
+        sin(k * (x - 0.5)) / (x - 0.5),
+        (1 - cos(5 * c * x + x)) / x**2,
+        abs(sin(x) - x),
+        legendre**2,
+    ]
+
+
+def loose_exact(c, k):
+    def si(x):
+        return special.sici(x)[0]
+
+    w = 5 * c + 1
+    return [
+        si(k),
+        si(k * c) + si(k * (1 - c)),
+        2 * si(k / 2),
+        w * si(w) - 1 + cos(w),
+        cos(1) - 0.5,
+        1 / 61,
+    ]
+
+
+def tails(x, c, s):
+    return [
+        (1 + x) ** (-1 - c),
+        x / (s**3 + x**3),
+        x**3 / (exp(x / s) - 1),
+        exp(100 * c * log(x) - x),
+        cos(c * x) / (1 + x * x) ** 2,
+        x * x / ((x * x - c * c) ** 2 + (x / s) ** 2),
+        exp(-((x - s - 50) ** 2)),
+        exp(-((log(x) - 60 * c) ** 2) * 100) / x,
+    ]
+
+
+def tails_exact(c, s):
+    return [
+        1 / c,
+        2 * pi / sqrt(27) / s,
+        s**4 * pi**4 / 15,
+        special.gamma(100 * c + 1),
+        pi / 4 * (1 + c) * exp(-c),
+        pi / 2 * s,
+        ROOT_PI,
+        ROOT_PI / 10,
+    ]
+
+
+FAMILIES = {
+    "narrow": (narrow, narrow_exact, 1, (PLACE, SHARP)),
+    "singular": (singular, singular_exact, 1, (POWER, TINY)),
+    "loose enclosures": (loose, loose_exact, 1, (PLACE, WAVE)),
+    "tails": (tails, tails_exact, inf, (PLACE, sqrt(SHARP))),
+}
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-6, 1e-9])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_family_is_met(fast_device, family, rtol):
+    f, exact, b, args = FAMILIES[family]
+    result = gpuint.quad(f, 0, b, args, rtol=rtol, device=fast_device)
+    assert_meets(result, np.stack(np.broadcast_arrays(*exact(*args)), -1), rtol)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-6, 1e-10])
+def test_what_float64_cannot_sample_is_right_or_flagged(fast_device, rtol):
+    def f(x, a, c, is_inside):
+        return abs(x - c) ** a if is_inside else (1 - x) ** a * log(1 - x)
+
+    a, c = POWER, PLACE
+    exact = np.array([(c ** (a + 1) + (1 - c) ** (a + 1)) / (a + 1), -1 / (a + 1) ** 2])
+    args = (a, c, [[True], [False]])
+    value, _, status = quietly(gpuint.quad, f, 0, 1, args, rtol=rtol, device=fast_device)
+    is_right = abs(value - exact) <= rtol * abs(exact)
+    assert np.all(is_right | (status != 0))
+    assert np.all(status[:, a > 0] == 0)
+
+
+def test_peaks_are_found_inside_sums_and_products(fast_device):
+    def f(x):
+        lines = np.sum(exp(-((1e4 * (x - PLACE[:30])) ** 2)))
+        return [lines, np.prod(1.6 * exp(-((DATA + 40 - 100 * x) ** 2) / 2))]
+
+    evidence = sqrt(2 * pi / 200) * exp(-100 * DATA.var()) * 1.6**200 / 100
+    assert_meets(gpuint.quad(f, 0, 1, device=fast_device), [30e-4 * ROOT_PI, evidence], 1e-10)
+
+
+def test_the_guard_adds_no_panels_to_smooth_bessel_integrals():
+    k = np.linspace(1, 100, 500)
+    guarded, plain = (
+        gpuint.quad(
+            lambda r, k: special.j0(k * r) * r, 0, 1, (k,), atol=1e-10, guard=on, device="cpu"
+        )
+        for on in (True, False)
+    )
+    assert_meets(guarded, special.j1(k) / k, 0, atol=1e-10)
+    assert np.array_equal(guarded.nfev, plain.nfev)
