@@ -30,10 +30,11 @@ enum { GI_LAST_SAMPLE = 22 }; /* a row has a probe, 21 nodes and a probe */
 typedef struct {
     const double *row; /* the first of several; may be null */
     int far_end;       /* the sample that stands for infinity, far beyond its neighbour; or -1 */
+    double rim;        /* for a box, which has no rows: see gi_bound_at_rim */
 } gi_samples;
 
 GI_INLINE gi_samples gi_no_samples(void) {
-    gi_samples none = {0, -1};
+    gi_samples none = {0, -1, 0};
     return none;
 }
 
@@ -90,6 +91,17 @@ GI_INLINE gi_bound gi_bound_straight(gi_bound u) {
     u.left = u.lo;
     u.right = u.hi;
     return u;
+}
+
+/* A box is inset by a tiny part of its width. A value that comes within `rim` times its range of 0,
+ * 1 or -1, and does not reach it, is taken to do so on a face or at a corner. That counts as an
+ * end. */
+GI_INLINE gi_bound gi_bound_at_rim(gi_bound u, gi_samples samples) {
+    bool touches = false;
+    for (int point = -1; point <= 1 && samples.rim > 0; point++)
+        touches = touches || ((u.lo > point || u.hi < point) &&
+                              gi_nearest(u, point) <= samples.rim * gi_farthest(u, point));
+    return touches ? gi_bound_straight(u) : u;
 }
 
 /* How far a smooth curve may pass its samples, downwards for sign = 1 and upwards for -1. */
@@ -206,7 +218,13 @@ GI_INLINE bool gi_dips(double least, double most, double least_at_an_end) {
 /* Whether u may come close to a singular point somewhere inside the panel. */
 GI_INLINE bool gi_dips_to(gi_bound u, double point) {
     double at_an_end = fmin(fabs(u.left - point), fabs(u.right - point));
-    return gi_dips(gi_nearest(u, point), gi_farthest(u, point), at_an_end);
+    double span = fabs(u.left - u.right);
+    /* A turning point is known only to rounding, and may lie just inside the end. */
+    bool just_crosses =
+        (u.left < point) != (u.right < point) && at_an_end < 1e-7 * span && span < 1e20;
+    just_crosses =
+        just_crosses || (u.lo == point && isnan(u.left) != isnan(u.right)); /* a root of that */
+    return !just_crosses && gi_dips(gi_nearest(u, point), gi_farthest(u, point), at_an_end);
 }
 
 GI_INLINE gi_bound gi_bound_reciprocal(gi_bound u) {
@@ -220,7 +238,7 @@ GI_INLINE gi_bound gi_bound_reciprocal(gi_bound u) {
 /* Where both may vanish inside the panel, as in sin(x) / x, the quotient is left to the samples. A
  * true pole is too wide for them to miss. */
 GI_INLINE gi_bound gi_bound_divide(gi_bound a, gi_bound b) {
-    bool both_vanish = b.lo <= 0 && b.hi >= 0 && gi_nearest(a, 0) <= 1e-9 * gi_farthest(a, 0);
+    bool both_vanish = b.lo <= 0 && b.hi >= 0 && a.lo <= 0 && a.hi >= 0;
     if (both_vanish && a.doubt + b.doubt == 0 && a.lo != a.hi)
         return gi_bound_unknown(0);
     return gi_bound_multiply(a, gi_bound_reciprocal(b));
@@ -247,10 +265,9 @@ GI_INLINE gi_bound gi_bound_equal(gi_bound gap) {
     return gi_bound_truth(!is_zero, is_zero || (gap.doubt > 0 && gap.lo <= 0 && gap.hi >= 0));
 }
 
-/* Where a function leaves its domain, it has raised a doubt of its own. */
+/* Where a function may leave its domain, it has raised a doubt. */
 GI_INLINE gi_bound gi_bound_isnan(gi_bound u) {
-    (void)u;
-    return gi_bound_exactly(0);
+    return gi_bound_truth(true, u.doubt > 0);
 }
 
 GI_INLINE gi_bound gi_bound_select(gi_bound condition, gi_bound a, gi_bound b) {

@@ -105,7 +105,8 @@ static gi_status pass_through_threads(gi_batch *batch, gi_quad_job *job, int64_t
     job->splits = splits;
     job->is_last = splits + 1 >= job->goal.limit;
     int mark = batch->call->borrowed;
-    int64_t blocks = 0, block_bytes = sizeof(gi_pending) * GI_THREAD_PENDING * GI_EACH_THREADS;
+    int64_t blocks = 0,
+            block_bytes = sizeof(double) * GI_PENDING_FIELDS * GI_THREAD_PENDING * GI_EACH_THREADS;
     if (!on_cpu(batch)) {
         blocks = GI_EACH_BLOCKS * gi_gpu_describe(batch->call->device)->multiprocessors;
         blocks = gi_min(blocks, gi_ceil_div(job->item_count, GI_EACH_THREADS));

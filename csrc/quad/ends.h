@@ -84,7 +84,7 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
     fitted.error += unseen * gi_lesser(drift * gain, 1e6);
     if (isfinite(f[0]) && fabs(found) > fabs(expected))
         fitted.error += d[0] * fabs(found - expected);
-    fitted.rounding = fitted.error < plain.rounding * gain * gain
+    fitted.rounding = fitted.error < 2 * plain.rounding * gain * gain
                           ? fmax(fitted.error, plain.rounding)
                           : plain.rounding;
     return fitted;
@@ -101,10 +101,16 @@ GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_b
         probe[end] = gi_bound_exactly(row[i]);
         if (!estimate->is_odd[end])
             continue;
-        size[end] = fabs(row[end ? i - 1 : 1]);
+        int node = end ? i - 1 : 1;
+        size[end] = fabs(row[node]);
+        /* Cancellation grows towards such an end. The enclosure is about 16 times too wide. */
+        double noise =
+            gi_panel_weigh(*panel, node, enclosed[2 + end].hi - enclosed[2 + end].lo) / 16;
+        if (isfinite(noise))
+            estimate->rounding = fmax(estimate->rounding, gi_kronrod_weights[0] * noise);
         double lo = gi_panel_weigh(*panel, i, enclosed[end].lo),
                hi = gi_panel_weigh(*panel, i, enclosed[end].hi);
-        if (isfinite(hi - lo))
+        if (isfinite(lo) || isfinite(hi))
             probe[end] = gi_bound_of(fmin(lo, row[i]), fmax(hi, row[i]), 0);
         if (isfinite(row[i]))
             missed[end] = gi_kronrod_nodes[0] * gi_nearest(probe[end], estimate->predicted[end]);
@@ -122,6 +128,18 @@ GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_b
         }
     }
     return towards;
+}
+
+/* Whether x f(x) is still as large at a tail's probe, beyond 1e36 times the range's scale, as at
+ * its last node. Going further would meet an overflow within f, which looks like the end of the
+ * integrand. */
+GI_OUTLINE bool gi_tail_diverges(gi_panel panel, const double *row, double span,
+                                 const gi_estimate *estimate) {
+    int probe = isinf(panel.b) ? GI_LAST_SAMPLE : 0, node = probe ? probe - 1 : 1;
+    double near = fabs(row[node]) / gi_tail_stretch(&panel, node),
+           far = fabs(row[probe]) / gi_tail_stretch(&panel, probe);
+    bool is_far = fabs(probe ? panel.a : panel.b) > 0x1p20 * span;
+    return is_far && far > 0.3 * near && near > 0 && estimate->error > 1e-3 * estimate->mass;
 }
 
 #endif

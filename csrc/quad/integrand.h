@@ -33,7 +33,7 @@ GI_INLINE double GI_OWN(gi_guard)(const gi_function_job *job, const GI_OWN(gi_cl
                                   const gi_panel *panel, const double *rows, double error) {
     double from = panel->first, to = panel->last;
     double missed = gi_times(to - from, GI_OWN(gi_doubt)(job, closure, from, to, gi_no_samples()));
-    gi_samples samples = {rows, isinf(panel->a) ? 0 : isinf(panel->b) ? GI_LAST_SAMPLE : -1};
+    gi_samples samples = {rows, isinf(panel->a) ? 0 : isinf(panel->b) ? GI_LAST_SAMPLE : -1, 0};
     if (missed > error && (int)GI_OWN(gi_rows) > (int)GI_OWN(gi_parts))
         missed = gi_times(to - from, GI_OWN(gi_doubt)(job, closure, from, to, samples));
     if (missed > error && panel->is_tail) { /* in stretches, each 16 times the last */
@@ -58,21 +58,23 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
                                int *status) {
     if (!isfinite(estimate->mass)) {
         int found = gi_mend_holes(row); /* in the narrowest panels, several nodes are one point */
-        *status = gi_worse(
-            *status, panel.is_plain || panel.is_tail || found == GI_NOT_FINITE ? found : GI_FINE);
+        found = panel.is_plain || panel.is_tail || found == GI_NOT_FINITE ? found : GI_FINE;
+        if (*status < GI_DIVERGENT) /* else an inner integral has given the reason */
+            *status = gi_worse(*status, found);
         *estimate = gi_kronrod_again(panel, row);
         estimate->error = INFINITY;
         return -1;
     }
-    gi_bound enclosed[2];
+    gi_bound enclosed[4]; /* the rounding errors at both probes, and then at their neighbours */
     GI_NO_UNROLL
-    for (int end = 0; end < 2; end++) {
-        double x = end ? panel.last : panel.first, blur = GI_EPSILON * fabs(x);
+    for (int k = 0; k < 4; k++) {
+        int i = (k % 2 ? GI_LAST_SAMPLE - k / 2 : k / 2);
+        double x = gi_panel_place(&panel, i), blur = k < 2 ? GI_EPSILON * fabs(x) : 0;
         gi_bound place = gi_bound_of(x - blur, x + blur, 0), parts[GI_OWN(gi_parts)];
         parts[part] = place;
-        if (estimate->is_odd[end])
+        if (estimate->is_odd[k % 2])
             GI_OWN(gi_enclose)(job, closure, &place, gi_no_samples(), GI_EPSILON, parts);
-        enclosed[end] = parts[part];
+        enclosed[k] = parts[part];
     }
     return gi_mend_ends(&panel, row, enclosed, estimate);
 }
@@ -98,6 +100,8 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
             if (towards >= 0 && !panel->is_tail)
                 measure.cut = towards ? panel->b - panel->width / 4 : panel->a + panel->width / 4;
             estimate = mended;
+            if (panel->is_tail && gi_tail_diverges(*panel, row, span, &mended))
+                worst = gi_worse(worst, GI_DIVERGENT);
             status = worst;
         }
         measure.value[part] = estimate.value * panel->width;
@@ -137,7 +141,7 @@ GI_INLINE gi_measure GI_OWN(gi_measure_panel)(const gi_function_job *job,
 
 /* Measures the panel that gi_serial_next has asked for. */
 GI_INLINE void GI_OWN(gi_step)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
-                               gi_serial *s, gi_pending *pending) {
+                               gi_serial *s, gi_pending_list pending) {
     if (s->is_new)
         gi_serial_break(s, GI_OWN(gi_next_break)(job, closure, s->a));
     gi_measure measure = GI_OWN(gi_measure_panel)(job, closure, s->a, s->b, s->span);
@@ -153,8 +157,9 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate)(const gi_function_job *job, GI_OWN(gi
     enum {
         CAPACITY = GI_FEW_PENDING + (GI_LANES > 1 ? 18 : 12)
     }; /* each doubles the most panels */
-    gi_pending pending[CAPACITY];
-    gi_serial_start(&s, CAPACITY, goal, is_wanted ? a : 0, is_wanted ? b : 0, GI_FINE);
+    double fields[CAPACITY * GI_PENDING_FIELDS];
+    gi_pending_list pending = {fields, 1, CAPACITY};
+    gi_serial_start(&s, goal, is_wanted ? a : 0, is_wanted ? b : 0, GI_FINE);
     while (gi_serial_next(&s, pending) && !gi_gives_up(job, s.panels - 1, 8))
         GI_OWN(gi_step)(job, &closure, &s, pending);
     return gi_serial_outcome(&s, pending);

@@ -6,7 +6,7 @@
 #include "quad/serial.h"
 
 GI_INLINE void finish(const gi_quad_job *job, int item, const gi_serial *s,
-                      const gi_pending *pending) {
+                      gi_pending_list pending) {
     gi_outcome outcome = gi_serial_outcome(s, pending);
     bool is_spent = s->splits + 1 >= s->goal.limit;
     bool is_cut_short = is_spent ? !job->is_last : s->is_crowded || s->attempt == GI_ATTEMPTS;
@@ -17,7 +17,7 @@ GI_INLINE void finish(const gi_quad_job *job, int item, const gi_serial *s,
 }
 
 GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t end, int64_t step,
-                               gi_pending *pending) {
+                               gi_pending_list pending) {
     const gi_function_job *function = &job->function;
     gi_goal goal = {job->goal.rtol, job->goal.atol, gi_min(job->goal.limit, job->splits + 1)};
     gi_closure_top closure = {0};
@@ -33,7 +33,7 @@ GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t en
                 double a, b;
                 item = gi_item_at(job, place);
                 int status = gi_prepare(function, item, &closure, &a, &b);
-                gi_serial_start(&s, GI_THREAD_PENDING, goal, a, b, status);
+                gi_serial_start(&s, goal, a, b, status);
             }
         }
         if (!gi_warp_any(place < end)) /* this also brings the warp's threads together again */
@@ -50,8 +50,11 @@ GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t en
 extern "C" __global__ void __launch_bounds__(GI_EACH_THREADS, GI_EACH_BLOCKS)
     integrate_each(GI_ARGUMENT gi_quad_job job) {
     int64_t thread = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+    double *of_warp =
+        job.pending + thread / GI_WARP * GI_WARP * GI_THREAD_PENDING * GI_PENDING_FIELDS;
+    gi_pending_list pending = {of_warp + thread % GI_WARP, GI_WARP, GI_THREAD_PENDING};
     integrate_items(&job, job.function.first + thread, job.function.end,
-                    (int64_t)gridDim.x * blockDim.x, job.pending + thread * GI_THREAD_PENDING);
+                    (int64_t)gridDim.x * blockDim.x, pending);
 }
 
 #else
@@ -59,7 +62,8 @@ extern "C" __global__ void __launch_bounds__(GI_EACH_THREADS, GI_EACH_BLOCKS)
 GI_EXPORT void integrate_each(const void *argument, int64_t piece) {
     const gi_quad_job *job = argument;
     int64_t first = piece * job->function.piece;
-    gi_pending pending[GI_THREAD_PENDING];
+    double fields[GI_THREAD_PENDING * GI_PENDING_FIELDS];
+    gi_pending_list pending = {fields, 1, GI_THREAD_PENDING};
     integrate_items(job, first, gi_min(first + job->function.piece, job->function.end), 1, pending);
 }
 

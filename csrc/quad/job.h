@@ -39,9 +39,9 @@ typedef struct {
     const int *items;               /* NULL for all, with like components side by side */
     int *outgrown;
     int item_count;
-    bool is_last;        /* whether this pass has the means that the goal allows */
-    int64_t splits;      /* the most for one thread */
-    gi_pending *pending; /* GI_THREAD_PENDING for each thread of a GPU */
+    bool is_last;    /* whether this pass has the means that the goal allows */
+    int64_t splits;  /* the most for one thread */
+    double *pending; /* GI_THREAD_PENDING panels for each thread of a GPU */
 
     int slots, capacity, round;
     gi_slot *slot;

@@ -32,27 +32,75 @@ GI_INLINE double width_of(const box *b, int d) {
                          : b->upper[d] - b->lower[d];
 }
 
-/* The integrand's doubt and range on a box, each times the most volume that they could apply to. */
-GI_INLINE gi_bound enclose(const gi_quad_job *job, const gi_closure_top *closure, const box *b) {
-    gi_bound x[DIMS], parts[PARTS];
-    double volume = 1;
-    GI_UNROLL
-    for (int d = 0; d < DIMS; d++) {
-        double a = b->lower[d], z = b->upper[d], width = width_of(b, d);
-        double first =
-            isinf(a) ? z - 0x1p30 * width : a + fmin(0x1p-50 * fmax(width, fabs(a)), width / 4);
-        double last =
-            isinf(z) ? a + 0x1p30 * width : z - fmin(0x1p-50 * fmax(width, fabs(z)), width / 4);
-        x[d] = gi_bound_of(first, last, 0);
-        volume *= last - first;
-    }
-    gi_enclose_top(&job->function, closure, x, gi_no_samples(), 0, parts);
-    gi_bound total = gi_bound_exactly(0);
+/* The integrand's doubt, and as `hi` its range, each times the volume of the region x. */
+GI_OUTLINE gi_bound enclose_region(const gi_quad_job *job, const gi_closure_top *closure,
+                                   const gi_bound *x, double rim) {
+    gi_bound parts[PARTS], total = gi_bound_exactly(0);
+    gi_samples none = {0, -1, rim};
+    gi_enclose_top(&job->function, closure, x, none, 0, parts);
     for (int p = 0; p < PARTS; p++) {
-        total.hi += gi_times(volume, parts[p].hi - parts[p].lo);
-        total.doubt += gi_times(volume, parts[p].doubt);
+        total.hi += parts[p].hi - parts[p].lo;
+        total.doubt += parts[p].doubt;
+    }
+    for (int d = 0; d < DIMS; d++) {
+        total.hi = gi_times(total.hi, x[d].hi - x[d].lo);
+        total.doubt = gi_times(total.doubt, x[d].hi - x[d].lo);
     }
     return total;
+}
+
+/* The part of a tail's axis from `near` to `far` times its scale. */
+GI_INLINE gi_bound stretch_of(const box *b, int d, double near, double far) {
+    double width = width_of(b, d);
+    near = fmax(near, gi_inset(isinf(b->upper[d]) ? b->lower[d] : b->upper[d], width) / width);
+    return isinf(b->upper[d])
+               ? gi_bound_of(b->lower[d] + near * width, b->lower[d] + far * width, 0)
+               : gi_bound_of(b->upper[d] - far * width, b->upper[d] - near * width, 0);
+}
+
+/* The doubt of tails, in shells that each reach much farther than the last. */
+GI_INLINE double doubt_in_shells(const gi_quad_job *job, const gi_closure_top *closure,
+                                 const box *b, gi_bound *x) {
+    double doubt = 0, near = 0, far = 16;
+    GI_NO_UNROLL
+    for (int shell = 0; near < 0x1p100 && doubt < INFINITY; shell++) {
+        GI_NO_UNROLL
+        for (int outer = 0; outer < DIMS; outer++) {
+            if (!is_tail(b, outer))
+                continue;
+            for (int d = 0; d < DIMS; d++)
+                x[d] = is_tail(b, d) ? stretch_of(b, d, d == outer ? near : 0, far) : x[d];
+            doubt += enclose_region(job, closure, x, 0).doubt;
+        }
+        near = far;
+        far *= (double)(16 << 2 * shell);
+    }
+    return doubt;
+}
+
+/* The same for a box. `is_singular` says that the doubt leaves out a singular face or corner. */
+GI_OUTLINE gi_bound enclose(const gi_quad_job *job, const gi_closure_top *closure, box b,
+                            bool *is_singular) {
+    gi_bound x[DIMS];
+    double rim = 0;
+    bool has_tail = false;
+    GI_NO_UNROLL
+    for (int d = 0; d < DIMS; d++) {
+        double a = b.lower[d], z = b.upper[d], low = gi_inset(a, z - a), high = gi_inset(z, z - a);
+        x[d] = is_tail(&b, d) ? stretch_of(&b, d, 0, 0x1p100) : gi_bound_of(a + low, z - high, 0);
+        has_tail = has_tail || is_tail(&b, d);
+        rim = fmax(rim, 16 * fmax(low, high) / (z - a));
+    }
+    gi_bound strict = enclose_region(job, closure, x, 0);
+    *is_singular = false;
+    if (strict.doubt > 0 && has_tail) {
+        strict.doubt = gi_lesser(doubt_in_shells(job, closure, &b, x), strict.doubt);
+    } else if (strict.doubt > 0 && rim < 1e-6) {
+        gi_bound lenient = enclose_region(job, closure, x, rim);
+        *is_singular = lenient.doubt < strict.doubt;
+        return lenient;
+    }
+    return strict;
 }
 
 /* The finaliser of SplitMix64 (Steele, Lea and Flood, 2014). */
@@ -166,7 +214,8 @@ GI_OUTLINE int axis_by_doubt(const gi_quad_job *job, const gi_closure_top *closu
         for (int half = 0; half < 2; half++) {
             b.lower[d] = half ? cut : a;
             b.upper[d] = half ? z : cut;
-            left += gi_lesser(enclose(job, closure, &b).doubt, 1e300);
+            bool is_singular;
+            left += gi_lesser(enclose(job, closure, b, &is_singular).doubt, 1e300);
         }
         b.lower[d] = a;
         if (left < 0.9 * least) {
@@ -190,7 +239,8 @@ GI_INLINE gi_measure measure_box(const gi_quad_job *job, const gi_closure_top *c
         volume *= width_of(&b, d);
         has_tail = has_tail || is_tail(&b, d);
     }
-    gi_bound bound = gi_guarded_top ? enclose(job, closure, &b) : gi_bound_exactly(0);
+    bool is_singular = false;
+    gi_bound bound = gi_guarded_top ? enclose(job, closure, b, &is_singular) : gi_bound_exactly(0);
     bool at_random =
         !has_tail && bound.doubt > 0 && bound.hi <= 8 * bound.doubt && isfinite(bound.hi);
     bool has_holes = false;
@@ -208,12 +258,14 @@ GI_INLINE gi_measure measure_box(const gi_quad_job *job, const gi_closure_top *c
         measure.value[p] = total.value[p] * volume;
 
     if (!isfinite(total.mass)) {
-        measure.status = isnan(total.mass) ? GI_NOT_FINITE : GI_DIVERGENT;
+        measure.status =
+            isnan(total.mass) && total.status != GI_DIVERGENT ? GI_NOT_FINITE : GI_DIVERGENT;
     } else if (at_random && !has_holes) { /* five standard deviations, at the most they can be */
         measure.kind = GI_RANDOM;
         measure.error = 2.5 * bound.hi / sqrt((double)gi_box_points(DIMS));
     } else if (!has_holes) {
-        measure.error = volume * rule_error(&total, &measure.axis);
+        /* The rule sees little of what lies close to a singular face. */
+        measure.error = (is_singular ? 50 : 1) * volume * rule_error(&total, &measure.axis);
     }
     measure.is_smooth = !at_random && bound.doubt <= measure.error;
     if (!measure.is_smooth)
@@ -242,10 +294,12 @@ GI_INLINE gi_measure settle(gi_measure measure, const double *limits, double dou
     measure.error = fmax(measure.error, doubt);
     double rounding = 64 * GI_EPSILON * measure.mass;
     measure.cut = gi_middle(a, z);
+    bool may_end =
+        isinf(doubt) || isinf(z - a); /* further out, an overflow would pass for a decay */
     if (measure.error <= rounding) {
         measure.kind = GI_ROUNDED;
         measure.error = rounding;
-    } else if (gi_is_too_narrow(a, z) || (isinf(doubt) && gi_is_too_deep(a, z, span))) {
+    } else if (gi_is_too_narrow(a, z) || (may_end && gi_is_too_deep(a, z, span))) {
         measure.kind = GI_STUCK;
         measure.error = gi_lesser(measure.error, 100 * measure.mass);
     }

@@ -17,10 +17,6 @@ typedef struct {
     bool is_tail, is_plain;
 } gi_panel;
 
-GI_INLINE double gi_inset(double end, double width) {
-    return fmin(fmax(0x1p-100 * width, 0x1p-50 * fabs(end)), width / 4);
-}
-
 GI_INLINE gi_panel gi_panel_of(double a, double b) {
     gi_panel panel = {a, b, 0, 0, b - a, isinf(a) || isinf(b), false};
     double scale = panel.is_tail ? gi_tail_scale(isinf(a) ? b : a) : b - a;

@@ -102,6 +102,8 @@ GI_INLINE int gi_slot_split(const gi_quad_job *job, int number, gi_slot slot, do
     int base = number * job->capacity;
     const gi_measure *measure = job->measure + base;
     int64_t allowed = job->goal.limit - 1 - slot.splits, free = job->capacity - slot.count;
+    if (job->dimensions > 1) /* max_nfev counts the first boxes too */
+        allowed = gi_max(allowed - (slot.count - slot.splits) / 2, 0);
     allowed = job->is_last ? gi_min(allowed, free) : allowed;
     /* Those above an equal share, but not far below the worst: that may hide most of the integral.
      */

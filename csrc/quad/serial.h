@@ -17,6 +17,32 @@
 enum { GI_FEW_PENDING = 6, GI_ATTEMPTS = 3 };
 
 typedef struct {
+    double a, b, cut, value[2], error;
+} gi_pending;
+
+/* Panels that may yet be split. The lists of a warp's threads interleave, `stride` doubles apart.
+ */
+typedef struct {
+    double *fields;
+    int stride, capacity;
+} gi_pending_list;
+
+GI_INLINE gi_pending gi_pending_get(gi_pending_list list, int i) {
+    const int n = list.stride;
+    const double *at = list.fields + i * GI_PENDING_FIELDS * n;
+    gi_pending panel = {at[0], at[n], at[2 * n], {at[3 * n], at[4 * n]}, at[5 * n]};
+    return panel;
+}
+
+GI_INLINE void gi_pending_put(gi_pending_list list, int i, gi_pending panel) {
+    const double fields[] = {panel.a,        panel.b,        panel.cut,
+                             panel.value[0], panel.value[1], panel.error};
+    GI_UNROLL
+    for (int k = 0; k < GI_PENDING_FIELDS; k++)
+        list.fields[(i * GI_PENDING_FIELDS + k) * list.stride] = fields[k];
+}
+
+typedef struct {
     gi_goal goal;
     double lower, upper, sign, span;
     double a, b;    /* the panel to measure */
@@ -24,8 +50,8 @@ typedef struct {
     bool is_halved; /* whether the panel from b to `other_end` comes next */
     bool is_crowded;
     double other_end, reached;
-    double ceiling;      /* on the tolerance, from an attempt that overrated the integral */
-    int count, capacity; /* of the pending panels */
+    double ceiling; /* on the tolerance, from an attempt that overrated the integral */
+    int count;      /* of the pending panels */
     int attempt;
     int64_t splits, panels, retired_count;
     gi_tally retired;
@@ -39,9 +65,8 @@ GI_INLINE void gi_serial_restart(gi_serial *s) {
     s->splits = s->retired_count = 0;
 }
 
-GI_INLINE void gi_serial_start(gi_serial *s, int capacity, gi_goal goal, double a, double b,
-                               int status) {
-    s->capacity = capacity;
+GI_INLINE void gi_serial_start(gi_serial *s, gi_goal goal, double a, double b, int status) {
+
     s->goal = goal;
     s->lower = fmin(a, b);
     s->upper = fmax(a, b);
@@ -71,7 +96,7 @@ GI_INLINE void gi_serial_retire(gi_serial *s, const double *value, double *error
     *errors += error;
 }
 
-GI_INLINE void gi_serial_add(gi_serial *s, gi_pending *pending, const gi_measure *measure) {
+GI_INLINE void gi_serial_add(gi_serial *s, gi_pending_list pending, const gi_measure *measure) {
     s->panels++;
     s->retired.status = gi_worse(s->retired.status, measure->status);
     if (measure->kind == GI_ROUNDED) {
@@ -81,69 +106,74 @@ GI_INLINE void gi_serial_add(gi_serial *s, gi_pending *pending, const gi_measure
     } else {
         gi_pending panel = {
             s->a, s->b, measure->cut, {measure->value[0], measure->value[1]}, measure->error};
-        pending[s->count++] = panel;
+        gi_pending_put(pending, s->count++, panel);
         return;
     }
     s->retired.mass += measure->mass;
 }
 
 /* The mass of a panel that is not settled is taken as the size of its value, which is no more. */
-GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, const gi_pending *pending) {
+GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, gi_pending_list pending) {
     gi_tally tally = s->retired;
     GI_NO_UNROLL
     for (int i = 0; i < s->count; i++) {
-        tally.value[0] += pending[i].value[0];
-        tally.value[1] += pending[i].value[1];
-        tally.mass += fabs(pending[i].value[0]) + fabs(pending[i].value[1]);
-        tally.reducible += pending[i].error;
+        gi_pending panel = gi_pending_get(pending, i);
+        tally.value[0] += panel.value[0];
+        tally.value[1] += panel.value[1];
+        tally.mass += fabs(panel.value[0]) + fabs(panel.value[1]);
+        tally.reducible += panel.error;
     }
     return tally;
 }
 
 /* Retires the panels that are good enough, judged by the least that the integral could be. If there
  * is no room to split one, or no splits are left, it retires them all. */
-GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending *pending, const gi_tally *tally) {
+GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending_list pending, const gi_tally *tally) {
     double size = gi_tally_size(tally), least = fmax(size - tally->reducible, 1e-3 * size);
     double room = gi_tally_room(tally, fmin(gi_tolerance(&s->goal, least), s->ceiling));
-    s->is_crowded = s->is_crowded || s->count == s->capacity;
-    bool gives_up = s->count == s->capacity || s->splits + 1 >= s->goal.limit;
+    s->is_crowded = s->is_crowded || s->count == pending.capacity;
+    bool gives_up = s->count == pending.capacity || s->splits + 1 >= s->goal.limit;
     int kept = 0;
     GI_NO_UNROLL
     for (int i = 0; i < s->count; i++) {
-        gi_pending panel = pending[i];
+        gi_pending panel = gi_pending_get(pending, i);
         int64_t shares = 8 + s->retired_count / 2;
         if (gives_up || panel.error * (double)shares <= room - s->retired.reducible) {
             gi_serial_retire(s, panel.value, &s->retired.reducible, panel.error);
             s->retired.mass += fabs(panel.value[0]) + fabs(panel.value[1]);
             s->retired_count++;
-        } else {
-            pending[kept++] = panel;
+        } else if (kept++ < i) {
+            gi_pending_put(pending, kept - 1, panel);
         }
     }
     s->count = kept;
 }
 
-GI_INLINE void gi_serial_split(gi_serial *s, gi_pending *pending) {
+GI_INLINE void gi_serial_split(gi_serial *s, gi_pending_list pending) {
+    /* Of few the worst. Of many, the easier of the newest two, which will be done sooner. */
+    bool are_few = s->count < GI_FEW_PENDING;
     int chosen = s->count - 1;
-    if (s->count >= GI_FEW_PENDING) { /* the easier of the newest two, which will be done sooner */
-        chosen -= pending[chosen - 1].error < pending[chosen].error;
-    } else {
-        GI_NO_UNROLL
-        for (int i = 0; i < s->count - 1; i++)
-            chosen = pending[i].error > pending[chosen].error ? i : chosen;
+    double error = gi_pending_get(pending, chosen).error;
+    GI_NO_UNROLL
+    for (int i = are_few ? 0 : s->count - 2; i < s->count - 1; i++) {
+        double other = gi_pending_get(pending, i).error;
+        if (are_few ? other > error : other < error) {
+            chosen = i;
+            error = other;
+        }
     }
-    s->a = pending[chosen].a;
-    s->b = pending[chosen].cut;
-    s->other_end = pending[chosen].b;
+    gi_pending panel = gi_pending_get(pending, chosen);
+    s->a = panel.a;
+    s->b = panel.cut;
+    s->other_end = panel.b;
     s->is_halved = true;
     s->splits++;
-    GI_NO_UNROLL
-    for (s->count--; chosen < s->count; chosen++)
-        pending[chosen] = pending[chosen + 1];
+    if (chosen < --s->count)
+        gi_pending_put(pending, chosen, gi_pending_get(pending, s->count));
 }
 
 /* Whether there is another panel to measure. */
-GI_INLINE bool gi_serial_next(gi_serial *s, gi_pending *pending) {
+GI_INLINE bool gi_serial_next(gi_serial *s, gi_pending_list pending) {
     s->is_new = false;
     if (s->retired.status >= GI_DIVERGENT)
         return false;
@@ -173,7 +203,7 @@ GI_INLINE bool gi_serial_next(gi_serial *s, gi_pending *pending) {
     return true;
 }
 
-GI_INLINE gi_outcome gi_serial_outcome(const gi_serial *s, const gi_pending *pending) {
+GI_INLINE gi_outcome gi_serial_outcome(const gi_serial *s, gi_pending_list pending) {
     gi_tally tally = gi_serial_tally(s, pending);
     return gi_tally_outcome(&tally, &s->goal, s->sign, s->panels * GI_SAMPLES);
 }

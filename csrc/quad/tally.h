@@ -23,10 +23,7 @@ typedef struct {
     bool is_smooth; /* whether a box's error, and its axis, come from the rule alone */
 } gi_measure;
 
-/* What quad/serial.h keeps of a panel that may yet be split. */
-typedef struct {
-    double a, b, cut, value[2], error;
-} gi_pending;
+enum { GI_PENDING_FIELDS = 6 }; /* the doubles that quad/serial.h keeps of a panel */
 
 typedef struct {
     double rtol, atol;
@@ -93,6 +90,11 @@ GI_INLINE gi_outcome gi_tally_outcome(const gi_tally *tally, const gi_goal *goal
 /* A range with an infinite end is x = T + s (1/t - 1) for t in (0, 1], or its mirror image. */
 GI_INLINE double gi_tail_scale(double finite_end) {
     return fmax(fabs(finite_end), 1);
+}
+
+/* How far inside an end the guard starts, and a panel has its probe. */
+GI_INLINE double gi_inset(double end, double width) {
+    return fmin(fmax(0x1p-100 * width, 0x1p-50 * fabs(end)), width / 4);
 }
 
 GI_INLINE double gi_middle(double a, double b) {

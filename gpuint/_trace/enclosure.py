@@ -30,6 +30,7 @@ class BoundWriter(Writer):
         for variable in self.variables:
             self.lanes |= graph.free[variable]
         self.rows: dict[int, int] = {}
+        self._at_rim = set(self.variables if len(self.variables) > 1 else ())
         self._own = outside | self.lanes
         self._unknown: set[int] = (
             set()
@@ -65,8 +66,6 @@ class BoundWriter(Writer):
     def watch(self, roots: list[int], known: set[int], first_row: int, parts: int) -> list[int]:
         """Give rows to the nodes worth watching that the roots need, and return those nodes."""
         graph, wanted = self.graph, set()
-        if len(self.variables) > 1:
-            return []
         for number in graph.reach(roots, lambda n: self.varies(n) and n not in known):
             operation, _, *operands = graph.nodes[number]
             if operation == "field" or number in self._long:
@@ -77,6 +76,9 @@ class BoundWriter(Writer):
                 wanted.update(operands)
             if operation == "divide" and self.varies(operands[1]):
                 wanted.update([operands[1], number] if self.varies(operands[0]) else operands[1:])
+        if len(self.variables) > 1:
+            self._at_rim |= wanted
+            return []
         chosen = [
             number
             for number in sorted(wanted.difference(self._straight, self.rows))
@@ -111,6 +113,8 @@ class BoundWriter(Writer):
         lines = [f"b{number} = gi_bound_long_product(b{number}, {row});"] * (number in self._long)
         if number in self._straight:
             lines.append(f"b{number} = gi_bound_straight(b{number});")
+        elif number in self._at_rim:
+            lines.append(f"b{number} = gi_bound_at_rim(b{number}, rows);")
         elif number in self.rows:
             lines.append(f"b{number} = gi_bound_tighten(b{number}, {row});")
             self._unknown.discard(number)

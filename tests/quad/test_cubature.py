@@ -58,6 +58,20 @@ def test_a_far_peak_and_a_nan_limit(fast_device):
     assert_within(value[0], [pi], 1e-6 * pi)
 
 
+def test_the_scale_of_an_infinite_box_needs_no_hint(fast_device):
+    def f(x, s):
+        return [gaussian(x / s, 0), gaussian(x / s, np.array([50, 0]))]
+
+    scale = np.array([1e-25, 1e-16, 1e13, 1e25])
+    result = gpuint.cubature(f, -inf, [inf, inf], (scale,), device=fast_device)
+    assert_meets(result, pi * scale[:, None] ** 2 * [1, 1], 1e-6)
+
+
+def test_a_divergent_tail_is_flagged(fast_device):
+    with pytest.warns(gpuint.AccuracyWarning, match="DIVERGENT"):
+        gpuint.cubature(lambda x: x[0] / (1 + x[0] ** 2) * x[1], 0, [inf, 1], device=fast_device)
+
+
 def test_a_step_along_a_curve_is_met_and_repeats(device):
     def run():
         return gpuint.cubature(lambda x: 4.0 * (x @ x < 1), 0, [1, 1], rtol=1e-3, device=device)
@@ -82,9 +96,16 @@ def test_what_the_samples_miss_is_found(fast_device):
 def test_singular_faces_corners_and_removable_points(fast_device):
     def f(x):
         u = 2 * x[0] - 1
-        return [(x[0] * x[1]) ** -0.5, x[1] / sqrt(1 - x[0]), 1 / sqrt(x @ x), np.sin(u) / u]
+        return [
+            (x[0] * x[1]) ** -0.5,
+            x[1] / sqrt(1 - x[0]),
+            1 / sqrt(x @ x),
+            np.sin(u) / u,
+            x[0] ** -0.9,
+            (x[0] + x[1]) ** -1.5,
+        ]
 
-    exact = [4, 1, 2 * np.arcsinh(1), special.sici(1)[0]]
+    exact = [4, 1, 2 * np.arcsinh(1), special.sici(1)[0], 10, 8 - 4 * sqrt(2)]
     assert_meets(gpuint.cubature(f, 0, [1, 1], device=fast_device), exact, 1e-6)
 
 

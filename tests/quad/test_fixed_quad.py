@@ -24,7 +24,7 @@ def gauss_rule(n):
 
 def expected(rule, n, b, k):
     if rule == "gauss":
-        nodes, weights = gauss_rule(n)
+        nodes, weights = gauss_rule(int(n))
         return b / 2 * weights @ f(b * (nodes + 1) / 2, k)
     x = np.linspace(0, b, n)
     return getattr(integrate, rule)(f(x, k), x=x)

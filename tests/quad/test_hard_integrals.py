@@ -72,6 +72,8 @@ def narrow(x, c, s):
         1.0 + ((x > c) & (x < c + 0.1 / s)),
         1 + cos(x - c) ** 100_000,
         1 + exp(-((1e4 * (x - c)) ** 2)) * np.sinc(x - c),
+        1.0 + ~np.isnan(sqrt(1e-6 - (x - c) ** 2)),
+        1 + 1e-10 * x / (x * x - 2 * c * x + c * c + 1e-10),
     ]
 
 
@@ -86,6 +88,8 @@ def narrow_exact(c, s):
         1 + 0.1 / s,
         1 + special.beta(0.5, 50_000.5),
         1 + special.erf(pi / 2e4),
+        1.002,
+        1 + 1e-10 * log((1 - c) / c) + 1e-5 * c * (pi - 1e-5 / c - 1e-5 / (1 - c)),
     ]
 
 
@@ -197,6 +201,22 @@ def test_what_float64_cannot_sample_is_right_or_flagged(fast_device, rtol):
     is_right = abs(value - exact) <= rtol * abs(exact)
     assert np.all(is_right | (status != 0))
     assert np.all(status[:, a > 0] == 0)
+
+
+def test_turning_points_that_are_known_only_to_rounding(fast_device):
+    def inverse_speed(x, e, is_orbit):
+        return 1 / sqrt(-1 + 2 / x - (1 - e * e) / x**2 if is_orbit else cos(x) - cos(e))
+
+    e = PLACE - 0.09
+    a, b, args = [1 - e, 0 * e], [1 + e, e], (e, [[True], [False]])
+    result = gpuint.quad(inverse_speed, a, b, args, rtol=1e-8, device=fast_device)
+    assert_meets(result, [pi + 0 * e, sqrt(2) * special.ellipk(sin(e / 2) ** 2)], 1e-8)
+
+
+def test_the_scale_of_an_infinite_range_needs_no_hint(fast_device):
+    scale = 10.0 ** np.arange(-28, 33)
+    result = gpuint.quad(lambda x, s: x * x * exp(-x / s), 0, inf, (scale,), device=fast_device)
+    assert_meets(result, 2 * scale**3, 1e-10)
 
 
 def test_peaks_are_found_inside_sums_and_products(fast_device):

@@ -143,6 +143,16 @@ def test_every_kind_of_divergence_is_flagged(fast_device):
     assert np.all(status == Status.DIVERGENT)
 
 
+@pytest.mark.parametrize("rtol", [1e-1, 1e-10])
+def test_an_overflow_does_not_pass_for_the_end_of_a_divergent_tail(fast_device, rtol):
+    def f(x, p):
+        return x ** (p - 1) / (1 + x**p) if p else 1 / (x * np.log(x))
+
+    a, p = [0, -inf, 0, 0, 2], [2, 2, 4, 8, 0]
+    _, _, status = quietly(gpuint.quad, f, a, inf, (p,), rtol=rtol, device=fast_device)
+    assert np.all(status == Status.DIVERGENT)
+
+
 def test_limit_counts_panels(device):
     with pytest.warns(gpuint.AccuracyWarning, match="Raise limit"):
         result = gpuint.quad(wave, 0, 1, ([1e4],), limit=10, device=device)
@@ -220,7 +230,8 @@ def test_a_shared_inner_integral_is_right_and_its_failure_reaches_all(fast_devic
 
     b = np.array([1.0, 2.0])
     assert_meets(gpuint.quad(f, 0, b, (0.5,), device=fast_device), 0.75 * b**2, 1e-10)
-    assert np.all(quietly(gpuint.quad, f, 0, b, (-2.0,), device=fast_device)[2] != 0)
+    status = quietly(gpuint.quad, f, 0, b, (-2.0,), device=fast_device)[2]
+    assert np.all(status == Status.DIVERGENT)
 
 
 def test_other_numbers_need_no_compilation(device, monkeypatch):
