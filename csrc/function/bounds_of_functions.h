@@ -228,7 +228,10 @@ GI_INLINE gi_bound gi_bound_power(gi_bound u, gi_bound exponent) {
     gi_bound size = is_whole ? u : gi_bound_of(gi_greater(u.lo, 0), gi_greater(u.hi, 0), 0);
     double least = gi_nearest(size, 0), most = gi_farthest(size, 0);
     bool is_harsh = !(is_whole && p >= 0) && gi_dips_to(u, 0);
-    bool may_peak = p > 16 || p < (GI_DIMENSIONS > 1 ? -1 : -16); /* even at an end or a corner */
+    /* A high power peaks even at an end. So does a lower one at a corner, unless it is singular
+     * there. */
+    bool is_singular = !isnan(u.left) && least < 1e-6 * most;
+    bool may_peak = fabs(p) > 16 || (GI_DIMENSIONS > 1 && p < -1 && !is_singular);
     is_harsh = is_harsh || (may_peak && fabs(p) * gi_fn_log(most / least) > GI_GENTLE_RANGE / 2);
     if (is_odd && p < 0 && u.lo < 0 && u.hi >= 0)
         return gi_bound_unknown(is_harsh ? INFINITY : 0);

@@ -56,7 +56,7 @@ GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, gi_closure_to
                          double *lower, double *upper) {
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $body
-    return failed[0];
+    return gi_worse(failed[0], job->failed);
 }""")
 
 

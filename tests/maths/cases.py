@@ -40,7 +40,10 @@ class Case:
     @functools.cached_property
     def expected(self):
         with mp.workdps(30):
-            usual = [float(self.reference(*map(mp.mpf, np.atleast_1d(row)))) for row in self.usual]
+            usual = [
+                float(self.reference(*map(mp.mpf, np.atleast_1d(row).tolist())))
+                for row in self.usual
+            ]
         with np.errstate(all="ignore"):  # on arrays, since NumPy takes a scalar power 0.5 for sqrt
             edges = self.library(*(arg[len(usual) :][: len(self.edges)] for arg in self.args))
         return np.array([*usual, *edges, *(row[-1] for row in self.exact)], float)
