@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuint._arguments import Whole
 from gpuint._errors import TraceError
-from gpuint._trace import arrays, blame, branches, complexes, nested, scipy_api, tables
+from gpuint._trace import arrays, blame, branches, complexes, hooks, nested, tables
 from gpuint._trace import shapes as shapes  # fills values.FUNCTIONS, with the modules it imports
 from gpuint._trace.graph import ELEMENT, FIRST_ARGUMENT, Graph, Recipe
 from gpuint._trace.scalars import Real
@@ -41,13 +41,13 @@ def _record(make: Callable[[Graph], Trace]) -> Trace:
 
 
 def _run(make: Callable[[Graph], Trace]) -> Trace:
-    graph, hooks = Graph(), 0
+    graph, known = Graph(), 0
     tokens = tracing.set(graph), blame.refusals.set([])
     try:
-        with scipy_api.hooked() as hooks:
+        with hooks.hooked() as known:
             return make(graph)
     except TraceError:
-        if scipy_api.count() == hooks:  # else the function itself has only now imported SciPy
+        if hooks.count() == known:  # else the function itself has only now imported SciPy
             raise
     finally:
         graph.is_open = False

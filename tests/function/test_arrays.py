@@ -28,6 +28,7 @@ SMALL = Suite(
             [v @ v, v.dot(A[0]), np.linalg.norm(v), np.linalg.norm(v, 1), v @ A @ v, np.vdot(v, v)]
             np.sin(v) * x + A @ v - v[::-1] / A[1]
             np.outer(v, v[:2]).T
+            np.exp(np.array([[x, 1.0], [2, y]], dtype=float)) + np.array([v[0] * 1j, 2]).imag
             np.concatenate([v[[2, 0]], np.cumsum(v), np.diff(v), np.cross(v, A[0]), [1]])
             [np.max(v), np.abs(np.exp(1j * v).sum()), np.where(v > 1, v, 0).sum()]
             [np.exp(1j * (v @ A[0])).real, np.imag(np.linalg.norm(v) * 1j), np.sum(1j * v).imag]

@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pytest
+from numpy import array  # by name, it holds traced values as objects
 from scipy import integrate, interpolate, special, stats
 
 import gpuint
@@ -93,7 +94,7 @@ def real_part(values):
 
 
 def imaginary_part_of_a_product(x):
-    return (np.array([x, x]) * 1j).imag
+    return (array([x, x]) * 1j).imag
 
 
 def fills_objects(x):
@@ -156,7 +157,7 @@ REFUSED = [
     (lambda x: stats.norm.pdf(x), "scipy's pdf.*tabulate", "norm.pdf"),
     (lambda x: interpolate.interp1d(T, T)(x), "CubicSpline", "interp1d"),
     (lambda x: integrate.quad(np.sin, 0, x)[0], "scipy's quad", "integrate.quad"),
-    (lambda x: special.erf(np.array([x, x])), r"numpy\.stack", "special.erf"),
+    (lambda x: special.erf(array([x, x])), r"numpy\.stack", "special.erf"),
     (lambda x: special.erf(1j * x), "real part", "special.erf"),
     (lambda x: 1j * x < 1, "real part", "< 1"),
     (lambda x: special.jv(0.5, x), "whole number.*spherical_jn", "jv"),
@@ -182,9 +183,9 @@ REFUSED = [
     (leaks_from_an_integrand, "call that has ended", "vectorize"),
     (lambda x: [], "no values", "vectorize"),
     (lambda x: gpuint.quad(np.sin, 0, x), "Return its value", "vectorize"),
-    (lambda x: real_part(np.array([1j * x, x])), r"numpy\.stack", "values.real"),
+    (lambda x: real_part(array([1j * x, x])), r"numpy\.stack", "values.real"),
     (imaginary_part_of_a_product, r"numpy\.stack", ".imag"),
-    (lambda x: np.real(np.exp(1j * np.array([x, x]))), r"numpy\.stack", "np.real"),
+    (lambda x: np.real(np.exp(1j * array([x, x]))), r"numpy\.stack", "np.real"),
     (lambda x: np.linalg.norm([x + 1j, x]), r"numpy\.stack", "norm"),
     (lambda x: np.asarray(x * T * 1j).imag, r"numpy\.stack", "asarray"),
     (fills_objects, r"numpy\.stack", "values.real"),

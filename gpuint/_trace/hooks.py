@@ -1,8 +1,8 @@
-"""SciPy's functions that turn their argument into an array before anything else.
+"""Functions that turn their argument into an array before anything else.
 
-No protocol lets a traced value through those. Users hold them by name, so replacing them in their
-modules would come too late. Instead, while a trace runs, each one's code is swapped for a stub that
-sends traced calls here, and all others to a copy of the original.
+No protocol lets a traced value through those, so they are hooked while a trace runs. numpy.array is
+replaced in its module. Users hold SciPy's by name, so each one's code is swapped for a stub.
+Traced calls come here, and all others go to the original.
 """
 
 import contextlib
@@ -19,6 +19,21 @@ import numpy as np
 from gpuint._trace import arrays, blame, tables
 from gpuint._trace.graph import Graph
 from gpuint._trace.values import FUNCTIONS, current_graph
+
+_numpy_array = np.array
+
+
+def _array(*arguments: Any, **keywords: Any) -> Any:
+    """Stand in for numpy.array, which would hold traced values as objects."""
+    graph, dtypes = current_graph(), [*arguments[1:], *keywords.values()]
+    is_plain = arguments and len(dtypes) < 2 and keywords.keys() <= {"dtype"}
+    is_users = graph is not None and blame.package(sys._getframe(1)) not in blame.LIBRARIES
+    if graph is None or not (is_plain and is_users and arrays.holds_traced(arguments[0])):
+        return _numpy_array(*arguments, **keywords)
+    value = arrays.lift(graph, arguments[0])
+    if not dtypes or dtypes[0] is None:
+        return value.copy()
+    return _numpy_array(value, object) if np.dtype(dtypes[0]) == object else value.astype(dtypes[0])
 
 
 def _spherical_jn(graph: Graph, n: Any, z: Any, derivative: bool = False) -> Any:
@@ -132,6 +147,8 @@ def hooked() -> Iterator[int]:
 
 
 def _swap() -> None:
+    if np.array in (_array, _numpy_array):  # else someone else has replaced it, and keeps it
+        vars(np)["array"] = _array if _traces else _numpy_array
     for hook in _hooks.values():
         if hook is not None:
             hook.function.__code__ = hook.stub if _traces else hook.original.__code__
