@@ -270,6 +270,7 @@ def kronrod_tables(n: int) -> list[str]:
     low = [w * mp.legendre(14, 2 * x - 1) for x, w in zip(nodes, weights, strict=True)]
     return [
         table("gi_kronrod_nodes", "The Gauss-Kronrod rule on [0, 1].", nodes),
+        table("gi_kronrod_row", "The same among places beyond each end.", [-1, *nodes, 2, 2]),
         table("gi_kronrod_weights", "Its weights.", weights),
         table("gi_kronrod_null", "Those, less the weights of the Gauss rule within it.", null),
         table("gi_kronrod_low", "The weights times Legendre's P14: a lower null rule.", low),

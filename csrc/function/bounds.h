@@ -74,7 +74,7 @@ GI_INLINE gi_bound gi_bound_unknown(double doubt) {
 
 /* A value that may switch between a and b. */
 GI_INLINE gi_bound gi_bound_either(double a, double b) {
-    return gi_bound_of(fmin(a, b), fmax(a, b), INFINITY);
+    return gi_bound_of(gi_fmin(a, b), gi_fmax(a, b), INFINITY);
 }
 
 /* The least and the greatest distance from a point. */
@@ -116,7 +116,7 @@ GI_INLINE double gi_samples_reach(gi_samples samples, double sign) {
             reach = y <= next && 15 * (next - y) < after - y ? y - (after - y) : y;
 
         } else if (!(y > sign * row[i - 1]) && !(y > sign * row[i + 1])) {
-            reach = y - 4 * (fmax(sign * row[i - 1], sign * row[i + 1]) - y);
+            reach = y - 4 * (gi_fmax(sign * row[i - 1], sign * row[i + 1]) - y);
         }
         bool is_far = samples.far_end >= 0 && gi_abs(i - samples.far_end) <= 1;
         if (is_far && !(y > sign * row[samples.far_end ? GI_LAST_SAMPLE - 2 : 2]) && !isnan(y))
@@ -148,7 +148,7 @@ GI_INLINE gi_bound gi_bound_long_product(gi_bound u, gi_samples samples) {
     const double *row = samples.row;
     double top = gi_farthest(u, 0);
     bool is_flat = top <= exp(GI_GENTLE_RANGE) * gi_nearest(u, 0);
-    bool is_seen = row && top <= 1000 * fmax(fabs(row[0]), fabs(row[GI_LAST_SAMPLE]));
+    bool is_seen = row && top <= 1000 * gi_fmax(fabs(row[0]), fabs(row[GI_LAST_SAMPLE]));
     return is_flat || is_seen ? u : gi_bound_of(u.lo, u.hi, INFINITY);
 }
 
@@ -217,7 +217,7 @@ GI_INLINE bool gi_dips(double least, double most, double least_at_an_end) {
 
 /* Whether u may come close to a singular point somewhere inside the panel. */
 GI_INLINE bool gi_dips_to(gi_bound u, double point) {
-    double at_an_end = fmin(fabs(u.left - point), fabs(u.right - point));
+    double at_an_end = gi_fmin(fabs(u.left - point), fabs(u.right - point));
     double span = fabs(u.left - u.right);
     /* A turning point is known only to rounding, and may lie just inside the end. */
     bool just_crosses =
@@ -273,7 +273,7 @@ GI_INLINE gi_bound gi_bound_isnan(gi_bound u) {
 GI_INLINE gi_bound gi_bound_select(gi_bound condition, gi_bound a, gi_bound b) {
     if (condition.lo == condition.hi)
         return condition.lo != 0 ? a : b;
-    return gi_bound_of(fmin(a.lo, b.lo), fmax(a.hi, b.hi), INFINITY);
+    return gi_bound_of(gi_fmin(a.lo, b.lo), gi_fmax(a.hi, b.hi), INFINITY);
 }
 
 GI_INLINE gi_bound gi_bound_maximum(gi_bound a, gi_bound b, gi_bound gap) {

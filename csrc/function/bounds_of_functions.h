@@ -80,8 +80,8 @@ GI_INLINE gi_bound gi_bound_i0e(gi_bound u) {
 GI_INLINE gi_bound gi_bound_i1e(gi_bound u) {
     const double peak = 1.5451272579; /* where it turns, and at minus that */
     double a = gi_fn_i1e(u.lo), b = gi_fn_i1e(u.hi);
-    double least = fmin(fmin(a, b), gi_fn_i1e(gi_within(-peak, u.lo, u.hi)));
-    double most = fmax(fmax(a, b), gi_fn_i1e(gi_within(peak, u.lo, u.hi)));
+    double least = gi_fmin(gi_fmin(a, b), gi_fn_i1e(gi_within(-peak, u.lo, u.hi)));
+    double most = gi_fmax(gi_fmax(a, b), gi_fn_i1e(gi_within(peak, u.lo, u.hi)));
     return gi_bound_image(u, least, most, gi_is_wide_or_bent(u), INFINITY);
 }
 
@@ -198,9 +198,9 @@ GI_INLINE gi_bound gi_bound_hypot(gi_bound x, gi_bound y) {
     double most = gi_fn_hypot(gi_farthest(x, 0), gi_farthest(y, 0));
     /* The ends of x and y may be listed in opposite orders, so take the pairing that trusts less.
      */
-    double as_listed = fmin(gi_fn_hypot(x.left, y.left), gi_fn_hypot(x.right, y.right));
-    double crossed = fmin(gi_fn_hypot(x.left, y.right), gi_fn_hypot(x.right, y.left));
-    bool is_harsh = gi_dips(least, most, fmax(as_listed, crossed));
+    double as_listed = gi_fmin(gi_fn_hypot(x.left, y.left), gi_fn_hypot(x.right, y.right));
+    double crossed = gi_fmin(gi_fn_hypot(x.left, y.right), gi_fn_hypot(x.right, y.left));
+    bool is_harsh = gi_dips(least, most, gi_fmax(as_listed, crossed));
     return gi_bound_of(least, most, is_harsh ? INFINITY : x.doubt + y.doubt);
 }
 

@@ -49,6 +49,26 @@ typedef struct {
     gi_operand input[GI_FUNCTION_INPUTS];
 } gi_function_job;
 
+/* fmin and fmax, which on the CPU would each be a call. */
+#ifdef __CUDACC_RTC__
+
+#define gi_fmin fmin
+#define gi_fmax fmax
+
+#else
+
+GI_INLINE double gi_fmin(double a, double b) {
+    double least = a < b ? a : b;
+    return isnan(b) ? a : least;
+}
+
+GI_INLINE double gi_fmax(double a, double b) {
+    double most = a > b ? a : b;
+    return isnan(b) ? a : most;
+}
+
+#endif
+
 GI_INLINE int gi_worse(int status, int other) {
     return status > other ? status : other;
 }

@@ -116,6 +116,7 @@ GI_LANES_FORM void gi_input_lanes(const gi_function_job *job, int input, int par
     *out = gi_input_at(job, input, part, item);
 #else
     const gi_operand *operand = &job->input[input];
+    GI_ASSUME(count >= 1 && count <= GI_LANES);
     for (int l = 0; l < count;) {
         int64_t left, offset = gi_locate(job, input, item + l, &left), step = operand->stride[0];
         if (left >= GI_LANES && count - l == GI_LANES && operand->dtype == GI_FLOAT64 &&

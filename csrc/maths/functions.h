@@ -32,7 +32,6 @@ GI_UNARY(cosh, cosh)
 GI_UNARY(tanh, tanh)
 GI_UNARY(erf, erf)
 GI_UNARY(erfc, erfc)
-GI_BINARY(hypot, hypot)
 #else
 GI_UNARY(exp, gi_exp)
 GI_LIMITED(expm1, gi_expm1, GI_EXP_LIMIT, expm1)
@@ -47,7 +46,6 @@ GI_LIMITED(cosh, gi_cosh, GI_EXP_LIMIT, cosh)
 GI_UNARY(tanh, gi_tanh)
 GI_SPLIT(erf, 0, gi_erf_near, GI_ERF_SPLIT, gi_erf_far)
 GI_SPLIT(erfc, 0, gi_erfc_near, GI_ERF_SPLIT, gi_erfc_far)
-GI_BINARY_LIMITED(hypot, gi_hypot_is_usual, gi_hypot, hypot)
 #endif
 
 /* The C library lacks these, and so does the emulator. */
@@ -65,6 +63,7 @@ GI_SPLIT(ndtri, 0.5, gi_ndtri_near, GI_NDTRI_SPLIT, gi_ndtri_far)
 GI_UNARY(log2, gi_log2)
 GI_UNARY(log10, gi_log10)
 GI_BINARY_LIMITED(power, gi_power_is_usual, gi_power, gi_power_rare)
+GI_BINARY_LIMITED(hypot, gi_hypot_is_usual, gi_hypot, gi_hypot_scaled)
 GI_UNARY(expit, gi_expit)
 GI_LIMITED(sinc, gi_sinc, GI_SINC_LIMIT, gi_sinc_huge)
 GI_SPLIT_LIMITED(j0, gi_j0_peaked, GI_J0_SPLIT, gi_j0_far, GI_ANGLE_LIMIT, gi_j0_huge)

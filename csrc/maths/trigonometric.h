@@ -97,4 +97,9 @@ GI_INLINE double gi_hypot(double a, double b) {
     return sqrt(gi_fma(a, a, b * b));
 }
 
+GI_OUTLINE double gi_hypot_scaled(double a, double b) {
+    double scale = fabs(a) + fabs(b) < 1 ? 0x1p600 : 0x1p-600;
+    return isinf(a) || isinf(b) ? INFINITY : gi_hypot(a * scale, b * scale) / scale;
+}
+
 #endif

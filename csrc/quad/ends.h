@@ -85,7 +85,7 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
     if (isfinite(f[0]) && fabs(found) > fabs(expected))
         fitted.error += d[0] * fabs(found - expected);
     fitted.rounding = fitted.error < 2 * plain.rounding * gain * gain
-                          ? fmax(fitted.error, plain.rounding)
+                          ? gi_fmax(fitted.error, plain.rounding)
                           : plain.rounding;
     return fitted;
 }
@@ -107,18 +107,18 @@ GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_b
         double noise =
             gi_panel_weigh(*panel, node, enclosed[2 + end].hi - enclosed[2 + end].lo) / 16;
         if (isfinite(noise))
-            estimate->rounding = fmax(estimate->rounding, gi_kronrod_weights[0] * noise);
+            estimate->rounding = gi_fmax(estimate->rounding, gi_kronrod_weights[0] * noise);
         double lo = gi_panel_weigh(*panel, i, enclosed[end].lo),
                hi = gi_panel_weigh(*panel, i, enclosed[end].hi);
         if (isfinite(lo) || isfinite(hi))
-            probe[end] = gi_bound_of(fmin(lo, row[i]), fmax(hi, row[i]), 0);
+            probe[end] = gi_bound_of(gi_fmin(lo, row[i]), gi_fmax(hi, row[i]), 0);
         if (isfinite(row[i]))
             missed[end] = gi_kronrod_nodes[0] * gi_nearest(probe[end], estimate->predicted[end]);
     }
     int end = !estimate->is_odd[0] || (estimate->is_odd[1] && size[1] > size[0]);
     bool is_rough = estimate->error > 1e-9 * estimate->mass,
          is_blind = !isfinite(row[end * GI_LAST_SAMPLE]);
-    int towards = fmax(missed[0], missed[1]) > estimate->error ? missed[1] > missed[0] : -1;
+    int towards = gi_fmax(missed[0], missed[1]) > estimate->error ? missed[1] > missed[0] : -1;
     estimate->error += missed[0] + missed[1];
     if (is_rough) {
         gi_estimate fitted = gi_subtract_power_law(panel, row, end, probe[end], *estimate);

@@ -43,8 +43,9 @@ GI_INLINE double GI_OWN(gi_guard)(const gi_function_job *job, const GI_OWN(gi_cl
         GI_NO_UNROLL
         for (int k = 0; k < 26 && sum < missed; k++, step *= 16) {
             double far = end + step;
-            sum += gi_times(fabs(far - near), GI_OWN(gi_doubt)(job, closure, fmin(near, far),
-                                                               fmax(near, far), gi_no_samples()));
+            sum +=
+                gi_times(fabs(far - near), GI_OWN(gi_doubt)(job, closure, gi_fmin(near, far),
+                                                            gi_fmax(near, far), gi_no_samples()));
             near = far;
         }
         missed = gi_lesser(sum, missed);
@@ -111,10 +112,11 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
     }
     bool is_narrow = gi_is_too_narrow(panel->a, panel->b);
     if (GI_OWN(gi_guarded)) {
-        double missed = GI_OWN(gi_guard)(job, closure, panel, rows, fmax(measure.error, rounding));
+        double missed =
+            GI_OWN(gi_guard)(job, closure, panel, rows, gi_fmax(measure.error, rounding));
         if (missed > 0 && (is_narrow || gi_is_too_deep(panel->a, panel->b, span)))
             missed = gi_lesser(missed, 32 * measure.mass); /* the guard has had its say */
-        measure.error = fmax(measure.error, missed);
+        measure.error = gi_fmax(measure.error, missed);
     }
     if (measure.error <= rounding) {
         measure.kind = GI_ROUNDED;

@@ -20,7 +20,7 @@ GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t en
                                gi_pending_list pending) {
     const gi_function_job *function = &job->function;
     gi_goal goal = {job->goal.rtol, job->goal.atol, gi_min(job->goal.limit, job->splits + 1)};
-    gi_closure_top closure = {0};
+    gi_closure_top closure = {};
     gi_serial s = {}; /* gcc cannot see that gi_serial_start comes first */
     for (int item = -1, turn = 0;; turn++) {
         place = gi_gives_up(function, turn, 16) ? end : place;

@@ -1,4 +1,4 @@
-/* Measures the pool's queued boxes, one to a thread.
+/* Measures the pool's queued boxes, a pair of halves to a thread or a warp.
  *
  * A box that the guard mostly doubts, as when a step crosses it, gains nothing from a rule of high
  * degree. It is sampled at pseudo-random points instead. Then the errors of such boxes are
@@ -7,6 +7,7 @@
  */
 #include "function.h"
 #include "function/bounds.h"
+#include "maths/warp.h"
 #include "quad/box_rule.h"
 #include "quad/job.h"
 
@@ -52,7 +53,7 @@ GI_OUTLINE gi_bound enclose_region(const gi_quad_job *job, const gi_closure_top 
 /* The part of a tail's axis from `near` to `far` times its scale. */
 GI_INLINE gi_bound stretch_of(const box *b, int d, double near, double far) {
     double width = width_of(b, d);
-    near = fmax(near, gi_inset(isinf(b->upper[d]) ? b->lower[d] : b->upper[d], width) / width);
+    near = gi_fmax(near, gi_inset(isinf(b->upper[d]) ? b->lower[d] : b->upper[d], width) / width);
     return isinf(b->upper[d])
                ? gi_bound_of(b->lower[d] + near * width, b->lower[d] + far * width, 0)
                : gi_bound_of(b->upper[d] - far * width, b->upper[d] - near * width, 0);
@@ -89,7 +90,7 @@ GI_OUTLINE gi_bound enclose(const gi_quad_job *job, const gi_closure_top *closur
         double a = b.lower[d], z = b.upper[d], low = gi_inset(a, z - a), high = gi_inset(z, z - a);
         x[d] = is_tail(&b, d) ? stretch_of(&b, d, 0, 0x1p100) : gi_bound_of(a + low, z - high, 0);
         has_tail = has_tail || is_tail(&b, d);
-        rim = fmax(rim, 16 * fmax(low, high) / (z - a));
+        rim = gi_fmax(rim, 16 * gi_fmax(low, high) / (z - a));
     }
     gi_bound strict = enclose_region(job, closure, x, 0);
     *is_singular = false;
@@ -110,6 +111,46 @@ GI_INLINE uint64_t mix(uint64_t bits) {
     return bits ^ bits >> 31;
 }
 
+/* In (0, 1). */
+GI_INLINE double random_place(uint64_t seed, int number) {
+    uint64_t bits = mix(seed + 0x9e3779b97f4a7c15 * (uint64_t)(number + 1));
+    return ((double)(int64_t)(bits >> 12) + 0.5) * 0x1p-52;
+}
+
+#ifdef __CUDACC_RTC__
+
+/* Whether the boxes are so few that each has a warp. Its threads share the samples, and all do the
+ * rest. */
+GI_INLINE bool by_warps(const gi_quad_job *job) {
+    return gi_queued(job) <= (int)(gridDim.x * blockDim.x) / GI_WARP * 2;
+}
+
+GI_INLINE int rank_in_box(const gi_quad_job *job) {
+    return by_warps(job) ? (int)threadIdx.x % GI_WARP : 0;
+}
+
+GI_INLINE void pool_sums(sums *total) {
+    for (int p = 0; p < PARTS; p++) {
+        total->value[p] = __shfl_sync(GI_ALL_LANES, gi_warp_sum(total->value[p]), 0);
+        total->gap[p] = __shfl_sync(GI_ALL_LANES, gi_warp_sum(total->gap[p]), 0);
+        GI_NO_UNROLL
+        for (int i = 0; i < ON_AXES; i++)
+            total->on_axes[p][i] = __shfl_sync(
+                GI_ALL_LANES, i % GI_WARP == (int)threadIdx.x % GI_WARP ? total->on_axes[p][i] : 0,
+                i % GI_WARP);
+    }
+    total->mass = __shfl_sync(GI_ALL_LANES, gi_warp_sum(total->mass), 0);
+    total->status = (int)-__shfl_sync(GI_ALL_LANES, gi_warp_min(-total->status), 0);
+}
+
+#else
+
+#define by_warps(job) false
+#define rank_in_box(job) 0
+#define pool_sums(total) (void)0
+
+#endif
+
 GI_INLINE void sample(const gi_quad_job *job, const gi_closure_top *closure, const box *b,
                       bool at_random, sums *total) {
     const int points = gi_box_points(DIMS), row = gi_box_row(DIMS);
@@ -120,8 +161,9 @@ GI_INLINE void sample(const gi_quad_job *job, const gi_closure_top *closure, con
         total->value[p] = total->gap[p] = 0;
     total->mass = 0;
     total->status = GI_FINE;
+    const int stride = by_warps(job) ? GI_WARP : GI_LANES;
     GI_NO_UNROLL
-    for (int from = 0; from < points; from += GI_LANES) {
+    for (int from = rank_in_box(job); from < points; from += stride) {
         double x[DIMS * GI_LANES], stretch[GI_LANES], rows[PARTS * GI_ROW];
         int failed[GI_LANES] = {0}, count = (int)gi_min(points - from, GI_LANES);
         GI_EACH stretch[l] = 1;
@@ -130,11 +172,7 @@ GI_INLINE void sample(const gi_quad_job *job, const gi_closure_top *closure, con
             double *t = x + d * GI_LANES, width = width_of(b, d);
             GI_EACH t[l] = job->rule[d * row + from + l];
             for (int l = 0; at_random && l < GI_LANES; l++)
-                t[l] = ((double)(int64_t)(mix(seed + 0x9e3779b97f4a7c15 *
-                                                         (uint64_t)((from + l) * DIMS + d + 1)) >>
-                                          12) +
-                        0.5) *
-                       0x1p-52;
+                t[l] = random_place(seed, (from + l) * DIMS + d);
             if (!is_tail(b, d)) {
                 GI_EACH t[l] = gi_fma(width, t[l], b->lower[d]);
                 continue;
@@ -162,6 +200,8 @@ GI_INLINE void sample(const gi_quad_job *job, const gi_closure_top *closure, con
             }
         }
     }
+    if (by_warps(job))
+        pool_sums(total);
     total->mass /= points;
 }
 
@@ -188,7 +228,7 @@ GI_INLINE double rule_error(const sums *total, uint8_t *axis) {
         error += fabs(total->gap[p]);
     /* The two rules may agree by chance. The lower differences foretell about how well they should.
      */
-    return fmax(error, 0.3 * fourths * gi_lesser(fourths / seconds, 1));
+    return gi_fmax(error, 0.3 * fourths * gi_lesser(fourths / seconds, 1));
 }
 
 /* The axis whose halves leave the least doubt; the next in turn, unless another is clearly better.
@@ -285,13 +325,13 @@ GI_INLINE void compare_with_parent(const gi_measure *parent, gi_measure *halves)
     for (int half = 0; half < 2; half++) {
         double share = errors > 0 ? 0.25 + 0.5 * halves[half].error / errors : 0.5;
         halves[half].error =
-            fmax(fmin(6.0 / (DIMS * DIMS), 1) * halves[half].error, share * DIMS * change);
+            gi_fmax(gi_fmin(6.0 / (DIMS * DIMS), 1) * halves[half].error, share * DIMS * change);
     }
 }
 
 GI_INLINE gi_measure settle(gi_measure measure, const double *limits, double doubt, double span) {
     double a = limits[measure.axis], z = limits[DIMS + measure.axis];
-    measure.error = fmax(measure.error, doubt);
+    measure.error = gi_fmax(measure.error, doubt);
     double rounding = 64 * GI_EPSILON * measure.mass;
     measure.cut = gi_middle(a, z);
     bool may_end =
@@ -319,9 +359,9 @@ GI_OUTLINE void start(const gi_quad_job *job, int number) {
         double a = b.lower[d], z = b.upper[d];
         slot->status = isnan(a) || isnan(z) ? GI_NOT_FINITE : slot->status;
         slot->sign *= z < a ? -1 : 1;
-        b.lower[d] = fmin(a, z);
-        b.upper[d] = fmax(a, z);
-        slot->span = fmin(slot->span, gi_span(b.lower[d], b.upper[d]));
+        b.lower[d] = gi_fmin(a, z);
+        b.upper[d] = gi_fmax(a, z);
+        slot->span = gi_fmin(slot->span, gi_span(b.lower[d], b.upper[d]));
         slot->count *= a == z ? 0 : isinf(a) && isinf(z) ? 2 : 1;
     }
     for (int i = 0; i < slot->count && i < job->capacity; i++) {
@@ -340,12 +380,15 @@ GI_OUTLINE void start(const gi_quad_job *job, int number) {
 GI_INLINE void take(const gi_quad_job *job, int64_t place) {
     gi_ticket ticket = job->queue[place];
     if (ticket.region < 0) {
-        start(job, -1 - ticket.region);
+        if (rank_in_box(job) == 0)
+            start(job, -1 - ticket.region);
         return;
     }
     const gi_slot *slot = &job->slot[ticket.region / job->capacity];
     bool is_split = ticket.twin >= 0;
-    const gi_measure *parent = &job->measure[ticket.region]; /* if is_split */
+    gi_measure parent = {{0, 0}, 0, 0, 0, DIMS - 1, GI_REDUCIBLE, GI_FINE, false};
+    if (is_split)
+        parent = job->measure[ticket.region];
     gi_closure_top closure;
     box whole;
     gi_prepare(&job->function, slot->item, &closure, whole.lower, whole.upper);
@@ -354,14 +397,13 @@ GI_INLINE void take(const gi_quad_job *job, int64_t place) {
     GI_NO_UNROLL
     for (int half = 0; half < (is_split ? 2 : 1); half++) {
         const double *limits = gi_region_limits(job, half ? ticket.twin : ticket.region);
-        halves[half] =
-            measure_box(job, &closure, limits, is_split ? parent->axis : DIMS - 1, &doubts[half]);
+        halves[half] = measure_box(job, &closure, limits, parent.axis, &doubts[half]);
     }
-    bool is_checked = is_split && parent->is_smooth && halves[0].is_smooth && halves[1].is_smooth;
+    bool is_checked = is_split && parent.is_smooth && halves[0].is_smooth && halves[1].is_smooth;
     if (is_checked)
-        compare_with_parent(parent, halves);
+        compare_with_parent(&parent, halves);
 
-    for (int half = 0; half < (is_split ? 2 : 1); half++) {
+    for (int half = 0; half < (is_split ? 2 : 1) && rank_in_box(job) == 0; half++) {
         int region = half ? ticket.twin : ticket.region;
         halves[half].error *= halves[half].is_smooth && !is_checked ? 10 : 1;
         job->measure[region] =
@@ -373,12 +415,10 @@ GI_INLINE void take(const gi_quad_job *job, int64_t place) {
 
 extern "C" __global__ void __launch_bounds__(GI_BOX_THREADS)
     measure_boxes(GI_ARGUMENT gi_quad_job job) {
-    /* A few boxes are spread over the blocks, so that every multiprocessor gets some. */
-    int threads = (int)gi_min(gi_ceil_div(gi_queued(&job), gridDim.x), blockDim.x);
-    if ((int)threadIdx.x < threads)
-        for (int64_t place = blockIdx.x * threads + threadIdx.x; place < gi_queued(&job);
-             place += (int64_t)gridDim.x * threads)
-            take(&job, place);
+    int threads = by_warps(&job) ? GI_WARP : 1, step = gridDim.x * blockDim.x / threads;
+    for (int place = (blockIdx.x * blockDim.x + threadIdx.x) / threads; place < gi_queued(&job);
+         place += step)
+        take(&job, place);
 }
 
 #else

@@ -11,7 +11,7 @@ GI_OUTLINE void start(const gi_quad_job *job, int number) {
     gi_closure_top closure;
     double from, to;
     int status = gi_prepare(&job->function, slot->item, &closure, &from, &to), count = 0;
-    double a = fmin(from, to), upper = fmax(from, to);
+    double a = gi_fmin(from, to), upper = gi_fmax(from, to);
     slot->status = isnan(from) || isnan(to) ? GI_NOT_FINITE : status;
     slot->sign = to < from ? -1 : 1;
     slot->span = gi_span(a, upper);

@@ -23,41 +23,34 @@ GI_INLINE gi_panel gi_panel_of(double a, double b) {
     panel.first = isinf(a) ? b - 0x1p100 * scale : a + gi_inset(a, scale);
     panel.last = isinf(b) ? a + 0x1p100 * scale : b - gi_inset(b, scale);
     panel.width = panel.is_tail ? 1 : b - a;
-    panel.is_plain = !panel.is_tail && b - a > 0x1p-39 * fmax(fabs(a), fabs(b));
+    panel.is_plain = !panel.is_tail && b - a > 0x1p-39 * gi_fmax(fabs(a), fabs(b));
     return panel;
 }
 
-GI_OUTLINE double gi_unusual_node(gi_panel panel, int node) {
-    double t = gi_kronrod_nodes[node], rest = gi_kronrod_nodes[GI_NODES - 1 - node];
-    double x = isinf(panel.b)   ? panel.a + gi_tail_scale(panel.a) * (t / rest)
-               : isinf(panel.a) ? panel.b - gi_tail_scale(panel.b) * (rest / t)
-                                : panel.a + panel.width * t;
-    return gi_within(x, panel.first, panel.last);
+GI_OUTLINE double gi_tail_place(gi_panel panel, int i) {
+    if (i == 0 || i > GI_NODES)
+        return i == 0 ? panel.first : panel.last;
+    double t = gi_kronrod_nodes[i - 1], rest = gi_kronrod_nodes[GI_NODES - i];
+    return isinf(panel.b) ? panel.a + gi_tail_scale(panel.a) * (t / rest)
+                          : panel.b - gi_tail_scale(panel.b) * (rest / t);
 }
 
-/* The places of samples `from` onwards, one to a lane. A row's spare lane repeats the last. */
-GI_INLINE void gi_panel_places(const gi_panel *panel, int from, double *x) {
-    if (GI_LANES == 1) {
-        if (from == 0 || from > GI_NODES)
-            *x = from == 0 ? panel->first : panel->last;
-        else if (panel->is_plain)
-            *x = gi_fma(panel->width, gi_kronrod_nodes[from - 1], panel->a);
-        else
-            *x = gi_unusual_node(*panel, from - 1);
-        return;
-    }
-    int low = from < 1 ? 1 : from, high = (int)gi_min(from + GI_LANES, GI_NODES + 1);
-    GI_EACH x[l] = from + l == 0 ? panel->first : panel->last;
-    if (panel->is_plain)
-        for (int i = low; i < high; i++)
-            x[i - from] = gi_fma(panel->width, gi_kronrod_nodes[i - 1], panel->a);
-    else
-        for (int i = low; i < high; i++)
-            x[i - from] = gi_unusual_node(*panel, i - 1);
+/* Holding a place between the probes also gives those, and repeats the last in a row's spare lane.
+ */
+GI_INLINE double gi_finite_place(const gi_panel *panel, int i) {
+    return gi_within(gi_fma(panel->width, gi_kronrod_row[i], panel->a), panel->first, panel->last);
 }
 
 GI_INLINE double gi_panel_place(const gi_panel *panel, int i) {
-    return i == 0 ? panel->first : i > GI_NODES ? panel->last : gi_unusual_node(*panel, i - 1);
+    return panel->is_tail ? gi_tail_place(*panel, i) : gi_finite_place(panel, i);
+}
+
+/* The places of samples `from` onwards, one to a lane. */
+GI_INLINE void gi_panel_places(const gi_panel *panel, int from, double *x) {
+    if (panel->is_tail)
+        GI_EACH x[l] = gi_tail_place(*panel, from + l);
+    else
+        GI_EACH x[l] = gi_finite_place(panel, from + l);
 }
 
 /* 1 / t at sample i of a tail. */
@@ -101,14 +94,17 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
         odd = gi_fma((gi_kronrod_to_end[i] - gi_kronrod_to_end[j]) / 2, f[i] - f[j], odd);
         variation += fabs(f[i + 1] - f[i]) + fabs(f[j] - f[j - 1]);
     }
-    double spread = gi_kronrod_weights[middle] * fabs(f[middle] - value);
+    double spreads[3] = {gi_kronrod_weights[middle] * fabs(f[middle] - value), 0,
+                         0}; /* side by side */
     GI_UNROLL
     for (int i = 0; i < middle; i++)
-        spread = gi_fma(gi_kronrod_weights[i],
-                        fabs(f[i] - value) + fabs(f[GI_NODES - 1 - i] - value), spread);
+        spreads[i % 3] =
+            gi_fma(gi_kronrod_weights[i], fabs(f[i] - value) + fabs(f[GI_NODES - 1 - i] - value),
+                   spreads[i % 3]);
+    double spread = spreads[0] + spreads[1] + spreads[2];
 
     gi_estimate estimate = {value, mass, 0, 0, {even + odd, even - odd}, {false, false}};
-    double reach = panel->is_tail ? 1 : fmax(fabs(panel->a), fabs(panel->b)) / panel->width;
+    double reach = panel->is_tail ? 1 : gi_fmax(fabs(panel->a), fabs(panel->b)) / panel->width;
     estimate.rounding = GI_EPSILON * (16 * mass + 0.25 * reach * variation);
     double misses = 0;
     GI_UNROLL

@@ -65,7 +65,7 @@ GI_INLINE gi_tally gi_slot_tally(const gi_measure *measure, int count, double *r
     }
     double unit = gi_team_max(largest), ratio = unit > 0 ? largest / unit : 0;
     *random = unit * sqrt(gi_team_sum(squares * ratio * ratio));
-    *worst = fmax(gi_team_max(plain), unit > 0 ? unit * (unit / *random) : 0);
+    *worst = gi_fmax(gi_team_max(plain), unit > 0 ? unit * (unit / *random) : 0);
     gi_tally tally;
     tally.value[0] = gi_team_sum(mine.value[0]);
     tally.value[1] = gi_team_sum(mine.value[1]);
@@ -108,8 +108,8 @@ GI_INLINE int gi_slot_split(const gi_quad_job *job, int number, gi_slot slot, do
     /* Those above an equal share, but not far below the worst: that may hide most of the integral.
      */
     double room = gi_tally_room(tally, gi_tally_tolerance(tally, &job->goal));
-    double threshold =
-        fmin(fmax(fmin(worst / 32, tally->reducible / slot.count), room / slot.count), worst);
+    double threshold = gi_fmin(
+        gi_fmax(gi_fmin(worst / 32, tally->reducible / slot.count), room / slot.count), worst);
     int mine = gi_count_above(measure, slot.count, random, threshold),
         total = (int)gi_team_sum(mine);
     while (total > allowed && 2 * threshold < worst) { /* the last splits go to the worst */
@@ -146,6 +146,7 @@ GI_INLINE void gi_slot_refine(const gi_quad_job *job, int number) {
             gi_slot_refill(job, number);
         return;
     }
+    slot.count = slot.status >= GI_DIVERGENT ? 0 : slot.count;
     int splits = slot.count > job->capacity ? -1 : 0;
     if (splits == 0 && slot.phase == GI_STARTED && slot.count > 0) {
         gi_ticket *queue = gi_enqueue(job, slot.count);

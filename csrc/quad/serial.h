@@ -68,8 +68,8 @@ GI_INLINE void gi_serial_restart(gi_serial *s) {
 GI_INLINE void gi_serial_start(gi_serial *s, gi_goal goal, double a, double b, int status) {
 
     s->goal = goal;
-    s->lower = fmin(a, b);
-    s->upper = fmax(a, b);
+    s->lower = gi_fmin(a, b);
+    s->upper = gi_fmax(a, b);
     s->sign = b < a ? -1 : 1;
     s->span = gi_span(s->lower, s->upper);
     s->is_halved = s->is_crowded = false;
@@ -129,8 +129,8 @@ GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, gi_pending_list pending) 
 /* Retires the panels that are good enough, judged by the least that the integral could be. If there
  * is no room to split one, or no splits are left, it retires them all. */
 GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending_list pending, const gi_tally *tally) {
-    double size = gi_tally_size(tally), least = fmax(size - tally->reducible, 1e-3 * size);
-    double room = gi_tally_room(tally, fmin(gi_tolerance(&s->goal, least), s->ceiling));
+    double size = gi_tally_size(tally), least = gi_fmax(size - tally->reducible, 1e-3 * size);
+    double room = gi_tally_room(tally, gi_fmin(gi_tolerance(&s->goal, least), s->ceiling));
     s->is_crowded = s->is_crowded || s->count == pending.capacity;
     bool gives_up = s->count == pending.capacity || s->splits + 1 >= s->goal.limit;
     int kept = 0;

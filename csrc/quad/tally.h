@@ -43,12 +43,12 @@ typedef struct {
 } gi_outcome;
 
 GI_INLINE double gi_tally_size(const gi_tally *tally) {
-    return fmax(fabs(tally->value[0]), fabs(tally->value[1]));
+    return gi_fmax(fabs(tally->value[0]), fabs(tally->value[1]));
 }
 
 /* The tolerance for a value of some size. Nothing is relative to what underflows. */
 GI_INLINE double gi_tolerance(const gi_goal *goal, double size) {
-    return fmax(fmax(goal->atol, goal->rtol * size), 1e-300);
+    return gi_fmax(gi_fmax(goal->atol, goal->rtol * size), 1e-300);
 }
 
 /* A value that cancels altogether is judged against the integral of |f|. */
@@ -61,7 +61,7 @@ GI_INLINE double gi_tally_tolerance(const gi_tally *tally, const gi_goal *goal) 
 /* The reducible error at which to stop: when the tolerance is met, or the rest outweighs it. */
 GI_INLINE double gi_tally_room(const gi_tally *tally, double tolerance) {
     double settled = tally->rounded + tally->stuck;
-    return fmax(tolerance - settled, settled / 8);
+    return gi_fmax(tolerance - settled, settled / 8);
 }
 
 GI_INLINE bool gi_tally_is_final(const gi_tally *tally, const gi_goal *goal) {
@@ -89,12 +89,12 @@ GI_INLINE gi_outcome gi_tally_outcome(const gi_tally *tally, const gi_goal *goal
 
 /* A range with an infinite end is x = T + s (1/t - 1) for t in (0, 1], or its mirror image. */
 GI_INLINE double gi_tail_scale(double finite_end) {
-    return fmax(fabs(finite_end), 1);
+    return gi_fmax(fabs(finite_end), 1);
 }
 
 /* How far inside an end the guard starts, and a panel has its probe. */
 GI_INLINE double gi_inset(double end, double width) {
-    return fmin(fmax(0x1p-100 * width, 0x1p-50 * fabs(end)), width / 4);
+    return gi_fmin(gi_fmax(0x1p-100 * width, 0x1p-50 * fabs(end)), width / 4);
 }
 
 GI_INLINE double gi_middle(double a, double b) {
@@ -105,8 +105,8 @@ GI_INLINE double gi_middle(double a, double b) {
 
 GI_INLINE bool gi_is_too_narrow(double a, double b) {
     if (isinf(a) || isinf(b))
-        return fmin(fabs(a), fabs(b)) > 1e250;
-    return b - a <= fmax(0x1p-46 * fmax(fabs(a), fabs(b)), 1e-270);
+        return gi_fmin(fabs(a), fabs(b)) > 1e250;
+    return b - a <= gi_fmax(0x1p-46 * gi_fmax(fabs(a), fabs(b)), 1e-270);
 }
 
 /* The scale of a whole range, against which the guard's depth is limited. */
@@ -118,7 +118,8 @@ GI_INLINE double gi_span(double a, double b) {
 }
 
 GI_INLINE bool gi_is_too_deep(double a, double b, double span) {
-    return isinf(a) || isinf(b) ? fmin(fabs(a), fabs(b)) > 0x1p100 * span : b - a < 0x1p-100 * span;
+    return isinf(a) || isinf(b) ? gi_fmin(fabs(a), fabs(b)) > 0x1p100 * span
+                                : b - a < 0x1p-100 * span;
 }
 
 #endif

@@ -20,7 +20,7 @@ GI_INLINE double gi_team_gather(double value, int warps, bool is_max) {
     double total = 0;
     GI_NO_UNROLL
     for (int w = 0; w < warps; w++)
-        total = is_max ? fmax(total, given[w]) : total + given[w];
+        total = is_max ? gi_fmax(total, given[w]) : total + given[w];
     return total;
 }
 
@@ -29,7 +29,7 @@ GI_INLINE double gi_warp_scan(double value, bool is_max) {
     for (int distance = 1; distance < GI_WARP; distance *= 2) {
         double below = __shfl_up_sync(GI_ALL_LANES, value, distance);
         if (GI_TEAM_RANK % GI_WARP >= distance)
-            value = is_max ? fmax(value, below) : value + below;
+            value = is_max ? gi_fmax(value, below) : value + below;
     }
     return value;
 }

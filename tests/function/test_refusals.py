@@ -184,10 +184,8 @@ REFUSED = [
     (lambda x: [], "no values", "vectorize"),
     (lambda x: gpuint.quad(np.sin, 0, x), "Return its value", "vectorize"),
     (lambda x: real_part(array([1j * x, x])), r"numpy\.stack", "values.real"),
-    (imaginary_part_of_a_product, r"numpy\.stack", ".imag"),
     (lambda x: np.real(np.exp(1j * array([x, x]))), r"numpy\.stack", "np.real"),
     (lambda x: np.linalg.norm([x + 1j, x]), r"numpy\.stack", "norm"),
-    (lambda x: np.asarray(x * T * 1j).imag, r"numpy\.stack", "asarray"),
     (fills_objects, r"numpy\.stack", "values.real"),
     (changes_an_alias_of_objects, "Make a new array", "*= 2"),
     (changes_an_outer_array, "outer function's array", "+= 1"),
@@ -255,7 +253,18 @@ def test_a_debuggers_hook_is_put_back():
     sys.settrace(hook)
     try:
         with pytest.raises(gpuint.TraceError):
-            gpuint.vectorize(imaginary_part_of_a_product)(X)
+            gpuint.vectorize(fills_objects)(X)
         assert sys.gettrace() is hook
     finally:
         sys.settrace(previous)
+
+
+@pytest.mark.parametrize(
+    "f", [imaginary_part_of_a_product, lambda x: np.asarray(x * T * 1j).imag], ids=["array", "view"]
+)
+def test_parts_of_an_unnamed_array_of_objects_are_right_or_refused(f):
+    if np.array([1j], object).imag[0] == 1:  # from NumPy 2.5, which asks each object
+        assert np.array_equal(gpuint.vectorize(f)(X, device="cpu"), [f(x) for x in X])
+    else:
+        with pytest.raises(gpuint.TraceError, match=r"numpy\.stack"):
+            gpuint.vectorize(f)(X)

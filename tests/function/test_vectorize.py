@@ -24,6 +24,7 @@ def line(x, y):
     return 2 * x - y
 
 
+@pytest.mark.essential
 def test_the_field_of_a_lens(device):
     alpha, k, M, u = 1.1, 9.0, 100, 3.0
     theta = np.linspace(0, alpha, 10_000)
@@ -138,6 +139,7 @@ def test_device_arrays_give_a_device_array(device):
     assert_close(got, 2 * BLOCK[::2].T - BLOCK[0, 0, :2], 0)
 
 
+@pytest.mark.essential
 def test_out_is_what_comes_back(device):
     for out in (np.zeros(14)[::2], gpuint.zeros(7, device=device)):
         assert line(X, X**2, out=out, device=device) is out
