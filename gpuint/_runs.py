@@ -40,6 +40,8 @@ def _place(
         )
     code = program.find(trace.graph, trace.recipe)
     arrays = [value.array for value in values if isinstance(value, Whole)]
+    if device is not None:
+        return code, place(name, device, out, arrays)
     size, dimensions = math.prod(shape), len(trace.recipe.variables)
     # For an ordinary integral: its samples, the threads that can share them, its report's bytes.
     samples, threads, extra = (

@@ -34,7 +34,7 @@ class Path:
     def __init__(self, graph: Graph, plan: Decisions, repeated: Numbers) -> None:
         self.graph = graph
         self.outer: Path | None = graph.path
-        self.outer_number = graph.number
+        self.outer_number = self.outer.number if self.outer else graph.new_number
         self.plan, self.repeated = plan, repeated
         self.decisions: dict[int, bool] = {}
         self.numbers: Numbers = []
@@ -43,7 +43,7 @@ class Path:
         self.last_line: blame.Line | None = None
 
     def number(self, value: float) -> int:
-        """Stand in for `Graph.number`."""
+        """Do the work of `Graph.number`."""
         count = len(self.numbers)
         if count < len(self.repeated):
             before, node = self.repeated[count]
@@ -135,7 +135,7 @@ def explore(graph: Graph, run: Callable[[], Any]) -> Any:
 
 def _follow(path: Path, run: Callable[[], Any]) -> Any:
     graph, refusals = path.graph, blame.refusals.get()
-    graph.path, graph.number = path, path.number
+    graph.path = path
     try:
         value = run()
         if not refusals:
@@ -146,7 +146,7 @@ def _follow(path: Path, run: Callable[[], Any]) -> Any:
         if not refusals:
             raise
     finally:
-        graph.path, graph.number = path.outer, path.outer_number
+        graph.path = path.outer
     raise refusals[0] from None
 
 

@@ -93,7 +93,6 @@ class Graph:
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
         self.last_index: tuple[Any, Any] = None, None  # a value taken for an int, and the refusal
         self.path: Any = None  # the branch being traced
-        self.number: Callable[[float], int] = self.new_number  # `branches` replaces this
         self._depth: list[int] = []  # of the loops within each node
         self._known: dict[Node, int] = {}
         self._lengths: dict[int, int] = {}
@@ -134,8 +133,12 @@ class Graph:
         """Return a constant that is written into the source. It must not be the user's."""
         return self.add("literal", repr(float(value)))
 
+    def number(self, value: float) -> int:
+        """Return a constant that is passed at run time. A branch may repeat an earlier one's."""
+        return self.path.number(value) if self.path else self.new_number(value)
+
     def new_number(self, value: float) -> int:
-        """Return a constant that is passed at run time."""
+        """Return such a constant that is new."""
         self.numbers.append(value)
         return self.add("number", len(self.numbers) - 1)
 
@@ -152,7 +155,7 @@ class Graph:
         if self.numbers[place] == _UNPLACED:  # else an earlier run, for another branch, stored it
             self.numbers[place] = float(self._bytes)
             dtype = complex if array.dtype.kind == "c" else float
-            kept = (np.array if may_change else np.asarray)(array, dtype, order="C")
+            kept = array.astype(dtype, "C", subok=False, copy=may_change)
             self.arrays.append(kept.reshape(-1).view(float))
             self._bytes += self.arrays[-1].nbytes
         return offset

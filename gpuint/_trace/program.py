@@ -1,7 +1,6 @@
 """Running a trace. Each new graph is simplified and emitted once, and then found by its nodes."""
 
 import collections
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -39,7 +38,12 @@ class Program(NamedTuple):
 
     def seconds(self, numbers: Sequence[float]) -> float:
         """Estimate one evaluation on one core."""
-        return 1e-9 * sum(t * math.prod(numbers[k] for k in key) for key, t in self.cost.items())
+        total = 0.0
+        for places, nanoseconds in self.cost.items():
+            for place in places:
+                nanoseconds *= numbers[place]
+            total += nanoseconds
+        return 1e-9 * total
 
 
 _programs: dict[Any, Program] = {}
