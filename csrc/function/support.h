@@ -7,8 +7,9 @@
  *     gi_evaluate(job, item, count, out, failed)      out[k * GI_LANES + l] is lane l's k-th output
  * For each integrand N, where the outermost is `top`:
  *     gi_closure_N                                    what does not depend on x
- *     gi_sample_N(job, closure, x, count, rows, failed)    rows[k * GI_ROW + l]: parts, then
- * watched gi_enclose_N(job, closure, x, rows, slack, out)      see function/bounds.h
+ *     gi_sample_N(job, closure, x, count, rows, failed)
+ *                                                     rows[k * GI_ROW + l]: the parts, then watched
+ *     gi_enclose_N(job, closure, x, rows, slack, out) see function/bounds.h
  *     gi_next_break_N(job, closure, x)                the first break point after x, or infinity
  *     gi_parts_N, gi_rows_N, gi_guarded_N             constants
  * And for the outermost:

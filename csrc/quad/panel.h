@@ -14,7 +14,8 @@ typedef struct {
     double a, b;
     double first, last; /* the probes */
     double width;       /* 1 for a tail, which is integrated over t */
-    bool is_tail, is_plain;
+    bool is_tail;
+    bool is_plain; /* finite, and so wide that rounding keeps its nodes apart */
 } gi_panel;
 
 GI_INLINE gi_panel gi_panel_of(double a, double b) {

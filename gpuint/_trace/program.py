@@ -14,7 +14,7 @@ from gpuint._trace.graph import ELEMENT, Graph, Recipe
 from gpuint._trace.scalars import LIBRARY
 from gpuint._trace.statements import NUMBERS_IN_JOB
 
-NOTHING, COUNTS, STATUS = range(3)  # gi_report
+NOTHING, COUNTS, STATUS = range(3)  # what to report: see csrc/python/function.c
 
 _MOST_SHARED_ROWS = 1 << 19
 _INNER_SAMPLES = 100  # a guess, for each inner integral
