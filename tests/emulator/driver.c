@@ -431,7 +431,7 @@ static void *run_queue(void *device) {
 }
 
 /* The host must be able to act while a kernel runs, so this starts the queue on another thread. It
- * allows that 20 ms, so that short work takes the same number of calls each time. */
+ * allows that 20 ms, or a minute if a failure is planned: the k-th call must not depend on load. */
 CUresult cuEventQuery(CUevent event) {
     ENTER_OVERTAKING(CONTEXT, true);
     emu_device *device = event->device;
@@ -444,7 +444,7 @@ CUresult cuEventQuery(CUevent event) {
         struct timespec end;
         clock_gettime(CLOCK_REALTIME, &end);
         end.tv_nsec += 20000000;
-        end.tv_sec += end.tv_nsec / 1000000000;
+        end.tv_sec += end.tv_nsec / 1000000000 + (emu_failing_call > emu_calls ? 60 : 0);
         end.tv_nsec %= 1000000000;
         pthread_cond_timedwait(&stopped_running, &lock, &end);
     }
