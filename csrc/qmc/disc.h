@@ -12,6 +12,13 @@
 
 enum { GI_DISC_BATCH_BITS = 8, GI_DISC_BATCH = 1 << GI_DISC_BATCH_BITS, GI_DISC_THREADS = 128 };
 
+/* The points whose offsets a GPU's thread keeps at hand. Every aligned run has the same ones. */
+#ifdef __CUDACC_RTC__
+enum { GI_DISC_RUN = 32 };
+#else
+enum { GI_DISC_RUN = GI_DISC_BATCH };
+#endif
+
 /* An affine map over GF(2) for each coordinate. */
 typedef struct {
     int bits; /* the columns that are set */
@@ -82,16 +89,6 @@ GI_INLINE uint32_t gi_disc_count_exactly(const gi_pair_map *map, gi_sobol_pair p
     return inside;
 }
 
-/* The smaller of a nonnegative `least` and |value|, as each processor does it in one step. */
-GI_INLINE uint32_t gi_disc_nearer(uint32_t least, float value) {
-#ifdef __CUDACC_RTC__
-    return gi_float_bits(fminf(gi_float_from_bits(least), fabsf(value)));
-#else
-    uint32_t bits = gi_float_bits(value) & 0x7fffffff;
-    return bits < least ? bits : least;
-#endif
-}
-
 GI_INLINE uint32_t gi_disc_count_sobol(const gi_disc_job *job, gi_sobol_pair base, int count) {
     if (count < GI_DISC_BATCH)
         return gi_disc_count_exactly(&job->map, base, count);
@@ -99,20 +96,23 @@ GI_INLINE uint32_t gi_disc_count_sobol(const gi_disc_job *job, gi_sobol_pair bas
     /* Under the exponent of 1.0f, a fraction's top bits spell 1 + fraction. */
     const uint32_t one = 0x3f800000;
     uint32_t base_x = one | gi_disc_top_bits(base.x), base_y = one | gi_disc_top_bits(base.y);
+    /* Near the circle, truncation lowers `excess` by under 5.7 units and rounding moves it by 1.5.
+     * It is raised by 8, so a negative one is sure. Negative floats are large unsigned numbers. */
+    const float unit = 0x1p-24f;
     uint32_t inside = 0, nearest = one;
-#ifdef __CUDACC_RTC__
-#pragma unroll
-#endif
-    for (int j = 0; j < GI_DISC_BATCH; j++) {
-        float x = gi_float_from_bits(base_x ^ job->x[j]) - 1;
-        float y = gi_float_from_bits(base_y ^ job->y[j]) - 1;
-        float excess = y * y + (x * x - 1);
-        inside += gi_float_bits(excess) >> 31;
-        nearest = gi_disc_nearer(nearest, excess);
+    GI_NO_UNROLL
+    for (int first = 0; first < GI_DISC_BATCH; first += GI_DISC_RUN) {
+        const uint32_t run_x = base_x ^ job->x[first], run_y = base_y ^ job->y[first];
+        GI_UNROLL_ON_GPU
+        for (int j = 0; j < GI_DISC_RUN; j++) {
+            float x = gi_float_from_bits(run_x ^ job->x[j]) - 1;
+            float y = gi_float_from_bits(run_y ^ job->y[j]) - 1;
+            uint32_t excess = gi_float_bits(y * y + (x * x - (1 - 8 * unit)));
+            inside += excess >> 31;
+            nearest = excess < nearest ? excess : nearest;
+        }
     }
-    /* Near the circle, truncation moves `excess` by under 5.7 * 2^-24 and rounding by 1.5 * 2^-24.
-     */
-    if (gi_float_from_bits(nearest) > 8 * 0x1p-24f)
+    if (gi_float_from_bits(nearest) > 10 * unit)
         return inside;
     return gi_disc_count_exactly(&job->map, base, count);
 }
