@@ -21,7 +21,7 @@ extern "C" __global__ void __launch_bounds__(GI_PANEL_TERMS *GI_WARP)
     for (int k = 0; k < GI_PANEL_TERMS; k++)
         c[k] = real ? values[k].re : values[k].im;
     gi_panel_fit(c);
-    gi_complex *term = job.tables[index].term;
-    for (int k = 0; k < GI_PANEL_TERMS; k++)
-        *(real ? &term[k].re : &term[k].im) = c[k];
+    gi_term *term = gi_panel_terms(&job, (unsigned)index);
+    for (int k = 0; k < GI_PANEL_TERMS; k++, term += GI_TERM_STRIDE)
+        *(real ? &term->re : &term->im) = c[k];
 }

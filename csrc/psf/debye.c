@@ -7,7 +7,8 @@
 #include "runtime/range.h"
 #include "runtime/watch.h"
 
-enum { BATCH_SOURCES = 1 << 16, MOST_PANELS = (32 << 20) / sizeof(gi_panel) };
+enum { PANEL_BYTES = GI_PANEL_TERMS * sizeof(gi_term) };
+enum { BATCH_SOURCES = 1 << 16, MOST_PANELS = (32 << 20) / PANEL_BYTES };
 
 /* The limit on v, and on the defocus phase across the pupil. One integral then takes 10 ms. */
 static const double MOST_RADIANS = 1e6;
@@ -104,7 +105,7 @@ static gi_status find_reach(debye *plan, const gi_range box[2]) {
 static gi_source make_source(const debye *plan, int64_t i, int64_t depth) {
     double M = plan->optics->magnification;
     double px = source_part(plan, i, 0), py = source_part(plan, i, 1);
-    return (gi_source){M * px, M * py, fma(M, px, -(M * px)), fma(M, py, -(M * py)), depth};
+    return (gi_source){M * px, M * py, fma(M, px, -(M * px)), fma(M, py, -(M * py)), (int)depth};
 }
 
 static gi_defocus make_defocus(const gi_optics *optics, double source_z) {
@@ -178,7 +179,7 @@ static gi_status run_batch(debye *plan, const batch *next, int64_t room) {
         gi_watch_span(from, to);
         return do_step(plan, GI_INTEGRATE_POINTS, points, segments);
     }
-    GI_TRY(gi_call_scratch(call, call->device, panels * sizeof(gi_panel), &memory));
+    GI_TRY(gi_call_scratch(call, call->device, (panels + GI_PANEL_GROUP) * PANEL_BYTES, &memory));
     job->tables = memory;
     /* A node of the table costs about as much as a point. */
     double nodes = (double)panels * GI_PANEL_TERMS * GI_SEGMENT_NODES * segments;

@@ -19,8 +19,8 @@ extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
         double y = gi_load_variant(job.y + offset[GI_AT_Y], COORDINATE, job.y_type);
         double distance;
         int panel = gi_field_find_panel(&job, gi_field_radius(&job, source, x, y), &distance);
-        const gi_panel *table = job.tables + source->depth * job.panels;
-        gi_field_store(&job, index, gi_panel_evaluate(table + panel, distance));
+        const gi_term *terms = gi_panel_terms(&job, source->depth * job.panels + panel);
+        gi_field_store(&job, index, gi_panel_evaluate(terms, distance));
 
         column += GI_FIELD_THREADS;
         for (int k = 0; k < GI_OPERANDS; k++)

@@ -12,15 +12,23 @@
 
 enum { GI_PANEL_TERMS = 12 };
 
-/* Coefficients, in the distance from the panel's middle. */
+/* A coefficient, in the distance from a panel's middle. A warp wants the same term of a few
+ * neighbouring panels, so on a GPU those of a group lie side by side, in one line of the cache. */
 typedef struct __attribute__((aligned(16))) {
-    gi_complex term[GI_PANEL_TERMS];
-} gi_panel;
+    double re, im;
+} gi_term;
+
+enum { GI_PANEL_GROUP = 8 };
+#ifdef __CUDACC_RTC__
+enum { GI_TERM_STRIDE = GI_PANEL_GROUP };
+#else
+enum { GI_TERM_STRIDE = 1 };
+#endif
 
 typedef struct {
     /* Added to x and y. The second parts keep a far source's digits where the first cancel. */
     double x, y, x_low, y_low;
-    int64_t depth; /* numbers its defocus and its table */
+    int depth; /* numbers its defocus and its table */
 } gi_source;
 
 enum { GI_AT_X, GI_AT_Y, GI_AT_SOURCE }; /* the operands of `points` */
@@ -31,8 +39,8 @@ typedef struct {
     const char *x, *y;
     const gi_source *sources;
     const gi_defocus *depths;
-    gi_panel *tables; /* `panels` for each depth */
-    double first_v;   /* a whole number: where each table starts */
+    gi_term *tables; /* `panels` for each depth, and room to fill the last group */
+    double first_v;  /* a whole number: where each table starts */
     int panels;
     gi_dtype x_type, y_type;
     bool narrow; /* complex64 */
@@ -103,12 +111,19 @@ GI_INLINE int gi_field_find_panel(const gi_field_job *job, double v, double *dis
     return panel;
 }
 
-GI_INLINE gi_complex gi_panel_evaluate(const gi_panel *panel, double distance) {
-    gi_complex sum = panel->term[GI_PANEL_TERMS - 1];
+/* The first term of panel `index`, counted over all the tables. */
+GI_INLINE gi_term *gi_panel_terms(const gi_field_job *job, unsigned index) {
+    const unsigned member = index % GI_TERM_STRIDE;
+    return job->tables + ((index - member) * GI_PANEL_TERMS + member);
+}
+
+GI_INLINE gi_complex gi_panel_evaluate(const gi_term *terms, double distance) {
+    gi_complex sum = {0, 0};
     GI_UNROLL
-    for (int k = GI_PANEL_TERMS - 2; k >= 0; k--) {
-        sum.re = sum.re * distance + panel->term[k].re;
-        sum.im = sum.im * distance + panel->term[k].im;
+    for (int k = GI_PANEL_TERMS - 1; k >= 0; k--) {
+        const gi_term *term = &terms[k * GI_TERM_STRIDE];
+        sum.re = k == GI_PANEL_TERMS - 1 ? term->re : sum.re * distance + term->re;
+        sum.im = k == GI_PANEL_TERMS - 1 ? term->im : sum.im * distance + term->im;
     }
     return sum;
 }

@@ -11,7 +11,7 @@ typedef struct {
 GI_INLINE void build_panel(const gi_field_job *job, int64_t index) {
     gi_integral_plan plan = gi_field_plan_panel(job, index);
     double v[GI_PANEL_TERMS], re[GI_PANEL_TERMS], im[GI_PANEL_TERMS];
-    gi_complex *term = job->tables[index].term;
+    gi_complex term[GI_PANEL_TERMS];
     for (int k = 0; k < GI_PANEL_TERMS; k++)
         v[k] = gi_panel_point(plan.v, k);
     gi_pupil_integrate(&job->pupil, plan.defocus, v, GI_PANEL_TERMS, plan.segments, term);
@@ -22,7 +22,7 @@ GI_INLINE void build_panel(const gi_field_job *job, int64_t index) {
     gi_panel_fit(re);
     gi_panel_fit(im);
     for (int k = 0; k < GI_PANEL_TERMS; k++)
-        term[k] = (gi_complex){re[k], im[k]};
+        gi_panel_terms(job, index)[k] = (gi_term){re[k], im[k]};
 }
 
 GI_INLINE void build_piece(const void *argument, int64_t piece) {
@@ -61,7 +61,7 @@ GI_INLINE void expand_block(const gi_field_job *job, int64_t index, const int64_
                             int count) {
     const gi_dim *row = &job->points.dim[0];
     const gi_source source = *gi_field_source(job, offset);
-    const gi_panel *table = job->tables + source.depth * job->panels;
+    const gi_term *table = gi_panel_terms(job, source.depth * job->panels);
     double x[BLOCK], y[BLOCK], distance[BLOCK];
     int panel[BLOCK];
     read_coordinates(x, job->x + offset[GI_AT_X], row->stride[GI_AT_X], job->x_type, count);
@@ -70,7 +70,8 @@ GI_INLINE void expand_block(const gi_field_job *job, int64_t index, const int64_
         panel[j] =
             gi_field_find_panel(job, gi_field_radius(job, &source, x[j], y[j]), &distance[j]);
     for (int j = 0; j < count; j++)
-        gi_field_store(job, index + j, gi_panel_evaluate(table + panel[j], distance[j]));
+        gi_field_store(job, index + j,
+                       gi_panel_evaluate(table + (int64_t)panel[j] * GI_PANEL_TERMS, distance[j]));
 }
 
 GI_INLINE void expand_piece(const void *argument, int64_t piece) {
