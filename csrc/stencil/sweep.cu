@@ -70,9 +70,19 @@ GI_INLINE int64_t step_of(const gi_sweep *job, int operand) {
                               : job->stride[GI_Y][operand];
 }
 
-GI_INLINE void read_near_an_edge(const gi_sweep *job, const gi_column_of_taps *column,
-                                 const char *grid, const int64_t *at, int count,
-                                 REAL value[VALUES]) {
+GI_INLINE void read_whole(const gi_sweep *job, const gi_column_of_taps *column, const char *from,
+                          const int64_t ends[2], REAL value[VALUES]) {
+    GI_UNROLL
+    for (int r = 0; r < VALUES; r++, from += step_of(job, GI_IN)) {
+        const REAL *place = (const REAL *)(from + (r == 0            ? ends[0]
+                                                   : r == VALUES - 1 ? ends[1]
+                                                                     : 0));
+        value[r] = r < CELLS || column->taps >= 2 << (r - CELLS) ? __ldg(place) : 0;
+    }
+}
+
+GI_INLINE void read_each(const gi_sweep *job, const gi_column_of_taps *column, const char *grid,
+                         const int64_t *at, int count, REAL value[VALUES]) {
     const int64_t tap[GI_GRID_AXES] = {at[GI_X] + column->offset[GI_X] * job->parts,
                                        at[GI_Y] + column->offset[GI_Y],
                                        at[GI_Z] + column->offset[GI_Z]};
@@ -94,6 +104,32 @@ GI_INLINE void read_near_an_edge(const gi_sweep *job, const gi_column_of_taps *c
     }
 }
 
+/* Adds the bytes from a place to the one whose value it has, and says whether there is one. */
+GI_INLINE bool fold(const gi_sweep *job, int d, int64_t place, int64_t *bytes) {
+    const int64_t extent = gi_sweep_extent(job, d);
+    if (gi_is_inside(place, extent))
+        return true;
+    const int64_t folded = gi_sweep_fold(job, d, place);
+    *bytes += (folded - place) * job->stride[d][GI_IN];
+    return gi_is_inside(folded, extent);
+}
+
+/* Most columns near an edge are as quick to read as any: they lie elsewhere in the grid, or just
+ * their first or last value does. If so, this adds those moves, in bytes, and returns true. */
+GI_INLINE bool fold_column(const gi_sweep *job, const gi_column_of_taps *column, const int64_t *at,
+                           int64_t *all, int64_t ends[2]) {
+    const int stride = job->tiling.stride, height = stride ? 0 : CELLS - 1 + (column->taps >= 2);
+    const int64_t x = at[GI_X] + column->offset[GI_X] * job->parts;
+    const int64_t y = at[GI_Y] + column->offset[GI_Y], rows = job->axis[GI_Y].length;
+    bool is_whole = stride ? x >= 0 && x + (CELLS - 1) * stride < gi_sweep_extent(job, GI_X)
+                           : y >= -1 && y + height < rows && fold(job, GI_X, x, all);
+    is_whole = is_whole && fold(job, GI_Z, at[GI_Z] + column->offset[GI_Z], all);
+    is_whole = is_whole && fold(job, GI_Y, y, &ends[0]);
+    *all += stride ? ends[0] : 0;
+    ends[0] = stride ? 0 : ends[0];
+    return is_whole && (column->taps < 4 || fold(job, GI_Y, y + VALUES - 1, &ends[1]));
+}
+
 GI_INLINE void do_run(const gi_sweep *job, const int64_t *at, int count, bool is_inner) {
     int64_t start[GI_OPERANDS] = {0, 0, 0};
     if (job->batch.size > 1)
@@ -105,13 +141,11 @@ GI_INLINE void do_run(const gi_sweep *job, const int64_t *at, int count, bool is
     for (int c = 0; c < job->columns; c++) {
         const gi_column_of_taps *column = &job->column[c];
         REAL value[VALUES];
-        const char *from = own + column->shift;
-        GI_UNROLL
-        for (int r = 0; r < VALUES && is_inner; r++, from += step_of(job, GI_IN))
-            value[r] =
-                r < CELLS || column->taps >= 2 << (r - CELLS) ? __ldg((const REAL *)from) : 0;
-        if (!is_inner)
-            read_near_an_edge(job, column, grid, at, count, value);
+        int64_t shift = column->shift, ends[2] = {0, 0};
+        if (is_inner || (count == CELLS && fold_column(job, column, at, &shift, ends)))
+            read_whole(job, column, own + shift, ends, value);
+        else
+            read_each(job, column, grid, at, count, value);
         add_taps(job, column, at, count, value, sum);
     }
 
