@@ -29,11 +29,24 @@ GI_INLINE double gi_j1_near(double x) {
     return x * gi_bessel_near(1, x);
 }
 
+/* gi_rsqrt for a normal x. A GPU's own has a branch for the others, which would cut the formula
+ * below into parts that cannot overlap. */
+GI_INLINE double gi_rsqrt_of_normal(double x) {
+#ifdef __CUDACC__
+    double root;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(root) : "d"(x)); /* to 20 bits */
+    double error = fma(-x, root * root, 1.0);
+    return fma(fma(error, 0.375, 0.5), root * error, root);
+#else
+    return gi_rsqrt(x);
+#endif
+}
+
 /* J0 or J1, for GI_J0_SPLIT <= x < GI_ANGLE_LIMIT: a modulus times the cosine of a phase (DLMF
  * 10.18.4). The phase's small correction is added after x has been reduced, where it loses
  * nothing. */
 GI_INLINE double gi_bessel_far(int order, double x) {
-    double root = gi_rsqrt(x), inverse = root * root, w = inverse * inverse;
+    double root = gi_rsqrt_of_normal(x), inverse = root * root, w = inverse * inverse;
     double phase = order ? GI_POLYNOMIAL(gi_j1_phase_fit, w) : GI_POLYNOMIAL(gi_j0_phase_fit, w);
     double modulus =
         order ? GI_POLYNOMIAL(gi_j1_modulus_fit, w) : GI_POLYNOMIAL(gi_j0_modulus_fit, w);

@@ -84,8 +84,8 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
 GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
                                       const GI_OWN(gi_closure) * closure, const gi_panel *panel,
                                       double span, double *rows, int status) {
-    gi_measure measure = {{0, 0},       0,       0,    gi_middle(panel->a, panel->b), 0,
-                          GI_REDUCIBLE, GI_FINE, false};
+    gi_measure measure = {{0, 0},  0,     0,    gi_middle(panel->a, panel->b), 0, GI_REDUCIBLE,
+                          GI_FINE, false, false};
     double rounding = 0;
     GI_UNROLL
     for (int part = 0; part < GI_OWN(gi_parts); part++) {
@@ -110,6 +110,8 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
         measure.mass += estimate.mass * panel->width;
         rounding += estimate.rounding * panel->width;
     }
+    measure.is_unresolved =
+        panel->is_plain && measure.error > 0.75 * measure.mass && measure.error < INFINITY;
     bool is_narrow = gi_is_too_narrow(panel->a, panel->b);
     if (GI_OWN(gi_guarded)) {
         double missed =

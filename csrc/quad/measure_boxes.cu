@@ -174,7 +174,8 @@ GI_INLINE gi_measure measure_box(const gi_quad_job *job, const gi_closure_top *c
     }
 
     gi_measure measure = {{0, 0},        INFINITY,     total.mass * volume,  0,
-                          (uint8_t)last, GI_REDUCIBLE, (int8_t)total.status, false};
+                          (uint8_t)last, GI_REDUCIBLE, (int8_t)total.status, false,
+                          false};
     for (int p = 0; p < PARTS; p++)
         measure.value[p] = total.value[p] * volume;
 
@@ -267,7 +268,7 @@ GI_INLINE void take(const gi_quad_job *job, int64_t place) {
     }
     const gi_slot *slot = &job->slot[ticket.region / job->capacity];
     bool is_split = ticket.twin >= 0;
-    gi_measure parent = {{0, 0}, 0, 0, 0, DIMS - 1, GI_REDUCIBLE, GI_FINE, false};
+    gi_measure parent = {{0, 0}, 0, 0, 0, DIMS - 1, GI_REDUCIBLE, GI_FINE, false, false};
     if (is_split)
         parent = job->measure[ticket.region];
     gi_closure_top closure;

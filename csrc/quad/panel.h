@@ -42,14 +42,18 @@ GI_INLINE double gi_finite_place(const gi_panel *panel, int i) {
     return gi_within(gi_fma(panel->width, gi_kronrod_row[i], panel->a), panel->first, panel->last);
 }
 
+/* Most samples leave at the first test. A tail's fail it, since its length is infinite. */
 GI_INLINE double gi_panel_place(const gi_panel *panel, int i) {
+    const double x = gi_fma(panel->b - panel->a, gi_kronrod_row[i], panel->a);
+    if (x > panel->first && x < panel->last)
+        return x;
     return panel->is_tail ? gi_tail_place(*panel, i) : gi_finite_place(panel, i);
 }
 
 /* The places of samples `from` onwards, one to a lane. */
 GI_INLINE void gi_panel_places(const gi_panel *panel, int from, double *x) {
-    if (panel->is_tail)
-        GI_EACH x[l] = gi_tail_place(*panel, from + l);
+    if (GI_LANES == 1 || panel->is_tail)
+        GI_EACH x[l] = gi_panel_place(panel, from + l);
     else
         GI_EACH x[l] = gi_finite_place(panel, from + l);
 }

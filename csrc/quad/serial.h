@@ -96,6 +96,13 @@ GI_INLINE void gi_serial_retire(gi_serial *s, const double *value, double *error
     *errors += error;
 }
 
+/* If the rule can make nothing of the whole range, its halves would hardly do either. So they are
+ * split without being measured. */
+GI_INLINE bool gi_serial_skips_halves(const gi_serial *s, const gi_measure *measure) {
+    return s->panels == 1 && s->b == s->upper && measure->is_unresolved &&
+           s->goal.limit > GI_FEW_PENDING && measure->mass > gi_tolerance(&s->goal, measure->mass);
+}
+
 GI_INLINE void gi_serial_add(gi_serial *s, gi_pending_list pending, const gi_measure *measure) {
     s->panels++;
     s->retired.status = gi_worse(s->retired.status, measure->status);
@@ -103,6 +110,14 @@ GI_INLINE void gi_serial_add(gi_serial *s, gi_pending_list pending, const gi_mea
         gi_serial_retire(s, measure->value, &s->retired.rounded, measure->error);
     } else if (measure->kind == GI_STUCK) {
         gi_serial_retire(s, measure->value, &s->retired.stuck, measure->error);
+    } else if (gi_serial_skips_halves(s, measure)) {
+        const double cut = measure->cut, re = measure->value[0] / 2, im = measure->value[1] / 2;
+        gi_pending low = {s->a, cut, gi_middle(s->a, cut), {re, im}, INFINITY};
+        gi_pending high = {cut, s->b, gi_middle(cut, s->b), {re, im}, INFINITY};
+        gi_pending_put(pending, s->count++, low);
+        gi_pending_put(pending, s->count++, high);
+        s->splits++;
+        return;
     } else {
         gi_pending panel = {
             s->a, s->b, measure->cut, {measure->value[0], measure->value[1]}, measure->error};

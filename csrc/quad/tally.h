@@ -20,7 +20,8 @@ typedef struct {
     double cut;  /* where to split it */
     uint8_t axis;
     int8_t kind, status;
-    bool is_smooth; /* whether a box's error, and its axis, come from the rule alone */
+    bool is_smooth;     /* whether a box's error, and its axis, come from the rule alone */
+    bool is_unresolved; /* whether the rule's own error on a plain panel is most of its mass */
 } gi_measure;
 
 enum { GI_PENDING_FIELDS = 6 }; /* the doubles that quad/serial.h keeps of a panel */
