@@ -1,6 +1,5 @@
 """DeviceArray: a handle to an array on a device."""
 
-import math
 import operator
 from typing import Any, NoReturn
 
@@ -45,11 +44,6 @@ class DeviceArray(_core.Handle):
     def device(self) -> str:
         """Where it lives: "cpu", "cuda:0" and so on."""
         return device_name(self._index)
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:

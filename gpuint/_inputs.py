@@ -18,11 +18,14 @@ Array = NDArray[Any] | Handle
 
 _NATIVE = frozenset([*map(np.dtype, "?bhilqBHILQefdFD"), BFLOAT16])
 _READABLE = _NATIVE | {dtype.newbyteorder() for dtype in _NATIVE - {BFLOAT16}}
+_PLAIN = frozenset([int, float])  # alone or in a list, they hide nothing that needs a check
 
 
 def as_array(value: Any, name: str) -> Array:
     """Return a DeviceArray if the data is one or is on a GPU, or else a NumPy array of numbers."""
     if type(value) is np.ndarray and value.dtype in _READABLE:
+        return value
+    if isinstance(value, Handle) and not value._freed:
         return value
     array = as_any_array(value, name)
     if array.dtype not in _READABLE:
@@ -48,6 +51,9 @@ def as_any_array(value: Any, name: str) -> Array:
         if value._freed:
             raise ValueError(f"{name} is a DeviceArray that has been freed")
         return value
+    if _PLAIN.issuperset(map(type, value if type(value) in (list, tuple) else [value])):
+        array = np.asarray(value)
+        return _from_objects(array) if array.dtype.kind == "O" else array
     value = unlabelled(value)
     if hasattr(type(value), "__dask_graph__"):
         value = value.compute()  # np.asarray would too, but would drop a mask or units
@@ -134,6 +140,8 @@ def _refuse_annotated_items(items: Any, name: str) -> None:
 
 def as_output(out: Any, name: str = "out") -> Array:
     """Return a view of an `out` that can be written. The extension checks its shape and type."""
+    if isinstance(out, Handle) and not (out._freed or out._readonly):
+        return out
     shares = hasattr(type(out), "__dlpack__") or hasattr(out, "__cuda_array_interface__")
     if not shares:
         raise TypeError(
@@ -173,6 +181,8 @@ def broadcast_to(array: Array, shape: tuple[int, ...]) -> Array:
 
 def broadcast_shapes(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...] | None:
     """Return the shape that two shapes broadcast to, however large, or None if there is none."""
+    if a == b:
+        return a
     pairs = list(zip((1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b, strict=True))
     if any(1 != m != n != 1 for m, n in pairs):
         return None

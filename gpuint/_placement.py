@@ -39,12 +39,13 @@ def place(
         index, handle = CPU, False
         for array in inputs:
             if isinstance(array, Handle):
-                if CPU != index != array._index != CPU:
+                home = array._index
+                if CPU != index != home != CPU:
                     raise ValueError(
                         f"the inputs of {function} are on {device_name(index)} and "
-                        f"{device_name(array._index)}. Pass device= to say where it should run"
+                        f"{device_name(home)}. Pass device= to say where it should run"
                     )
-                index, handle = max(index, array._index), True
+                index, handle = index if home == CPU else home, True
         if handle:
             pass
         elif target is not None and isinstance(target, Handle):

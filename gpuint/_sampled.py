@@ -229,7 +229,7 @@ def _total(
     if len(axes) > 1 and _NAN_POLICIES[policy] == "omit":
         raise ValueError(f'axis is {axis}, but nan_policy="omit" bridges gaps along one axis only')
     work = _estimate(rule, policy, False, samples, axes[0])
-    where = place(name, device, out, (samples, *(each[3] for each in axes)), work)
+    where = place(name, device, out, [samples] + [each[3] for each in axes], work)
     return _run(name, progress, where, samples, rule, policy, False, bool(keepdims), None, *axes)
 
 

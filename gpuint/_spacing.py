@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuint._core import Handle
 from gpuint._inputs import Array, as_any_array, as_array, broadcast_shapes, broadcast_to
 
 EVEN, POINTS, LINE_STEP = range(3)  # gi_spacing
@@ -31,6 +32,13 @@ def axis_index(axis: Any, ndim: int, name: str = "y") -> int:
     return index
 
 
+def _is_iterable(value: Any) -> bool:
+    """Answer as np.iterable, which takes a microsecond for a float or a DeviceArray."""
+    if type(value) is float:
+        return False
+    return value.ndim > 0 if isinstance(value, Handle) else bool(np.iterable(value))
+
+
 def is_one_axis(axis: Any) -> bool:
     """Say whether `axis` is for `one_axis`, and not for `several_axes`."""
     return isinstance(axis, str) or not (axis is None or np.iterable(axis))
@@ -40,7 +48,7 @@ def one_axis(y: Array, x: Any, dx: Any, axis: Any) -> tuple[Array, Axis]:
     """Return y, broadcast if x is the larger, and the axis."""
     index = axis_index(axis, y.ndim)
     if x is None:
-        return y, (index, EVEN, dx, None) if type(dx) is float else _even(y, dx, index)
+        return y, _even(y, dx, index)
     x, unit = as_coordinates(x, "x")
     if x.ndim == 1:
         if x.shape[0] != y.shape[index]:
@@ -69,14 +77,14 @@ def several_axes(y: Array, x: Any, dx: Any, axis: Any) -> list[Axis]:
         raise ValueError(f"axis is {axis}, which names an axis twice")
 
     axes: list[Axis] = []
-    if isinstance(dx, Mapping | Set | str | bytes):
+    if type(dx) is not float and isinstance(dx, Mapping | Set | str | bytes):
         raise TypeError(f"dx is {dx!r}, but must be a number, or a list with one for each axis")
-    steps = list(dx) if np.iterable(dx) else [dx] * count
+    steps = list(dx) if _is_iterable(dx) else [dx] * count
     if len(steps) != count:
         raise ValueError(f"dx has {len(steps)} entries, but there are {count} axes")
     for k, (index, points) in enumerate(zip(indices, one_for_each(x, count), strict=True)):
         if points is None:
-            if np.iterable(steps[k]) and not isinstance(steps[k], str):
+            if _is_iterable(steps[k]) and not isinstance(steps[k], str):
                 raise TypeError(f"dx[{k}] is an array, but with several axes must be a number")
             axes.append(_even(y, steps[k], index))
             continue
@@ -91,7 +99,7 @@ def several_axes(y: Array, x: Any, dx: Any, axis: Any) -> list[Axis]:
 
 def one_for_each(x: Any, count: int) -> list[Any]:
     """Return the entries of an `x` for several axes."""
-    if isinstance(x, list | tuple) and any(item is None or np.iterable(item) for item in x[:1]):
+    if isinstance(x, (list, tuple)) and x and (x[0] is None or _is_iterable(x[0])):
         if len(x) != count:
             raise ValueError(f"x has {len(x)} entries, but there are {count} axes")
         return list(x)
@@ -112,7 +120,7 @@ def _wrong_length(name: str, points: int, y: Array, index: int) -> ValueError:
 
 def _even(y: Array, dx: Any, index: int) -> Axis:
     """Return an axis with one step for all lines, or for each its own."""
-    if isinstance(dx, numbers.Real) and not isinstance(dx, np.timedelta64):
+    if type(dx) is float or (isinstance(dx, numbers.Real) and not isinstance(dx, np.timedelta64)):
         return index, EVEN, float(dx), None
     steps, unit = as_coordinates(dx, "dx")
     if steps.dtype.kind == "M":
@@ -133,6 +141,8 @@ def as_coordinates(value: Any, name: str) -> tuple[Array, float]:
     """Return an array of numbers or times, and the seconds in one unit of a time, or else 1."""
     if type(value) is np.ndarray and value.dtype.char == "d":
         return value, 1.0
+    if isinstance(value, Handle):
+        return as_array(value, name), 1.0
     if getattr(getattr(value, "dtype", None), "tz", None) is not None:
         value = value.astype(f"datetime64[{value.dtype.unit}, UTC]")
         value = getattr(value, "dt", value).tz_localize(None)

@@ -43,6 +43,10 @@ static PyObject *get_ndim(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromLong(array_of(self)->ndim);
 }
 
+static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLongLong(gi_array_size(array_of(self)));
+}
+
 static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
     return (PyObject *)py_from_dtype(array_of(self)->dtype);
 }
@@ -106,6 +110,7 @@ static PyGetSetDef attributes[] = {
     {"shape", get_shape, .doc = "The length of each axis."},
     {"strides", get_strides, .doc = "The bytes from one element to the next, along each axis."},
     {"ndim", get_ndim, .doc = "The number of axes."},
+    {"size", get_size, .doc = "The number of elements."},
     {"dtype", get_dtype, .doc = "The elements' NumPy type."},
     {"ptr", get_pointer, .doc = "The address of the first element, on its device."},
     {"_index", get_index, .doc = "The GPU's number, or -1 for the CPU."},
