@@ -22,6 +22,9 @@ typedef enum {
     GI_LINE_STEP, /* x holds each line's even step */
 } gi_spacing;
 
+/* Where a kernel's steps come from: `dx`, an x that its lines share, or one for each line. */
+enum { GI_EVEN_STEPS, GI_SHARED_STEPS, GI_OWN_STEPS };
+
 /* What a running integral has before its first interval, one element before `out`. */
 typedef enum { GI_NO_START, GI_START_AT_ZERO, GI_START_GIVEN } gi_start;
 
@@ -59,6 +62,12 @@ void gi_lines_order(gi_lines *lines);
 /* How many lines lie between one sample and the next in y's memory: 1 for rows, and 4 for the first
  * axis of (n, 4). */
 int64_t gi_lines_interleaved(const gi_lines *lines);
+
+/* Whether a kernel can stay in float32. */
+bool gi_lines_are_single(const gi_lines *lines);
+
+/* Writes a kernel's SAMPLE, REAL and STEPS, and returns the text's length. */
+int gi_lines_variant(const gi_lines *lines, int steps, char text[64]);
 
 #endif
 #endif

@@ -6,8 +6,8 @@
  * start is a few dozen published numbers added in a fixed order: timing changes no bit.
  *
  * variant SAMPLE,REAL: GI_FLOAT32,float GI_FLOAT32,double GI_FLOAT64,double GI_ANY,double
- * variant RULE: GI_TRAPEZOID GI_SIMPSON
  * variant STEPS: GI_EVEN_STEPS GI_SHARED_STEPS GI_OWN_STEPS
+ * variant RULE: GI_TRAPEZOID GI_SIMPSON
  */
 #include "sampled/window_kernel.h"
 

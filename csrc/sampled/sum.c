@@ -4,7 +4,7 @@
 
 static gi_status sum_parts(gi_call *call, const gi_lines *lines) {
     if (call->device != GI_CPU)
-        return gi_sum_on_gpu(lines, call->device);
+        return (lines->rule == GI_SIMPSON ? gi_window_sum : gi_weighted_sum)(lines, call->device);
     /* Simpson's weights for uneven steps can be large and cancel, which float32 would not bear. */
     bool cancels = lines->rule == GI_SIMPSON && lines->spacing != GI_EVEN;
     return lines->single && !cancels ? gi_sum_on_cpu_float(lines) : gi_sum_on_cpu_double(lines);
@@ -15,7 +15,7 @@ gi_status gi_sum(gi_call *call, gi_lines *lines) {
         lines->span = gi_tiles_choose_span(lines);
         lines->parts = gi_ceil_div(lines->n, lines->span);
     } else {
-        gi_sum_plan_gpu(lines, call->device);
+        (lines->rule == GI_SIMPSON ? gi_window_plan : gi_weighted_plan)(lines, call->device);
     }
     lines->out_step = lines->layout.size * (int64_t)sizeof(double);
     if (lines->parts == 1)

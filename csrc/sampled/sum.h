@@ -9,8 +9,10 @@ gi_status gi_sum(gi_call *call, gi_lines *lines);
 
 /* The parts are chosen from shapes and strides alone, so that results repeat. Then a processor sums
  * them all. */
-void gi_sum_plan_gpu(gi_lines *lines, int device);
-gi_status gi_sum_on_gpu(const gi_lines *lines, int device);
+void gi_weighted_plan(gi_lines *lines, int device);
+gi_status gi_weighted_sum(const gi_lines *lines, int device);
+void gi_window_plan(gi_lines *lines, int device);
+gi_status gi_window_sum(const gi_lines *lines, int device);
 gi_status gi_sum_on_cpu_float(const gi_lines *lines);
 gi_status gi_sum_on_cpu_double(const gi_lines *lines);
 

@@ -2,8 +2,8 @@
  * thread adding up its own share in float64, and then the threads of a line combine their totals.
  *
  * variant SAMPLE,REAL: GI_FLOAT32,float GI_FLOAT32,double GI_FLOAT64,double GI_ANY,double
- * variant RULE: GI_TRAPEZOID GI_SIMPSON GI_PLAIN_SUM
  * variant STEPS: GI_EVEN_STEPS GI_SHARED_STEPS GI_OWN_STEPS
+ * variant RULE: GI_SIMPSON
  */
 #include "sampled/window_kernel.h"
 

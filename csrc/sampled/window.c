@@ -9,13 +9,6 @@
 #include "sampled/scan.h"
 #include "sampled/sum.h"
 
-/* Whether the kernel can copy y and x as they are, given that float32 is enough or not. */
-static bool is_native(const gi_lines *lines, bool single) {
-    gi_dtype real = single ? GI_FLOAT32 : GI_FLOAT64;
-    return (lines->y_type == GI_FLOAT32 || lines->y_type == real) &&
-           (lines->spacing == GI_EVEN || lines->x_type == real);
-}
-
 /* Takes the window's two dimensions out of the layout. */
 static void take_dimensions(gi_window *window, gi_layout *rest, const gi_lines *lines) {
     const gi_layout *layout = &lines->layout;
@@ -43,8 +36,7 @@ static int choose_padding(const gi_window *window) {
 static void plan(gi_window_launch *launch, const gi_lines *lines) {
     gi_window *window = &launch->window;
     launch->lines = *lines;
-    launch->lines.single = lines->single && is_native(lines, true);
-    launch->terms = lines->n - (lines->rule != GI_PLAIN_SUM);
+    launch->terms = lines->n - 1;
     launch->nodes = NULL;
     launch->rounds_ahead = 0;
     take_dimensions(window, &launch->lines.layout, lines);
@@ -58,7 +50,7 @@ static void plan(gi_window_launch *launch, const gi_lines *lines) {
     launch->steps = lines->spacing == GI_EVEN ? GI_EVEN_STEPS
                     : shares && across >= 2   ? GI_SHARED_STEPS
                                               : GI_OWN_STEPS;
-    window->slot_size = launch->lines.single ? 4 : 8;
+    window->slot_size = gi_lines_are_single(lines) ? 4 : 8;
     int items = GI_WINDOW_ITEMS(window->slot_size, launch->steps);
     window->item_bits = gi_floor_log2(items);
 
@@ -78,24 +70,21 @@ static void plan(gi_window_launch *launch, const gi_lines *lines) {
 }
 
 static gi_status launch_kernel(int device, const char *file, gi_window_launch *launch) {
-    static const char *const rules[] = {"GI_TRAPEZOID", "GI_SIMPSON", "GI_PLAIN_SUM"};
-    static const char *const steps[] = {"GI_EVEN_STEPS", "GI_SHARED_STEPS", "GI_OWN_STEPS"};
     const gi_lines *lines = &launch->lines;
     for (int b = 0; b < 1 << launch->window.item_bits; b++)
         launch->item[b] = gi_window_locate(&launch->window, lines, b * GI_WINDOW_THREADS);
     gi_kernel kernel = {.file = file};
-    snprintf(kernel.variant, sizeof kernel.variant, "SAMPLE=%s REAL=%s RULE=%s STEPS=%s",
-             gi_dtype_variant(is_native(lines, lines->single) ? lines->y_type : GI_ANY),
-             lines->single ? "float" : "double", rules[lines->rule], steps[launch->steps]);
+    const int length = gi_lines_variant(lines, launch->steps, kernel.variant);
+    snprintf(kernel.variant + length, sizeof kernel.variant - length, " RULE=%s",
+             lines->rule == GI_SIMPSON ? "GI_SIMPSON" : "GI_TRAPEZOID");
     int64_t blocks = launch->columns * gi_ceil_div(launch->rounds, launch->rounds_each);
     return gi_kernel_launch(device, &kernel, blocks, GI_WINDOW_THREADS, launch);
 }
 
-void gi_sum_plan_gpu(gi_lines *lines, int device) {
+void gi_window_plan(gi_lines *lines, int device) {
     gi_window_launch launch;
     plan(&launch, lines);
-    /* Cut the lines until there are several waves of blocks, so that the last one matters little.
-     */
+    /* Lines are cut until there are several waves of blocks, so that the last matters little. */
     int64_t wanted = 32 * (int64_t)gi_gpu_describe(device)->multiprocessors;
     int64_t rounds =
         gi_ceil_div(launch.rounds, 3 * launch.columns >= wanted ? 1 : wanted / launch.columns);
@@ -103,7 +92,7 @@ void gi_sum_plan_gpu(gi_lines *lines, int device) {
     lines->parts = gi_ceil_div(launch.rounds, lines->span);
 }
 
-gi_status gi_sum_on_gpu(const gi_lines *lines, int device) {
+gi_status gi_window_sum(const gi_lines *lines, int device) {
     gi_window_launch launch;
     plan(&launch, lines);
     launch.rounds_each = lines->span;

@@ -1,4 +1,4 @@
-/* How the GPU goes through lines of any layout, for sums and scans alike.
+/* How the GPU goes through lines whose samples need their neighbours: scans, and Simpson's rule.
  *
  * A block copies a window of samples into shared memory, in the order of their addresses. There
  * each line's samples lie side by side, and each thread integrates a few dozen neighbours. So
@@ -14,10 +14,8 @@ enum {
     GI_WINDOW_PADDING = 256, /* elements of shared memory that may go between lines */
 };
 
-/* Where a window's steps come from. An x that its lines share takes a quarter of y's room. */
-enum { GI_EVEN_STEPS, GI_SHARED_STEPS, GI_OWN_STEPS };
-
-/* The samples to a thread: as many as keep a block within 48 kB of shared memory. */
+/* The samples to a thread: as many as keep a block within 48 kB of shared memory. An x that the
+ * lines share takes a quarter of y's room. */
 #define GI_WINDOW_ITEMS(real_size, steps) (((steps) == GI_OWN_STEPS ? 64 : 128) / (real_size))
 
 /* A window is lines that neighbour in memory (lanes), by steps along them, by rows of such groups.
@@ -79,7 +77,7 @@ typedef struct {
     unsigned rounds_each;  /* to a block */
     unsigned rounds_ahead; /* of the window that a block fetches into the L2 cache; 0 for none */
     int steps;             /* the kernel's STEPS */
-    int64_t terms;         /* in a line: its intervals, or in a plain sum its samples */
+    int64_t terms;         /* the intervals of a line */
     /* A scan's blocks that take one window each find their starts here: a ticket counter, then a
      * tree of sums for each line. NULL if they walk their lines from end to end. */
     uint64_t *nodes;

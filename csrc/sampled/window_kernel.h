@@ -218,10 +218,7 @@ GI_OUTLINE REAL integrate_last(const gi_window_launch *launch, int64_t y_offset,
 
 /* The integrals of two intervals h and g, through the samples v. */
 GI_INLINE void integrate_pair(const REAL v[3], REAL h, REAL g, bool apart, REAL d[2]) {
-    if (RULE == GI_PLAIN_SUM) {
-        d[0] = v[0];
-        d[1] = v[1];
-    } else if (RULE == GI_TRAPEZOID) {
+    if (RULE == GI_TRAPEZOID) {
         d[0] = h / 2 * (v[0] + v[1]);
         d[1] = g / 2 * (v[1] + v[2]);
     } else if (apart) {
