@@ -54,6 +54,17 @@ def gpu_fill(shape: tuple[int, ...], dtype: Any) -> float | None:
     return measure(lambda: array.data.memset_async(1, array.nbytes), wait, 0.05)[0]
 
 
+def gpu_launch(count: int) -> float | None:
+    """Return the seconds for each of `count` launches of an empty kernel, with one wait for all."""
+    cupy = optional("cupy")
+    if not cupy:
+        return None
+    kernel = cupy.RawKernel('extern "C" __global__ void rest() {}', "rest").kernel
+    launch = functools.partial(cupy.cuda.driver.launchKernel, kernel.ptr, *[1] * 6, *[0] * 4)
+    wait = cupy.cuda.Stream.null.synchronize
+    return measure(lambda: [launch() for _ in range(count)], wait, 0.05)[0] / count
+
+
 def link(size: int, up: bool) -> float | None:
     """Return the seconds of a copy of `size` bytes between pinned memory and the card."""
     cupy = optional("cupy")

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import integrate, special
 
 import gpuint
-from benchmarks import children, floors, integrals, problems
+from benchmarks import children, floors, problems
 from benchmarks.harness import (
     Row,
     add_peer,
@@ -50,7 +50,9 @@ def bessel_row(work: str, k: Any, device: str, guard: bool = True) -> Row:
     seconds, result = measure_ours(call, device)
     assert result.success, result.message
     error = checked_error(result.value, problems.bessel_integral(np.asarray(k)), 1e-10, 1)
-    return Row(f"quad of J0(kr) r, 2^20, {work}", seconds, None, {}, error, scratch(call, device))
+    return Row(
+        f"2^20 Bessel integrals by `quad`, {work}", seconds, None, {}, error, scratch(call, device)
+    )
 
 
 def quad_loop_seconds() -> float:
@@ -75,8 +77,6 @@ def bessel_rows(device: str) -> Iterator[Row]:
         add_peer(row, "SciPy's cubature on CuPy", on_cupy)
     yield row
     yield bessel_row("all threads" if device == "cpu" else "NumPy to NumPy", k, device)
-    yield bessel_row("`guard=False`", placed(k, device), device, guard=False)
-    yield bessel_row("k shuffled", placed(np.random.default_rng(0).permutation(k), device), device)
 
 
 def check_field(field: Any, x: np.ndarray) -> float:
@@ -125,7 +125,7 @@ def field_row(work: str, x: np.ndarray, device: str) -> Row:
     field = gpuint.vectorize(problems.microscope())
     call = functools.partial(field, there[:, None], there, device=device)
     seconds, result = measure_ours(call, device)
-    work = f"microscope {len(x)}², 10,000 angles, {work}"
+    work = f"`vectorize`, microscope {len(x)}², 10,000 angles, {work}"
     return Row(work, seconds, None, {}, check_field(result, x), scratch(call, device))
 
 
@@ -140,7 +140,6 @@ def field_rows(device: str) -> Iterator[Row]:
         row = field_row("one thread", coarse, device)
     add_peer(row, "NumPy", lambda: numpy_field_seconds(coarse))
     yield row
-    yield field_row("all threads", X[::16].copy(), device)
 
 
 def cubatures_row(device: str) -> Row:
@@ -165,7 +164,7 @@ def cubatures_row(device: str) -> Row:
     seconds, result = measure_ours(call, device)
     assert result.success, result.message
     error = checked_error(result.value, problems.gaussian_integral(3, widths), 1e-6)
-    row = Row(f"cubature of a 3-D Gaussian, 2^{power}", seconds, None, {}, error)
+    row = Row(f"2^{power} 3-D Gaussians by `cubature`", seconds, None, {}, error)
     row.scratch = scratch(call, device)
     add_peer(row, "SciPy's cubature", scipy_seconds)
     return row
@@ -191,7 +190,7 @@ def cheap_row(device: str) -> Row:
         return seconds
 
     seconds, result = measure_ours(call, device)
-    row = Row("vectorize of a x + sin(y), 2^26", seconds, scratch=scratch(call, device))
+    row = Row("`vectorize`, a x + sin(y), 2^26", seconds, scratch=scratch(call, device))
     row.error = checked_error(result[some], expected, 1e-15)
     if device == "cpu":
         row.floor = floors.threaded_add(x, y)
@@ -228,7 +227,7 @@ def repeat_quad_row(device: str) -> Row:
     seconds, (k, result) = measure_ours(call, device)
     floor, _ = measure(lambda: problems.bessel(0.5, k), budget=0.02)
     error = checked_error(result.value, problems.bessel_integral(k), 1e-10)
-    row = Row("repeat call: one small quad", seconds, floor, {}, error)
+    row = Row("a batch of one: a small `quad`", seconds, floor, {}, error)
     theirs = functools.partial(integrate.quad, problems.bessel, 0, 1, (k,), epsabs=0, epsrel=1e-10)
     add_peer(row, "SciPy's quad", lambda: measure(theirs)[0])
     return row
@@ -239,9 +238,12 @@ def run(device: str) -> Iterator[Row]:
     yield from field_rows(device)
     yield cubatures_row(device)
     yield cheap_row(device)
-    yield from integrals.run(device)
-    yield from (repeat_field_row(angles, device) for angles in (10_000, 100))
     yield repeat_quad_row(device)
+
+
+def more(device: str) -> Iterator[Row]:
+    yield bessel_row("`guard=False`", placed(problems.WAVENUMBERS, device), device, guard=False)
+    yield from (repeat_field_row(angles, device) for angles in (10_000, 100))
     for name in children.FIRST_CALLS:  # NVRTC has a cache of its own
         seconds = children.measured("first_call", name, device, CUDA_CACHE_DISABLE="1")
         yield Row(f"first call, empty cache: {name}", seconds)

@@ -18,8 +18,8 @@ from gpuint import _core
 
 WITH_PEERS = True
 HEADING = (
-    "| Work | gpuint | Floor | × floor | Peers | Best peer ÷ gpuint | Error | Scratch |\n"
-    "|---|--:|--:|--:|---|--:|--:|--:|"
+    "| Work | On | gpuint | Floor | × floor | The best peers | Speed-up | Error | Scratch |\n"
+    "|---|---|--:|--:|--:|---|--:|--:|--:|"
 )
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -122,8 +122,12 @@ def checked_error(got: Any, expected: Any, bound: float, scale: float | None = N
 def _duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    value, unit = (seconds * 1e6, "µs") if seconds < 1e-4 else (seconds * 1e3, "ms")
-    return f"{value:.3g} {unit}" if value < 999 else f"{value:.0f} {unit}"
+    scale, unit = (1e6, "µs") if seconds < 1e-4 else (1e3, "ms") if seconds < 0.999 else (1, "s")
+    return f"{seconds * scale:.3g} {unit}" if seconds < 999 else f"{seconds:.0f} s"
+
+
+def _ratio(ratio: float) -> str:
+    return f"{ratio:.{2 if ratio < 10 else 1 if ratio < 100 else 0}f}"
 
 
 @dataclasses.dataclass
@@ -137,17 +141,18 @@ class Row:
     error: float | None = None
     scratch: int | None = None
 
-    def __str__(self) -> str:
-        peers = sorted(self.peers.items(), key=lambda item: item[1])
+    def line(self, device: str) -> str:
+        peers = sorted(self.peers.items(), key=lambda item: item[1])[:3]
         cells = [
             self.work,
+            "CPU" if device == "cpu" else "GPU",
             _duration(self.ours),
             _duration(self.floor),
-            f"{self.ours / self.floor:.2f}" if self.floor else "",
+            _ratio(self.ours / self.floor) if self.floor else "",
             ", ".join(f"{name} {_duration(seconds)}" for name, seconds in peers),
-            f"{peers[0][1] / self.ours:.2f}" if peers else "",
+            _ratio(peers[0][1] / self.ours) if peers else "",
             "" if self.error is None else f"{self.error:.0e}" if self.error else "0",
-            "" if self.scratch is None else f"{self.scratch / 1e6:.1f} MB",
+            "" if self.scratch is None else f"{self.scratch / 1e6:.0f} MB",
         ]
         return f"| {' | '.join(cells)} |"
 

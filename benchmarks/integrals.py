@@ -1,4 +1,4 @@
-"""One hard integral at a time, beside SciPy on one core. Part of the subject "functions"."""
+"""One hard integral at a time, beside SciPy on one core."""
 
 import functools
 import math
@@ -58,7 +58,9 @@ def many_panels(device: str) -> Row:
 
     call = functools.partial(gpuint.quad, lambda x: np.sin(x) ** 2, 0, end, limit=limit)
     exact = end / 2 - math.sin(2 * end) / 4
-    return compare("quad of sin²x to 2e5", call, exact, 1e-10, device, {"SciPy's quad": theirs})
+    return compare(
+        "one `quad` of sin²x to 2e5", call, exact, 1e-10, device, {"SciPy's quad": theirs}
+    )
 
 
 def iterated(device: str) -> Row:
@@ -73,7 +75,7 @@ def iterated(device: str) -> Row:
 
     call = functools.partial(gpuint.quad, inner, 0, end)
     exact = end**2 / 4 + (math.cos(2 * end) - 1) / 8
-    work = "quad in quad, sin²(x - y) on a triangle"
+    work = "one `quad` in a `quad`"
     return compare(work, call, exact, 1e-10, device, {"SciPy's dblquad": theirs})
 
 
@@ -98,4 +100,8 @@ def quarter_disc(device: str) -> Row:
 
 
 def run(device: str) -> Iterator[Row]:
-    return (row(device) for row in (many_panels, iterated, genz, quarter_disc))
+    return (row(device) for row in (many_panels, iterated))
+
+
+def more(device: str) -> Iterator[Row]:
+    return (row(device) for row in (genz, quarter_disc))

@@ -60,14 +60,21 @@ def run(device: str) -> Iterator[Row]:
         cupy = harness.optional("cupy")
         floor = cupy and products(cupy, cupy.cuda.Stream.null.synchronize, len(SOURCES))
     yield Row(
-        "`light_field`, 225 sources, K kept", seconds, floor, {}, error, scratch(call, device)
+        "`light_field`, 225 sources, optics as before",
+        seconds,
+        floor,
+        {},
+        error,
+        scratch(call, device),
     )
 
     def with_new_optics() -> Any:
         propagator.cache_clear()
         return call()
 
-    row = Row("the same, K built", measure_ours(with_new_optics, device)[0], floor)
+    row = Row(
+        "`light_field`, 225 sources, new optics", measure_ours(with_new_optics, device)[0], floor
+    )
     if device == "cpu" and harness.WITH_PEERS:
         add_fft(row, 3, 2)
         add_fft(row, 21, 2)

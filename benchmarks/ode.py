@@ -117,8 +117,8 @@ def by_scipy(problem: Problem, size: int, rtol: float) -> tuple[float, float]:
 
 def beside(problem: Problem, power: int, rtol: float, device: str, name: str, theirs: Any) -> Row:
     """Return a row with one peer. Against another method, ours tightens until it is as exact."""
-    work = f"2**{power} {problem.f.__name__} systems"
-    work += " on one thread" * (name == "solve_ivp")
+    work = f"2^{power} {problem.f.__name__.title()} systems"
+    work += ", one thread" * (name == "solve_ivp")
     row, errors = by_gpuint(problem, 2**power, rtol, device, work), []
 
     def seconds() -> float:
@@ -135,7 +135,8 @@ def beside(problem: Problem, power: int, rtol: float, device: str, name: str, th
     return row
 
 
-def other_rows(device: str, power: int) -> Iterator[Row]:
+def more(device: str) -> Iterator[Row]:
+    power = 16 if device == "cpu" else 20
     rho = np.linspace(0, 21, 2**power)
     rates = placed(rho, device)
     solve = functools.partial(gpuint.ode.solve, odes.lorenz, (0, 1), [1, 0, 0], (rates,), atol=1e-8)
@@ -159,7 +160,7 @@ def other_rows(device: str, power: int) -> Iterator[Row]:
     call = functools.partial(gpuint.ode.solve, ring, (0, 1), start, device=device)
     seconds, solution = measure_ours(call, device)
     error = checked_error(np.asarray(solution.y)[-1], odes.by_scipy(ring, (0, 1), y0[-1]), 1e-6)
-    work = f"2**{power - 6} Lorenz-96 systems of 100 equations"
+    work = f"2^{power - 6} Lorenz-96 systems of 100 equations"
     yield Row(work, seconds, error=error, scratch=scratch(call, device))
 
 
@@ -171,4 +172,3 @@ def run(device: str) -> Iterator[Row]:
         if device == "cpu":
             with one_thread():
                 yield beside(problem, power, rtol, device, "solve_ivp", by_scipy)
-    yield from other_rows(device, lorenz)

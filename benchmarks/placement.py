@@ -29,7 +29,7 @@ def compare(work: str, call: Any, last: float) -> Row:
     return row
 
 
-def run(device: str) -> Iterator[Row]:
+def more(device: str) -> Iterator[Row]:
     if device == "cpu":
         return
     ones = np.from_dlpack(gpuint.empty(10**9, device="cpu").copy_from(1.0))

@@ -14,6 +14,11 @@ OPTICS = {"NA": 1.4, "wvl": 1.064, "ni": 1.518, "magnification": 100, "f_obj": 1
 X = np.linspace(-1536, 1536, 3072) * 6.5 / 3
 
 
+def error_of(field: Any, x: Any, y: Any) -> float:
+    peak = abs(reference.debye(0, 0, **OPTICS))
+    return checked_error(field, reference.debye(x, y, **OPTICS), 1e-12, peak)
+
+
 def debye_row(work: str, x: Any, device: str, floor: float | None) -> Row:
     column = x[:, None]
 
@@ -22,10 +27,7 @@ def debye_row(work: str, x: Any, device: str, floor: float | None) -> Row:
 
     seconds, field = measure_ours(call, device)
     i, j = np.random.default_rng(0).integers(0, len(X), (2, 2000))
-    peak = abs(reference.debye(0, 0, **OPTICS))
-    error = checked_error(
-        np.asarray(field)[i, j], reference.debye(X[i], X[j], **OPTICS), 1e-12, peak
-    )
+    error = error_of(np.asarray(field)[i, j], X[i], X[j])
     return Row(f"Debye field 3072², {work}", seconds, floor, {}, error, scratch(call, device))
 
 

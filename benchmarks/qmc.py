@@ -90,11 +90,12 @@ def scipy_points_seconds(qmc: Any, n: int, dim: int) -> float:
     return seconds
 
 
-def points_row(device: str, power: int, dim: int, dtype: Any = np.float64) -> Row:
+def points_row(device: str, dim: int, dtype: Any = np.float64) -> Row:
+    power = (25 if device == "cpu" else 27) - math.ceil(math.log2(dim))
     n = 2**power
     call = partial(gpuint.qmc.sobol, n, dim, rng=SEED, dtype=dtype, device=device)
     seconds, points = measure_ours(call, device)
-    row = Row(f"sobol(2**{power}, {dim}), {dtype.__name__}", seconds)
+    row = Row(f"`sobol(2**{power}, {dim})`, {dtype.__name__}", seconds)
     width, bound = min(dim, 1024), 0 if dtype == np.float64 else 2**-24
     expected = sobol.scrambled_words(SEED, n - 100, 100, width) * 2.0**-64
     row.error = checked_error(points[-100:, :width], expected, bound, 1)
@@ -114,7 +115,7 @@ def pi_rows(device: str, power: int, inside: int, label: str, **options: Any) ->
     for method in ("inline", "stored"):
         call = partial(gpuint.qmc.estimate_pi, 2**power, method=method, device=device, **options)
         seconds, result = measure_ours(call, device)
-        row = Row(f"estimate_pi(2**{power}), {label}, {method}", seconds)
+        row = Row(f"`estimate_pi(2**{power})`, {label}, {method}", seconds)
         row.error, row.scratch = checked_error(result.inside, inside, 0), scratch(call, device)
         yield row
 
@@ -136,12 +137,7 @@ def scrambled_count(n: int, piece: int = 2**18) -> int:
 
 
 def run(device: str) -> Iterator[Row]:
-    size = 25 if device == "cpu" else 27  # about 2^size numbers
-    for dim in (8, 1024, 1, 3, 21201):
-        yield points_row(device, size - math.ceil(math.log2(dim)), dim)
-    for dim in (8, 1024):
-        yield points_row(device, size - math.ceil(math.log2(dim)), dim, np.float32)
-
+    yield from (points_row(device, dim) for dim in (8, 1024))
     power = 26 if device == "cpu" else 32
     n = 2**power
     inside = sobol.COUNTS.get(n) or next(sobol.scipy_counts([n]))
@@ -153,6 +149,11 @@ def run(device: str) -> Iterator[Row]:
     for row in pi_rows(device, power, inside, "Sobol"):
         row.peers = peers
         yield row
+
+
+def more(device: str) -> Iterator[Row]:
+    yield from (points_row(device, dim) for dim in (1, 3, 21201))
+    yield from (points_row(device, dim, np.float32) for dim in (8, 1024))
     power = 24 if device == "cpu" else 28
     yield from pi_rows(device, power, scrambled_count(2**power), "scrambled", rng=SEED)
     yield from pi_rows(device, power, philox_count(2**power), "Philox", sequence="philox", rng=SEED)

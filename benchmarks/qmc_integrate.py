@@ -14,7 +14,6 @@ from benchmarks.harness import (
     measure,
     measure_numpy,
     measure_ours,
-    one_thread,
     peer,
     scratch,
 )
@@ -66,7 +65,9 @@ def add_gpu_peers(row: Row, n: int) -> None:
         return
     seconds = partial(curand_seconds, cupy, n, curand.SCRAMBLED_SOBOL32)
     add_peer(row, "cuRAND + cupy.fuse", lambda: seconds(float, fused_total(cupy, 1)))
-    add_peer(row, "the same on integers", lambda: seconds(np.uint32, fused_total(cupy, 2.0**-32)))
+    add_peer(
+        row, "its integers + cupy.fuse", lambda: seconds(np.uint32, fused_total(cupy, 2.0**-32))
+    )
     if torch := peer("torch"):
         add_peer(row, "cuRAND + torch.compile", lambda: seconds(float, compiled_total(cupy, torch)))
 
@@ -96,6 +97,7 @@ def row_of(work: str, device: str, exact: Any, *arguments: Any, **keywords: Any)
     if keywords.get("log"):
         value, error, exact = np.exp(value - exact), np.exp(error - exact), 1.0
     checked_error((value - exact) / error, 0, 2, 1)
+    work = f"`qmc.integrate`, {work}"
     return Row(work, seconds, error=checked_error(value, exact, 1), scratch=scratch(call, device))
 
 
@@ -103,7 +105,7 @@ def evidence_row(device: str, power: int) -> Row:
     data = np.random.default_rng(0).normal(0.3, 1, 1000)
     exact = (data.sum() ** 2 / 1001 - data @ data + np.log(2 * np.pi / 1001)) / 2
     return row_of(
-        f"evidence of 1000 data, 2**{power} points",
+        f"evidence of 1000 data, 2^{power} points",
         device,
         exact,
         lambda mean: -0.5 * (np.sum((data - mean) ** 2) + mean**2),
@@ -114,30 +116,30 @@ def evidence_row(device: str, power: int) -> Row:
     )
 
 
+def case_row(device: str, work: str, case: Any, **keywords: Any) -> Row:
+    return row_of(work, device, case.exact, case.f, 0, np.ones(case.dim), **keywords)
+
+
 def run(device: str) -> Iterator[Row]:
     power = 22 if device == "cpu" else 28
-    n = 2**power
-
-    def case_row(work: str, case: Any, **keywords: Any) -> Row:
-        return row_of(work, device, case.exact, case.f, 0, np.ones(case.dim), **keywords)
-
-    row = case_row(f"8-D Gaussian, 2**{power} points", GAUSSIAN, n=n // REPLICATES)
+    work, n = f"8-D Gaussian, 2^{power} points", 2**power
+    row = case_row(device, work, GAUSSIAN, n=n // REPLICATES)
     if device != "cpu":
         add_gpu_peers(row, n)
-        yield row
     else:
         add_peer(row, "qmc_quad", partial(scipy_seconds, n))
-        yield row
-        with one_thread():
-            single = case_row("the same on one thread", GAUSSIAN, n=n // REPLICATES)
-        single.peers = row.peers
-        yield single
-    yield case_row("the same with Philox", GAUSSIAN, n=n // REPLICATES, sequence="philox")
-    yield case_row("8-D Gaussian, 2**12 points", GAUSSIAN, n=256)
-    yield case_row("8-D Gaussian, rtol=1e-7", GAUSSIAN, rtol=1e-7)
-    yield case_row(f"25-D Keister, 2**{power - 4} points", CASES["keister25"], n=n // 256)
+    yield row
+
+
+def more(device: str) -> Iterator[Row]:
+    power = 22 if device == "cpu" else 28
+    n = 2**power
+    yield case_row(device, "8-D Gaussian, Philox", GAUSSIAN, n=n // REPLICATES, sequence="philox")
+    yield case_row(device, "8-D Gaussian, 2^12 points", GAUSSIAN, n=256)
+    yield case_row(device, "8-D Gaussian, rtol=1e-7", GAUSSIAN, rtol=1e-7)
+    yield case_row(device, f"25-D Keister, 2^{power - 4} points", CASES["keister25"], n=n // 256)
     yield row_of(
-        f"Asian option on 360 dates, 2**{power - 6} points",
+        f"Asian option on 360 dates, 2^{power - 6} points",
         device,
         options.geometric_asian_price(360),
         options.geometric_asian,
@@ -148,7 +150,7 @@ def run(device: str) -> Iterator[Row]:
     yield evidence_row(device, power - 4)
     k = np.linspace(1, 3, n >> 11)
     yield row_of(
-        f"2**{power - 11} integrals in 4-D, rtol=1e-4",
+        f"2^{power - 11} integrals in 4-D, rtol=1e-4",
         device,
         (-np.expm1(-k) / k) ** 4,
         lambda x, k: np.exp(-k * x.sum()),

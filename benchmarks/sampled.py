@@ -1,7 +1,8 @@
 """The sampled rules, with x, on each layout."""
 
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,12 +44,18 @@ def samples(dtype: str) -> np.ndarray:
     return np.random.default_rng(0).random(2**27, np.dtype(dtype))
 
 
-@functools.cache
+@functools.lru_cache(4)
 def points(n: int, dtype: str) -> np.ndarray:
     """Return uneven, rising coordinates. float32 has enough only if they span several binades."""
     if dtype == "float32" and n > 2**20:
         return (np.arange(n, dtype=np.uint32) * 2 + np.float32(1).view(np.uint32)).view(np.float32)
     return np.random.default_rng(1).uniform(0.5, 1.5, n).cumsum().astype(dtype)
+
+
+def spelled(shape: Sequence[int], axes: Sequence[int]) -> str:
+    """Return a shape, with brackets round the axes that are integrated."""
+    lengths = [f"2^{n.bit_length() - 1}" if n > 2**20 and n.bit_count() == 1 else n for n in shape]
+    return " × ".join(f"[{n}]" if d in axes else str(n) for d, n in enumerate(lengths))
 
 
 class Case:
@@ -101,11 +108,13 @@ def gpu_peers(case: Case) -> dict[str, float]:
     tensors = torch.from_numpy(y).cuda(), torch.from_numpy(x).cuda()
     rule = torch.cumulative_trapezoid if case.running else torch.trapezoid
     add("torch", lambda: rule(*tensors, dim=axis), torch.cuda.synchronize)
-    if case.running or case.single:
+    if case.running:
         return times
     torch.compiler.reset()
     compiled = torch.compile(lambda y, x: rule(y, x, dim=axis), dynamic=False)
     add("torch.compile", lambda: compiled(*tensors), torch.cuda.synchronize)
+    if case.single:
+        return times
     if jax := peer("jax"):
         arrays = jax.device_put(y), jax.device_put(x)
         jitted = jax.jit(lambda y, x: jax.numpy.trapezoid(y, x, axis=axis))
@@ -131,7 +140,7 @@ def time_ours(work: str, call: Any, inputs: list[np.ndarray], device: str) -> tu
 
 def one_axis(rule: str, y: np.ndarray, axis: int, device: str) -> Row:
     case, ours = Case(rule, y, axis), getattr(gpuint, rule)
-    work = f"{rule} {y.dtype} {y.shape}, axis {axis}"
+    work = f"`{rule}`, {y.dtype} {spelled(y.shape, [axis])}"
     row, result = time_ours(work, lambda y, x: ours(y, x=x, axis=axis), [y, case.x], device)
     row.error = case.check(result, 3e-7 if case.single else 1e-13)
     if device != "cpu":
@@ -150,7 +159,7 @@ def two_axes(y: np.ndarray, axes: tuple[int, int], device: str) -> Row:
         inner = integrate.trapezoid(y, xs[1].astype(dtype), axis=axes[1])
         return integrate.trapezoid(inner, xs[0].astype(dtype), axis=axes[0])
 
-    work = f"trapz {y.dtype} {y.shape}, axes {axes}"
+    work = f"`trapz`, {y.dtype} {spelled(y.shape, axes)}"
     row, result = time_ours(work, lambda y, *xs: gpuint.trapz(y, xs, axis=axes), [y, *xs], device)
     weights = [np.convolve(np.diff(x.astype(float)), [0.5, 0.5]) for x in xs]
     expected = np.moveaxis(y, axes, (-2, -1)) @ weights[1] @ weights[0]
@@ -160,11 +169,15 @@ def two_axes(y: np.ndarray, axes: tuple[int, int], device: str) -> Row:
     return row
 
 
-def run(device: str, rule: str) -> Iterator[Row]:
-    for dtype in ("float64", "float32"):
-        if rule == "two_axes":
-            yield from (two_axes(samples(dtype).reshape(s), axes, device) for s, axes in PAIRS)
-        else:
-            yield from (one_axis(rule, samples(dtype).reshape(s), a, device) for s, a in SHAPES)
-    if rule == "trapz":
-        yield one_axis(rule, samples("float64")[:1000], 0, device)
+def rows(device: str, are_main: bool) -> Iterator[Row]:
+    """Yield the main rows, `trapz` on every shape and each other job on one, or the rest."""
+    for rule, dtype in itertools.product(REFERENCES, ("float64", "float32")):
+        for k, (shape, axis) in enumerate(SHAPES):
+            if are_main == (k == 1 or rule == "trapz"):
+                yield one_axis(rule, samples(dtype).reshape(shape), axis, device)
+        for k, (shape, axes) in enumerate(PAIRS if rule == "trapz" else []):
+            if are_main == (k == 1):
+                yield two_axes(samples(dtype).reshape(shape), axes, device)
+
+
+run, more = functools.partial(rows, are_main=True), functools.partial(rows, are_main=False)

@@ -55,7 +55,7 @@ def permutations(device: str) -> Row:
         return p
 
     expected = indexing(arrays[0].copy(), *arrays[1:])
-    row = time_ours("mean, 2^25 through two permutations", ours, arrays, expected, device)
+    row = time_ours("`scatter.mean`, 2^25 through two permutations", ours, arrays, expected, device)
 
     def on_gpu(upload: Callable[..., Any], wait: Callable[[], Any]) -> float:
         theirs = list(map(upload, arrays))
@@ -97,7 +97,7 @@ def sums(
     columns = [np.bincount(index, column, shape[0]) for column in values.reshape(samples, -1).T]
     expected = np.stack(columns, -1).reshape(shape).astype(dtype)
     arrays = [np.zeros(shape, dtype), index, values]
-    row = time_ours(f"add, {work}", gpuint.scatter.add, arrays, expected, device)
+    row = time_ours(f"`scatter.add`, {work}", gpuint.scatter.add, arrays, expected, device)
     if device == "cpu":
         add_peer(row, "np.add.at", lambda: measure_numpy(lambda: np.add.at(*arrays))[0])
     elif peer("torch"):
@@ -110,9 +110,12 @@ def sums(
 def run(device: str) -> Iterator[Row]:
     yield permutations(device)
     yield sums("2^25 into 1000", device, N, (1000,))
-    yield sums("2^25 into 1000, float32", device, N, (1000,), dtype=np.float32)
     yield sums("2^25 into 2^20", device, N, (2**20,))
     yield sums("2^25 into 2^20, 90% into one", device, N, (2**20,), hot=0.9)
+
+
+def more(device: str) -> Iterator[Row]:
+    yield sums("2^25 into 1000, float32", device, N, (1000,), dtype=np.float32)
     yield sums("2^23 rows of 3 into 2^20", device, 2**23, (2**20, 3))
     yield sums("2^18 rows of 128 into 2^14, float32", device, 2**18, (2**14, 128), dtype=np.float32)
     yield sums("1000 into 1000", device, 1000, (1000,))

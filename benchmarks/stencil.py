@@ -4,6 +4,7 @@ Results are checked against SciPy or NumPy on the first and last rows.
 """
 
 import functools
+import itertools
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -74,7 +75,9 @@ def correlation(device: str, u: np.ndarray, is_star: bool, note: str = "") -> Ro
     weights *= ndimage.generate_binary_structure(u.ndim, 1 if is_star else u.ndim)
     theirs = functools.partial(ndimage.correlate, weights=weights)
     ours = functools.partial(stencil.correlate, weights=weights)
-    row = linear_row(f"{np.count_nonzero(weights)} points{note}", device, u, ours, theirs)
+    row = linear_row(
+        f"`correlate`, {np.count_nonzero(weights)} points{note}", device, u, ours, theirs
+    )
     if note:
         add_peer(row, "ndimage", lambda: measure_numpy(lambda: theirs(u))[0])
     elif device != "cpu" and peer("cupy"):
@@ -149,7 +152,7 @@ def heat_row(device: str, u: np.ndarray, steps: int) -> Row:
     corner, cone = ((slice(n),) * u.ndim for n in (ROWS, ROWS + steps))
     bound = 1e-5 if u.dtype == np.float32 else 1e-13
     error = checked_error(got[corner], heated(u[cone], steps)[corner], bound)
-    work = f"evolve, {steps} steps of heat, {' × '.join(map(str, u.shape))}"
+    work = f"`evolve`, {steps} steps of heat, {' × '.join(map(str, u.shape))}"
     row = Row(work + f", {u.dtype}" * (u.dtype != float), seconds, error=error)
     row.scratch, copy = scratch(call, device), copy_time(device, u)
     row.floor = copy and copy * steps
@@ -170,27 +173,34 @@ def jacobi_row(device: str, n: int, sweeps: int) -> Row:
         seconds, result = measure_ours(call, device)
     expected = np.sum(np.cos(h) ** np.arange(sweeps)) / 4
     error = checked_error(result.u[n // 2], expected * wave, 1e-11)
-    copy, work = copy_time(device, rhs), f"jacobi, {sweeps} sweeps, {n + 1} × {n + 1}"
+    copy, work = copy_time(device, rhs), f"`jacobi`, {sweeps} sweeps, {n + 1} × {n + 1}"
     return Row(work, seconds, copy and 1.5 * sweeps * copy, error=error)
 
 
+def shapes(device: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    return ((2048, 4096), (256,) * 3) if device == "cpu" else (PLANE, (512,) * 3)
+
+
 def run(device: str) -> Iterator[Row]:
-    on_cpu = device == "cpu"
-    plane, box = ((2048, 4096), (256,) * 3) if on_cpu else (PLANE, (512,) * 3)
-    for shape in PLANE, box:
-        for is_star in True, False:
+    plane, box = shapes(device)
+    for shape, is_star in itertools.product((PLANE, box), (True, False)):
+        if device == "cpu":
+            with one_thread():
+                yield correlation(device, grid(shape), is_star, ", one thread")
+        else:
             yield correlation(device, grid(shape), is_star)
-            if on_cpu:
-                with one_thread():
-                    yield correlation(device, grid(shape), is_star, " on one thread")
     yield correlation(device, grid(plane, np.float32), True)
+    yield heat_row(device, grid(plane), STEPS)
+    yield heat_row(device, grid(plane, np.float32), STEPS)
+    yield heat_row(device, grid(box), 10)
+    yield jacobi_row(device, plane[0], STEPS)
+
+
+def more(device: str) -> Iterator[Row]:
+    plane, box = shapes(device)
     yield correlation(device, grid(box, np.float32), False)
     yield correlation(device, grid((plane[0] // 2, plane[1]), complex), True)
     yield correlation(device, grid((64, 64)), True)
     yield from differences(device, plane, box)
-    yield heat_row(device, grid(plane), STEPS)
-    yield heat_row(device, grid(plane, np.float32), STEPS)
     yield heat_row(device, grid((256, 256)), 10 * STEPS)
-    yield heat_row(device, grid(box), 10)
-    yield jacobi_row(device, plane[0], STEPS)
     yield jacobi_row(device, 64, 10 * STEPS)

@@ -31,7 +31,7 @@ def evaluations_row(device: str, power: int) -> Row:
     with quietly():  # a few paths end in a collision
         plain, _ = measure_ours(lambda: gpuint.ode.solve(*problem, **orbits._ROUGH), device)
     return Row(
-        f"2**{power} orbits evaluated by a swarm", seconds / 4, plain, scratch=scratch(call, device)
+        f"2^{power} orbits evaluated by a swarm", seconds / 4, plain, scratch=scratch(call, device)
     )
 
 
@@ -65,6 +65,10 @@ def run(device: str) -> Iterator[Row]:
     yield orbit_row(
         f"the orbit at C = 3 from bounds{', device=None' * on_cpu}", bounds=BOX, **where
     )
-    yield orbit_row("the same without bounds", **where)
+
+
+def more(device: str) -> Iterator[Row]:
+    on_cpu = device == "cpu"
+    yield orbit_row("the orbit at C = 3 without bounds", device=device)
     yield bowls_row(device, 1, 64)
     yield bowls_row(device, 256 if on_cpu else 4096, 64)

@@ -78,7 +78,7 @@ def run(device: str) -> Iterator[Row]:
     yield row_of("`make_psf(127, 127, pz=2)`", *usual)
     if on_cpu:
         with one_thread():
-            row = row_of("the same on one thread", *usual)
+            row = row_of("`make_psf(127, 127, pz=2)`, one thread", *usual)
         if psfmodels := peer("psfmodels"):
             add_peer(
                 row, "psfmodels", lambda: measure(lambda: psfmodels.make_psf(127, 127, pz=2))[0]
@@ -86,17 +86,20 @@ def run(device: str) -> Iterator[Row]:
         yield row
 
     shape = (256, 512, 512)
-    row = row_of("256 × 512 × 512", device, round_intensity, 1, partial(make_psf, 256, 512))
+    row = row_of("`make_psf(256, 512)`", device, round_intensity, 1, partial(make_psf, 256, 512))
     row.floor = measure(lambda: np.full(shape, 1.0))[0] if on_cpu else floors.gpu_fill(shape, float)
     yield row
 
     call = partial(make_psf, 127, 127, zernike=WAVES)
-    row = row_of("127³ with astigmatism and coma", device, aberrated_intensity, 3, call)
+    row = row_of("`make_psf(127, 127)`, aberrated", device, aberrated_intensity, 3, call)
     if on_cpu:
         add_peer(row, "the reference", reference_seconds)
         add_peer(row, "its scalar model", scalar_reference_seconds)
     yield row
-    call = partial(make_psf, 15, 21, zernike=WAVES)
-    yield row_of("15 × 21 × 21 with the same", device, aberrated_intensity, 3, call)
+
+
+def more(device: str) -> Iterator[Row]:
+    call = partial(gpuint.psf.make_psf, 15, 21, zernike=WAVES)
+    yield row_of("`make_psf(15, 21)`, aberrated", device, aberrated_intensity, 3, call)
     call = partial(gpuint.psf.confocal_psf, 127, 127, ex_wvl=0.488, em_wvl=0.52)
     yield row_of("`confocal_psf(127, 127)`", device, confocal_intensity, 3, call)
