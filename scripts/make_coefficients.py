@@ -20,6 +20,7 @@ NDTRI_SPLIT = 0.421875
 
 GAUSS_NODES = 32
 KRONROD_GAUSS_NODES = 10
+ROW = 24  # GI_ROW
 PANEL_TERMS = 12
 FILTER_REACH = 24
 
@@ -268,13 +269,15 @@ def kronrod_tables(n: int) -> list[str]:
     weights = interpolatory_weights(nodes, lambda k: mp.mpf(1) / (k + 1))
     null = [w - gauss_weights[i // 2] if i % 2 else w for i, w in enumerate(weights)]
     to_end = interpolatory_weights(nodes, lambda k: int(k == 0))
-    low = [w * mp.legendre(14, 2 * x - 1) for x, w in zip(nodes, weights, strict=True)]
+    row = [-1, *nodes] + [2] * (ROW - 1 - len(nodes))
+    degree = 2 * n - 6
+    low = [w * mp.legendre(degree, 2 * x - 1) for x, w in zip(nodes, weights, strict=True)]
     return [
         table("gi_kronrod_nodes", "The Gauss-Kronrod rule on [0, 1].", nodes),
-        table("gi_kronrod_row", "The same among places beyond each end.", [-1, *nodes, 2, 2]),
+        table("gi_kronrod_row", "The same among places beyond each end.", row),
         table("gi_kronrod_weights", "Its weights.", weights),
         table("gi_kronrod_null", "Those, less the weights of the Gauss rule within it.", null),
-        table("gi_kronrod_low", "The weights times Legendre's P14: a lower null rule.", low),
+        table("gi_kronrod_low", f"The weights times Legendre's P{degree}: a lower null rule.", low),
         table("gi_kronrod_to_end", "The weights that extrapolate its samples to 0.", to_end),
     ]
 

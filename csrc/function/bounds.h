@@ -25,7 +25,8 @@ typedef struct {
 #define GI_GENTLE_RATIO (GI_DIMENSIONS > 1 ? 30.0 : 100.0)
 #define GI_GENTLE_PHASE (GI_DIMENSIONS > 1 ? 12.0 : 32.0)
 
-enum { GI_LAST_SAMPLE = 22 }; /* a row has a probe, 21 nodes and a probe */
+/* A row of samples has a probe, the Gauss-Kronrod rule's nodes, and a probe. */
+enum { GI_LAST_SAMPLE = 1 + sizeof gi_kronrod_nodes / sizeof(double) };
 
 typedef struct {
     const double *row; /* the first of several; may be null */
@@ -101,7 +102,6 @@ GI_INLINE double gi_samples_reach(gi_samples samples, double sign) {
         if (i == 0 || i == GI_LAST_SAMPLE) { /* it may turn before the first node, 1/6 of the way */
             double next = sign * row[i ? i - 1 : 1], after = sign * row[i ? i - 2 : 2];
             reach = y <= next && 15 * (next - y) < after - y ? y - (after - y) : y;
-
         } else if (!(y > sign * row[i - 1]) && !(y > sign * row[i + 1])) {
             reach = y - 4 * (gi_fmax(sign * row[i - 1], sign * row[i + 1]) - y);
         }
