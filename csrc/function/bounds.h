@@ -304,14 +304,6 @@ GI_INLINE gi_bound gi_bound_rint(gi_bound u) {
     return gi_bound_either(rint(u.lo), rint(u.hi));
 }
 
-GI_INLINE gi_bound gi_bound_fmod(gi_bound a, gi_bound b) {
-    gi_bound quotient = gi_bound_trunc(gi_bound_multiply(a, gi_bound_reciprocal(b)));
-    if (quotient.lo == quotient.hi)
-        return gi_bound_subtract(a, gi_bound_scale(b, quotient.lo), 0);
-    double most = gi_farthest(b, 0);
-    return gi_bound_either(a.lo < 0 ? -most : 0, a.hi > 0 ? most : 0);
-}
-
 /* Across knots, a table is its first piece plus what each later piece adds to the one before. */
 GI_OUTLINE gi_bound gi_table_bound(gi_table table, gi_bound u) {
     /* A break point meets its knot only to rounding. */

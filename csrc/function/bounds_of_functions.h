@@ -10,6 +10,13 @@
         return gi_bound_image(u, gi_fn_##name(u.lo), gi_fn_##name(u.hi), is_harsh, INFINITY);      \
     }
 
+/* Even, and rising away from 0 as an exponential does. */
+#define GI_BOWL(name)                                                                              \
+    GI_INLINE gi_bound gi_bound_##name(gi_bound u) {                                               \
+        double least = gi_fn_##name(gi_nearest(u, 0)), most = gi_fn_##name(gi_farthest(u, 0));     \
+        return gi_bound_image(u, least, most, u.hi - u.lo > GI_GENTLE_RANGE, INFINITY);            \
+    }
+
 /* Monotonic, and changing on the scale of u itself once that is beyond 1. */
 #define GI_SLOW(name)                                                                              \
     GI_INLINE gi_bound gi_bound_##name(gi_bound u) {                                               \
@@ -39,6 +46,8 @@ GI_STEEP(tanh, 0.5)
 GI_STEEP(ndtr, 0.25)
 GI_STEEP(erf, 0.25)
 GI_STEEP(erfc, 0.25)
+GI_BOWL(cosh)
+GI_BOWL(i0)
 GI_SLOW(arctan)
 GI_SLOW(arcsinh)
 GI_SINGULAR(sqrt, sqrt, 0, INFINITY)
@@ -54,16 +63,6 @@ GI_SINGULAR(ndtri, gi_fn_ndtri, 0, 1)
 
 GI_INLINE gi_bound gi_bound_cbrt(gi_bound u) {
     return gi_bound_between(u, gi_fn_cbrt(u.lo), gi_fn_cbrt(u.hi), 0, INFINITY);
-}
-
-GI_INLINE gi_bound gi_bound_cosh(gi_bound u) {
-    double least = gi_fn_cosh(gi_nearest(u, 0)), most = gi_fn_cosh(gi_farthest(u, 0));
-    return gi_bound_image(u, least, most, u.hi - u.lo > GI_GENTLE_RANGE, INFINITY);
-}
-
-GI_INLINE gi_bound gi_bound_i0(gi_bound u) {
-    double least = gi_fn_i0(gi_nearest(u, 0)), most = gi_fn_i0(gi_farthest(u, 0));
-    return gi_bound_image(u, least, most, u.hi - u.lo > GI_GENTLE_RANGE, INFINITY);
 }
 
 /* Whether a function that falls off slowly beyond 1, and bends sharply at 0, is harsh. */
@@ -191,6 +190,14 @@ GI_INLINE gi_bound gi_bound_gamma(gi_bound u) {
     if (u.lo < 0 && ceil(u.lo) < u.hi)
         return gi_bound_unknown(INFINITY);
     return gi_fn_gamma(u.lo / 2 + u.hi / 2) < 0 ? gi_bound_negative(size) : size;
+}
+
+GI_INLINE gi_bound gi_bound_fmod(gi_bound a, gi_bound b) {
+    gi_bound quotient = gi_bound_trunc(gi_bound_multiply(a, gi_bound_reciprocal(b)));
+    if (quotient.lo == quotient.hi)
+        return gi_bound_subtract(a, gi_bound_scale(b, quotient.lo), 0);
+    double most = gi_farthest(b, 0);
+    return gi_bound_either(a.lo < 0 ? -most : 0, a.hi > 0 ? most : 0);
 }
 
 GI_INLINE gi_bound gi_bound_hypot(gi_bound x, gi_bound y) {

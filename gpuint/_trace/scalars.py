@@ -2,11 +2,13 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy
 
+from gpuint import _kernels
 from gpuint._trace import blame
 from gpuint._trace.graph import Graph
 from gpuint._trace.values import Scalar, TracedComplex, TracedReal
@@ -17,13 +19,9 @@ Real = TracedReal
 MAX_UNROLLED_POWER = 16
 MAX_ORDER = 10_000
 
-# The operations that maths/functions.h provides.
-_LIBRARY = (
-    "exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh "
-    "arccosh arctanh cbrt sinc j0 j1 i0 i0e i1 i1e erf erfc erfcx ndtr ndtri gamma gammaln expit "
-    "power arctan2 hypot fmod jv spherical_jn"
-)
-LIBRARY = frozenset(_LIBRARY.split())
+# The operations that maths/functions.h defines, each on a line such as GI_UNARY(exp, gi_exp).
+_FUNCTIONS_H = _kernels.sources()["maths/functions.h"].decode()
+LIBRARY = frozenset(re.findall(r"^GI_\w+\((\w+),", _FUNCTIONS_H, re.MULTILINE))
 
 
 class Exact(float):

@@ -4,13 +4,19 @@ import numpy as np
 from scipy import special
 
 import gpuint
+from gpuint._trace.scalars import LIBRARY
 
 A, B = 0.1, 2.9
 
-WIDE = """exp exp2 expm1 sin cos tan arctan sinh cosh tanh arcsinh cbrt sinc j0 j1 i0 i0e i1 i1e erf
-erfc erfcx ndtr gamma gammaln expit absolute square reciprocal"""
 POSITIVE = "log log2 log10 log1p sqrt"
 UNIT = "arcsin arccos arctanh ndtri"
+APART = "arccosh jv spherical_jn power hypot arctan2 fmod"  # in the last of FUNCTIONS
+WIDE = [
+    *sorted(LIBRARY - {*f"{POSITIVE} {UNIT} {APART}".split()}),
+    "absolute",
+    "square",
+    "reciprocal",
+]
 
 
 def named(name, scale, shift):
@@ -19,7 +25,7 @@ def named(name, scale, shift):
 
 
 FUNCTIONS = {
-    **{name: named(name, 1.9, -2.7) for name in WIDE.split()},
+    **{name: named(name, 1.9, -2.7) for name in WIDE},
     **{name: named(name, -2, 6) for name in POSITIVE.split()},
     **{name: named(name, 1 / 3, 0) for name in UNIT.split()},
     "arccosh": named("arccosh", 1, 1),
