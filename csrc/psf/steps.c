@@ -1,7 +1,5 @@
 #include "psf/steps.h"
 
-#include <stdio.h>
-
 #include "runtime/kernel.h"
 #include "runtime/simd.h"
 
@@ -32,8 +30,7 @@ gi_status gi_psf_run(int device, const gi_psf_job *job, gi_psf_step step, int ro
     int64_t cells = (int64_t)rows * columns;
     if (device == GI_CPU)
         return gi_parallel_for(do_piece_simd(), &work, gi_ceil_div(cells, work.share));
-    gi_kernel kernel = {.file = "psf/psf_step.cu"};
-    snprintf(kernel.variant, sizeof kernel.variant, "STEP=%d", (int)step);
+    gi_kernel kernel = gi_kernel_variant("psf/psf_step.cu", "STEP=%d", (int)step);
     int64_t blocks = step < GI_MEASURE_QUADRANT ? gi_ceil_div(cells, GI_PSF_THREADS) : cells;
     if (step == GI_QUADRANT)
         blocks = gi_ceil_div(rows, GI_TILE_ROWS) * gi_ceil_div(columns, GI_TILE_COLUMNS);

@@ -210,7 +210,7 @@ static gi_status sweep(stack_plan *plan, const gi_array *out, int64_t start, int
     for (pixels->first = 0; pixels->first < planes; pixels->first += plan->room) {
         int64_t plane = start + pixels->first;
         double done = plan->done;
-        if (done > 0 && plan->call->device != GI_CPU)
+        if (done > 0)
             GI_TRY(gi_kernel_pause(plan->call->device, 1));
         pixels->profile.planes = (int)gi_min(plan->room, planes - pixels->first);
         GI_TRY(pixels->images ? make_images(plan, plane) : make_profile(plan, plane));

@@ -4,8 +4,6 @@
 
 #include <stdint.h>
 
-enum { GI_SOBOL_DIMENSIONS = 21201 };
-
 /* The bytes of joe_kuo.bin, which the build embeds. matrix.h reads them. */
 extern const uint8_t gi_sobol_records[];
 

@@ -2,15 +2,17 @@
 
 #include "qmc/qmc.h"
 #include "runtime/copy.h"
-#include "runtime/gpu.h"
 #include "runtime/memory.h"
 #include "runtime/watch.h"
 
 enum { PIECE_BYTES = 64 << 20 };
 
+static gi_status fill(int device, gi_fill_job *job) {
+    return device == GI_CPU ? gi_fill_on_cpu(job) : gi_fill_on_gpu(job, device);
+}
+
 /* For an `out` that is strided, or lives elsewhere. */
-static gi_status fill_in_pieces(gi_call *call, const gi_filler *filler, gi_fill_job job,
-                                const gi_array *out) {
+static gi_status fill_in_pieces(gi_call *call, gi_fill_job job, const gi_array *out) {
     int64_t bytes = gi_min(PIECE_BYTES, gi_memory_share(call->device, 2)), total = job.rows;
     int64_t rows = gi_min(gi_max(bytes / gi_dtype_size(out->dtype) / job.dim, 1), total);
     gi_array piece = *out;
@@ -23,7 +25,7 @@ static gi_status fill_in_pieces(gi_call *call, const gi_filler *filler, gi_fill_
         gi_array_slice(&part, 0, done, done + job.rows);
         double from = (double)done / (double)total, to = (double)(done + job.rows) / (double)total;
         gi_watch_span(from, from);
-        GI_TRY(filler->fill(call, &job));
+        GI_TRY(fill(call->device, &job));
         gi_watch_span(from, to);
         GI_TRY(gi_copy(&part, &piece));
         GI_TRY(gi_watch_poll(1));
@@ -45,11 +47,11 @@ gi_status gi_qmc_sobol(gi_call *call, gi_sequence sequence, uint64_t seed, uint6
         .first = first,
         .rows = out->shape[0],
     };
-    const gi_filler *filler = call->device == GI_CPU ? &gi_cpu_filler : &gi_gpu_filler;
     gi_watch_span(0, 0);
-    GI_TRY(filler->prepare(call, &job));
+    GI_TRY(call->device == GI_CPU ? gi_fill_prepare_cpu(call, &job)
+                                  : gi_fill_prepare_gpu(call, &job));
     gi_watch_span(0, 1);
     if (out->device != call->device || out->dtype & GI_UNALIGNED || !gi_array_is_c_contiguous(out))
-        return fill_in_pieces(call, filler, job, out);
-    return filler->fill(call, &job);
+        return fill_in_pieces(call, job, out);
+    return fill(call->device, &job);
 }

@@ -67,14 +67,13 @@ GI_INLINE float gi_fraction_float(uint64_t x) {
 
 #include "runtime/call.h"
 
-/* A processor's two steps. `prepare` settles the band and makes the table, for indices of
- * job->bits bits. `fill` then writes any `rows` from any `first`. */
-typedef struct {
-    gi_status (*prepare)(gi_call *call, gi_fill_job *job);
-    gi_status (*fill)(const gi_call *call, gi_fill_job *job);
-} gi_filler;
+/* Settles the band and makes the table, for indices of job->bits bits. */
+gi_status gi_fill_prepare_cpu(gi_call *call, gi_fill_job *job);
+gi_status gi_fill_prepare_gpu(gi_call *call, gi_fill_job *job);
 
-extern const gi_filler gi_cpu_filler, gi_gpu_filler;
+/* Then writes any `rows` from any `first`. */
+gi_status gi_fill_on_cpu(const gi_fill_job *job);
+gi_status gi_fill_on_gpu(gi_fill_job *job, int device);
 
 #endif
 #endif

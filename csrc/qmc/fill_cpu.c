@@ -20,9 +20,10 @@ static uint64_t *table_row(const gi_fill_job *job, int t) {
     return job->table + t * band_size(job);
 }
 
-static void prepare_dimension(const gi_fill_job *job, int d) {
+static void prepare_dimension(const void *argument, int64_t dimension) {
+    const gi_fill_job *job = argument;
     uint64_t columns[64], point = 0;
-    int r = job->band_bits, changes = job->bits - r;
+    int d = (int)dimension, r = job->band_bits, changes = job->bits - r;
     gi_sobol_columns(d, job->bits, columns);
     if (job->scrambled)
         point = gi_middle_of_cell(gi_sobol_scramble(job->seed, 0, d, job->bits, columns));
@@ -37,20 +38,13 @@ static void prepare_dimension(const gi_fill_job *job, int d) {
     }
 }
 
-static void prepare_piece(const void *argument, int64_t piece) {
-    const gi_fill_job *job = argument;
-    for (int64_t d = piece * PIECE_DIMENSIONS; d < gi_min((piece + 1) * PIECE_DIMENSIONS, job->dim);
-         d++)
-        prepare_dimension(job, (int)d);
-}
-
-static gi_status prepare(gi_call *call, gi_fill_job *job) {
+gi_status gi_fill_prepare_cpu(gi_call *call, gi_fill_job *job) {
     job->band_bits = (int)gi_min(gi_ceil_log2(gi_ceil_div(LEAST_BAND, job->dim)), job->bits);
     void *table;
     int64_t words = (job->bits - job->band_bits + 1) * band_size(job);
     GI_TRY(gi_call_scratch(call, GI_CPU, words * (int64_t)sizeof *job->table, &table));
     job->table = table;
-    return gi_parallel_for(prepare_piece, job, gi_ceil_div(job->dim, PIECE_DIMENSIONS));
+    return gi_parallel_each(prepare_dimension, job, job->dim, PIECE_DIMENSIONS);
 }
 
 /* The rows of the first band that come before the first point. */
@@ -101,11 +95,8 @@ GI_INLINE void fill_piece(const void *argument, int64_t piece) {
 }
 GI_SIMD_TASK(fill_piece)
 
-static gi_status fill(const gi_call *call, gi_fill_job *job) {
-    (void)call;
+gi_status gi_fill_on_cpu(const gi_fill_job *job) {
     int64_t pieces =
         gi_ceil_div(count_bands(job), PIECE_BANDS) * gi_ceil_div(band_size(job), STRIP);
     return gi_parallel_for(fill_piece_simd(), job, pieces);
 }
-
-const gi_filler gi_cpu_filler = {prepare, fill};

@@ -1,18 +1,19 @@
 /* The columns are unpacked and scrambled on the card: for a thousand dimensions, the host would
  * take as long over them as the card takes to write a gigabyte. Nothing here waits. */
+#include "maths/warp.h"
 #include "qmc/directions.h"
 #include "qmc/fill.h"
 #include "qmc/matrix.h"
 #include "runtime/gpu.h"
 #include "runtime/kernel.h"
 
-enum { LEAST_BAND = 4096, LINE_BYTES = 128, STORE_BYTES = 16, WARP = 32 };
+enum { LEAST_BAND = 4096, LINE_BYTES = 128, STORE_BYTES = 16 };
 
 static int item_bytes(const gi_fill_job *job) {
     return job->single ? 4 : 8;
 }
 
-static gi_status prepare(gi_call *call, gi_fill_job *job) {
+gi_status gi_fill_prepare_gpu(gi_call *call, gi_fill_job *job) {
     static const gi_kernel kernel = {.file = "qmc/make_columns.cu"};
     /* At least two rows, and a whole number of cache lines. */
     job->band_bits = 1;
@@ -35,17 +36,14 @@ static gi_status prepare(gi_call *call, gi_fill_job *job) {
     return gi_kernel_launch(call->device, &kernel, job->dim, GI_COLUMN_THREADS, job);
 }
 
-static gi_status fill(const gi_call *call, gi_fill_job *job) {
-    static const gi_kernel kernels[] = {{"qmc/fill_points.cu", "REAL=double", 0},
-                                        {"qmc/fill_points.cu", "REAL=float", 0}};
+gi_status gi_fill_on_gpu(gi_fill_job *job, int device) {
+    gi_kernel kernel =
+        gi_kernel_variant("qmc/fill_points.cu", "REAL=%s", job->single ? "float" : "double");
     int64_t tile = (int64_t)1 << (job->band_bits + GI_FILL_STEP_BITS), item = item_bytes(job);
     int64_t before = (int64_t)(job->first % tile);
     job->lead = (int)(((uintptr_t)job->out - before * job->dim * item) % LINE_BYTES / item);
     int64_t bytes = (job->lead + (job->dim << job->band_bits)) * item;
-    job->slots = WARP * (int)gi_ceil_div(bytes, (int64_t)WARP * STORE_BYTES);
+    job->slots = GI_WARP * (int)gi_ceil_div(bytes, (int64_t)GI_WARP * STORE_BYTES);
     int64_t threads = gi_ceil_div(before + job->rows, tile) * job->slots;
-    return gi_kernel_launch(call->device, &kernels[job->single],
-                            gi_ceil_div(threads, GI_FILL_THREADS), GI_FILL_THREADS, job);
+    return gi_kernel_cover(device, &kernel, threads, GI_FILL_THREADS, job);
 }
-
-const gi_filler gi_gpu_filler = {prepare, fill};

@@ -1,7 +1,6 @@
 /* The rounds and legs of qmc/job.h. */
 #include "qmc/integrate.h"
 
-#include "qmc/directions.h"
 #include "runtime/copy.h"
 #include "runtime/gpu.h"
 #include "runtime/kernel.h"
@@ -13,7 +12,6 @@ enum {
     PARTS_BYTES = 4 << 20,
     WORK_BYTES = 40 << 20, /* with the tables, if those leave it a quarter */
     PIECE_ITEMS = 1 << 18, /* outputs, whose results may need scratch */
-    TABLES_IN_TASK = 128,
 };
 
 static bool on_cpu(const gi_batch *batch) {
@@ -35,52 +33,6 @@ static double point_seconds(const gi_batch *batch, const gi_cube_job *job) {
     return batch->seconds + 1e-9 * (1 + (job->goal.is_sobol ? 0 : job->dimensions));
 }
 
-/* Each table is one dimension of one replicate. Step c flips the c + 1 lowest bits of the step's
- * number, and so two bits of the index's Gray code. */
-static void fill_tables(const void *argument, int64_t task) {
-    const gi_cube_job *job = argument;
-    int64_t dimensions = job->dimensions, tables = dimensions * job->goal.replicates;
-    int bits = GI_STEP_BITS + job->step_rows;
-    for (int64_t t = task * TABLES_IN_TASK; t < gi_min((task + 1) * TABLES_IN_TASK, tables); t++) {
-        int replicate = (int)(t / dimensions), j = (int)(t % dimensions);
-        uint64_t columns[64], *starts = (uint64_t *)job->starts + t * GI_STEP;
-        uint64_t *steps = (uint64_t *)job->steps + replicate * dimensions * job->step_rows + j;
-        gi_sobol_columns(j, bits, columns);
-        uint64_t shift = gi_sobol_scramble(job->goal.seed, replicate, j, bits, columns);
-        starts[0] = gi_double_bits(1) | shift >> 12;
-        for (int i = 1; i < GI_STEP; i++)
-            starts[i] = starts[i - 1] ^ columns[gi_trailing_zeros(i)] >> 12;
-        for (int c = 0; c < job->step_rows; c++)
-            steps[c * dimensions] = (columns[GI_STEP_BITS - 1] ^ columns[GI_STEP_BITS + c]) >> 12;
-    }
-}
-
-static int64_t table_bytes(const gi_cube_job *job) {
-    int64_t tables = job->goal.is_sobol ? (int64_t)job->dimensions * job->goal.replicates : 0;
-    return tables * (GI_STEP + job->step_rows) * (int64_t)sizeof(uint64_t);
-}
-
-static gi_status make_tables(gi_call *call, gi_cube_job *job) {
-    job->step_rows = gi_ceil_log2(gi_ceil_div(job->goal.most, GI_STEP)) + 1;
-    int64_t tables = (int64_t)job->dimensions * job->goal.replicates, bytes = table_bytes(job);
-    void *there, *here;
-    GI_TRY(gi_call_scratch(call, call->device, bytes, &there));
-    int mark = call->borrowed;
-    here = there;
-    if (call->device != GI_CPU)
-        GI_TRY(gi_call_scratch(call, GI_CPU, bytes, &here));
-    job->starts = here;
-    job->steps = job->starts + tables * GI_STEP;
-    gi_watch_span(0, 0);
-    GI_TRY(gi_parallel_for(fill_tables, job, gi_ceil_div(tables, TABLES_IN_TASK)));
-    if (here != there)
-        GI_TRY(gi_copy_bytes(call->device, there, GI_CPU, here, bytes));
-    gi_call_release(call, mark);
-    job->starts = there;
-    job->steps = job->starts + tables * GI_STEP;
-    return GI_OK;
-}
-
 /* Runs a program's kernel with as many teams as its `tasks`, their time and their memory allow. A
  * GPU's team has `threads`. */
 static gi_status launch(gi_batch *batch, gi_cube_job *job, const char *file, int64_t tasks,
@@ -91,7 +43,8 @@ static gi_status launch(gi_batch *batch, gi_cube_job *job, const char *file, int
     if (on_cpu(batch))
         tasks = gi_min(tasks, (int64_t)fmin(ceil(seconds / 2e-5), 64.0 * gi_threads_count()));
     job->team_words = words;
-    int64_t bytes = affordable(batch, gi_max(WORK_BYTES - table_bytes(job), WORK_BYTES / 4));
+    int64_t bytes =
+        affordable(batch, gi_max(WORK_BYTES - gi_cube_table_bytes(job), WORK_BYTES / 4));
     job->teams = gi_max(gi_min(tasks, bytes / gi_max(8 * words, 1)), 1);
     GI_TRY(gi_call_scratch(call, call->device, 8 * gi_max(words * job->teams, 1),
                            (void **)&job->work));
@@ -101,8 +54,7 @@ static gi_status launch(gi_batch *batch, gi_cube_job *job, const char *file, int
         GI_TRY(gi_parallel_for(task, job, job->teams));
         GI_TRY(gi_watch_poll_again()); /* a task may have given up */
     } else {
-        int64_t blocks = gi_ceil_div(job->teams * threads, GI_CUBE_THREADS);
-        GI_TRY(gi_kernel_launch(call->device, &kernel, blocks, GI_CUBE_THREADS, job));
+        GI_TRY(gi_kernel_cover(call->device, &kernel, job->teams * threads, GI_CUBE_THREADS, job));
     }
     gi_call_release(call, mark);
     return GI_OK;
@@ -265,6 +217,6 @@ gi_status gi_qmc_integrate(gi_batch *batch, gi_function_job *function) {
     job->run = (int64_t)1 << gi_floor_log2((int64_t)fmin(fmax(6e-5 / seconds, GI_STEP), 4096));
     job->looks = (int)fmin(512, 1e-4 / seconds / job->outputs);
     if (job->goal.is_sobol)
-        GI_TRY(make_tables(batch->call, job));
+        GI_TRY(gi_cube_make_tables(batch->call, job));
     return gi_batch_run(batch, function, gi_ceil_div(PIECE_ITEMS, job->outputs), integrate_piece);
 }

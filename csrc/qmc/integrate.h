@@ -23,6 +23,10 @@ typedef struct {
 /* `function` is the first field of a gi_cube_call. */
 gi_status gi_qmc_integrate(gi_batch *batch, gi_function_job *function);
 
+/* Gives a job its `starts`, `steps` and `step_rows`, in scratch of so many bytes. */
+gi_status gi_cube_make_tables(gi_call *call, gi_cube_job *job);
+int64_t gi_cube_table_bytes(const gi_cube_job *job);
+
 /* The t that Student's distribution stays within, either way, with some confidence. */
 double gi_student_quantile(int degrees, double confidence);
 

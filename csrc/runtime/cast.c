@@ -1,7 +1,6 @@
 #include "runtime/cast.h"
 
 #include "runtime/call.h"
-#include "runtime/gpu.h"
 #include "runtime/kernel.h"
 
 #define REAL double
@@ -34,8 +33,7 @@ static gi_status cast_reals(const gi_array *to, const gi_array *from) {
     if (to->device == GI_CPU)
         return gi_parallel_for(cast_piece, &job, gi_ceil_div(job.layout.size, PIECE));
     static const gi_kernel kernel = {.file = "runtime/cast_elements.cu"};
-    int64_t blocks = gi_min(gi_ceil_div(job.layout.size, GI_COPY_THREADS),
-                            64 * (int64_t)gi_gpu_describe(to->device)->multiprocessors);
+    int64_t blocks = gi_kernel_blocks(to->device, job.layout.size, GI_COPY_THREADS, GI_COPY_BLOCKS);
     return gi_kernel_launch(to->device, &kernel, blocks, GI_COPY_THREADS, &job);
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/copy.h"
 
-#include <stdio.h>
-
 #include "runtime/gpu.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
@@ -105,10 +103,9 @@ static gi_status copy_on_gpu(gi_array to, gi_array from) {
         gi_layout_is_packed(&job.layout, GI_FROM, job.itemsize))
         return GI_CUDA_ON(to.device, cuMemcpyDtoDAsync_v2, to.data, from.data,
                           job.layout.size * job.itemsize, GI_STREAM);
-    gi_kernel kernel = {.file = "runtime/copy_strided.cu"};
-    snprintf(kernel.variant, sizeof kernel.variant, "WORD=uint%d_t", 8 * (int)job.itemsize);
-    int64_t blocks = gi_min(gi_ceil_div(job.layout.size, GI_COPY_THREADS),
-                            64 * (int64_t)gi_gpu_describe(to.device)->multiprocessors);
+    gi_kernel kernel =
+        gi_kernel_variant("runtime/copy_strided.cu", "WORD=uint%d_t", 8 * (int)job.itemsize);
+    int64_t blocks = gi_kernel_blocks(to.device, job.layout.size, GI_COPY_THREADS, GI_COPY_BLOCKS);
     return gi_kernel_launch(to.device, &kernel, blocks, GI_COPY_THREADS, &job);
 }
 

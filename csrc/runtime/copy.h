@@ -5,7 +5,8 @@
 
 #include "runtime/layout.h"
 
-enum { GI_TO, GI_FROM, GI_COPY_THREADS = 256 };
+enum { GI_TO, GI_FROM };
+enum { GI_COPY_THREADS = 256, GI_COPY_BLOCKS = 64 /* for each multiprocessor */ };
 
 typedef struct {
     char *to;

@@ -1,10 +1,11 @@
 #include "runtime/kernel.h"
 
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "maths/prelude.h"
+#include "runtime/array.h"
 #include "runtime/gpu.h"
 #include "runtime/simd.h"
 #include "runtime/watch.h"
@@ -31,6 +32,15 @@ static gi_compiler compile;
 
 void gi_kernel_set_compiler(gi_compiler compiler) {
     compile = compiler;
+}
+
+gi_kernel gi_kernel_variant(const char *file, const char *format, ...) {
+    gi_kernel kernel = {.file = file};
+    va_list values;
+    va_start(values, format);
+    vsnprintf(kernel.variant, sizeof kernel.variant, format, values);
+    va_end(values);
+    return kernel;
 }
 
 static gi_status load_on_gpu(int device, const gi_kernel *kernel, CUfunction *function) {
@@ -98,7 +108,19 @@ gi_status gi_kernel_launch(int device, const gi_kernel *kernel, int64_t blocks, 
                       1, threads, 1, 1, 0, GI_STREAM, arguments, NULL);
 }
 
+gi_status gi_kernel_cover(int device, const gi_kernel *kernel, int64_t count, int threads,
+                          const void *argument) {
+    return gi_kernel_launch(device, kernel, gi_ceil_div(count, threads), threads, argument);
+}
+
+int64_t gi_kernel_blocks(int device, int64_t count, int threads, int most_each) {
+    int64_t multiprocessors = gi_gpu_describe(device)->multiprocessors;
+    return gi_min(gi_ceil_div(count, threads), most_each * multiprocessors);
+}
+
 gi_status gi_kernel_pause(int device, double done) {
+    if (device == GI_CPU)
+        return GI_OK;
     GI_TRY(gi_gpu_synchronize(device));
     return gi_watch_poll(done);
 }

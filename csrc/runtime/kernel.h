@@ -28,6 +28,10 @@ typedef struct {
 
 void gi_kernel_set_compiler(gi_compiler compiler);
 
+/* The variant that a format spells, as in gi_kernel_variant("psf/psf_step.cu", "STEP=%d", step). */
+__attribute__((format(printf, 2, 3))) gi_kernel gi_kernel_variant(const char *file,
+                                                                  const char *format, ...);
+
 /* The kernel's task for gi_parallel_for, built for the instruction set in use. */
 gi_status gi_kernel_task(const gi_kernel *kernel, gi_task *task);
 
@@ -36,8 +40,17 @@ gi_status gi_kernel_task(const gi_kernel *kernel, gi_task *task);
 gi_status gi_kernel_launch(int device, const gi_kernel *kernel, int64_t blocks, int threads,
                            const void *argument);
 
+/* The same with `count` threads in all, rounded up to whole blocks. */
+gi_status gi_kernel_cover(int device, const gi_kernel *kernel, int64_t count, int threads,
+                          const void *argument);
+
+/* For a kernel that loops over the grid: the blocks that cover `count` threads, but no more than
+ * `most_each` for each multiprocessor. */
+int64_t gi_kernel_blocks(int device, int64_t count, int threads, int most_each);
+
 /* Call between the launches of a long job, with the fraction done. It waits for the GPU, so that
- * Ctrl-C finds nothing queued, and polls the watch. */
+ * Ctrl-C finds nothing queued, and polls the watch. On the CPU, whose loops poll, it does nothing.
+ */
 gi_status gi_kernel_pause(int device, double done);
 
 #endif

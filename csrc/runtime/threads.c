@@ -148,6 +148,24 @@ gi_status gi_parallel_for(gi_task task, const void *job, int64_t count) {
     return withdraw(take_pieces(&work, count));
 }
 
+typedef struct {
+    gi_task task;
+    const void *job;
+    int64_t count, share;
+} item_loop;
+
+static void do_share(const void *argument, int64_t piece) {
+    const item_loop *items = argument;
+    int64_t end = gi_min((piece + 1) * items->share, items->count);
+    for (int64_t item = piece * items->share; item < end; item++)
+        items->task(items->job, item);
+}
+
+gi_status gi_parallel_each(gi_task task, const void *job, int64_t count, int64_t share) {
+    return gi_parallel_for(do_share, &(item_loop){task, job, count, share},
+                           gi_ceil_div(count, share));
+}
+
 int gi_threads_count(void) {
     int count = chosen_count;
     if (count > 0)

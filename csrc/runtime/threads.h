@@ -16,6 +16,9 @@ typedef void (*gi_task)(const void *job, int64_t piece);
  * only when the caller's watch stops it. Results repeat if pieces do not depend on the threads. */
 gi_status gi_parallel_for(gi_task task, const void *job, int64_t count);
 
+/* The same for a task that does a single item. A piece is `share` of the `count` items. */
+gi_status gi_parallel_each(gi_task task, const void *job, int64_t count, int64_t share);
+
 /* The count that was set, or else the processors that this thread may run on. */
 int gi_threads_count(void);
 void gi_threads_set(int count);

@@ -38,25 +38,18 @@ static gi_status allocate(gi_call *call, gi_swarm_job *job) {
     return GI_OK;
 }
 
-static int64_t teams_in_task(const gi_swarm_job *job) {
-    return PARTICLES_IN_TASK / gi_min(job->function.components, GI_FLOCK);
-}
-
-static void judge_task(const void *argument, int64_t task) {
-    const gi_swarm_job *job = argument;
-    int64_t end = gi_min((task + 1) * teams_in_task(job), gi_swarm_teams(job));
-    for (int64_t team = task * teams_in_task(job); team < end; team++)
-        gi_swarm_judge(job, team, 0);
+static void judge_team(const void *job, int64_t team) {
+    gi_swarm_judge(job, team, 0);
 }
 
 static gi_status judge(int device, gi_swarm_job *job, bool is_final) {
     static const gi_kernel kernel = {.file = "swarm/judge.cu"};
     job->is_final = is_final;
     int64_t teams = gi_swarm_teams(job);
+    int64_t particles = gi_min(job->function.components, GI_FLOCK); /* of a team */
     if (device == GI_CPU)
-        return gi_parallel_for(judge_task, job, gi_ceil_div(teams, teams_in_task(job)));
-    return gi_kernel_launch(device, &kernel, gi_ceil_div(teams * GI_WARP, GI_JUDGE_THREADS),
-                            GI_JUDGE_THREADS, job);
+        return gi_parallel_each(judge_team, job, teams, PARTICLES_IN_TASK / particles);
+    return gi_kernel_cover(device, &kernel, teams * GI_WARP, GI_JUDGE_THREADS, job);
 }
 
 static double evaluation_seconds(const gi_batch *batch, const gi_swarm_job *job) {
