@@ -1,6 +1,7 @@
 /* Judges each item by its replicates, and either delivers it or lists it for another round. */
 #define GI_ENCLOSES
 #include "function.h"
+#include "maths/warp.h"
 #include "qmc/guard.h"
 
 typedef struct {
@@ -153,7 +154,7 @@ GI_INLINE void conclude_items(const gi_cube_job *job, int64_t team) {
 
 extern "C" __global__ void __launch_bounds__(GI_CUBE_THREADS)
     conclude(GI_ARGUMENT gi_cube_job job) {
-    int64_t thread = (int64_t)blockIdx.x * GI_CUBE_THREADS + threadIdx.x;
+    int64_t thread = gi_grid_rank(GI_CUBE_THREADS);
     if (thread < job.teams)
         conclude_items(&job, thread);
 }

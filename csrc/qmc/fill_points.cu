@@ -3,6 +3,7 @@
  *
  * variant REAL: float double
  */
+#include "maths/warp.h"
 #include "qmc/fill.h"
 
 enum { LANES = 16 / sizeof(REAL), STEPS = 1 << GI_FILL_STEP_BITS };
@@ -57,7 +58,7 @@ GI_INLINE void write_whole(REAL *to, store values) {
 /* Each block writes 128 kB, so no array needs more blocks than a grid holds. */
 extern "C" __global__ void __launch_bounds__(GI_FILL_THREADS)
     fill_points(GI_ARGUMENT gi_fill_job job) {
-    int64_t thread = (int64_t)blockIdx.x * GI_FILL_THREADS + threadIdx.x;
+    int64_t thread = gi_grid_rank(GI_FILL_THREADS);
     int band = job.dim << job.band_bits, place = (int)(thread % job.slots) * LANES - job.lead;
     int64_t tile = (int64_t)STEPS << job.band_bits;
     int64_t row = thread / job.slots * tile - (int64_t)(job.first & (tile - 1));

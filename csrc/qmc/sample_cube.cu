@@ -152,7 +152,7 @@ GI_INLINE void sum_shares(const gi_cube_job *job, int64_t team) {
 
 extern "C" __global__ void __launch_bounds__(GI_CUBE_THREADS)
     sample_cube(GI_ARGUMENT gi_cube_job job) {
-    int64_t team = ((int64_t)blockIdx.x * GI_CUBE_THREADS + threadIdx.x) / GI_STEP;
+    int64_t team = gi_grid_rank(GI_CUBE_THREADS) / GI_STEP;
     if (team < job.teams)
         sum_shares(&job, team);
 }

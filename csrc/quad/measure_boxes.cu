@@ -47,16 +47,16 @@ GI_INLINE int rank_in_box(const gi_quad_job *job) {
 
 GI_INLINE void pool_sums(sums *total) {
     for (int p = 0; p < PARTS; p++) {
-        total->value[p] = __shfl_sync(GI_ALL_LANES, gi_warp_sum(total->value[p]), 0);
-        total->gap[p] = __shfl_sync(GI_ALL_LANES, gi_warp_sum(total->gap[p]), 0);
+        total->value[p] = gi_warp_sum(total->value[p]);
+        total->gap[p] = gi_warp_sum(total->gap[p]);
         GI_NO_UNROLL
         for (int i = 0; i < ON_AXES; i++)
             total->on_axes[p][i] = __shfl_sync(
                 GI_ALL_LANES, i % GI_WARP == (int)threadIdx.x % GI_WARP ? total->on_axes[p][i] : 0,
                 i % GI_WARP);
     }
-    total->mass = __shfl_sync(GI_ALL_LANES, gi_warp_sum(total->mass), 0);
-    total->status = (int)-__shfl_sync(GI_ALL_LANES, gi_warp_min(-total->status), 0);
+    total->mass = gi_warp_sum(total->mass);
+    total->status = (int)gi_warp_max(total->status);
 }
 
 #else

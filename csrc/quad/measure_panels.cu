@@ -54,12 +54,12 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
         int status = lane < GI_SAMPLES
                          ? gi_sample_panel_top(&job.function, &closure, &panel, lane, rows)
                          : GI_FINE;
-        status = (int)-gi_warp_min(-status);
-        __syncwarp();
+        status = (int)gi_warp_max(status);
+        gi_warp_meet();
         if (lane == 0)
             job.measure[region] =
                 gi_judge_top(&job.function, &closure, &panel, slot->span, rows, status);
-        __syncwarp();
+        gi_warp_meet();
     }
 }
 
