@@ -4,6 +4,7 @@
 
 #include "function/job.h"
 #include "runtime/call.h"
+#include "runtime/watch.h"
 
 enum { GI_VALUE, GI_ERROR, GI_EXTRA, GI_STATUS = GI_EXTRA + GI_EXTRAS, GI_NFEV, GI_RESULTS };
 
@@ -41,6 +42,11 @@ gi_status gi_batch_reserve(gi_batch *batch, gi_function_job *job);
 
 /* Launches a kernel that includes function/items.h on all the piece's items. */
 gi_status gi_batch_map(gi_batch *batch, const char *file, gi_function_job *job, double seconds);
+
+/* Keeps the call's progress at the fraction `done` of this piece. */
+static inline void gi_batch_hold(const gi_batch *batch, double done) {
+    gi_watch_hold(done < 1 ? batch->from + done * (batch->to - batch->from) : batch->to);
+}
 
 /* Waits for the work so far, the fraction `done` of this piece, and reads the counters. */
 gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done);

@@ -56,7 +56,7 @@ gi_status gi_pupil_integrals(gi_call *call, gi_integrals_job job, int64_t planes
         pass.integrals.field = job.field ? job.field + plane * points : NULL;
         for (int64_t first = 0; first < points; first += columns) {
             double done = ((double)plane + count * (double)first / (double)points) / (double)planes;
-            gi_watch_span(from + done * (to - from), from + done * (to - from));
+            gi_watch_hold(from + done * (to - from));
             if (++passes % 16 == 0)
                 GI_TRY(gi_kernel_pause(call->device, 0));
             pass.integrals.first = first;

@@ -134,8 +134,7 @@ static gi_status run_batch(light *plan, int64_t first, int64_t count, double *im
                                  .side = plan->side,
                                  .rank = plan->rank};
             tile.out = images + (source * side + row) * side;
-            double done = (double)((first + source) * side + row) / (double)all_lines;
-            gi_watch_span(done, done);
+            gi_watch_hold((double)((first + source) * side + row) / (double)all_lines);
             GI_TRY(gi_watch_poll(0));
             GI_TRY(run_tile(plan, &tile, source, row));
         }
@@ -210,8 +209,7 @@ gi_status gi_light_field(gi_call *call, const gi_optics *optics, const gi_blas *
     int64_t batch = even_share(count, BATCH_BYTES / (widest * widest * COMPLEX));
     GI_TRY(make_room(&plan, batch));
 
-    bool in_place =
-        out->device == call->device && out->dtype == GI_FLOAT64 && gi_array_is_c_contiguous(out);
+    bool in_place = gi_array_is_packed_on(out, call->device);
     gi_array waiting = {.dtype = GI_FLOAT64, .ndim = 3, .shape = {batch, side, side}};
     if (!in_place)
         GI_TRY(gi_call_scratch_array(call, &waiting, NULL));

@@ -20,68 +20,11 @@ typedef struct {
     double done, plane_share; /* of the call's progress */
 } stack_plan;
 
-/* Arrays that go to a GPU in one copy. Until it has memory, it only counts their bytes. */
-typedef struct {
-    char *here, *there;
-    int64_t bytes;
-} parcel;
-
-/* Returns where the array will be. */
-static const void *pack(parcel *p, const void *array, int64_t count, size_t size) {
-    int64_t at = p->bytes;
-    p->bytes += count * (int64_t)size;
-    if (!p->here || count == 0)
-        return array;
-    memcpy(p->here + at, array, count * size);
-    return p->there + at;
-}
-
-/* Of the whole grid, or 0 if there is none. */
-static int64_t rows_of(const gi_resampling *r) {
-    return r->grid.y ? 2 * r->grid.count / r->grid.columns : 0;
-}
-
-/* Its arrays are whole multiples of 16 bytes, so harmonics stay aligned. */
-static void pack_aperture(parcel *p, gi_aperture *a) {
-    a->harmonics =
-        pack(p, a->harmonics, 2L * a->rings * a->orders * a->channels, sizeof(gi_complex));
-    a->ring = pack(p, a->ring, a->rings, sizeof(gi_ring));
-}
-
-static void pack_resampling(parcel *p, gi_resampling *r) {
-    r->across = pack(p, r->across, 2 * r->grid.columns * r->terms * r->columns, sizeof(double));
-    r->down = pack(p, r->down, rows_of(r) * r->terms * r->rows, sizeof(double));
-    r->grid.x = pack(p, r->grid.x, r->grid.columns, sizeof(double));
-    r->grid.y = pack(p, r->grid.y, rows_of(r) / 2, sizeof(double));
-}
-
-static void pack_stack(parcel *p, gi_stack *stack) {
-    pack_aperture(p, &stack->aperture);
-    pack_aperture(p, &stack->emission);
-    pack_resampling(p, &stack->to_pixels);
-    pack_resampling(p, &stack->over_pinhole);
-    stack->plane = pack(p, stack->plane, stack->planes, sizeof(gi_plane));
-}
-
-/* Points a stack at copies of its arrays on the call's GPU. */
-static gi_status bring_stack(gi_call *call, gi_stack *stack) {
-    parcel sized = {0}, filled = {0};
-    pack_stack(&sized, stack);
-    GI_TRY(gi_call_scratch(call, call->device, sized.bytes, (void **)&filled.there));
-    int mark = call->borrowed;
-    GI_TRY(gi_call_scratch(call, GI_CPU, sized.bytes, (void **)&filled.here));
-    pack_stack(&filled, stack);
-    GI_TRY(gi_copy_bytes(call->device, filled.there, GI_CPU, filled.here, filled.bytes));
-    gi_call_release(call, mark);
-    return GI_OK;
-}
-
 gi_status gi_psf_fields(gi_call *call, gi_stack *stack, double axial, gi_array *out) {
     if (gi_array_size(out) == 0)
         return GI_OK;
     GI_TRY(gi_call_output(call, out, GI_C_ORDER));
-    if (call->device != GI_CPU)
-        GI_TRY(bring_stack(call, stack));
+    GI_TRY(gi_stack_bring(call, stack));
     gi_integrals_job job = {.aperture = stack->aperture,
                             .points = stack->to_pixels.grid,
                             .plane = stack->plane,
@@ -141,7 +84,7 @@ static gi_status make_profile(stack_plan *plan, int64_t plane) {
 
 /* In place. */
 static gi_status resample(const stack_plan *plan, const gi_resampling *r, double *images) {
-    int planes = plan->job.pixels.profile.planes, rows = (int)rows_of(r);
+    int planes = plan->job.pixels.profile.planes, rows = (int)gi_resampling_rows(r);
     gi_real_product across = {images,
                               r->across,
                               plan->rough,
@@ -254,8 +197,8 @@ static gi_status lay_out_slab(stack_plan *plan, const gi_array *out) {
         {&pixels->emission.samples, gi_max(pixels->emission.panels + GI_FILTER_REACH, blurred)},
         {&pixels->images, is_round ? 0 : gi_max(area(pixels), 4 * own->grid.count)},
         {&pixels->measure, pixels->measures},
-        {&plan->rough,
-         gi_max(rows_of(own) * own->columns, rows_of(back) * back->terms * back->columns)},
+        {&plan->rough, gi_max(gi_resampling_rows(own) * own->columns,
+                              gi_resampling_rows(back) * back->terms * back->columns)},
         {&pixels->totals, 1},
         {&pixels->scales, 1},
     };
@@ -283,10 +226,9 @@ static gi_status lay_out_slab(stack_plan *plan, const gi_array *out) {
 gi_status gi_psf_stack(gi_call *call, gi_stack *stack, gi_array *out) {
     if (gi_array_size(out) == 0)
         return GI_OK;
-    if (!gi_array_is_c_contiguous(out) || out->dtype & GI_UNALIGNED)
+    if (!gi_array_is_packed_on(out, out->device))
         GI_TRY(gi_call_stand_in(call, out, out->device, GI_C_ORDER));
-    if (call->device != GI_CPU)
-        GI_TRY(bring_stack(call, stack));
+    GI_TRY(gi_stack_bring(call, stack));
     stack_plan plan = {.call = call, .stack = stack, .job.pixels = stack->pixels};
     plan.job.pixels.is_single = out->dtype == GI_FLOAT32;
     GI_TRY(lay_out_slab(&plan, out));

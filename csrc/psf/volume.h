@@ -13,6 +13,11 @@ typedef struct {
     int columns, rows, terms;
 } gi_resampling;
 
+/* Of the whole grid, or 0 if there is none. */
+GI_INLINE int64_t gi_resampling_rows(const gi_resampling *r) {
+    return r->grid.y ? 2 * r->grid.count / r->grid.columns : 0;
+}
+
 typedef struct {
     gi_aperture aperture;
     const gi_plane *plane;
@@ -30,6 +35,9 @@ typedef struct {
 
     bool gives_totals; /* whether `out` takes each volume's total, and not its pixels */
 } gi_stack;
+
+/* Points a stack at copies of its arrays on the call's device, unless that is the CPU. */
+gi_status gi_stack_bring(gi_call *call, gi_stack *stack);
 
 /* `out` is real, and holds the planes in C order. */
 gi_status gi_psf_stack(gi_call *call, gi_stack *stack, gi_array *out);

@@ -24,7 +24,7 @@ static gi_status fill_in_pieces(gi_call *call, gi_fill_job job, const gi_array *
         job.rows = piece.shape[0] = gi_min(rows, total - done);
         gi_array_slice(&part, 0, done, done + job.rows);
         double from = (double)done / (double)total, to = (double)(done + job.rows) / (double)total;
-        gi_watch_span(from, from);
+        gi_watch_hold(from);
         GI_TRY(fill(call->device, &job));
         gi_watch_span(from, to);
         GI_TRY(gi_copy(&part, &piece));
@@ -47,11 +47,11 @@ gi_status gi_qmc_sobol(gi_call *call, gi_sequence sequence, uint64_t seed, uint6
         .first = first,
         .rows = out->shape[0],
     };
-    gi_watch_span(0, 0);
+    gi_watch_hold(0);
     GI_TRY(call->device == GI_CPU ? gi_fill_prepare_cpu(call, &job)
                                   : gi_fill_prepare_gpu(call, &job));
     gi_watch_span(0, 1);
-    if (out->device != call->device || out->dtype & GI_UNALIGNED || !gi_array_is_c_contiguous(out))
+    if (!gi_array_is_packed_on(out, call->device))
         return fill_in_pieces(call, job, out);
     return fill(call->device, &job);
 }

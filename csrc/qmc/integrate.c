@@ -104,9 +104,7 @@ static gi_status run_leg(gi_batch *batch, gi_cube_job *job, int64_t end) {
 static void tell_progress(const gi_batch *batch, const gi_cube_job *job, int count) {
     double left = job->item_count * (1 - (double)job->first / (double)job->goal.most);
     double items = (double)(job->function.elements * job->function.components);
-    double done = ((double)job->origin + count - left) / items;
-    done = batch->from + done * (batch->to - batch->from);
-    gi_watch_span(done, done);
+    gi_batch_hold(batch, ((double)job->origin + count - left) / items);
 }
 
 static gi_status take_points(gi_batch *batch, gi_cube_job *job, int count, int64_t end) {
@@ -204,7 +202,7 @@ static gi_status integrate_piece(gi_batch *batch, gi_function_job *function) {
     for (job->origin = 0; job->origin < items; job->origin += group)
         GI_TRY((is_part ? resume_group : integrate_group)(
             batch, job, (int)gi_min(group, items - job->origin), lists));
-    gi_watch_span(batch->to, batch->to);
+    gi_batch_hold(batch, 1);
     return GI_OK;
 }
 

@@ -42,7 +42,7 @@ gi_status gi_cube_make_tables(gi_call *call, gi_cube_job *job) {
         GI_TRY(gi_call_scratch(call, GI_CPU, bytes, &here));
     job->starts = here;
     job->steps = job->starts + tables * GI_STEP;
-    gi_watch_span(0, 0);
+    gi_watch_hold(0);
     GI_TRY(gi_parallel_each(fill_table, job, tables, TABLES_IN_TASK));
     if (here != there)
         GI_TRY(gi_copy_bytes(call->device, there, GI_CPU, here, bytes));

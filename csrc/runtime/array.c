@@ -42,6 +42,20 @@ bool gi_array_is_c_contiguous(const gi_array *array) {
     return true;
 }
 
+bool gi_array_is_packed_on(const gi_array *array, int device) {
+    return array->device == device && !(array->dtype & GI_UNALIGNED) &&
+           gi_array_is_c_contiguous(array);
+}
+
+void gi_array_layout(gi_layout *layout, const gi_array *first, const gi_array *second, int leader) {
+    gi_layout_start(layout);
+    for (int d = first->ndim - 1; d >= 0; d--)
+        gi_layout_add(layout, (gi_dim){first->shape[d],
+                                       {first->strides[d], second ? second->strides[d] : 0}});
+    gi_layout_sort(layout, leader);
+    gi_layout_merge(layout);
+}
+
 void gi_array_split_complex(gi_array *array) {
     if (!gi_dtype_is_complex(array->dtype))
         return;

@@ -26,6 +26,13 @@ int64_t gi_array_size(const gi_array *array);
 int64_t gi_array_pack(gi_array *array, const int64_t *like);
 bool gi_array_is_c_contiguous(const gi_array *array);
 
+/* Whether it is on `device`, aligned and C-contiguous, so that a kernel may fill it in place. */
+bool gi_array_is_packed_on(const gi_array *array, int device);
+
+/* The merged loop over one array, or over two of one shape, in the memory order of operand
+ * `leader`. `second` may be NULL. */
+void gi_array_layout(gi_layout *layout, const gi_array *first, const gi_array *second, int leader);
+
 /* Views complex numbers as real ones, along a new last dimension of length 2. */
 void gi_array_split_complex(gi_array *array);
 

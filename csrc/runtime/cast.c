@@ -25,11 +25,7 @@ static void cast_piece(const void *argument, int64_t piece) {
 
 static gi_status cast_reals(const gi_array *to, const gi_array *from) {
     gi_cast_job job = {to->data, from->data, to->dtype, from->dtype, {0}};
-    gi_layout_start(&job.layout);
-    for (int d = to->ndim - 1; d >= 0; d--)
-        gi_layout_add(&job.layout, (gi_dim){to->shape[d], {to->strides[d], from->strides[d]}});
-    gi_layout_sort(&job.layout, GI_TO);
-    gi_layout_merge(&job.layout);
+    gi_array_layout(&job.layout, to, from, GI_TO);
     if (to->device == GI_CPU)
         return gi_parallel_for(cast_piece, &job, gi_ceil_div(job.layout.size, PIECE));
     static const gi_kernel kernel = {.file = "runtime/cast_elements.cu"};

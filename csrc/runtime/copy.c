@@ -78,11 +78,7 @@ static void plan(gi_copy_job *job, const gi_array *to, const gi_array *from, int
     job->from = from->data;
     job->itemsize = gi_dtype_size(to->dtype);
     job->swap = from->dtype & GI_SWAPPED ? gi_dtype_size(gi_dtype_part(from->dtype)) : 0;
-    gi_layout_start(&job->layout);
-    for (int d = to->ndim - 1; d >= 0; d--)
-        gi_layout_add(&job->layout, (gi_dim){to->shape[d], {to->strides[d], from->strides[d]}});
-    gi_layout_sort(&job->layout, leader);
-    gi_layout_merge(&job->layout);
+    gi_array_layout(&job->layout, to, from, leader);
 }
 
 static void split_bytes(gi_array *array) {

@@ -28,11 +28,7 @@ static void plan(gi_range_job *job, gi_array array) {
     gi_array_unbroadcast(&array);
     job->data = array.data;
     job->dtype = array.dtype;
-    gi_layout_start(&job->layout);
-    for (int d = 0; d < array.ndim; d++)
-        gi_layout_add(&job->layout, (gi_dim){array.shape[d], {array.strides[d]}});
-    gi_layout_sort(&job->layout, 0);
-    gi_layout_merge(&job->layout);
+    gi_array_layout(&job->layout, &array, NULL, 0);
     int64_t piece = array.device == GI_CPU ? CPU_PIECE : GPU_PIECE;
     job->pieces = gi_min(gi_ceil_div(job->layout.size, piece), MOST_PIECES);
 }

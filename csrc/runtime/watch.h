@@ -22,6 +22,11 @@ gi_watch *gi_watch_current(void);
 /* Says that the next loop takes the call from the fraction `from` to the fraction `to`. */
 void gi_watch_span(double from, double to);
 
+/* Keeps the call at the fraction `done` through loops that are too short, or too many, to count. */
+static inline void gi_watch_hold(double done) {
+    gi_watch_span(done, done);
+}
+
 /* The present span, to be shared out among loops that follow each other. */
 typedef struct {
     double from, to;

@@ -75,8 +75,7 @@ static gi_status minimize_piece(gi_batch *batch, gi_function_job *function) {
     GI_TRY(gi_memory_fill(device, &function->counters->finished, 0, sizeof(int)));
     batch->counters.finished = 0;
     for (job->iteration = 0; batch->counters.finished < function->elements;) {
-        double done = batch->from + (batch->to - batch->from) * job->iteration / job->iterations;
-        gi_watch_span(done, done);
+        gi_batch_hold(batch, (double)job->iteration / job->iterations);
         int end = (int)gi_min(job->iteration + queue_length(batch, job), job->iterations);
         for (; job->iteration < end; job->iteration++) {
             GI_TRY(gi_batch_map(batch, "swarm/fly.cu", function, evaluation_seconds(batch, job)));
@@ -87,7 +86,7 @@ static gi_status minimize_piece(gi_batch *batch, gi_function_job *function) {
         }
         GI_TRY(gi_batch_wait(batch, function, 0));
     }
-    gi_watch_span(batch->to, batch->to);
+    gi_batch_hold(batch, 1);
     return GI_OK;
 }
 
