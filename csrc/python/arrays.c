@@ -11,7 +11,7 @@ static PyObject *empty(PyObject *Py_UNUSED(module), PyObject *args) {
     py_call call;
     gi_array array;
     if (!PyArg_ParseTuple(args, "OOOp", &placement, &shape, &dtype, &zeroed) ||
-        !py_to_dims(shape, &array.ndim, array.shape) || !py_to_dtype(dtype, &array.dtype))
+        !py_to_form(shape, dtype, &array))
         return NULL;
     if (!py_call_begin(&call, placement, Py_None) || !py_call_result(&call, &array, NULL))
         return py_call_abandon(&call);

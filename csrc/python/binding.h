@@ -78,6 +78,9 @@ PyArray_Descr *py_from_dtype(gi_dtype dtype);
 bool py_to_dims(PyObject *tuple, int *ndim, int64_t *values);
 PyObject *py_from_dims(int ndim, const int64_t *values);
 
+/* Gives an array its shape and its type, and nothing else. */
+bool py_to_form(PyObject *shape, PyObject *dtype, gi_array *array);
+
 /* Views a NumPy array or a handle. Returns a new reference to what keeps its memory alive. */
 PyObject *py_to_array(PyObject *object, gi_array *array);
 
@@ -113,6 +116,9 @@ bool py_call_input(py_call *call, PyObject *object, gi_array *array);
 
 /* Completes an array that has a shape and a type: from the user's `out`, or with new memory. */
 bool py_call_result(py_call *call, gi_array *array, const int64_t *like);
+
+/* New memory for a further result, of the same kind as the first. The caller owns it. */
+PyObject *py_call_allocate(const py_call *call, gi_array *array, const int64_t *like);
 
 /* Does `work` without the GIL, and gives the result. */
 #define PY_CALL_RUN(call, work)                                                                    \

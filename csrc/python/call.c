@@ -34,12 +34,9 @@ bool py_call_input(py_call *call, PyObject *object, gi_array *array) {
 /* True if each dimension steps past all the faster ones, which every ordinary view does. */
 static bool elements_are_distinct(const gi_array *array) {
     gi_layout layout;
-    gi_layout_start(&layout);
-    for (int d = 0; d < array->ndim; d++)
-        gi_layout_add(&layout, (gi_dim){array->shape[d], {array->strides[d]}});
-    gi_layout_sort(&layout, 0);
+    gi_array_layout(&layout, array, NULL, 0);
     int64_t reach = gi_dtype_size(array->dtype);
-    for (int d = 0; d < layout.ndim && layout.size > 0; d++) {
+    for (int d = 0; d < layout.ndim && layout.size > 1; d++) {
         if (gi_abs(layout.dim[d].stride[0]) < reach)
             return false;
         reach += (layout.dim[d].length - 1) * gi_abs(layout.dim[d].stride[0]);
@@ -74,11 +71,15 @@ static bool adopt_out(py_call *call, gi_array *array) {
     return true;
 }
 
+PyObject *py_call_allocate(const py_call *call, gi_array *array, const int64_t *like) {
+    return call->returns_handle ? py_allocate_handle(array, like, call->call.device)
+                                : py_allocate_numpy(array, like, call->call.device);
+}
+
 bool py_call_result(py_call *call, gi_array *array, const int64_t *like) {
     if (call->out != Py_None)
         return adopt_out(call, array);
-    call->result = call->returns_handle ? py_allocate_handle(array, like, call->call.device)
-                                        : py_allocate_numpy(array, like, call->call.device);
+    call->result = py_call_allocate(call, array, like);
     return call->result != NULL;
 }
 

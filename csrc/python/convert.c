@@ -69,6 +69,10 @@ PyObject *py_from_dims(int ndim, const int64_t *values) {
     return PyArray_IntTupleFromIntp(ndim, values);
 }
 
+bool py_to_form(PyObject *shape, PyObject *dtype, gi_array *array) {
+    return py_to_dims(shape, &array->ndim, array->shape) && py_to_dtype(dtype, &array->dtype);
+}
+
 PyObject *py_to_array(PyObject *object, gi_array *array) {
     if (PyArray_Check(object)) {
         PyArrayObject *source = (PyArrayObject *)object;

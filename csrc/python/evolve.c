@@ -27,11 +27,9 @@ static bool add_results(py_call *call, gi_evolution *problem, PyObject *trace_sh
         array->dtype = problem->dtype[GI_FIRST_FIELD + k % problem->fields];
         if (k >= problem->fields && !py_to_dims(trace_shape, &array->ndim, array->shape))
             return false;
-        int device = call->call.device;
-        PyObject *result =
-            k == 0 ? (py_call_result(call, array, NULL) ? Py_NewRef(call->result) : NULL)
-            : call->returns_handle ? py_allocate_handle(array, NULL, device)
-                                   : py_allocate_numpy(array, NULL, device);
+        if (k == 0 && !py_call_result(call, array, NULL))
+            return false;
+        PyObject *result = k == 0 ? Py_NewRef(call->result) : py_call_allocate(call, array, NULL);
         if (!result)
             return false;
         PyTuple_SetItem(results, k, result);

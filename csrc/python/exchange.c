@@ -133,7 +133,7 @@ static PyObject *from_address(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_array array;
     if (!PyArg_ParseTuple(args, "KOOOipO", &address, &shape, &strides, &dtype, &array.device,
                           &readonly, &lender) ||
-        !py_to_dims(shape, &array.ndim, array.shape) || !py_to_dtype(dtype, &array.dtype))
+        !py_to_form(shape, dtype, &array))
         return NULL;
     if (strides == Py_None)
         gi_array_pack(&array, NULL);

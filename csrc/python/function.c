@@ -36,14 +36,10 @@ static bool add_results(py_call *call, gi_batch *batch, PyObject *wanted, PyObje
         gi_array *array = &batch->result[k];
         *array = batch->result[GI_VALUE];
         array->data = NULL;
-        if (kind != Py_None &&
-            (!kind || !PyArg_ParseTuple(kind, "OO", &shape, &dtype) ||
-             !py_to_dims(shape, &array->ndim, array->shape) || !py_to_dtype(dtype, &array->dtype)))
+        if (kind != Py_None && (!kind || !PyArg_ParseTuple(kind, "OO", &shape, &dtype) ||
+                                !py_to_form(shape, dtype, array)))
             return false;
-        int device = call->call.device;
-        objects[k] = kind == Py_None        ? Py_NewRef(Py_None)
-                     : call->returns_handle ? py_allocate_handle(array, NULL, device)
-                                            : py_allocate_numpy(array, NULL, device);
+        objects[k] = kind == Py_None ? Py_NewRef(Py_None) : py_call_allocate(call, array, NULL);
         if (!objects[k])
             return false;
     }
@@ -63,8 +59,7 @@ static PyObject *run(PyObject *arguments, gi_function_job *job, gi_piece_solver 
                           &batch.seconds, &batch.lanes, &job->work_words, &PyArray_Type, &numbers,
                           &operands, &job->failed, &shape, &job->components, &value_shape, &dtype,
                           &wanted, &may_fail) ||
-        !py_to_dims(shape, &batch.ndim, batch.shape) ||
-        !py_to_dims(value_shape, &value->ndim, value->shape) || !py_to_dtype(dtype, &value->dtype))
+        !py_to_dims(shape, &batch.ndim, batch.shape) || !py_to_form(value_shape, dtype, value))
         return NULL;
     size_t count = gi_min(PyArray_DIM((PyArrayObject *)numbers, 0), GI_NUMBERS);
     memcpy(job->number, PyArray_DATA((PyArrayObject *)numbers), count * sizeof(double));

@@ -12,8 +12,7 @@ static PyObject *debye(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "OO(ddddd)dOOOOOO", &placement, &progress, &optics.NA, &optics.wvl,
                           &optics.ni, &optics.magnification, &optics.f_obj, &tol, &x_object,
                           &y_object, &source_object, &grid, &shape, &dtype) ||
-        !py_to_dims(grid, &points.ndim, points.shape) || !py_to_dims(shape, &out.ndim, out.shape) ||
-        !py_to_dtype(dtype, &out.dtype))
+        !py_to_dims(grid, &points.ndim, points.shape) || !py_to_form(shape, dtype, &out))
         return NULL;
     py_call call;
     if (!py_call_begin(&call, placement, progress) || !py_call_input(&call, x_object, &x) ||

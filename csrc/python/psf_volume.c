@@ -84,14 +84,6 @@ static int to_resampling(PyObject *object, void *address) {
     return 1;
 }
 
-static bool begin(py_call *call, PyObject *placement, PyObject *progress, PyObject *shape,
-                  PyObject *dtype, gi_array *out) {
-    if (!py_to_dims(shape, &out->ndim, out->shape) || !py_to_dtype(dtype, &out->dtype) ||
-        !py_call_begin(call, placement, progress))
-        return false;
-    return py_call_result(call, out, NULL) || py_call_abandon(call);
-}
-
 /* psf_fields(placement, progress, aperture, planes, radii, axial, the result's shape, its dtype) */
 static PyObject *psf_fields(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *placement, *progress, *planes, *radii, *shape, *dtype;
@@ -101,8 +93,10 @@ static PyObject *psf_fields(PyObject *Py_UNUSED(module), PyObject *args) {
     double axial;
     if (!PyArg_ParseTuple(args, "OOO&OOdOO", &placement, &progress, to_aperture, &stack.aperture,
                           &planes, &radii, &axial, &shape, &dtype) ||
-        !begin(&call, placement, progress, shape, dtype, &out))
+        !py_to_form(shape, dtype, &out))
         return NULL;
+    if (!py_call_begin(&call, placement, progress) || !py_call_result(&call, &out, NULL))
+        return py_call_abandon(&call);
     stack.plane = data_of(planes);
     stack.planes = length_of(planes, 0);
     stack.to_pixels.grid.x = data_of(radii);
@@ -127,8 +121,10 @@ static PyObject *psf_stack(PyObject *Py_UNUSED(module), PyObject *args) {
                           &pixels->x.twice_centre, &pixels->y.pixels, &pixels->y.twice_centre,
                           &pixels->sub, &pixels->pitch, &planes, &pixels->depth, &normalisation,
                           &gives_totals, &shape, &dtype) ||
-        !begin(&call, placement, progress, shape, dtype, &out))
+        !py_to_form(shape, dtype, &out))
         return NULL;
+    if (!py_call_begin(&call, placement, progress) || !py_call_result(&call, &out, NULL))
+        return py_call_abandon(&call);
     pixels->normalisation = normalisation;
     stack.gives_totals = gives_totals;
     stack.plane = data_of(planes);

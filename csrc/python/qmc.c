@@ -10,7 +10,7 @@ static PyObject *sobol(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_array out;
     if (!PyArg_ParseTuple(args, "OOOOKO", &placement, &progress, &shape, &dtype, &first,
                           &draw_seed) ||
-        !py_to_dims(shape, &out.ndim, out.shape) || !py_to_dtype(dtype, &out.dtype))
+        !py_to_form(shape, dtype, &out))
         return NULL;
     py_call call;
     if (!py_call_begin(&call, placement, progress) || !py_call_result(&call, &out, NULL))
