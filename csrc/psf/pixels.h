@@ -142,8 +142,8 @@ GI_INLINE void gi_measure_quadrant(const gi_pixels_job *job, int group, int part
 }
 
 /* A team's sum or maximum of `count` values, and of `first`. */
-GI_INLINE double gi_team_total(const gi_pixels_job *job, const double *values, int64_t count,
-                               double first) {
+GI_INLINE double gi_pixels_total(const gi_pixels_job *job, const double *values, int64_t count,
+                                 double first) {
     bool sums = job->normalisation == GI_BY_SUM;
     double total = GI_TEAM_RANK == 0 ? first : 0;
     for (int64_t k = GI_TEAM_RANK; k < count; k += GI_TEAM_SIZE)
@@ -154,7 +154,7 @@ GI_INLINE double gi_team_total(const gi_pixels_job *job, const double *values, i
 GI_INLINE void gi_measure_image(const gi_pixels_job *job, int plane, int part) {
     int64_t area = (int64_t)job->x.pixels * job->y.pixels;
     int64_t start = area * part / job->measures, end = area * (part + 1) / job->measures;
-    double total = gi_team_total(job, job->images + plane * area + start, end - start, 0);
+    double total = gi_pixels_total(job, job->images + plane * area + start, end - start, 0);
     if (GI_TEAM_RANK == 0)
         job->measure[(int64_t)plane * job->measures + part] = total;
 }
@@ -165,7 +165,7 @@ GI_INLINE void gi_total_volume(const gi_pixels_job *job, int volume) {
     int64_t start = volume * job->depth - job->first, from = gi_max(start, 0);
     int64_t count = (gi_min(start + job->depth, job->profile.planes) - from) * job->measures;
     double before = start < 0 && GI_TEAM_RANK == 0 ? job->totals[volume] : 0;
-    double total = gi_team_total(job, job->measure + from * job->measures, count, before);
+    double total = gi_pixels_total(job, job->measure + from * job->measures, count, before);
     if (GI_TEAM_RANK == 0) {
         job->totals[volume] = total;
         job->scales[volume] = total > 0 ? (1 + 0x1p-49) / total : 1;
