@@ -1,7 +1,5 @@
 #include "runtime/copy.h"
 
-#include <stdio.h>
-
 #include "runtime/gpu.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
@@ -80,11 +78,7 @@ static void plan(gi_copy_job *job, const gi_array *to, const gi_array *from, int
     job->from = from->data;
     job->itemsize = gi_dtype_size(to->dtype);
     job->swap = from->dtype & GI_SWAPPED ? gi_dtype_size(gi_dtype_part(from->dtype)) : 0;
-    gi_layout_start(&job->layout);
-    for (int d = to->ndim - 1; d >= 0; d--)
-        gi_layout_add(&job->layout, (gi_dim){to->shape[d], {to->strides[d], from->strides[d]}});
-    gi_layout_sort(&job->layout, leader);
-    gi_layout_merge(&job->layout);
+    gi_array_layout(&job->layout, to, from, leader);
 }
 
 static void split_bytes(gi_array *array) {
@@ -105,10 +99,9 @@ static gi_status copy_on_gpu(gi_array to, gi_array from) {
         gi_layout_is_packed(&job.layout, GI_FROM, job.itemsize))
         return GI_CUDA_ON(to.device, cuMemcpyDtoDAsync_v2, to.data, from.data,
                           job.layout.size * job.itemsize, GI_STREAM);
-    gi_kernel kernel = {.file = "runtime/copy_strided.cu"};
-    snprintf(kernel.variant, sizeof kernel.variant, "WORD=uint%d_t", 8 * (int)job.itemsize);
-    int64_t blocks = gi_min(gi_ceil_div(job.layout.size, GI_COPY_THREADS),
-                            64 * (int64_t)gi_gpu_describe(to.device)->multiprocessors);
+    gi_kernel kernel =
+        gi_kernel_variant("runtime/copy_strided.cu", "WORD=uint%d_t", 8 * (int)job.itemsize);
+    int64_t blocks = gi_kernel_blocks(to.device, job.layout.size, GI_COPY_THREADS, GI_COPY_BLOCKS);
     return gi_kernel_launch(to.device, &kernel, blocks, GI_COPY_THREADS, &job);
 }
 
