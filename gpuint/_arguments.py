@@ -19,6 +19,7 @@ from gpuint._inputs import (
     unlabelled,
 )
 from gpuint._numbers import as_count
+from gpuint._trace import blame
 from gpuint._trace.values import Traced, current_graph
 
 MAX_ARRAYS = 18
@@ -175,6 +176,12 @@ def check_callable(f: object) -> None:
         raise TypeError(
             f"f is {reprlib.repr(f)}, but must be a function. For samples, use trapz or simpson"
         )
+
+
+def refuse_if_tracing(function: str, cure: str) -> None:
+    """Refuse a call that cannot become part of a traced function."""
+    if current_graph() is not None:
+        raise blame.refuse(f"calls {function} inside a traced function. {cure}")
 
 
 def as_box(lower: Any, upper: Any) -> tuple[dict[str, Array], int | None]:

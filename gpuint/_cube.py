@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._arguments import as_batch, as_box, box_limits, check_callable
+from gpuint._arguments import as_batch, as_box, box_limits, check_callable, refuse_if_tracing
 from gpuint._errors import warn
 from gpuint._inputs import on_host
 from gpuint._numbers import as_count, as_tolerances, check_choice, check_flag
 from gpuint._result import Result
-from gpuint._trace.values import current_graph
+from gpuint._trace.graph import Sampling
 
 MAX_DIMENSIONS = 21_201
 MAX_POINTS = 2**44  # of each replicate: see the room in csrc/qmc/ledger.h
@@ -86,13 +86,11 @@ def integrate(
     >>> bool(abs(value - 100) < error < 0.01)
     True
     """
-    from gpuint import _runs
-    from gpuint._trace import blame, cube
-    from gpuint._trace.graph import Sampling
+    from gpuint._runs.cube import Goal, Problem
+    from gpuint._trace.cube import Box
 
     check_callable(f)
-    if current_graph() is not None:
-        raise blame.refuse("calls qmc.integrate inside a traced function. Add its dimensions to x")
+    refuse_if_tracing("qmc.integrate", "Add its dimensions to x")
     check_choice(sequence, "sequence", ["sobol", "philox"])
     check_flag(log, "log")
     check_flag(guard, "guard")
@@ -112,20 +110,20 @@ def integrate(
         tolerances, most = (0.0, 0.0), as_count(n, "n", 1, MAX_POINTS)
     values, shape = as_batch(box_limits(ends, dimensions or 1), args)
 
-    box = cube.Box(dimensions, *_survey(ends, dimensions or 1, bool(log)))
+    box = Box(dimensions, *_survey(ends, dimensions or 1, bool(log)))
     if sequence == "sobol" and most & most - 1:
         warn(
             f"n is {most}, which is no power of two. Sobol points are balanced only in such sets, "
             f"so the error may be many times that of n={1 << most.bit_length() - 1}"
         )
     method = Sampling(sequence == "sobol", bool(log), bool(guard))
-    goal = _runs.CubeGoal(*tolerances, most, n is not None, replicates)
-    problem = _runs.Sampled(f, values, shape, box, method, goal)
+    goal = Goal(*tolerances, most, n is not None, replicates)
+    problem = Problem(f, values, shape, box, method, goal)
     if client is not None:
         from gpuint._dask import points
 
         return points.sample(client, problem, rng, device, progress)
-    return _runs.finish_sampled(problem, *_runs.run_sampled(problem, rng, device, progress))
+    return problem.finish(*problem.run(rng, device, progress))
 
 
 def _survey(ends: dict[str, Any], dimensions: int, log: bool) -> tuple[bool, bool, bool]:

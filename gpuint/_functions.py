@@ -1,7 +1,4 @@
-"""Users' own functions: on every element, and integrated by fixed and adaptive rules.
-
-The tracer is imported at the first call, to keep `import gpuint` quick.
-"""
+"""Users' own functions: on every element, and integrated by fixed and adaptive rules."""
 
 import functools
 import math
@@ -24,6 +21,7 @@ from gpuint._arguments import (
     check_callable,
     classify,
     is_lazy_batch,
+    refuse_if_tracing,
 )
 from gpuint._dask import refuse_out
 from gpuint._numbers import as_count, as_tolerances, check_choice
@@ -81,7 +79,7 @@ class Vectorized:
         progress: bool | None = None,
         **named: Any,
     ) -> Any:
-        from gpuint import _runs
+        from gpuint._runs import functions
         from gpuint._trace import nested
 
         def f(*values: Any) -> Any:
@@ -89,7 +87,10 @@ class Vectorized:
             return self._f(*values[: len(arrays)], **keywords)
 
         if (graph := current_graph()) is not None:
-            _refuse_out(out)
+            if out is not None:
+                raise TypeError(
+                    "out is given inside a traced function. Use the value that is returned"
+                )
             return nested.vectorize(graph, f, [*arrays, *named.values()])
         names = [*(f"argument {k + 1}" for k in range(len(arrays))), *named]
         if is_lazy_batch(given := [*arrays, *named.values()]):
@@ -102,7 +103,7 @@ class Vectorized:
         if not any(isinstance(value, Whole) for value in values):  # as if they were a batch of one
             values = [Whole(np.asarray(v), 0) if isinstance(v, np.inexact) else v for v in values]
         shape = batch_shape(zip(names, values, strict=True))
-        return _runs.evaluate(f, values, shape, device, out, progress)
+        return functions.evaluate(f, values, shape, device, out, progress)
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else Vectorized(self._f.__get__(instance))
@@ -150,7 +151,7 @@ def fixed_quad(
     >>> gpuint.fixed_quad(lambda x: x**3, 0, [1, 2], n=2).value.round(12)
     array([0.25, 4.  ])
     """
-    from gpuint import _runs
+    from gpuint._runs import functions
     from gpuint._trace import nested
 
     check_callable(f)
@@ -165,7 +166,7 @@ def fixed_quad(
     if is_lazy_batch((a, b, *as_args(args))):
         return _lazily(fixed_quad, f, a, b, args, device, n=n, rule=rule)
     values, shape = as_batch({"a": as_limit(a, "a"), "b": as_limit(b, "b")}, args)
-    return _runs.integrate_fixed(f, values, shape, n, rule, device, progress)
+    return functions.integrate_fixed(f, values, shape, n, rule, device, progress)
 
 
 def quad(
@@ -221,7 +222,7 @@ def quad(
     >>> value.round(10)
     array([1.  , 0.5 , 0.25])
     """
-    from gpuint import _runs
+    from gpuint._runs import functions
     from gpuint._trace import nested
 
     check_callable(f)
@@ -233,7 +234,7 @@ def quad(
         options = {"rtol": rtol, "atol": atol, "points": points, "limit": limit, "guard": guard}
         return _lazily(quad, f, a, b, args, device, **options)
     values, shape = as_batch({"a": as_limit(a, "a"), "b": as_limit(b, "b")}, args)
-    return _runs.integrate(f, values, shape, 1, goal, points, bool(guard), device, progress)
+    return functions.integrate(f, values, shape, 1, goal, points, bool(guard), device, progress)
 
 
 def cubature(
@@ -270,12 +271,10 @@ def cubature(
     >>> print(f"{result.value:.5f}")
     3.14159
     """
-    from gpuint import _runs
-    from gpuint._trace import blame
+    from gpuint._runs import functions
 
     check_callable(f)
-    if current_graph() is not None:
-        raise blame.refuse("calls cubature inside a traced function. Nest calls of quad instead")
+    refuse_if_tracing("cubature", "Nest calls of quad instead")
     tolerances = as_tolerances(rtol, atol)
     ends, dimensions = as_box(lower, upper)
     if dimensions is None:
@@ -290,7 +289,9 @@ def cubature(
     splits = (as_count(max_nfev, "max_nfev", per_box, 10**15) // per_box - 1) // 2
     values, shape = as_batch(box_limits(ends, dimensions), args)
     goal = (*tolerances, splits + 1)
-    return _runs.integrate(f, values, shape, dimensions, goal, None, bool(guard), device, progress)
+    return functions.integrate(
+        f, values, shape, dimensions, goal, None, bool(guard), device, progress
+    )
 
 
 def _by_position(f: Vectorized, names: tuple[str, ...], *values: Any, **options: Any) -> Any:
@@ -312,8 +313,3 @@ def _lazily(
     named = {"a": a, "b": b} | {f"args[{k}]": value for k, value in enumerate(as_args(args))}
     call = functools.partial(_with_args, rule, f, **options)
     return batches.integrate(rule.__name__, call, named, device)
-
-
-def _refuse_out(out: object) -> None:
-    if out is not None:
-        raise TypeError("out is given inside a traced function. Use the value that is returned")

@@ -86,12 +86,16 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> None:
         raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, choices))}")
 
 
+def as_tolerance(value: object, name: str) -> float:
+    """Return a finite number that is not negative."""
+    if not 0 <= (number := as_real(value, name)) < math.inf:
+        raise ValueError(f"{name} is {number}, but must be finite and not negative")
+    return number
+
+
 def as_tolerances(rtol: object, atol: object) -> tuple[float, float]:
     """Return rtol and atol, one of which is positive."""
-    rtol, atol = as_real(rtol, "rtol"), as_real(atol, "atol")
-    for name, value in (("rtol", rtol), ("atol", atol)):
-        if not 0 <= value < math.inf:
-            raise ValueError(f"{name} is {value}, but must be finite and not negative")
+    rtol, atol = as_tolerance(rtol, "rtol"), as_tolerance(atol, "atol")
     if rtol == atol == 0:
         raise ValueError("rtol and atol are both 0, but one of them must be positive")
     return rtol, atol

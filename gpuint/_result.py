@@ -188,8 +188,18 @@ def quietly() -> contextlib.AbstractContextManager[None]:
     return setting(_is_quiet, True)
 
 
+def count_each(status: Any) -> list[int]:
+    """Return how many of an array on the host have each status."""
+    counts: list[int] = np.bincount(status.ravel(), minlength=len(Status)).tolist()
+    return counts
+
+
 def report(
-    function: str, counts: Sequence[int], size: int, nests: bool, causes: Mapping[Status, str] = {}
+    function: str,
+    counts: Sequence[int],
+    size: int,
+    causes: Mapping[Status, str] = {},
+    nests: bool = False,
 ) -> str:
     """Return a call's message, given the count of each status, and warn unless all are OK."""
     if not any(counts[1:]):
@@ -204,3 +214,17 @@ def report(
     if not _is_quiet.get():
         warn(message, AccuracyWarning)
     return message
+
+
+def verdict(
+    function: str,
+    status: Any,
+    counts: Sequence[int],
+    causes: Mapping[Status, str],
+    nests: bool = False,
+) -> tuple[Any, bool, str]:
+    """Return a result's `status`, `success` and `message`, and warn unless all are OK."""
+    message, success = report(function, counts, status.size, causes, nests), not any(counts[1:])
+    if not status.shape:  # known from the counts, so that nothing is fetched from a GPU
+        status = Status.OK if success else max(each for each in Status if counts[each])
+    return status, success, message

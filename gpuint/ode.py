@@ -1,37 +1,20 @@
 """Ordinary differential equations, a whole batch at once."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from gpuint import _core
 from gpuint import _ode_arguments as checks
 from gpuint._arguments import as_args, as_batch, as_points, check_callable
 from gpuint._numbers import as_count, check_choice
-from gpuint._result import OF_ODES, Solution, Status
+from gpuint._result import Solution
 from gpuint._trace.values import current_graph
 
 __all__ = ["Solution", "solve"]
 
+_METHODS = ("dopri5", "dop853", "rodas", "rk4")
 _FOR_SCIPYS = {"RK23": "dopri5", "RK45": "dopri5", "DOP853": "dop853"}
 _FOR_SCIPYS |= dict.fromkeys(["Radau", "BDF", "LSODA"], "rodas")
-_CAUSES = {
-    "dopri5": OF_ODES,
-    "dop853": OF_ODES,
-    "rodas": {
-        **OF_ODES,
-        Status.ROUNDOFF: "needed a step too short for float64, as at a singularity",
-        Status.LIMIT: "ran out of steps. Raise limit, or loosen rtol and atol",
-    },
-    "rk4": {
-        **OF_ODES,
-        Status.ROUNDOFF: "has a dt that is lost in the rounding of t. Shift the times towards 0",
-        Status.LIMIT: "ran out of steps. Raise limit or dt",
-        Status.DIVERGENT: 'blew up. Shorten dt, or if the system is stiff use method="rodas"',
-    },
-}
 
 
 def solve(
@@ -100,12 +83,13 @@ def solve(
     array([[ 0.540302, -0.841471],
            [-0.416147, -1.818595]])
     """
+    from gpuint._runs.ode import run
     from gpuint._trace import systems
 
     check_callable(f)
     if isinstance(method, str) and method in _FOR_SCIPYS:
         raise ValueError(f"method is {method!r}, a name of SciPy's. Use {_FOR_SCIPYS[method]!r}")
-    check_choice(method, "method", _CAUSES)
+    check_choice(method, "method", _METHODS)
     ends, y0 = checks.as_ends(t_span), checks.as_initial(y0, method)
     options = systems.Options(
         method,
@@ -120,33 +104,4 @@ def solve(
     if (graph := current_graph()) is not None:
         return systems.solve(graph, f, [*ends.values(), y0, *as_args(args)], options)
     values, shape = as_batch({**ends, "y0, less its last axis,": y0}, args)
-    return _run(f, values, shape, options, device, progress)
-
-
-def _run(
-    f: Callable[..., Any],
-    values: Sequence[Any],
-    shape: tuple[int, ...],
-    options: Any,
-    device: str | None,
-    progress: bool | None,
-) -> Solution:
-    from gpuint import _runs
-    from gpuint._trace import tracing
-
-    name, trace = "ode.solve", tracing.trace_system(f, values, options, bool(shape))
-    code, where = _runs.place_trace(name, trace, shape, values, device)
-    time = (shape, np.dtype(float))
-    state = (shape + trace.shape[:1], np.dtype(complex if trace.is_complex else float))
-    extras = (time, None, None) if options.event is None else (time, time, state)
-    wanted = {"extras": extras, "status": True, "nfev": True}
-    outcome = _runs.run_trace(
-        name, trace, shape, code, where, progress, _core.solve_function, **wanted
-    )
-    causes = _CAUSES[options.method]
-    if options.max_step < math.inf and options.method != "rk4":
-        causes = {**causes, Status.LIMIT: f"{causes[Status.LIMIT]}; or raise max_step"}
-    verdict = _runs.verdict(name, outcome, shape, False, causes)
-    t_end, t_event, y_event = map(_runs.unboxed, outcome.extras)
-    t = t_end if options.times is None else options.times
-    return Solution(t, outcome.value, t_end, t_event, y_event, *verdict)
+    return run(f, values, shape, options, device, progress)

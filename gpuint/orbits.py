@@ -15,7 +15,7 @@ from gpuint._families import Cases
 from gpuint._inputs import as_real_array, on_host
 from gpuint._numbers import as_count, as_seed
 from gpuint._placement import place
-from gpuint._result import Record, Status, quietly, report
+from gpuint._result import Record, Status, count_each, quietly, verdict
 from gpuint._search import as_bounds, as_particles
 
 __all__ = ["Orbit", "lyapunov"]
@@ -119,16 +119,15 @@ def lyapunov(
     with quietly(), np.errstate(all="ignore"):
         found, status = _find(cases, boxes[0] if boxes else None, search)
 
-    counts = np.bincount(status, minlength=len(Status)).tolist()
-    causes = dict(_CAUSES)
+    counts, causes = count_each(status), dict(_CAUSES)
     if counts[Status.DIVERGENT]:
         highest = (jacobi + cases.depth)[status == Status.DIVERGENT][0]
         causes[Status.DIVERGENT] = f"has no such orbit: jacobi must be below L{point}'s, {highest}"
-    message = report(name, counts, status.size, False, causes)
-    results = [values.reshape(shape) for values in (*found, status)]
-    results = [to_device(values, device) if is_handle else values[()] for values in results]
-    verdict = results[4] if shape else Status(status.item())
-    return Orbit(*results[:4], verdict, not status.any(), message)  # type: ignore[call-arg]
+    results = (values.reshape(shape) for values in (*found, status))
+    x0, vy0, period, residual, status = (
+        to_device(values, device) if is_handle else values[()] for values in results
+    )
+    return Orbit(x0, vy0, period, residual, *verdict(name, status, counts, causes))
 
 
 def _box(bounds: Any) -> Any:

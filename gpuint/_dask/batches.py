@@ -91,7 +91,7 @@ def evaluate(call: Call, named: Mapping[str, Any], device: Any) -> Any:
 
 def _summarise(name: str, counts: Any) -> str:
     with quietly():  # each chunk has warned
-        return report(name, counts.tolist(), int(counts.sum()), False)
+        return report(name, counts.tolist(), int(counts.sum()))
 
 
 def integrate(name: str, call: Call, named: Mapping[str, Any], device: Any) -> Result:

@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 
-from gpuint import _runs
 from gpuint._arguments import Whole
 from gpuint._context import setting
 from gpuint._dask import workers
@@ -27,7 +26,9 @@ from gpuint._inputs import on_host
 from gpuint._numbers import as_seed
 from gpuint._optional import require
 from gpuint._progress import Progress
-from gpuint._result import Result, Status
+from gpuint._result import Result, count_each
+from gpuint._runs import Outcome, witness
+from gpuint._runs.cube import NAME, Problem
 from gpuint._trace import program
 
 _FIRST_POINTS, _LONGEST_RUN, _LEDGER_WORDS = 256, 4096, 8  # as in csrc/qmc/
@@ -40,7 +41,7 @@ class _Block:
     """Some elements of the batch. Dask sends it to each worker once, and does not look inside."""
 
     def __init__(
-        self, problem: _runs.Sampled, seed: int, device: Any, words: int, expected: Likeness
+        self, problem: Problem, seed: int, device: Any, words: int, expected: Likeness
     ) -> None:
         self.problem, self.seed, self.device, self.words = problem, seed, device, words
         self.expected = expected
@@ -56,16 +57,16 @@ class _Block:
         is_open = np.array(is_open)
         part = (first, end, judges, is_open, ledgers, len(earlier))
         with (
-            setting(_runs.witness, lambda *traced: require_same(likeness(*traced), self.expected)),
+            setting(witness, lambda *traced: require_same(likeness(*traced), self.expected)),
             workers.task(self.device) as device,
         ):
             device = device_name(default_home(device))  # the same for small tasks and large
-            outcome = _runs.run_sampled(self.problem, self.seed, device, False, part)[1]
+            outcome = self.problem.run(self.seed, device, False, part)[0]
         results = outcome.value, outcome.error, outcome.status, outcome.nfev
         return ledgers[0].copy(), (is_open, *map(np.asarray, results)) if judges else None
 
 
-def _elements(problem: _runs.Sampled, first: int, end: int) -> _runs.Sampled:
+def _elements(problem: Problem, first: int, end: int) -> Problem:
     """Return the problem for some elements of the batch, counted in C order."""
 
     def cut(value: Any) -> Any:
@@ -91,7 +92,7 @@ def _cut_range(first: int, end: int, seconds: float, wanted: int, words: int) ->
 class _Rounds:
     """The state of a call on the client."""
 
-    def __init__(self, client: Any, problem: _runs.Sampled) -> None:
+    def __init__(self, client: Any, problem: Problem) -> None:
         self.client, self.problem, self.trace = client, problem, _elements(problem, 0, 1).trace()
         self.submit: Callable[..., Any] = functools.partial(client.submit, pure=False)
         self.code = program.find(self.trace.graph, self.trace.recipe)
@@ -167,18 +168,18 @@ class _Rounds:
                 self.take_verdict(rows, verdict)
             first, end = end, 2 * end
 
-    def outcome(self) -> program.Outcome:
+    def outcome(self) -> Outcome:
         shape = self.problem.shape
         value, error = (
             each.reshape(shape + self.trace.shape)[()] for each in (self.value, self.error)
         )
-        counts = tuple(np.bincount(self.status, minlength=len(Status)).tolist())
-        return program.Outcome(
+        counts = count_each(self.status)
+        return Outcome(
             value, error, (), self.status.reshape(shape), self.nfev.reshape(shape), counts
         )
 
 
-def sample(client: Any, problem: _runs.Sampled, rng: Any, device: Any, progress: Any) -> Result:
+def sample(client: Any, problem: Problem, rng: Any, device: Any, progress: Any) -> Result:
     """Return what one worker would alone, as NumPy arrays."""
     distributed = require("distributed", "client=", "dask")
     if not isinstance(client, distributed.Client):
@@ -187,17 +188,17 @@ def sample(client: Any, problem: _runs.Sampled, rng: Any, device: Any, progress:
     if client.status != "running":
         raise ValueError(f"client is {client.status}, but must be running")
     if 0 in problem.shape or not (rounds := _Rounds(client, problem)).value.size:
-        return _runs.finish_sampled(problem, *_runs.run_sampled(problem, rng, "cpu", progress))
+        return problem.finish(*problem.run(rng, "cpu", progress))
     if not client.nthreads():
         warn(
             "client has no workers yet, so this waits for the first. The points are cut up for "
             "those that are there: call client.wait_for_workers(n) to wait for all"
         )
         client.wait_for_workers(1)
-    with Progress("qmc.integrate", progress) as bar:
+    with Progress(NAME, progress) as bar:
         rounds.send_blocks(as_seed(rng), device)
         try:
             rounds.run(bar, distributed.as_completed)
         finally:
             client.cancel([*rounds.blocks.values(), *rounds.queued])
-    return _runs.finish_sampled(problem, rounds.code, rounds.outcome())
+    return problem.finish(rounds.outcome(), rounds.code.nests)

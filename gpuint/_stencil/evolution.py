@@ -3,35 +3,24 @@
 import math
 import reprlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gpuint import _core
-from gpuint._arguments import MAX_WHOLE_DIMS, Whole, as_args, batch_shape, classify
-from gpuint._inputs import Array, as_array, broadcast_shapes, broadcast_to, on_host, stored_bytes
+from gpuint._arguments import (
+    MAX_WHOLE_DIMS,
+    Whole,
+    as_args,
+    batch_shape,
+    classify,
+    refuse_if_tracing,
+)
+from gpuint._inputs import Array, as_array, broadcast_shapes, broadcast_to, on_host
 from gpuint._numbers import as_count
-from gpuint._placement import Work, place
-from gpuint._progress import Progress
-from gpuint._stencil import modes
-from gpuint._stencil.modes import CONSTANT, NEAREST
-from gpuint._trace.values import current_graph
+from gpuint._stencil.grid import Grid, PerStep, is_single, type_of
+from gpuint._stencil.modes import CONSTANT, as_cval, as_modes
 
 _MOST_STAGES = 16
-
-
-class PerStep(NamedTuple):
-    """An array whose first axis is the step."""
-
-    array: Array
-
-
-class Grid(NamedTuple):
-    """A field, or an array that is read as one."""
-
-    array: Array  # of the result's shape
-    dtype: np.dtype[Any]  # that the kernel reads
-    is_uniform: bool  # whether one value stands for each row
 
 
 def per_step(a: Any) -> PerStep:
@@ -102,10 +91,9 @@ def evolve(
     >>> gpuint.stencil.evolve(heat, [0, 0, 16, 0, 0], 2, args=(0.25,), mode="fixed")
     array([0., 4., 6., 4., 0.])
     """
-    from gpuint._trace import blame
+    from gpuint._runs.evolution import run
 
-    if current_graph() is not None:
-        raise blame.refuse("calls stencil.evolve inside a traced function. Give it a batch instead")
+    refuse_if_tracing("stencil.evolve", "Give it a batch instead")
     stages: list[Any] = list(f) if isinstance(f, list | tuple) else [f]
     if not all(map(callable, stages)) or not 1 <= len(stages) <= _MOST_STAGES:
         raise TypeError(
@@ -125,14 +113,19 @@ def evolve(
     shape = batch_shape(given.items(), sum(isinstance(v, PerStep) for v in given.values()))
     if not shape:
         raise ValueError(f"fields is {reprlib.repr(fields)}, but a grid needs at least one axis")
-    freedoms = not _ends_in_a_constant(mode), not any(modes.as_cval(cval, True))
+    ends = as_modes(mode, len(mode) if isinstance(mode, list | tuple) else 1)
+    beyond = as_cval(cval, any(given[name].array.dtype.kind == "c" for name in named))
+    cells = None if record is None else _as_cells(record, shape)
+    freedoms = not any(CONSTANT in pair for pair in ends[-1:]), not any(beyond)
     values = [
         _as_grid(value.array, shape, *(freedoms if k >= len(named) else (False, False)))
         if isinstance(value, Whole) and not value.ndim
         else value
         for k, value in enumerate(given.values())
     ]
-    results = _run(stages, values, len(named), steps, mode, cval, record, device, out, progress)
+    results = run(
+        stages, values, len(named), steps, mode, ends, beyond, cells, device, out, progress
+    )
     parts = [results[k : k + len(named)] for k in range(0, len(results), len(named))]
     forms = tuple(part if is_tuple else part[0] for part in parts)
     return forms[0] if record is None else forms
@@ -142,11 +135,9 @@ def _as_fields(named: dict[str, Any]) -> dict[str, Any]:
     """Classify the fields. A Python number takes the precision of the arrays among them."""
     arrays = {name: as_array(u, name) for name, u in named.items()}
     numbers = [name for name, u in named.items() if type(u) in (int, float, complex)]
-    if all(modes.is_single(u.dtype) for name, u in arrays.items() if name not in numbers):
+    if all(is_single(u.dtype) for name, u in arrays.items() if name not in numbers):
         for name in numbers:
-            arrays[name] = np.asarray(
-                named[name], modes.type_of(True, type(named[name]) is complex)
-            )
+            arrays[name] = np.asarray(named[name], type_of(True, type(named[name]) is complex))
     return {name: Whole(array, 0) for name, array in arrays.items()}
 
 
@@ -166,17 +157,12 @@ def _as_argument(value: Any, name: str, steps: int) -> Any:
     return value
 
 
-def _ends_in_a_constant(mode: Any) -> bool:
-    ends = modes.as_modes(mode, len(mode) if isinstance(mode, list | tuple) else 1)
-    return any(CONSTANT in pair for pair in ends[-1:])
-
-
 def _as_grid(array: Array, shape: tuple[int, ...], may_repeat: bool, may_narrow: bool) -> Grid:
     """Describe an array. A mask or short integers fit float32, but new values or cval may not."""
-    single = modes.is_single(array.dtype) or (may_narrow and array.dtype.itemsize <= 2)
+    single = is_single(array.dtype) or (may_narrow and array.dtype.itemsize <= 2)
     array = array if array.shape == shape else broadcast_to(array, shape)
     is_uniform = may_repeat and array.strides[-1] == 0
-    return Grid(array, modes.type_of(single, array.dtype.kind == "c"), is_uniform)
+    return Grid(array, type_of(single, array.dtype.kind == "c"), is_uniform)
 
 
 def _as_cells(record: Any, shape: tuple[int, ...]) -> Any:
@@ -201,45 +187,3 @@ def _as_cells(record: Any, shape: tuple[int, ...]) -> Any:
         cells = cells * length + index.astype(np.int64) % max(length, 1)
     starts = np.arange(math.prod(batch)) * math.prod(shape[len(batch) :])
     return np.array(np.add.outer(starts.reshape(batch), cells), np.int64, order="C")
-
-
-def _run(
-    stages: Sequence[Callable[..., Any]],
-    values: Sequence[Any],
-    fields: int,
-    steps: int,
-    mode: Any,
-    cval: Any,
-    record: Any,
-    device: Any,
-    out: Any,
-    progress: bool | None,
-) -> tuple[Any, ...]:
-    from gpuint._trace import grids, program
-
-    name, shape = "stencil.evolve", values[0].array.shape
-    graph, recipe, inputs, *_ = grids.trace_rule(stages, values, fields)
-    assert recipe.rule is not None
-    layout = recipe.rule.layout
-    is_pointwise = not any(layout.reach) and isinstance(mode, list | tuple)
-    ends = modes.as_modes("wrap" if is_pointwise else mode, layout.dims)[::-1]
-    ends += [(NEAREST, NEAREST)] * (modes.MOST_AXES - layout.dims)
-    parts = modes.as_cval(cval, any(grid.dtype.kind == "c" for grid in values[:fields]))
-    cells = None if record is None else _as_cells(record, shape)
-
-    code, size = program.find(graph, recipe), math.prod(shape)
-    seconds = code.seconds(graph.numbers) / 3 + 2e-10 * fields
-    arrays = [value.array for value in values if isinstance(value, Grid | Whole | PerStep)]
-    returned = size * sum(grid.dtype.itemsize for grid in values[:fields])
-    sent, rounds = sum(map(stored_bytes, arrays)), steps * len(stages) // 3
-    work = Work(seconds * size * steps, sent, returned, False, size // 4, True, rounds)
-    where = place(name, device, out, arrays, work)
-    numbers, shared = program.captured(graph)
-    operands = tuple(
-        each if each is None or isinstance(each, Grid) else (each[0], None, False)
-        for each in (*shared, *inputs)
-    )
-    traces = (cells, () if cells is None else (steps, *cells.shape))
-    with Progress(name, progress) as bar:
-        job = (code.number, seconds, numbers, operands)
-        return _core.evolve(where, bar, job, layout, tuple(ends), parts, steps, *traces)

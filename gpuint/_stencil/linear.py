@@ -12,8 +12,8 @@ from gpuint._numbers import as_count
 from gpuint._placement import Work, place
 from gpuint._progress import Progress
 from gpuint._spacing import as_coordinates, axis_index
-from gpuint._stencil import modes
-from gpuint._stencil.modes import FIXED, MOST_AXES, ONE_SIDED, WITH_ONE_SIDED, as_grid, as_modes
+from gpuint._stencil.grid import MOST_AXES, as_axes, as_grid, is_single, type_of
+from gpuint._stencil.modes import FIXED, ONE_SIDED, WITH_ONE_SIDED, as_cval, as_modes
 from gpuint._stencil.steps import as_places, as_steps
 
 _MOST_WEIGHTS = 1 << 24
@@ -68,12 +68,12 @@ def correlate(
             f"weights has shape {given.shape}, but must have 1 to {min(grid.ndim, MOST_AXES)} axes "
             f"for u of shape {grid.shape}, and 1 to {_MOST_WEIGHTS} values"
         )
-    values, single = on_host(given).astype(complex, "C").conj(), modes.is_single(grid.dtype)
+    values, single = on_host(given).astype(complex, "C").conj(), is_single(grid.dtype)
     if single and 0 < (largest := abs(values).max()) < np.inf and not 1e-37 < largest < 1e38:
         raise ValueError(
             f"the largest weight is {largest:g}, which float32 cannot hold. Use float64"
         )
-    dtype = modes.type_of(single, "c" in (grid.dtype.kind, given.dtype.kind))
+    dtype = type_of(single, "c" in (grid.dtype.kind, given.dtype.kind))
     ends = as_modes(mode, given.ndim)
     axes = [(grid.ndim - given.ndim + k, *ends[k], 1.0) for k in range(given.ndim)]
     method = (0, 0, values)
@@ -121,7 +121,7 @@ def derivative(
     array([0., 2., 4., 6., 8.])
     """
     grid = as_grid(u, "u")
-    index, single = axis_index(axis, grid.ndim, "u"), modes.is_single(grid.dtype)
+    index, single = axis_index(axis, grid.ndim, "u"), is_single(grid.dtype)
     order, accuracy = _as_orders(order, accuracy)
     is_pair = isinstance(mode, list | tuple) and len(mode) == 2
     (ends,) = as_modes([mode] if is_pair else mode, 1, WITH_ONE_SIDED)
@@ -138,7 +138,7 @@ def derivative(
     if x is not None:
         given, unit = as_coordinates(x, "x")
         places = as_places(given, unit, grid.shape[index], order, single)
-    dtype, method = modes.type_of(single, grid.dtype.kind == "c"), (order, accuracy, places)
+    dtype, method = type_of(single, grid.dtype.kind == "c"), (order, accuracy, places)
     axes = [(index, *ends, step)]
     return _apply("derivative", grid, dtype, axes, cval, method, given, device, out, progress)
 
@@ -176,7 +176,7 @@ def laplacian(
     array([ 2.,  8., 14., 20., 26.])
     """
     grid = as_grid(u, "u")
-    indices, single = as_axes(axes, grid.ndim, "u"), modes.is_single(grid.dtype)
+    indices, single = as_axes(axes, grid.ndim, "u"), is_single(grid.dtype)
     order, accuracy = _as_orders(2, accuracy)
     ends, steps = (
         as_modes(mode, len(indices), WITH_ONE_SIDED),
@@ -185,19 +185,8 @@ def laplacian(
     for index, pair in zip(indices, ends, strict=True):
         _check_room(grid, index, pair, order, accuracy)
     each = [(index, *pair, step) for index, pair, step in zip(indices, ends, steps, strict=True)]
-    dtype, method = modes.type_of(single, grid.dtype.kind == "c"), (order, accuracy, None)
+    dtype, method = type_of(single, grid.dtype.kind == "c"), (order, accuracy, None)
     return _apply("laplacian", grid, dtype, each, cval, method, None, device, out, progress)
-
-
-def as_axes(axes: Any, ndim: int, name: str) -> list[int]:
-    """Return one to three axes, counted from 0."""
-    given = range(ndim) if axes is None else axes if np.iterable(axes) else [axes]
-    indices = [axis_index(axis, ndim, name) for axis in given]
-    if not 1 <= len(indices) <= MOST_AXES or len(set(indices)) < len(indices):
-        raise ValueError(
-            f"axes is {axes}, but must name 1 to {MOST_AXES} different ones of {name}'s {ndim} axes"
-        )
-    return indices
 
 
 def _as_orders(order: Any, accuracy: Any) -> tuple[int, int]:
@@ -242,7 +231,7 @@ def _apply(
         taps = len(axes) * (order + accuracy) if order else np.count_nonzero(numbers)
         size = grid.size * dtype.itemsize
         work = Work(size * (1e-10 + 1.2e-11 * taps), stored_bytes(grid), size, streams=True)
-    parts = modes.as_cval(cval, dtype.kind == "c")
+    parts = as_cval(cval, dtype.kind == "c")
     where = place(name, device, out, (grid, other), work)
     with Progress(name, progress) as bar:
         return _core.apply_stencil(where, bar, grid, dtype, tuple(axes), parts, *method)

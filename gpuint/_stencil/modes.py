@@ -1,4 +1,4 @@
-"""Checks that all stencils share: boundary modes, and the type of a grid."""
+"""What lies beyond a grid's edge: `mode` and `cval`."""
 
 import numbers
 import reprlib
@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._exchange import BFLOAT16
-from gpuint._inputs import Array, as_array
 from gpuint._numbers import check_choice
 
 # As in csrc/stencil/boundary.h.
@@ -16,28 +14,13 @@ WITH_ONE_SIDED = ("wrap", "nearest", "reflect", "mirror", "fixed", "constant", "
 MODES = WITH_ONE_SIDED[:-1]
 WRAP, NEAREST, FIXED, CONSTANT, ONE_SIDED = 0, 1, 4, 5, 6
 
-MOST_AXES = 3
-_FLOAT, _DOUBLE, _COMPLEX64, _COMPLEX128 = map(np.dtype, "fdFD")
 
-
-def as_grid(u: Any, name: str) -> Array:
-    """Return an array with at least one axis."""
-    grid = as_array(u, name)
-    if not grid.ndim:
-        raise ValueError(f"{name} is {reprlib.repr(u)}, but must have at least one axis")
-    return grid
-
-
-def is_single(dtype: np.dtype[Any]) -> bool:
-    """Say whether a type is a float, or a complex number, of at most single precision."""
-    return dtype.char in "efF" or dtype == BFLOAT16
-
-
-def type_of(single: bool, is_complex: bool) -> np.dtype[Any]:
-    """Return the type that a stencil computes."""
-    if is_complex:
-        return _COMPLEX64 if single else _COMPLEX128
-    return _FLOAT if single else _DOUBLE
+def check_entries(mode: Sequence[Any], count: int) -> None:
+    """Refuse a sequence of modes that is not one for each of `count` axes."""
+    if len(mode) != count:
+        pair = f". For the two ends of one axis, write [{tuple(mode)}]"
+        hint = pair if count == len(mode) - 1 == 1 else ""
+        raise ValueError(f"mode has {len(mode)} entries, but the stencil has {count} axes{hint}")
 
 
 def as_modes(mode: Any, count: int, choices: Sequence[str] = MODES) -> list[tuple[int, int]]:
@@ -49,11 +32,7 @@ def as_modes(mode: Any, count: int, choices: Sequence[str] = MODES) -> list[tupl
 
     if not isinstance(mode, list | tuple):
         return [(code(mode, "mode"),) * 2] * count
-    if len(mode) != count:
-        pair = f". For the two ends of one axis, write [{tuple(mode)}]" * (
-            count == len(mode) - 1 == 1
-        )
-        raise ValueError(f"mode has {len(mode)} entries, but the stencil has {count} axes{pair}")
+    check_entries(mode, count)
     modes = []
     for k, entry in enumerate(mode):
         ends = entry if isinstance(entry, list | tuple) and len(entry) == 2 else (entry, entry)

@@ -11,12 +11,11 @@ from gpuint import _core
 from gpuint._buffers import to_device
 from gpuint._devices import device_name
 from gpuint._inputs import as_array, broadcast_shapes, broadcast_to, on_host, stored_bytes
-from gpuint._numbers import as_count, as_real
+from gpuint._numbers import as_count, as_tolerance
 from gpuint._placement import Work, place
 from gpuint._progress import Progress
-from gpuint._result import Record, Status, report
-from gpuint._stencil import modes
-from gpuint._stencil.linear import as_axes
+from gpuint._result import Record, Status, count_each, verdict
+from gpuint._stencil.grid import as_axes, is_single, type_of
 from gpuint._stencil.steps import as_steps
 
 _CAUSES = {
@@ -109,26 +108,25 @@ def jacobi(
         raise ValueError(f"axes is {axes}, but must be the last axes, in order")
     if min(sides) < 3:
         raise ValueError(f"the grid has shape {sides}, but needs 3 cells along each axis")
-    single = all(modes.is_single(each.dtype) for each in (source, start) if each.ndim)
-    dtype = modes.type_of(single, "c" in (source.dtype.kind, start.dtype.kind))
+    single = all(is_single(each.dtype) for each in (source, start) if each.ndim)
+    dtype = type_of(single, "c" in (source.dtype.kind, start.dtype.kind))
     steps = (*as_steps(dx, len(indices), 2, single), 1.0, 1.0)[:3]
-    if not 0 <= (rtol := as_real(rtol, "rtol")) < math.inf:
-        raise ValueError(f"rtol is {rtol}, but must be finite and not negative")
+    rtol = as_tolerance(rtol, "rtol")
     most = as_count(max_iterations, "max_iterations", 0, 10**15)
 
     size, sweeps = math.prod(shape) * dtype.itemsize, min(most, 4 * min(sides) ** 2)
     sent = stored_bytes(source) + stored_bytes(start)
     work = Work(1e-10 * size * sweeps, sent, size, threads=size // 64, rounds=sweeps // 2)
     where = place(name, device, None, (source, start), work)
-    residual, status = np.zeros(batch, float), np.zeros(batch, np.int32)
+    residual: Any = np.zeros(batch, float)
+    status: Any = np.zeros(batch, np.int32)
     has_source = bool(source.ndim or on_host(source))
     grids = broadcast_to(source, shape), has_source, broadcast_to(start, shape)
     with Progress(name, progress) as bar:
         problem = (*grids, dtype, len(indices), steps, rtol, most)
         u, nit = _core.relax(where, bar, *problem, residual, status)
-    counts = np.bincount(status.ravel(), minlength=len(Status)).tolist()
-    verdict = not status.any(), report(name, counts, status.size, False, _CAUSES)
-    if not batch:
-        return Relaxation(u, float(residual), nit, Status(int(status)), *verdict)
-    each = [to_device(x, device_name(where[0])) if where[1] else x for x in (residual, status)]
-    return Relaxation(u, each[0], nit, each[1], *verdict)
+    counts = count_each(status)
+    if batch and where[1]:
+        residual, status = (to_device(each, device_name(where[0])) for each in (residual, status))
+    residual = residual if batch else float(residual)
+    return Relaxation(u, residual, nit, *verdict(name, status, counts, _CAUSES))

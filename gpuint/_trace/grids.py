@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._stencil.evolution import Grid, PerStep
-from gpuint._stencil.modes import MOST_AXES, is_single
+from gpuint._stencil.grid import MOST_AXES, Grid, PerStep, is_single
 from gpuint._trace import arrays, blame, branches, complexes, emit_rule, tracing
 from gpuint._trace.graph import FIRST_ARGUMENT, Graph, Plane, Recipe
 from gpuint._trace.values import Traced

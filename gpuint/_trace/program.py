@@ -1,25 +1,15 @@
-"""Running a trace. Each new graph is simplified and emitted once, and then found by its nodes."""
+"""A trace's program. Each new graph is simplified and emitted once, then found by its nodes."""
 
 import collections
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from gpuint import _core, _kernels
-from gpuint._arguments import Whole
-from gpuint._placement import Placement
+from gpuint import _kernels
 from gpuint._trace import emit, simplify
 from gpuint._trace.emit_system import Room
 from gpuint._trace.graph import ELEMENT, SOLVERS, Graph, Recipe
 from gpuint._trace.scalars import LIBRARY
-from gpuint._trace.statements import NUMBERS_IN_JOB
 
-Shape = tuple[int, ...]
-Kind = tuple[Shape, np.dtype[Any]]  # of an array
-Solver = Callable[[tuple[Any, ...]], tuple[Any, ...]]  # of the extension, with its goal bound
-
-_FLOAT, _STATUS, _COUNT = np.dtype(float), np.dtype(np.int32), np.dtype(np.int64)
 _MOST_SHARED_ROWS = 1 << 19
 _INNER_SAMPLES = 100  # a guess, for each inner integral
 _SLOPES = 700  # and for each trajectory
@@ -31,28 +21,6 @@ _NANOSECONDS = {
     "load": 0.5,
     "state": 0.4,
 }
-
-
-class Wanted(NamedTuple):
-    """The results of a run."""
-
-    value: Kind
-    may_fail: bool = False  # whether to count the elements of each status
-    error: bool = False
-    extras: tuple[Kind | None, ...] = (None, None, None)
-    status: bool = False
-    nfev: bool = False
-
-
-class Outcome(NamedTuple):
-    """Those results, or None for one that is not wanted."""
-
-    value: Any
-    error: Any
-    extras: tuple[Any, ...]
-    status: Any
-    nfev: Any
-    counts: tuple[int, ...]
 
 
 class Program(NamedTuple):
@@ -124,48 +92,3 @@ def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...
         repeats = _INNER_SAMPLES ** (len(within) - len(key) - systems) * _SLOPES**systems
         cost[key] += repeats * _NANOSECONDS.get(graph.nodes[number][0], 0.15)
     return dict(cost)
-
-
-def captured(graph: Graph) -> tuple[Any, list[Any]]:
-    """Return a graph's numbers, and the first two operands of its programs."""
-    numbers, kept = np.array(graph.numbers, float), graph.arrays
-    if len(kept) > 1:
-        kept[:] = [np.concatenate(kept)]
-    far = (numbers, 1) if len(numbers) > NUMBERS_IN_JOB else None
-    return numbers, [(kept[0], 1) if kept else None, far]
-
-
-def run(
-    program: Program,
-    graph: Graph,
-    inputs: Sequence[Whole | None],
-    where: Placement,
-    progress: Any,
-    work: tuple[Shape, int],
-    wanted: Wanted,
-    solve: Solver = _core.map_function,
-) -> Outcome:
-    """Run over a batch of some shape, each of whose elements has some components."""
-    numbers, operands = captured(graph)
-    operands += inputs
-    failed, waiting = 0, progress and (lambda _: progress(0))  # a bar cannot go back
-    for feed, count, columns in program.shared:
-        rows = 1 if count is None else int(graph.numbers[count])
-        unbatched: list[Any] = [each if each and not each.batch else None for each in inputs]
-        there = (where[0], True, None, None)
-        table = Wanted(((rows, columns), _FLOAT), feed.nests)
-        values, *_, counts = run(feed, graph, unbatched, there, waiting, ((), rows), table)
-        operands.append((values, 2))
-        failed = max(failed, *(status * (count > 0) for status, count in enumerate(counts)))
-    words = 0
-    for fixed, equations, times in program.rooms:
-        words += fixed + (0 if times is None else equations * int(graph.numbers[times]))
-    seconds = program.seconds(graph.numbers)
-    job = (program.number, seconds, program.lanes, words, numbers, tuple(operands), failed)
-    others = (
-        (wanted.value[0], _FLOAT) if wanted.error else None,
-        *wanted.extras,
-        (work[0], _STATUS) if wanted.status else None,
-        (work[0], _COUNT) if wanted.nfev else None,
-    )
-    return Outcome(*solve((where, progress, job, *work, wanted.value, others, wanted.may_fail)))
