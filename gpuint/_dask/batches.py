@@ -8,11 +8,9 @@ import cloudpickle
 import dask.array as da
 import numpy as np
 
-from gpuint import _runs
 from gpuint._arguments import Whole, batch_shape, classify
-from gpuint._context import setting
 from gpuint._dask import is_lazy, sized, workers
-from gpuint._dask.sameness import Likeness, likeness, require_same
+from gpuint._dask.sameness import Likeness, is_same, require_same, watching
 from gpuint._inputs import as_array, on_host
 from gpuint._result import Result, Status, quietly, report
 
@@ -49,14 +47,18 @@ class _Job:
     def rehearse(self) -> tuple[Any, Likeness]:
         """Return the empty batch's results and its trace's likeness, or raise for bad input."""
         seen: list[Likeness] = []
-        with setting(_runs.witness, lambda *traced: seen.append(likeness(*traced))):
+        with watching(seen.append):
             return self.run([self.values[k].array for k in self.places], "cpu"), seen[0]
 
 
 def _on_block(pickled: bytes, expected: Likeness, device: Any, *blocks: Any) -> Any:
     job: _Job = cloudpickle.loads(pickled)
-    require_same(job.rehearse()[1], expected)
-    with workers.task(device) as device:
+
+    def check(seen: Likeness) -> None:
+        if not is_same(seen, expected):  # a block's shape can change its trace, as in fixed_quad
+            require_same(job.rehearse()[1], expected)
+
+    with watching(check), workers.task(device) as device:
         return job.run(blocks, device)
 
 

@@ -17,9 +17,8 @@ from typing import Any
 import numpy as np
 
 from gpuint._arguments import Whole
-from gpuint._context import setting
 from gpuint._dask import workers
-from gpuint._dask.sameness import Likeness, likeness, require_same
+from gpuint._dask.sameness import Likeness, likeness, require_same, watching
 from gpuint._devices import default_home, device_name
 from gpuint._errors import warn
 from gpuint._inputs import on_host
@@ -27,7 +26,7 @@ from gpuint._numbers import as_seed
 from gpuint._optional import require
 from gpuint._progress import Progress
 from gpuint._result import Result, count_each
-from gpuint._runs import Outcome, witness
+from gpuint._runs import Outcome
 from gpuint._runs.cube import NAME, Problem
 from gpuint._trace import program
 
@@ -57,7 +56,7 @@ class _Block:
         is_open = np.array(is_open)
         part = (first, end, judges, is_open, ledgers, len(earlier))
         with (
-            setting(witness, lambda *traced: require_same(likeness(*traced), self.expected)),
+            watching(lambda seen: require_same(seen, self.expected)),
             workers.task(self.device) as device,
         ):
             device = device_name(default_home(device))  # the same for small tasks and large

@@ -4,12 +4,16 @@ One from a module travels by name, so a worker may have other code for it, or ot
 """
 
 import hashlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuint import _kernels
+from gpuint._context import setting
 from gpuint._errors import TraceError
+from gpuint._runs import witness
 from gpuint._trace.program import Program
 from gpuint._trace.tracing import Trace
 
@@ -32,10 +36,20 @@ def likeness(trace: Trace, program: Program) -> Likeness:
     return Likeness(hashlib.sha256(code.encode()).hexdigest(), np.array(numbers, float))
 
 
+def is_same(here: Likeness, there: Likeness) -> bool:
+    """Say whether they agree, but for the rounding in which two machines' NumPy may differ."""
+    fits = here.code == there.code and here.numbers.shape == there.numbers.shape
+    return fits and np.allclose(here.numbers, there.numbers, 1e-12, 0, equal_nan=True)
+
+
+def watching(see: Callable[[Likeness], None]) -> AbstractContextManager[None]:
+    """Show the likeness of each call's trace in a block, before it runs."""
+    return setting(witness, lambda trace, program: see(likeness(trace, program)))
+
+
 def require_same(here: Likeness, there: Likeness) -> None:
-    """Raise unless they agree, but for the rounding in which two machines' NumPy may differ."""
-    is_same = here.code == there.code and here.numbers.shape == there.numbers.shape
-    if not is_same or not np.allclose(here.numbers, there.numbers, 1e-12, 0, equal_nan=True):
+    """Raise unless they agree."""
+    if not is_same(here, there):
         raise TraceError(
             "f is not what it was at the call: its module's code or globals differ now, or on this "
             "worker, or it draws random numbers. Pass values that change in args, and restart the "

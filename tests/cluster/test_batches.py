@@ -116,6 +116,21 @@ def test_a_modules_global_that_differs_on_the_workers(client, monkeypatch):
         gpuint.qmc.integrate(at_the_modules_rate, 0, 1, (K,), client=client)
 
 
+TRACED = []
+
+
+def counted_decay(t, k):
+    TRACED.append(None)
+    return decay(t, k)
+
+
+def test_a_task_traces_once():
+    lazy = gpuint.quad(counted_decay, 0, 1, da.from_array(K, 3), device="cpu")
+    TRACED.clear()
+    lazy.compute(scheduler="sync")
+    assert len(TRACED) == lazy.value.npartitions
+
+
 def test_masks_are_not_dropped():
     masked = da.ma.masked_greater(da.from_array(K, 3), 5)
     for call in gpuint.trapz, gpuint.whole, gpuint.stencil.laplacian, gpuint.vectorize(np.sin):
