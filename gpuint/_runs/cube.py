@@ -63,7 +63,7 @@ class Problem(NamedTuple):
         )
         samples = goal.replicates * points
         run = prepare(NAME, trace, shape, values, device, None, samples, samples)
-        outputs = sum(map(len, trace.recipe.outputs))
+        outputs = len(trace.recipe.parts())
         lengths = [int(trace.graph.numbers[place]) for place in run.code.kept]
         kept = len(lengths) * max(lengths, default=0)
 

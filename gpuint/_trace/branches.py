@@ -63,13 +63,13 @@ class Path:
         """Return the way that this run takes."""
         self.questions += 1
         if self.questions > _MAX_QUESTIONS or len(self.decisions) >= MAX_PATHS:
-            raise (blame.refuse(_TOO_MANY))
+            raise blame.refuse(_TOO_MANY)
         answer = self._decided(condition.node)
         if answer is None:
             step = len(self.decisions)
             expected, answer = self.plan[step] if step < len(self.plan) else (condition.node, True)
             if expected != condition.node:
-                raise (_refuse_change())
+                raise _refuse_change()
             self.decisions[condition.node] = answer
             self.numbers_before.append(len(self.numbers))
             self.last_line = blame.users_line()

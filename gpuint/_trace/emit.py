@@ -1,7 +1,6 @@
 """A simplified graph as the header "function.h". function/support.h describes what it defines."""
 
 import collections
-from collections.abc import Sequence
 from string import Template
 from typing import NamedTuple
 
@@ -9,8 +8,7 @@ from gpuint._trace import blame, emit_rule, emit_system
 from gpuint._trace.enclosure import BoundWriter
 from gpuint._trace.graph import ELEMENT, JUMPS, NEXT_BREAK, SOLVERS, Graph, Recipe, Sampling
 from gpuint._trace.scalars import LIBRARY
-from gpuint._trace.simplify import roots_of
-from gpuint._trace.statements import Writer, captures, closure_of, indent, unpacked
+from gpuint._trace.statements import Writer, as_body, captures, closure_of, indent, unpacked
 
 _CROWD = 24  # calls of library functions, beyond which a GPU keeps them out of line
 
@@ -134,7 +132,7 @@ def _check_nesting(graph: Graph, recipe: Recipe, solvers: list[int]) -> None:
 
 def emit(graph: Graph, recipe: Recipe) -> Header:
     """Return the header."""
-    nodes = graph.reach(roots_of(recipe))
+    nodes = graph.reach(recipe.roots())
     solvers = [number for number in nodes if graph.nodes[number][0] in SOLVERS]
     _check_nesting(graph, recipe, solvers)
     dimensions = recipe.sampling.dimensions if recipe.sampling else len(recipe.variables)
@@ -167,24 +165,20 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     return Header("\n".join(pieces) + "\n", lanes, rooms)
 
 
-def _body(lines: Sequence[str]) -> str:
-    return "\n".join(indent(lines))
-
-
 def _unpack(graph: Graph, taken: list[int]) -> list[str]:
     return [line for number in taken for line in unpacked(graph, number, f"c->v{number}")]
 
 
 def _values(graph: Graph, recipe: Recipe) -> str:
-    writer, roots = Writer(graph, ELEMENT), roots_of(recipe)
+    writer, roots = Writer(graph, ELEMENT), recipe.roots()
     body = writer.block(roots, ELEMENT, set())
     body += [f"GI_EACH out[{k} * GI_LANES + l] = {writer.value(n)};" for k, n in enumerate(roots)]
-    return _VALUES.substitute(outputs=len(roots), body=_body(body))
+    return _VALUES.substitute(outputs=len(roots), body=as_body(body))
 
 
 def _cube(graph: Graph, recipe: Recipe, sampling: Sampling, nodes: list[int]) -> str:
     """Return an integrand on the unit cube, all of whose values are computed together."""
-    roots, point = roots_of(recipe), graph.add("point", None)
+    roots, point = recipe.roots(), graph.add("point", None)
     taken = captures(graph, roots, ELEMENT)
     writer = Writer(graph)
     prepare = writer.block(taken, ELEMENT, set())
@@ -208,23 +202,24 @@ def _cube(graph: Graph, recipe: Recipe, sampling: Sampling, nodes: list[int]) ->
         slots="".join(f"gi_slot_{n}, " for n in nodes if graph.nodes[n][0] == "keep"),
         outputs=len(roots),
         fields=", ".join(f"v{number}" for number in taken) or "none",
-        prepare=_body(prepare),
-        enclose=_body(unpack + enclose if sampling.guard else []),
-        sample=_body(unpack + sample),
+        prepare=as_body(prepare),
+        enclose=as_body(unpack + enclose if sampling.guard else []),
+        sample=as_body(unpack + sample),
     )
 
 
 def _problem(graph: Graph, recipe: Recipe) -> str:
     """Return the outermost integrand, and what an element computes once for all its samples."""
-    parts = [part for output in recipe.outputs for part in output]
     which = [graph.add("component", None)] * (len(recipe.outputs) > 1)
-    taken = captures(graph, [*parts, recipe.next_break, *which], ELEMENT)
+    taken = captures(graph, [*recipe.parts(), recipe.next_break, *which], ELEMENT)
     writer = Writer(graph)
     body = writer.block([*taken, *recipe.lower, *recipe.upper], ELEMENT, set())
     for name, limits in (("lower", recipe.lower), ("upper", recipe.upper)):
         body += [f"{name}[{d}] = {writer.value(limit)};" for d, limit in enumerate(limits)]
     body.append(f"*c = gi_close_top({', '.join(map(writer.value, taken))});")
-    return _integrand(graph, "top", recipe, taken, ELEMENT) + _PREPARE.substitute(body=_body(body))
+    return _integrand(graph, "top", recipe, taken, ELEMENT) + _PREPARE.substitute(
+        body=as_body(body)
+    )
 
 
 def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outside: int) -> str:
@@ -247,9 +242,9 @@ def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outsid
         fields=", ".join(fields) or "none",
         parameters=", ".join(f"double {field}" for field in fields) or "void",
         arguments=", ".join(fields) or "0",
-        sample=_body(unpack + sample),
-        enclose=_body(unpack + enclose),
-        next_break=_body(unpack + next_break),
+        sample=as_body(unpack + sample),
+        enclose=as_body(unpack + enclose),
+        next_break=as_body(unpack + next_break),
         is_one_dimensional=int(len(recipe.variables) == 1),
     )
 
@@ -263,7 +258,7 @@ def _sample_and_enclose(
     branch for each computes the rest.
     """
     outputs = recipe.outputs
-    bounds = BoundWriter(graph, recipe.variables, outside, [n for each in outputs for n in each])
+    bounds = BoundWriter(graph, recipe.variables, outside, recipe.parts())
     samples, bound = Writer(graph, bounds.lanes), outside | bounds.lanes
     sample, enclose = [], []
     for d, number in enumerate(recipe.variables):
@@ -279,12 +274,8 @@ def _sample_and_enclose(
     users = collections.Counter(n for output in outputs for n in graph.reach(output, bounds.varies))
     common = [n for n, count in users.items() if count > 1 and not graph.free[n] & ~bound]
     sampled, enclosed, first_row = write(common, known, len(outputs[0]))
-    sample, enclose, rows, common_rows = (
-        sample + sampled,
-        enclose + enclosed,
-        first_row,
-        bounds.rows,
-    )
+    sample, enclose = sample + sampled, enclose + enclosed
+    rows, common_rows = first_row, bounds.rows
     for k, output in enumerate(outputs):
         bounds.rows = dict(common_rows)
         sampled, enclosed, end = write(list(output), set(known), first_row)

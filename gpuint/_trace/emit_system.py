@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gpuint._trace.enclosure import BoundWriter
 from gpuint._trace.graph import ELEMENT, Graph, Ode, Settings, System
-from gpuint._trace.statements import Writer, closure_of, indent, unpacked
+from gpuint._trace.statements import Writer, as_body, closure_of, indent, unpacked
 
 _LOCAL_WORDS = 224  # a GPU sets local memory aside for every thread that it could ever run
 _RESULTS = 4  # of an inner solve, before its last state
@@ -86,10 +86,6 @@ def room(graph: Graph, solver: int, is_inner: bool) -> Room:
     return Room(fixed, system.equations, times)
 
 
-def _body(lines: list[str]) -> str:
-    return "\n".join(indent(lines))
-
-
 class _Emitter:
     """Writes the functions of one system."""
 
@@ -142,7 +138,7 @@ class _Emitter:
                 *indent(inner + store(f"i{index} * GI_PARTS_OF_Y + ")),
                 "}",
             ]
-        return _VECTOR.substitute(form=form, name=name, body=_body(body))
+        return _VECTOR.substitute(form=form, name=name, body=as_body(body))
 
     def inside(self, root: int) -> list[int]:
         return self.graph.reach([root], lambda number: number not in self.known)
@@ -151,7 +147,7 @@ class _Emitter:
         writer = Writer(self.graph, self.bound)
         named = zip(Settings._fields, self.items(self.ode.settings), strict=True)
         lines = [f"p->{name}[l] = {writer.value(number)};" for name, number in named]
-        return _POSE.substitute(body=_body([*self.unpack(), "GI_EACH {", *indent(lines), "}"]))
+        return _POSE.substitute(body=as_body([*self.unpack(), "GI_EACH {", *indent(lines), "}"]))
 
     def next_break(self) -> str:
         writer, (root,) = Writer(self.graph), self.items(self.ode.next_break)
@@ -160,7 +156,7 @@ class _Emitter:
             *writer.block([root], self.bound, set(self.known)),
             f"return {writer.value(root)};",
         ]
-        return _NEXT_BREAK.substitute(body=_body(body))
+        return _NEXT_BREAK.substitute(body=as_body(body))
 
     def unrest(self) -> str:
         time, roots = self.ode.time, self.items(self.ode.unrest)
@@ -171,7 +167,7 @@ class _Emitter:
             f"(uint64_t)({writer.bound(root)}.hi != 0) << {k and 1 + k % 63}"
             for k, root in enumerate(roots)
         )
-        return _UNREST.substitute(body=_body([*body, f"return {' | '.join(bits)};"]))
+        return _UNREST.substitute(body=as_body([*body, f"return {' | '.join(bits)};"]))
 
     def macros(self, record: str) -> dict[str, object]:
         graph, system, ode, has = self.graph, self.system, self.ode, self.has
@@ -223,7 +219,7 @@ class _Emitter:
             return "\n".join([*pieces, *(f"#undef {name}" for name in ("GI_OWN", *macros))])
         writer = Writer(graph, ELEMENT)
         body = writer.block(self.taken, ELEMENT, set()) + writer.close(self.solver, "c->")
-        return "\n".join([*pieces, _PREPARE.substitute(body=_body(body))])
+        return "\n".join([*pieces, _PREPARE.substitute(body=as_body(body))])
 
 
 def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str:

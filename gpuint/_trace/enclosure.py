@@ -6,7 +6,7 @@ integrand's, to tighten their bounds and to show how they behave at the panel's 
 
 from collections.abc import Iterable
 
-from gpuint._trace.graph import Graph
+from gpuint._trace.graph import CHOICES, STEPS, Graph
 from gpuint._trace.lines import straight_lines
 from gpuint._trace.scalars import LIBRARY
 from gpuint._trace.statements import Writer, closure_of
@@ -14,9 +14,7 @@ from gpuint._trace.statements import Writer, closure_of
 MAX_WATCHED = 16
 _LONG_PRODUCT = 16  # factors
 
-_CHOICES = ("less", "less_equal", "equal", "maximum", "minimum")
-_STEPS = ("floor", "ceil", "trunc", "rint")
-_NONLINEAR = LIBRARY | {*_CHOICES, *_STEPS, "sqrt", "absolute", "copysign", "table"}
+_NONLINEAR = LIBRARY | CHOICES | STEPS | {"sqrt", "absolute", "copysign", "table"}
 
 
 class BoundWriter(Writer):
@@ -32,9 +30,7 @@ class BoundWriter(Writer):
         self.rows: dict[int, int] = {}
         self._at_rim = set(self.variables if len(self.variables) > 1 else ())
         self._own = outside | self.lanes
-        self._unknown: set[int] = (
-            set()
-        )  # what rests on an inner integral whose samples are not kept
+        self._unknown: set[int] = set()  # rests on an inner integral whose samples are not kept
         nodes = graph.reach(parts, self.varies)
         self._straight = (
             straight_lines(graph, self.variables[0], nodes) if len(self.variables) == 1 else {}
@@ -59,7 +55,7 @@ class BoundWriter(Writer):
     def _gap(self, number: int) -> int | None:
         """Return the difference of a choice's operands, if both vary."""
         operation, _, *operands = self.graph.nodes[number]
-        if operation in _CHOICES and all(map(self.varies, operands)):
+        if operation in CHOICES and all(map(self.varies, operands)):
             return self.graph.add("subtract", None, *operands)
         return None
 
@@ -131,7 +127,7 @@ class BoundWriter(Writer):
         return lines
 
     def _call(self, operation: str, bounds: list[str], gap: str = "") -> str:
-        if operation in _CHOICES:
+        if operation in CHOICES:
             gap = gap or f"gi_bound_subtract({bounds[0]}, {bounds[1]}, slack)"
             bounds = [*bounds, gap] if operation in ("maximum", "minimum") else [gap]
         elif operation in ("add", "subtract"):

@@ -44,7 +44,7 @@ NumPy's names, select                          the arguments
 """
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +64,7 @@ LOOPS = frozenset({"sum", "prod", "amax", "amin", "keep"})
 _BINDERS = frozenset({"axis", "variable", "index", "point"})
 SOLVERS = frozenset({"quad", "ode"})
 STEPS = frozenset({"less", "less_equal", "equal", "floor", "ceil", "trunc", "rint"})
+CHOICES = frozenset({"less", "less_equal", "equal", "maximum", "minimum"})  # by a difference
 JUMPS = STEPS | {"copysign", "fmod", "arctan2"}
 _BINDING = LOOPS | SOLVERS | {"reduce", "fill"}
 _OF_ELEMENT = frozenset({"input", "start", "component", "cell"})
@@ -181,6 +182,14 @@ class Recipe(NamedTuple):
     sampling: Sampling | None = None
     is_system: bool = False  # whether the only output is an ode, whose results are the call's
     rule: Rule | None = None
+
+    def parts(self) -> list[int]:
+        """Return the nodes of all outputs."""
+        return [part for output in self.outputs for part in output]
+
+    def roots(self) -> list[int]:
+        """Return every node that it asks for."""
+        return [*self.parts(), *self.lower, *self.upper, *[self.next_break] * bool(self.variables)]
 
 
 class Graph:
@@ -307,6 +316,11 @@ class Graph:
                 found.add(number)
                 pending += self.nodes[number][2:]
         return sorted(found)
+
+    def frontier(self, roots: Sequence[int], bound: int) -> set[int]:
+        """Return the largest parts of the roots that need only the binders in `bound`."""
+        inside = self.reach(roots, lambda number: self.free[number] & ~bound)
+        return {*roots, *(each for n in inside for each in self.nodes[n][2:])}.difference(inside)
 
     def substitute(self, roots: list[int], binders: Mapping[int, int]) -> list[int]:
         """Return the roots with each of some free binders replaced by a node."""

@@ -71,7 +71,7 @@ def _repeated(graph: Graph, roots: list[int]) -> dict[int, int]:
         if graph.nodes[loop][0] not in LOOPS or not graph.free[loop] & ~outside:
             continue
         index, term = graph.nodes[loop][2:]
-        for number in _frontier(graph, term, outside | graph.free[index]):
+        for number in graph.frontier([term], outside | graph.free[index]):
             if graph.free[number] & point and _is_costly(graph, number, index):
                 found[number] = index
     return found
@@ -80,9 +80,3 @@ def _repeated(graph: Graph, roots: list[int]) -> dict[int, int]:
 def _is_costly(graph: Graph, root: int, index: int) -> bool:
     steps = graph.reach([root], lambda number: graph.free[number] & graph.free[index])
     return any(graph.nodes[number][0] in _COSTLY for number in steps)
-
-
-def _frontier(graph: Graph, root: int, bound: int) -> set[int]:
-    """Return the largest parts of a node that need only the binders in `bound`."""
-    inside = graph.reach([root], lambda number: graph.free[number] & ~bound)
-    return {root, *(each for n in inside for each in graph.nodes[n][2:])}.difference(inside)

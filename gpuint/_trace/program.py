@@ -67,7 +67,7 @@ def find(graph: Graph, recipe: Recipe) -> Program:
 def _build(graph: Graph, recipe: Recipe) -> Program:
     recipe, shared = simplify.simplify(graph, recipe)
     feeds = [(_build(graph, work), count, len(work.outputs)) for work, count in shared]
-    nodes = graph.reach(simplify.roots_of(recipe))
+    nodes = graph.reach(recipe.roots())
     solvers = sum(graph.nodes[n][0] in SOLVERS for n in nodes) - recipe.is_system
     nests = solvers > 0 or any(feed.nests for feed, _, _ in feeds)
     breaks = graph.reach([recipe.next_break] * bool(recipe.variables))

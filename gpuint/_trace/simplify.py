@@ -32,12 +32,6 @@ class Shared(NamedTuple):
     rows: int | None  # the place of their count in the graph's numbers; None for one row
 
 
-def roots_of(recipe: Recipe) -> list[int]:
-    """Return every node that a recipe asks for."""
-    parts = [part for output in recipe.outputs for part in output]
-    return [*parts, *recipe.lower, *recipe.upper, *[recipe.next_break] * bool(recipe.variables)]
-
-
 def _with_roots(recipe: Recipe, roots: list[int]) -> Recipe:
     new = iter(roots)
     outputs = tuple(tuple(next(new) for _ in output) for output in recipe.outputs)
@@ -47,12 +41,11 @@ def _with_roots(recipe: Recipe, roots: list[int]) -> Recipe:
 
 def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Shared]]:
     """Return the recipe to compile, and the work to do before it."""
-    recipe = _with_roots(recipe, _complete(graph, roots_of(recipe)))
+    recipe = _with_roots(recipe, _complete(graph, recipe.roots()))
     if recipe.sampling:
-        recipe = _with_roots(recipe, kept.arrange(graph, roots_of(recipe)))
+        recipe = _with_roots(recipe, kept.arrange(graph, recipe.roots()))
     if len(recipe.variables) == 1:
-        parts = [part for output in recipe.outputs for part in output]
-        first = _break_at_knots(graph, recipe.variables[0], parts, recipe.next_break)
+        first = _break_at_knots(graph, recipe.variables[0], recipe.parts(), recipe.next_break)
         recipe = recipe._replace(next_break=first)
     return _share(graph, recipe) if recipe.repeats else (recipe, [])
 
@@ -134,7 +127,7 @@ def _complete(graph: Graph, roots: list[int]) -> list[int]:
 
 def _share(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Shared]]:
     """Move out costly nodes that depend on nothing, or only on the index of a loop."""
-    roots = roots_of(recipe)
+    roots = recipe.roots()
     nodes = graph.reach(roots)
     indices = {graph.free[n]: n for n in nodes if graph.nodes[n][0] == "index"}
     calls: set[int] = set()  # nodes that take a function to compute

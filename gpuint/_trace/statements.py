@@ -51,11 +51,14 @@ def indent(lines: Iterable[str]) -> list[str]:
     return ["    " + line for line in lines]
 
 
+def as_body(lines: Iterable[str]) -> str:
+    """Return lines as the text between a function's braces."""
+    return "\n".join(indent(lines))
+
+
 def captures(graph: Graph, roots: Sequence[int], bound: int) -> list[int]:
     """Return the values that `roots` take from where only the binders in `bound` are known."""
-    inside = graph.reach(roots, lambda number: graph.free[number] & ~bound)
-    used = {*roots, *(operand for number in inside for operand in graph.nodes[number][2:])}
-    return sorted(n for n in used.difference(inside) if graph.nodes[n][0] not in _CONSTANTS)
+    return sorted(n for n in graph.frontier(roots, bound) if graph.nodes[n][0] not in _CONSTANTS)
 
 
 def closure_of(graph: Graph, solver: int) -> list[int]:

@@ -7,9 +7,8 @@ the guard's bounds: see csrc/ode/stops.h.
 import functools
 
 from gpuint._trace import lines
-from gpuint._trace.graph import JUMPS, Graph, Ode, Settings
+from gpuint._trace.graph import CHOICES, JUMPS, Graph, Ode, Settings
 
-_COMPARING = ("less", "less_equal", "equal", "maximum", "minimum")
 _SWITCHES = JUMPS | {"maximum", "minimum", "absolute", "amax", "amin", "table"}
 _PULSES = {"exp", "exp2", "expm1", "power", "sinh", "cosh", "tanh", "expit", "erf", "erfc", "ndtr"}
 _WAVES = {"sin", "cos", "tan", "sinc", "j0", "j1", "jv", "spherical_jn"}
@@ -68,10 +67,10 @@ def find(graph: Graph, ode: Ode, with_pulses: bool) -> tuple[int, list[int]]:
     nodes = sorted({*_of_time_alone(graph, time, ode.slope), *of_event})
     gaps = {
         number: graph.add("subtract", None, *graph.nodes[number][2:])
-        if graph.nodes[number][0] in _COMPARING
+        if graph.nodes[number][0] in CHOICES
         else graph.nodes[number][2]
         for number in nodes
-        if graph.nodes[number][0] in (*_COMPARING, "absolute")
+        if graph.nodes[number][0] in (*CHOICES, "absolute")
     }
     straight = lines.straight_lines(graph, time, sorted({*nodes, *gaps.values()}))
     switches, pulses = [], []

@@ -28,21 +28,21 @@ class Trace(NamedTuple):
 
 def record(make: Callable[[Graph], Trace]) -> Trace:
     """Return the trace that `make` records in a new graph. It may be called more than once."""
-    trace = _run(make)
+    trace = _attempt(make)
     if trace.graph.has_objects and trace.graph.has_complex:
         from gpuint._trace import objects
 
         with objects.watched():
-            trace = _run(make)
+            trace = _attempt(make)
     graph, recipe = trace.graph, trace.recipe
     known = ELEMENT | sum(graph.free[variable] for variable in recipe.variables)
     known |= graph.free[graph.add("point", None)] if recipe.sampling else 0
-    if any(graph.free[part] & ~known for output in recipe.outputs for part in output):
+    if any(graph.free[part] & ~known for part in recipe.parts()):
         raise escaped()  # from an inner integrand
     return trace
 
 
-def _run(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Trace:
+def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Trace:
     """Trace. An ODE's f often fills numpy.zeros, so a refused one gets a try that lets it."""
     graph, known = Graph(), 0
     graph.traces_blanks = traces_blanks
@@ -59,7 +59,7 @@ def _run(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Trace:
         graph.is_open = False
         tracing.reset(tokens[0])
         blame.refusals.reset(tokens[1])
-    return _run(make, traces_blanks)
+    return _attempt(make, traces_blanks)
 
 
 def stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:

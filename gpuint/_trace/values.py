@@ -87,12 +87,10 @@ class Traced:
             raise blame.refuse(f"calls {name} on a single cell. {blame.ONE_CELL}")
         function = FUNCTIONS.get(name)
         if function is None:
-            raise (
-                blame.refuse(
-                    f"calls {name} on a traced value, which gpuint cannot trace. Write it with the "
-                    "functions that docs/functions.md lists, or tabulate it for numpy.interp or "
-                    "CubicSpline"
-                )
+            raise blame.refuse(
+                f"calls {name} on a traced value, which gpuint cannot trace. Write it with the "
+                "functions that docs/functions.md lists, or tabulate it for numpy.interp or "
+                "CubicSpline"
             )
         return function(self.graph, *arguments, **keywords)
 
@@ -155,24 +153,22 @@ class Traced:
     __getitem__, __setitem__ = _operator("subscript"), _operator("assign")
 
     def __hash__(self) -> int:
-        raise (
-            blame.refuse(
-                "uses a traced value as a key, in a dict, a set or a cache. Leave out the cache, "
-                "or choose with numpy.select"
-            )
+        raise blame.refuse(
+            "uses a traced value as a key, in a dict, a set or a cache. Leave out the cache, "
+            "or choose with numpy.select"
         )
 
     def __bool__(self) -> bool:
         return bool(self.call("decide", self))
 
     def __float__(self) -> float:
-        raise (blame.refuse_conversion("float"))
+        raise blame.refuse_conversion("float")
 
     def __complex__(self) -> complex:
-        raise (blame.refuse_conversion("complex"))
+        raise blame.refuse_conversion("complex")
 
     def __int__(self) -> int:
-        raise (blame.refuse_conversion("int"))
+        raise blame.refuse_conversion("int")
 
     def __index__(self) -> int:
         error = blame.refuse_conversion("int")
@@ -368,7 +364,7 @@ class TracedArray(Traced):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if dtype is not None and np.dtype(dtype) != object:
-            raise (blame.refuse_conversion("float"))
+            raise blame.refuse_conversion("float")
         items: NDArray[Any] = self.call("unroll", self).items
         self.graph.has_objects = True
         items = items.copy()
