@@ -127,9 +127,10 @@ def batch_shape(named: Iterable[tuple[str, Any]], reserved: int = 0) -> tuple[in
             f"there are {len(arrays)} array arguments, but the limit is {most}. Stack some "
             "along a last axis, and pass that through gpuint.whole"
         )
-    shape: tuple[int, ...] | None = ()
-    for _, batch in arrays:
-        shape = shape if shape is None or shape == batch else broadcast_shapes(shape, batch)
+    batches = {batch for _, batch in arrays if batch}
+    shape: tuple[int, ...] | None = batches.pop() if batches else ()
+    for batch in batches:
+        shape = shape and broadcast_shapes(shape, batch)
     if shape is None:
         shapes = ", ".join(f"{name} has shape {batch}" for name, batch in arrays)
         raise ValueError(

@@ -134,6 +134,7 @@ def _plain(check: Callable[[Any, str], Any], value: Any) -> Any:
 
 def as_data(value: Any) -> NDArray[Any]:
     """Return a captured value as an array of numbers."""
+    value = np.asarray(value) if type(value) is Table else value
     if type(value) is np.ndarray and value.dtype.char in "dD":
         return value
     if isinstance(value, np.matrix):
@@ -195,9 +196,9 @@ def unroll(value: Any, axes: Iterable[int] | None = None) -> Any:
 
 def _align(values: Sequence[Value]) -> tuple[Shape, list[NDArray[Any]]]:
     """Return the shape that values broadcast to, and items that broadcast as they do."""
-    shape = np.broadcast_shapes(*{value.shape for value in values})
-    held = [items_of(value) for value in values]
-    if all(items.size == 1 for items in held):
+    shapes, held = {v.shape for v in values if v.shape}, [items_of(v) for v in values]
+    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    if len({items.shape for items in held if items.shape}) < 2:  # lazy along the same axes
         return shape, held
     full = [d for d, n in enumerate(np.broadcast_shapes(*{x.shape for x in held})[::-1]) if n > 1]
     return shape, [items_of(unroll(v, [-1 - d for d in full if d < v.ndim])) for v in values]
@@ -225,8 +226,9 @@ def stack(graph: Graph, values: Iterable[Any], axis: int = 0) -> Any:
     lifted = [lift(graph, value) for value in values]
     if len({value.shape for value in lifted}) != 1:
         raise ValueError(f"values of shapes {[v.shape for v in lifted]} cannot form one array")
-    shape, held = _align(lifted)
-    joined = TracedArray(graph, (len(held), *shape), np.stack(held))
+    shape = (len(lifted), *lifted[0].shape)
+    items = np.stack(_align(lifted)[1]) if shape[1:] else boxed(lifted, shape)
+    joined = TracedArray(graph, shape, items)
     if len({item.dtype for item in joined.items.flat}) > 1:
         joined = convert(joined, joined.dtype)
     order = list(range(1, joined.ndim))
@@ -412,3 +414,27 @@ def each(
     axes = {variable: axis_index(graph, d, ndim + len(own)) for d, variable in variables.items()}
     items = substitute(joined.items, axes).reshape(held + joined.items.shape[1:])
     return build(graph, shape + own, items)
+
+
+class Table(np.ndarray[Any, Any]):
+    """Whole data that the batch shares: a NumPy array that also takes a traced index."""
+
+    def __getitem__(self, key: Any) -> Any:
+        entries = key if isinstance(key, tuple) else (key,)
+        traced = next((e for e in entries if isinstance(e, Traced)), None)
+        if traced is None:
+            return super().__getitem__(key)
+        return lift(traced.graph, np.asarray(self), 0)[key]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if array.ndim == 0 else array.view(Table)
+
+
+def share(array: NDArray[Any]) -> Table:
+    """Return whole data as a function sees it: read-only, and as wide as traced values are."""
+    values = on_host(array)
+    if values.dtype.kind != "b":
+        values = values.astype(np.promote_types(values.dtype, np.int64), copy=False)
+    table = values.view(Table)
+    table.flags.writeable = False
+    return table

@@ -8,7 +8,7 @@ import numpy as np
 from gpuint import _core
 from gpuint._arguments import Whole, classify
 from gpuint._result import Result
-from gpuint._trace import arrays, blame, branches, complexes, tables
+from gpuint._trace import arrays, blame, branches, complexes
 from gpuint._trace.graph import ARRAYS, Graph, Quad
 from gpuint._trace.scalars import HALF, INF, ONE, TWO, ZERO, Real
 from gpuint._trace.values import Traced, TracedComplex
@@ -28,7 +28,7 @@ def each(graph: Graph, function: Callable[..., Any], arguments: Sequence[Any]) -
                 continue
         array, ndim = argument if isinstance(argument, Whole) else (argument, 0)
         if ndim and ndim == array.ndim and isinstance(array, np.ndarray):
-            seen[place] = tables.share(array)
+            seen[place] = arrays.share(array)
             continue
         places.append(place)
         values.append(arrays.lift(graph, array, 1))

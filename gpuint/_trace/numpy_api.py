@@ -65,8 +65,8 @@ def _elementwise(name: str) -> Function:
 
     def function(graph: Graph, *operands: Any) -> Any:
         values = [x if type(x) is Real and x.graph is graph else lift(graph, x) for x in operands]
-        if TracedArray not in map(type, values):
-            return of_scalars(*values)
+        if TracedArray not in (kinds := [*map(type, values)]):
+            return (of_scalars if TracedComplex in kinds else real)(*values)
         if name == "add" and _is_truth(values[0]) and _is_truth(values[1]):
             return values[0] | values[1]
         return arrays.elementwise(graph, of_scalars, values)

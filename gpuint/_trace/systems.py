@@ -10,7 +10,7 @@ from gpuint._arguments import Whole
 from gpuint._result import Solution
 from gpuint._trace import arrays, branches, complexes, nested
 from gpuint._trace.graph import Graph, Ode, Settings, System
-from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real
+from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select
 from gpuint._trace.values import TracedComplex
 
 _REACHED, _STEPS, _STATUS, _FIRED, _LAST_STATE = range(5)  # as in csrc/ode/paths.h
@@ -121,7 +121,7 @@ def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Opt
 
     slope = call(f)
     _check_slope(slope, y0)
-    sign: Any = np.where(end < start, Exact(-1), ONE)
+    sign = select(end < start, exact(end, -1), exact(end, 1))
     has_atols = isinstance(options.atol, np.ndarray)
     settings = Settings(
         graph.path.is_taken().node if graph.path else graph.literal(1),

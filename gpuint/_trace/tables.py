@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuint._inputs import on_host
 from gpuint._trace import arrays, blame
 from gpuint._trace.graph import ARRAYS, Graph
 from gpuint._trace.scalars import NAN, Real
-from gpuint._trace.values import Traced, TracedComplex
+from gpuint._trace.values import TracedComplex
 
 Column = tuple[int, int, int]  # an input, and the nodes of an offset and a stride in it
 
@@ -117,27 +116,3 @@ def piecewise(graph: Graph, x: Any, knots: NDArray[Any], c: NDArray[Any], extrap
         x = knots[0] + (x - knots[0]) % (knots[-1] - knots[0])
     y = _look_up(graph, x, len(knots), _stored(graph, knots), _stored(graph, c.T), len(c))
     return y if extrapolate else np.where((x < knots[0]) | (x > knots[-1]), NAN, y)
-
-
-class Table(np.ndarray[Any, Any]):
-    """Whole data that the batch shares: a NumPy array that also takes a traced index."""
-
-    def __getitem__(self, key: Any) -> Any:
-        entries = key if isinstance(key, tuple) else (key,)
-        traced = next((e for e in entries if isinstance(e, Traced)), None)
-        if traced is None:
-            return super().__getitem__(key)
-        return arrays.lift(traced.graph, np.asarray(self), 0)[key]
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if array.ndim == 0 else array.view(Table)
-
-
-def share(array: NDArray[Any]) -> Table:
-    """Return whole data as a function sees it: read-only, and as wide as traced values are."""
-    values = on_host(array)
-    if values.dtype.kind != "b":
-        values = values.astype(np.promote_types(values.dtype, np.int64), copy=False)
-    table = values.view(Table)
-    table.flags.writeable = False
-    return table

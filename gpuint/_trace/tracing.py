@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuint._arguments import Whole
 from gpuint._errors import TraceError
-from gpuint._trace import arrays, blame, branches, complexes, cube, hooks, nested, systems, tables
+from gpuint._trace import arrays, blame, branches, complexes, cube, hooks, nested, systems
 from gpuint._trace import shapes as shapes  # fills values.FUNCTIONS, with the modules it imports
 from gpuint._trace.graph import ELEMENT, FIRST_ARGUMENT, Graph, Recipe, Sampling
 from gpuint._trace.scalars import Real
@@ -70,7 +70,7 @@ def stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
         return value
     array, ndim = value
     if ndim == array.ndim > 0 and isinstance(array, np.ndarray):  # NumPy does the shared work
-        return tables.share(array)
+        return arrays.share(array)
     source, kind = FIRST_ARGUMENT + len(inputs), array.dtype.kind
     inputs.append(value)
     if ndim == 0:
