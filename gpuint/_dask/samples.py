@@ -107,8 +107,6 @@ def _by_chunks(
             list(dx) if np.iterable(given[2]) else [dx] * len(axes),
         )
     indices = [each[0] for each in axes]
-    if runs and y.shape[indices[0]] == 0:
-        raise ValueError(f"y has no samples along axis {indices[0]}, but needs at least one")
     if may_cut:
         y = y.rechunk({d: _even_cuts(y.chunks[d]) for d in indices})
     elif any(y.numblocks[d] > 1 for d in indices):
@@ -117,8 +115,9 @@ def _by_chunks(
     spacings = [_spacing(*each, y.ndim) for each in zip(axes, xs, steps, strict=True)]
     operands = [_overlapped(each, y, indices) for each in (y, *spacings)]
     has_x = [each is not None for each in xs]
-    samples = [
-        np.ones((1,) * each.ndim, each.dtype) if is_lazy(each) else each for each in operands
+    samples = [  # which give the dtype, or the rule's own refusal of an empty axis
+        np.ones([min(n, 1) for n in each.shape], each.dtype) if is_lazy(each) else each
+        for each in operands
     ]
     dtype = _on_block(rule, indices, has_x, "cpu", *samples).dtype
     chunks = [
