@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._arguments import Whole, as_batch, as_limit, as_traced
+from gpuint._arguments import Whole, as_limit, as_traced, batch_shape
 from gpuint._inputs import as_array, as_real_array, broadcast_to, on_host
 from gpuint._numbers import as_real, as_tolerances
 from gpuint._trace.values import Traced
@@ -70,7 +70,7 @@ def as_times(t_eval: Any, t0: Any, t1: Any) -> Any:
     limits = [getattr(t, "array", t) for t in (t0, t1)]
     if any(isinstance(t, Traced) for t in limits):
         return times
-    as_batch({"t_span[0]": t0, "t_span[1]": t1}, ())
+    batch_shape([("t_span[0]", t0), ("t_span[1]", t1)])  # for its error
     start, end = np.broadcast_arrays(*(on_host(as_array(t, "t_span")) for t in limits))
     is_outside = (np.minimum(start, end) > times.min()) | (np.maximum(start, end) < times.max())
     is_reversed = (rises & (end < start)) | (falls & (start < end))

@@ -54,9 +54,7 @@ def make_rings(
 class Pupil:
     """A microscope's pupil. `error` is how far its mask, as used so far, may be from resolved."""
 
-    def __init__(
-        self, layers: Layers, is_vectorial: bool, dipole: Any = None, mask: Mask | None = None
-    ) -> None:
+    def __init__(self, layers: Layers, is_vectorial: bool, dipole: Any, mask: Mask | None) -> None:
         self.layers, self._is_vectorial = layers, is_vectorial
         self._dipole, self._mask = dipole, mask
         self._waves = {} if mask is None else mask.waves

@@ -11,7 +11,7 @@ from gpuint._inputs import Array, on_host
 from gpuint._numbers import as_real
 
 
-def check_step(step: float, name: str, order: int, single: bool) -> float:
+def _as_step(step: float, name: str, order: int, single: bool) -> float:
     """Return a step whose power the grid's precision can hold."""
     if not math.isfinite(step) or step == 0:
         raise ValueError(f"{name} is {step}, but must be finite and not 0")
@@ -26,14 +26,14 @@ def check_step(step: float, name: str, order: int, single: bool) -> float:
 def as_steps(dx: Any, count: int, order: int, single: bool) -> list[float]:
     """Return the step along each of `count` axes."""
     if type(dx) is float or isinstance(dx, str) or not np.iterable(dx):
-        return [check_step(as_real(dx, "dx"), "dx", order, single)] * count
+        return [_as_step(as_real(dx, "dx"), "dx", order, single)] * count
     if len(steps := list(dx)) != count:
         raise ValueError(
             f"dx is {reprlib.repr(dx)}, but must be a number, or have one for each of the {count} "
             f"axes{'. For uneven steps, derivative takes x' * (len(steps) > 3)}"
         )
     return [
-        check_step(as_real(step, f"dx[{k}]"), f"dx[{k}]", order, single)
+        _as_step(as_real(step, f"dx[{k}]"), f"dx[{k}]", order, single)
         for k, step in enumerate(steps)
     ]
 
@@ -66,5 +66,5 @@ def as_places(
             f"x[{at}] and x[{at + 1}] are {first} and {second}, but x must rise or fall throughout"
         )
     for step in steps.min(), steps.max():
-        check_step(float(step), "a step of x", order, single)
+        _as_step(float(step), "a step of x", order, single)
     return places

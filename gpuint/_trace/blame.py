@@ -1,6 +1,7 @@
 """TraceErrors that name the user's file and line."""
 
 import contextvars
+import linecache
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -82,8 +83,6 @@ def withdraw(error: TraceError) -> None:
 
 def refuse_conversion(kind: str) -> TraceError:
     """Return the error for turning a traced value into a Python float, complex or int."""
-    import linecache
-
     inside = next(package(frame) for frame, _ in callers() if package(frame) != "gpuint")
     if inside in LIBRARIES:
         return _refuse_library(list(callers()))

@@ -1,6 +1,7 @@
 """NumPy's elementwise functions on traced values. Importing this fills `values.FUNCTIONS`."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -37,8 +38,6 @@ def provides(*names: str) -> Callable[[Function], Function]:
 
 
 def _check_arguments(name: str, function: Function, arguments: Any, keywords: Any) -> None:
-    import inspect
-
     try:
         inspect.signature(function).bind(*arguments, **keywords)
     except TypeError as error:
