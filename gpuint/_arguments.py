@@ -19,6 +19,7 @@ from gpuint._inputs import (
     unlabelled,
 )
 from gpuint._numbers import as_count
+from gpuint._trace import blame
 from gpuint._trace.values import Traced, current_graph
 
 MAX_ARRAYS = 18
@@ -126,9 +127,10 @@ def batch_shape(named: Iterable[tuple[str, Any]], reserved: int = 0) -> tuple[in
             f"there are {len(arrays)} array arguments, but the limit is {most}. Stack some "
             "along a last axis, and pass that through gpuint.whole"
         )
-    shape: tuple[int, ...] | None = ()
-    for _, batch in arrays:
-        shape = shape if shape is None or shape == batch else broadcast_shapes(shape, batch)
+    batches = {batch for _, batch in arrays if batch}
+    shape: tuple[int, ...] | None = batches.pop() if batches else ()
+    for batch in batches:
+        shape = shape and broadcast_shapes(shape, batch)
     if shape is None:
         shapes = ", ".join(f"{name} has shape {batch}" for name, batch in arrays)
         raise ValueError(
@@ -175,6 +177,12 @@ def check_callable(f: object) -> None:
         raise TypeError(
             f"f is {reprlib.repr(f)}, but must be a function. For samples, use trapz or simpson"
         )
+
+
+def refuse_if_tracing(function: str, cure: str) -> None:
+    """Refuse a call that cannot become part of a traced function."""
+    if current_graph() is not None:
+        raise blame.refuse(f"calls {function} inside a traced function. {cure}")
 
 
 def as_box(lower: Any, upper: Any) -> tuple[dict[str, Array], int | None]:
