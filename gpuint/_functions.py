@@ -30,7 +30,6 @@ from gpuint._trace.values import current_graph
 
 MAX_DIMENSIONS = 8
 MAX_LIMIT = 10**6
-_MOST_NODES = {"gauss": 10**7, "trapezoid": 10**12, "simpson": 10**12}
 
 
 def vectorize(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -153,10 +152,11 @@ def fixed_quad(
     """
     from gpuint._runs import functions
     from gpuint._trace import nested
+    from gpuint._trace.fixed_rules import RULES
 
     check_callable(f)
-    check_choice(rule, "rule", _MOST_NODES)
-    n = as_count(n, "n", 1 if rule == "gauss" else 2, _MOST_NODES[rule])
+    check_choice(rule, "rule", RULES)
+    n = as_count(n, "n", 2 if RULES[rule].has_ends else 1, RULES[rule].most_nodes)
     for name, limit in (("a", a), ("b", b)):
         if isinstance(limit, float) and math.isinf(limit):
             raise ValueError(f"{name} is {limit}, but a fixed rule needs finite limits. Use quad")

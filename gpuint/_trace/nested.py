@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from gpuint import _core
 from gpuint._arguments import Whole, classify
 from gpuint._result import Result
 from gpuint._trace import arrays, blame, branches, complexes
+from gpuint._trace.fixed_rules import RULES
 from gpuint._trace.graph import ARRAYS, Graph, Quad
-from gpuint._trace.scalars import HALF, INF, ONE, TWO, ZERO, Real
+from gpuint._trace.scalars import INF, ONE, ZERO, Real
 from gpuint._trace.values import Traced, TracedComplex
-
-_gauss_rules: dict[int, Any] = {}
-_MOST_KEPT_NODES = 1 << 16
 
 
 def each(graph: Graph, function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Any, int]:
@@ -55,31 +52,6 @@ def _limit(graph: Graph, value: Any) -> Real:
     return limit
 
 
-def _rule(graph: Graph, rule: str, n: int) -> Callable[[Real], tuple[Any, Any]]:
-    """Return what gives the j-th node and weight of a rule on [0, 1]."""
-    if rule == "gauss":
-        table = _gauss_rules.get(n) or _core.gauss_legendre(n)
-        if sum(_gauss_rules) + n <= _MOST_KEPT_NODES:
-            _gauss_rules[n] = table
-        nodes, weights = (arrays.captured(graph, column, may_change=False) for column in table)
-        return lambda j: (arrays.pick(nodes, [j]), arrays.pick(weights, [j]))
-    last = n - 1
-
-    def trapezoid(j: Any) -> Any:
-        return np.where((j == ZERO) | (j == last), 0.5 / last, 1 / last)
-
-    def simpson(j: Any) -> Any:
-        odd, third = last % 2, 1 / (3 * last)
-        inner = np.where(np.floor(HALF * j) * TWO == j, 2 * third, 4 * third)
-        # An interval left over takes the parabola through the last three nodes.
-        ends = np.array([1.25, 3, 3.75] if odd else [1, 4, 2]) * third
-        weight = np.select([j == last, j == last - 1, j == last - 2], list(ends), inner)
-        return np.where(j == ZERO, third, weight)
-
-    weight = simpson if rule == "simpson" and n > 2 else trapezoid
-    return lambda j: (j / last, weight(j))
-
-
 def fixed_sum(
     graph: Graph,
     f: Callable[..., Any],
@@ -89,7 +61,7 @@ def fixed_sum(
     chunks: int = 1,
 ) -> Any:
     """Trace a fixed rule, given its limits and args. A new first axis holds any chunks' sums."""
-    node_and_weight, per_chunk = _rule(graph, rule, n), -(-n // chunks)
+    node_and_weight, per_chunk = RULES[rule].make(graph, n), -(-n // chunks)
 
     def integrate(a: Any, b: Any, *args: Any) -> Any:
         a, b = _limit(graph, a), _limit(graph, b)
@@ -97,7 +69,7 @@ def fixed_sum(
         def term(j: Any) -> Any:
             t, weight = node_and_weight(j if chunks == 1 else np.minimum(j, n - 1))
             x = a + (b - a) * t
-            x = x if rule == "gauss" else np.where(t == ONE, b, x)
+            x = np.where(t == ONE, b, x) if RULES[rule].has_ends else x
             y = branches.explore(graph, lambda: f(x, *args))
             return y * (weight if chunks == 1 else np.where(j < n, weight, ZERO))
 
