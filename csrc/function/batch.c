@@ -1,16 +1,13 @@
+/* Cuts a batch into pieces whose arrays are all on the device. */
 #include "function/batch.h"
 
 #include "runtime/copy.h"
 #include "runtime/gpu.h"
-#include "runtime/kernel.h"
 #include "runtime/memory.h"
 #include "runtime/watch.h"
 
 enum {
     PIECE_BYTES = 48 << 20,
-    LEAST_PIECE_BYTES = 192 << 10,
-    WORK_BYTES = 48 << 20,
-    MOST_WORK_BYTES = 1 << 30,
     ARRAYS = GI_FUNCTION_INPUTS + GI_RESULTS,
 };
 
@@ -63,16 +60,11 @@ static void merge_dimensions(gi_batch *batch) {
     }
 }
 
-static bool is_in_place(const gi_batch *batch, const gi_array *result) {
-    return result->device == batch->call->device && gi_array_is_c_contiguous(result) &&
-           !(result->dtype & GI_UNALIGNED);
-}
-
 /* The scratch that a piece needs for its k-th array. The cap lets them be added up. */
 static int64_t scratch_bytes(gi_batch *piece, int k) {
     const gi_array *array = array_at(piece, k);
-    if (!array ||
-        (k < GI_FUNCTION_INPUTS ? array->device == piece->call->device : is_in_place(piece, array)))
+    if (!array || (k < GI_FUNCTION_INPUTS ? array->device == piece->call->device
+                                          : gi_array_is_packed_on(array, piece->call->device)))
         return 0;
     return gi_min(gi_array_stored_bytes(array), INT64_MAX / 2 / ARRAYS);
 }
@@ -139,7 +131,7 @@ static gi_status solve_piece(gi_batch *piece, gi_function_job *job, gi_piece_sol
     for (int k = 0; k < GI_RESULTS; k++) {
         gi_array *result = &piece->result[k];
         destination[k] = *result;
-        if (result->data && !is_in_place(piece, result))
+        if (result->data && !gi_array_is_packed_on(result, call->device))
             GI_TRY(gi_call_scratch_array(call, result, NULL));
         if (result->data && k >= GI_STATUS && job->components > 1)
             GI_TRY(gi_memory_fill(call->device, result->data, 0, gi_array_stored_bytes(result)));
@@ -233,11 +225,11 @@ static gi_status solve_in_pieces(gi_batch *batch, const piece_plan *plan) {
 /* Pieces shrink by halves on a card that is short of room. Small batches do not stop to ask. */
 static gi_status size_pieces(gi_batch *batch, int64_t *bytes) {
     *bytes = PIECE_BYTES;
-    if (batch->call->device == GI_CPU || all_scratch_bytes(batch) <= LEAST_PIECE_BYTES)
+    if (batch->call->device == GI_CPU || all_scratch_bytes(batch) <= GI_LEAST_PIECE_BYTES)
         return GI_OK;
     int64_t room;
     GI_TRY(gi_gpu_room(batch->call->device, &room));
-    while (*bytes > LEAST_PIECE_BYTES && *bytes > room / 4)
+    while (*bytes > GI_LEAST_PIECE_BYTES && *bytes > room / 4)
         *bytes /= 2;
     return GI_OK;
 }
@@ -255,7 +247,7 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
     gi_call *call = batch->call;
     gi_array *value = &batch->result[GI_VALUE];
     batch->counters = (gi_counters){0};
-    gi_watch_span(0, 0); /* copies and fills would count as the whole call */
+    gi_watch_hold(0); /* copies and fills would count as the whole call */
     for (int k = GI_STATUS; k < GI_RESULTS && gi_array_size(value) == 0; k++)
         if (batch->result[k].data)
             GI_TRY(gi_memory_fill(batch->result[k].device, batch->result[k].data, 0,
@@ -277,88 +269,4 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
     piece_plan plan = {job, solve, most_items, 0};
     GI_TRY(size_pieces(batch, &plan.most_bytes));
     return solve_in_pieces(batch, &plan);
-}
-
-gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done) {
-    GI_TRY(gi_cancel_wait(batch->call, &job->cancel, done));
-    if (!job->counters)
-        return GI_OK;
-    return gi_copy_bytes(GI_CPU, &batch->counters, batch->call->device, job->counters,
-                         sizeof(gi_counters));
-}
-
-gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *job, int64_t items,
-                          double seconds, int threads, int64_t most_threads) {
-    const gi_kernel kernel = {.file = file, .program = batch->program};
-    int device = batch->call->device;
-    job->first = 0;
-    job->end = items;
-    if (device == GI_CPU) {
-        gi_task task;
-        GI_TRY(gi_kernel_task(&kernel, &task));
-        job->piece = threads * (int64_t)ceil(1e-4 / (seconds * threads));
-        if (job->work)
-            job->piece = gi_max(job->piece, threads * gi_ceil_div(items, most_threads));
-        return gi_parallel_for(task, job, gi_ceil_div(items, job->piece));
-    }
-    /* Enough to fill the GPU several times, and for it to take a tenth of a second or so. */
-    int64_t resident = 2048 * (int64_t)gi_gpu_describe(device)->multiprocessors;
-    int64_t per_launch = gi_max(4 * resident, (int64_t)(1e-3 * (double)resident / seconds));
-    per_launch = gi_ceil_div(items, gi_ceil_div(items, per_launch));
-    for (; job->first < items; job->first = job->end) {
-        if (job->first > 0)
-            GI_TRY(gi_cancel_wait(batch->call, &job->cancel, (double)job->first / (double)items));
-        job->end = gi_min(job->first + per_launch, items);
-        int64_t count = job->end - job->first;
-        int width = count < resident / 4 ? 32 : threads; /* a few still reach every processor */
-        count = gi_min(count, most_threads);
-        GI_TRY(gi_kernel_launch(device, &kernel, gi_ceil_div(count, width), width, job));
-    }
-    return GI_OK;
-}
-
-/* A large workspace may pass WORK_BYTES, as far as it takes to keep every processor busy. */
-gi_status gi_batch_reserve(gi_batch *batch, gi_function_job *job) {
-    int device = batch->call->device;
-    batch->workers = INT64_MAX;
-    if (job->work_words == 0)
-        return GI_OK;
-    int64_t bytes = 8 * job->work_words, items = job->elements * job->components;
-    int64_t unit = batch->lanes, busy = unit * gi_threads_count(), most = 64 * busy;
-    int64_t room = MOST_WORK_BYTES;
-    if (device != GI_CPU) {
-        unit = GI_WORK_THREADS;
-        busy = 512 * (int64_t)gi_gpu_describe(device)->multiprocessors;
-        most = INT64_MAX;
-        if (items * bytes > LEAST_PIECE_BYTES)
-            GI_TRY(gi_gpu_room(device, &room));
-        room = gi_min(room / 2, MOST_WORK_BYTES);
-    }
-    int64_t workers = gi_min(gi_min(gi_max(WORK_BYTES / bytes, busy), most), room / bytes);
-    batch->workers = unit * gi_max(gi_min(workers / unit, gi_ceil_div(items, unit)), 1);
-    return gi_call_scratch(batch->call, device, batch->workers * bytes, (void **)&job->work);
-}
-
-gi_status gi_batch_map(gi_batch *batch, const char *file, gi_function_job *job, double seconds) {
-    bool is_long = job->work || seconds > 1e-7; /* a block lasts as long as its slowest thread */
-    int threads = batch->call->device == GI_CPU ? batch->lanes
-                  : is_long                     ? GI_WORK_THREADS
-                                                : GI_MAP_THREADS;
-    return gi_batch_launch(batch, file, job, job->elements * job->components, seconds, threads,
-                           batch->workers);
-}
-
-static gi_status map_piece(gi_batch *batch, gi_function_job *job) {
-    bool on_cpu = batch->call->device == GI_CPU;
-    int64_t items = job->elements * job->components;
-    double seconds = batch->seconds + 1e-9;
-    GI_TRY(gi_batch_reserve(batch, job));
-    GI_TRY(gi_batch_map(batch, "function/map.cu", job, seconds));
-    /* Short work on a GPU is left queued, as the other subjects' is. */
-    bool is_short = seconds * (double)items < 2 && seconds < 1e-4;
-    return on_cpu || job->counters || !is_short ? gi_batch_wait(batch, job, 1) : GI_OK;
-}
-
-gi_status gi_function_map(gi_batch *batch, gi_function_job *job) {
-    return gi_batch_run(batch, job, INT64_MAX, map_piece);
 }

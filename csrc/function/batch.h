@@ -8,6 +8,8 @@
 
 enum { GI_VALUE, GI_ERROR, GI_EXTRA, GI_STATUS = GI_EXTRA + GI_EXTRAS, GI_NFEV, GI_RESULTS };
 
+enum { GI_LEAST_PIECE_BYTES = 192 << 10 }; /* so little that nobody asks a GPU for its room */
+
 /* Each array starts with the batch's `ndim` dimensions. One that is absent has no data. */
 typedef struct {
     gi_call *call;

@@ -197,7 +197,7 @@ static gi_status run_batches(debye *plan, const gi_array *out) {
     GI_TRY(gi_call_scratch(call, GI_CPU, room * (sizeof(gi_source) + sizeof(gi_defocus)), &memory));
     int mark = call->borrowed;
     for (batch next = {.sources = memory}; next.first < count; next.first += next.count) {
-        if (next.first > 0 && call->device != GI_CPU)
+        if (next.first > 0)
             GI_TRY(gi_kernel_pause(call->device, 1));
         fill_batch(plan, &next, room);
         plan->job.out = out->data + next.first * plan->points * gi_dtype_size(out->dtype);
@@ -217,7 +217,7 @@ gi_status gi_debye(gi_call *call, const gi_optics *optics, double tol, gi_array 
         if (coordinates[k].device != GI_CPU)
             GI_TRY(gi_call_input(call, &coordinates[k], call->device));
     gi_range box[2];
-    gi_watch_span(0, 0);
+    gi_watch_hold(0);
     GI_TRY(gi_range_find(call, coordinates, 2, box));
     GI_TRY(gi_call_input(call, sources, GI_CPU));
 

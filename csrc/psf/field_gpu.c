@@ -7,21 +7,17 @@ enum { LAUNCH_SEGMENTS = 1 << 16 };
 
 static gi_status launch(const gi_field_job *job, gi_field_step step, int device) {
     static const gi_kernel build = {.file = "psf/build_panels.cu"},
-                           integrate = {.file = "psf/integrate_points.cu"},
-                           expand = {.file = "psf/expand_points.cu",
-                                     .variant = "COORDINATE=GI_FLOAT64"},
-                           expand_any = {.file = "psf/expand_points.cu",
-                                         .variant = "COORDINATE=GI_ANY"};
+                           integrate = {.file = "psf/integrate_points.cu"};
     int64_t count = job->end - job->first;
     if (step == GI_BUILD_PANELS)
         return gi_kernel_launch(device, &build, count, GI_PANEL_TERMS * GI_WARP, job);
     if (step == GI_INTEGRATE_POINTS)
-        return gi_kernel_launch(device, &integrate, gi_ceil_div(count, GI_FIELD_THREADS / GI_WARP),
-                                GI_FIELD_THREADS, job);
-    bool plain = job->x_type == GI_FLOAT64 && job->y_type == GI_FLOAT64;
-    return gi_kernel_launch(device, plain ? &expand : &expand_any,
-                            gi_ceil_div(count, (int64_t)GI_FIELD_THREADS * GI_FIELD_POINTS),
-                            GI_FIELD_THREADS, job);
+        return gi_kernel_cover(device, &integrate, count * GI_WARP, GI_FIELD_THREADS, job);
+    const bool plain = job->x_type == GI_FLOAT64 && job->y_type == GI_FLOAT64;
+    const gi_kernel expand =
+        gi_kernel_variant("psf/expand_points.cu", "COORDINATE=%s", plain ? "GI_FLOAT64" : "GI_ANY");
+    return gi_kernel_cover(device, &expand, gi_ceil_div(count, GI_FIELD_POINTS), GI_FIELD_THREADS,
+                           job);
 }
 
 gi_status gi_field_on_gpu(gi_field_job *job, gi_field_step step, int64_t count, int segments,

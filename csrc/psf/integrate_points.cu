@@ -3,7 +3,7 @@
 
 extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
     integrate_points(GI_ARGUMENT gi_field_job job) {
-    int64_t index = job.first + ((int64_t)blockIdx.x * GI_FIELD_THREADS + threadIdx.x) / GI_WARP;
+    int64_t index = job.first + gi_grid_rank(GI_FIELD_THREADS) / GI_WARP;
     if (index >= job.end)
         return;
     gi_integral_plan plan = gi_field_plan_point(&job, index);

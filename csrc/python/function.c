@@ -48,7 +48,7 @@ static bool add_results(py_call *call, gi_batch *batch, PyObject *wanted, PyObje
 
 /* `arguments` is (placement, progress, (program, seconds, lanes, words of workspace, numbers,
  * operands, failed), the batch's shape, components, (the value's shape, its dtype), the other
- * results, whether to count failures). Gives gpuint._trace.program.Outcome's fields. `job` is the
+ * results, whether to count failures). Gives gpuint._runs.Outcome's fields. `job` is the
  * first field of the job that `solve` takes. */
 static PyObject *run(PyObject *arguments, gi_function_job *job, gi_piece_solver solve) {
     PyObject *placement, *progress, *numbers, *operands, *shape, *value_shape, *dtype, *wanted;

@@ -1,7 +1,5 @@
 #include "qmc/pi.h"
 
-#include <stdio.h>
-
 #include "qmc/directions.h"
 #include "runtime/copy.h"
 #include "runtime/gpu.h"
@@ -50,8 +48,8 @@ GI_INLINE void count_piece(const void *argument, int64_t piece) {
 GI_SIMD_TASK(count_piece)
 
 static gi_status count_on_gpu(gi_call *call, gi_sequence sequence, gi_disc_job job) {
-    gi_kernel kernel = {.file = "qmc/count_inside.cu"};
-    snprintf(kernel.variant, sizeof kernel.variant, "%s", gi_sequence_variant(sequence));
+    const gi_kernel kernel =
+        gi_kernel_variant("qmc/count_inside.cu", "%s", gi_sequence_variant(sequence));
     void *host_count = job.inside;
     GI_TRY(gi_pi_counter(call, &job.inside));
 
@@ -64,9 +62,9 @@ static gi_status count_on_gpu(gi_call *call, gi_sequence sequence, gi_disc_job j
             GI_TRY(
                 gi_kernel_pause(call->device, (double)(job.first - first) / (double)(end - first)));
         job.end = gi_min(job.first + per_launch, end);
-        int64_t blocks = gi_ceil_div(job.end - job.first, (int64_t)GI_DISC_THREADS * GI_DISC_BATCH);
-        GI_TRY(gi_kernel_launch(call->device, &kernel, gi_min(blocks, 256 * multiprocessors),
-                                GI_DISC_THREADS, &job));
+        int64_t batches = gi_ceil_div(job.end - job.first, GI_DISC_BATCH);
+        int64_t blocks = gi_kernel_blocks(call->device, batches, GI_DISC_THREADS, 256);
+        GI_TRY(gi_kernel_launch(call->device, &kernel, blocks, GI_DISC_THREADS, &job));
     }
     return gi_copy_bytes(GI_CPU, host_count, call->device, job.inside, sizeof *job.inside);
 }

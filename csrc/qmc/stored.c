@@ -2,8 +2,6 @@
  * cuRAND's floats are rounded, and moved by half a step. */
 #include "qmc/stored.h"
 
-#include <stdio.h>
-
 #include "qmc/pi.h"
 #include "runtime/copy.h"
 #include "runtime/curand.h"
@@ -68,9 +66,8 @@ static gi_status count_on_cpu(const gi_stretch *points, uint64_t *inside) {
 static gi_status count_on_gpu(gi_call *call, const gi_stretch *points,
                               const gi_generator *generator, uint64_t *inside) {
     int bits = generator->type == CURAND_RNG_QUASI_SOBOL64 ? 64 : 32, device = call->device;
-    gi_kernel kernel = {.file = "qmc/count_stored.cu"};
-    snprintf(kernel.variant, sizeof kernel.variant, "%s BITS=%d",
-             gi_sequence_variant(points->sequence), bits);
+    const gi_kernel kernel = gi_kernel_variant("qmc/count_stored.cu", "%s BITS=%d",
+                                               gi_sequence_variant(points->sequence), bits);
     gi_stored_job job;
     gi_pi_map(points, false, &job.scramble);
     GI_TRY(gi_pi_counter(call, &job.inside));

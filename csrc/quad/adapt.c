@@ -2,6 +2,7 @@
  * on the integrand's cost, never on timing or on the number of threads. */
 #include <stddef.h>
 
+#include "maths/coefficients.h"
 #include "quad/box_rule.h"
 #include "quad/quad.h"
 #include "quad/refine.h"
@@ -9,13 +10,13 @@
 #include "runtime/gpu.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
-#include "runtime/watch.h"
 
 enum {
     MOST_ITEMS = 1 << 21, /* in a piece */
     POOL_BYTES = 128 << 20,
     FIRST_POOL_BYTES = 16 << 20, /* while the items are few, and may all be easy */
     MOST_THREAD_SPLITS = 1 << 14,
+    PANEL_SAMPLES = sizeof gi_kronrod_nodes / sizeof(double) + 2,
 };
 
 static bool on_cpu(const gi_batch *batch) {
@@ -35,10 +36,8 @@ static double region_seconds(const gi_batch *batch, const gi_quad_job *job) {
     return job->samples * (batch->seconds + 2e-9 * job->dimensions) + 1e-7;
 }
 
-static void refine_slots(const void *argument, int64_t piece) {
-    const gi_quad_job *job = argument;
-    for (int64_t number = 32 * piece; number < gi_min(32 * piece + 32, job->slots); number++)
-        gi_slot_refine(job, (int)number);
+static void refine_slot(const void *job, int64_t number) {
+    gi_slot_refine(job, (int)number);
 }
 
 static gi_status run_round(gi_batch *batch, gi_quad_job *job) {
@@ -50,7 +49,7 @@ static gi_status run_round(gi_batch *batch, gi_quad_job *job) {
                                    gi_queued(job) * (job->dimensions == 1 ? 2 : 1),
                                    region_seconds(batch, job), 1, 1));
         GI_TRY(gi_cancel_wait(batch->call, &job->function.cancel, 0));
-        return gi_parallel_for(refine_slots, job, gi_ceil_div(job->slots, 32));
+        return gi_parallel_each(refine_slot, job, job->slots, 32);
     }
     static const gi_kernel refine = {.file = "quad/refine.cu"};
     const gi_kernel measure = {.file = file, .program = batch->program};
@@ -91,8 +90,7 @@ static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job) {
     do {
         /* A GPU is asked only now and then, since a round that finds nothing to do costs less. */
         int finished = job->round > 0 ? (int)gi_max(counters->started - job->slots, 0) : 0;
-        double done = batch->from + (batch->to - batch->from) * finished / job->item_count;
-        gi_watch_span(done, done);
+        gi_batch_hold(batch, (double)finished / job->item_count);
         for (int end = job->round + (on_cpu(batch) ? 1 : 6); job->round < end; job->round++)
             GI_TRY(run_round(batch, job));
         GI_TRY(gi_batch_wait(batch, &job->function, 0));
@@ -108,8 +106,8 @@ static gi_status pass_through_threads(gi_batch *batch, gi_quad_job *job, int64_t
     int64_t blocks = 0,
             block_bytes = sizeof(double) * GI_PENDING_FIELDS * GI_THREAD_PENDING * GI_EACH_THREADS;
     if (!on_cpu(batch)) {
-        blocks = GI_EACH_BLOCKS * gi_gpu_describe(batch->call->device)->multiprocessors;
-        blocks = gi_min(blocks, gi_ceil_div(job->item_count, GI_EACH_THREADS));
+        blocks =
+            gi_kernel_blocks(batch->call->device, job->item_count, GI_EACH_THREADS, GI_EACH_BLOCKS);
         blocks = gi_max(gi_min(blocks, affordable(batch, POOL_BYTES) / block_bytes), 1);
         GI_TRY(borrow(batch, blocks, block_bytes, (void **)&job->pending));
     }
@@ -163,7 +161,7 @@ gi_status gi_quad_adapt(gi_batch *batch, gi_function_job *function) {
     gi_quad_job *job = (gi_quad_job *)function;
     int dimensions = job->dimensions;
     job->parts = gi_dtype_is_complex(batch->result[GI_VALUE].dtype) ? 2 : 1;
-    job->samples = dimensions == 1 ? 23 : gi_box_points(dimensions);
+    job->samples = dimensions == 1 ? PANEL_SAMPLES : gi_box_points(dimensions);
     double rule[(GI_MAX_BOX_DIMS + 2) * 24 * 17];
     if (dimensions > 1) {
         int64_t bytes = (int64_t)sizeof(double) * (dimensions + 2) * gi_box_row(dimensions);

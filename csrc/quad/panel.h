@@ -8,7 +8,7 @@
 #include "function/bounds.h"
 #include "quad/tally.h"
 
-enum { GI_NODES = 21, GI_SAMPLES = GI_NODES + 2 };
+enum { GI_NODES = GI_LAST_SAMPLE - 1, GI_SAMPLES = GI_NODES + 2 };
 
 typedef struct {
     double a, b;

@@ -5,15 +5,8 @@
 
 enum { MOST_STRETCHES = 1 << 18, LEAST_SPAN = 64, PIECE_SAMPLES = 1 << 14 };
 
-static int64_t items_per_piece(const gi_general_job *job) {
-    return gi_max(1, PIECE_SAMPLES / gi_min(job->lines.span, job->lines.n));
-}
-
-static void run_piece(const void *argument, int64_t piece) {
-    const gi_general_job *job = argument;
-    int64_t share = items_per_piece(job);
-    for (int64_t item = piece * share; item < gi_min((piece + 1) * share, job->items); item++)
-        gi_general_item(job, item);
+static void do_item(const void *job, int64_t item) {
+    gi_general_item(job, item);
 }
 
 static gi_status run_step(const gi_call *call, gi_general_job *job, gi_general_step step,
@@ -22,10 +15,10 @@ static gi_status run_step(const gi_call *call, gi_general_job *job, gi_general_s
     job->step = step;
     job->upper = upper;
     job->items = parts * job->lines.layout.size;
-    if (call->device == GI_CPU)
-        return gi_parallel_for(run_piece, job, gi_ceil_div(job->items, items_per_piece(job)));
-    return gi_kernel_launch(call->device, &kernel, gi_ceil_div(job->items, GI_GENERAL_THREADS),
-                            GI_GENERAL_THREADS, job);
+    if (call->device != GI_CPU)
+        return gi_kernel_cover(call->device, &kernel, job->items, GI_GENERAL_THREADS, job);
+    const int64_t share = gi_max(1, PIECE_SAMPLES / gi_min(job->lines.span, job->lines.n));
+    return gi_parallel_each(do_item, job, job->items, share);
 }
 
 /* Makes room for one level of the tree. The top, with one part to a line, needs none. */

@@ -1,7 +1,5 @@
 #include "sampled/lines.h"
 
-#include <stdio.h>
-
 void gi_lines_order(gi_lines *lines) {
     gi_layout_sort(&lines->layout, GI_Y);
     gi_layout_merge(&lines->layout);
@@ -28,9 +26,9 @@ bool gi_lines_are_single(const gi_lines *lines) {
     return lines->single && is_native(lines);
 }
 
-int gi_lines_variant(const gi_lines *lines, int steps, char text[64]) {
+gi_kernel gi_lines_kernel(const char *file, const gi_lines *lines, int steps, const char *more) {
     static const char *const names[] = {"GI_EVEN_STEPS", "GI_SHARED_STEPS", "GI_OWN_STEPS"};
-    return snprintf(text, 64, "SAMPLE=%s REAL=%s STEPS=%s",
-                    gi_dtype_variant(is_native(lines) ? lines->y_type : GI_ANY),
-                    gi_lines_are_single(lines) ? "float" : "double", names[steps]);
+    return gi_kernel_variant(file, "SAMPLE=%s REAL=%s STEPS=%s %s",
+                             gi_dtype_variant(is_native(lines) ? lines->y_type : GI_ANY),
+                             gi_lines_are_single(lines) ? "float" : "double", names[steps], more);
 }

@@ -41,8 +41,9 @@ typedef struct {
     double dx;   /* the even step, or what one unit of x stands for */
     int64_t n;   /* samples in a line */
     int64_t y_step, x_step, out_step; /* along a line; in a sum, `out` steps from part to part */
-    int64_t span, parts; /* a long line is cut into parts of `span` samples, or windows */
-    gi_layout layout;    /* where the lines start, in y's memory order */
+    int64_t span,
+        parts;        /* a long line is cut into parts, of `span` samples or windows if in a row */
+    gi_layout layout; /* where the lines start, in y's memory order */
 } gi_lines;
 
 /* Simpson's rule fits a parabola to each pair of intervals from the start. Interval k thus uses its
@@ -55,6 +56,7 @@ GI_INLINE bool gi_looks_ahead(int64_t k, int64_t n) {
 #ifndef __CUDACC_RTC__
 
 #include "runtime/call.h"
+#include "runtime/kernel.h"
 
 /* Sorts and merges the layout. */
 void gi_lines_order(gi_lines *lines);
@@ -66,8 +68,8 @@ int64_t gi_lines_interleaved(const gi_lines *lines);
 /* Whether a kernel can stay in float32. */
 bool gi_lines_are_single(const gi_lines *lines);
 
-/* Writes a kernel's SAMPLE, REAL and STEPS, and returns the text's length. */
-int gi_lines_variant(const gi_lines *lines, int steps, char text[64]);
+/* A kernel's variant with the lines' SAMPLE and REAL, with STEPS, and with one more macro. */
+gi_kernel gi_lines_kernel(const char *file, const gi_lines *lines, int steps, const char *more);
 
 #endif
 #endif

@@ -1,8 +1,6 @@
 /* Deals the samples of a weighted sum out to a GPU's threads. */
 #include "sampled/weighted.h"
 
-#include <stdio.h>
-
 #include "runtime/gpu.h"
 #include "runtime/kernel.h"
 #include "sampled/sum.h"
@@ -74,10 +72,8 @@ gi_status gi_weighted_sum(const gi_lines *lines, int device) {
     plan(&launch);
     launch.inner = lines->rule == GI_PLAIN_SUM ? 1 : lines->dx;
     launch.end = lines->rule == GI_PLAIN_SUM ? 1 : lines->dx / 2;
-    gi_kernel kernel = {.file = "sampled/weighted_sum.cu"};
-    const int length = gi_lines_variant(lines, launch.steps, kernel.variant);
-    snprintf(kernel.variant + length, sizeof kernel.variant - length, " LINES=%d",
-             launch.lines_each);
+    const gi_kernel kernel = gi_lines_kernel("sampled/weighted_sum.cu", lines, launch.steps,
+                                             launch.lines_each > 1 ? "LINES=4" : "LINES=1");
     return gi_kernel_launch(device, &kernel, launch.groups * lines->parts, GI_WEIGHTED_THREADS,
                             &launch);
 }

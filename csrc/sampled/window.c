@@ -1,8 +1,6 @@
 /* Shapes the window for a layout, and launches its two kernels. */
 #include "sampled/window.h"
 
-#include <stdio.h>
-
 #include "runtime/gpu.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
@@ -73,10 +71,8 @@ static gi_status launch_kernel(int device, const char *file, gi_window_launch *l
     const gi_lines *lines = &launch->lines;
     for (int b = 0; b < 1 << launch->window.item_bits; b++)
         launch->item[b] = gi_window_locate(&launch->window, lines, b * GI_WINDOW_THREADS);
-    gi_kernel kernel = {.file = file};
-    const int length = gi_lines_variant(lines, launch->steps, kernel.variant);
-    snprintf(kernel.variant + length, sizeof kernel.variant - length, " RULE=%s",
-             lines->rule == GI_SIMPSON ? "GI_SIMPSON" : "GI_TRAPEZOID");
+    const char *rule = lines->rule == GI_SIMPSON ? "RULE=GI_SIMPSON" : "RULE=GI_TRAPEZOID";
+    const gi_kernel kernel = gi_lines_kernel(file, lines, launch->steps, rule);
     int64_t blocks = launch->columns * gi_ceil_div(launch->rounds, launch->rounds_each);
     return gi_kernel_launch(device, &kernel, blocks, GI_WINDOW_THREADS, launch);
 }

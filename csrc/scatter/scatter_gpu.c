@@ -2,7 +2,6 @@
  *
  * The sort streams through memory, which costs less than reaching the target and the counts at
  * random, and leaves nothing to atomics or to timing. */
-#include <stdio.h>
 
 #include "runtime/copy.h"
 #include "runtime/kernel.h"
@@ -56,8 +55,7 @@ static int64_t lay_out(plan *p, char *memory) {
 
 static gi_status launch(const plan *p, const char *file, int64_t blocks, int threads,
                         const void *job) {
-    gi_kernel kernel = {.file = file};
-    snprintf(kernel.variant, sizeof kernel.variant, "KEY=uint%d_t", 8 * p->key_bytes);
+    const gi_kernel kernel = gi_kernel_variant(file, "KEY=uint%d_t", 8 * p->key_bytes);
     return gi_kernel_launch(p->device, &kernel, blocks, threads, job);
 }
 

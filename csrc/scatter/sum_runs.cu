@@ -33,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(GI_RUNS_THREADS, 4)
     sum_runs(GI_ARGUMENT gi_runs_job job) {
     const gi_scatter_job *scatter = &job.scatter;
     int lane = threadIdx.x % GI_WARP, across = 1 << job.log_across;
-    int64_t task = ((int64_t)blockIdx.x * GI_RUNS_THREADS + threadIdx.x) / GI_WARP;
+    int64_t task = gi_grid_rank(GI_RUNS_THREADS) / GI_WARP;
     int64_t span = task / job.groups, first = span * gi_runs_span(&job);
     int64_t column = (job.first_group + task % job.groups) * across + (lane & (across - 1));
     int size = (int)gi_min(job.list.length - first, gi_runs_span(&job));

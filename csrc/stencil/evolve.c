@@ -45,8 +45,7 @@ gi_status gi_stepper_record(gi_stepper *stepper, int64_t step) {
                      step * job->cells * job->words[f];
     }
     if (stepper->call->device != GI_CPU)
-        return gi_kernel_launch(stepper->call->device, &kernel,
-                                gi_ceil_div(job->cells, GI_TILE_THREADS), GI_TILE_THREADS, job);
+        return gi_kernel_cover(stepper->call->device, &kernel, job->cells, GI_TILE_THREADS, job);
     for (int64_t k = 0; k < job->cells; k++)
         gi_record_cell(job, k);
     return GI_OK;

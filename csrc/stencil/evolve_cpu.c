@@ -114,7 +114,7 @@ gi_status gi_evolve_on_cpu(gi_stepper *stepper) {
         gi_watch_span((double)plan.level / (double)total, done);
         plan.fills = false;
         GI_TRY(gi_parallel_for(do_task, &plan, tasks));
-        gi_watch_span(done, done);
+        gi_watch_hold(done);
         plan.fills = true;
         if (plan.bands > 0 && plan.levels > 1 && plan.reach > 0)
             GI_TRY(gi_parallel_for(do_task, &plan, tasks));

@@ -4,11 +4,11 @@
 
 extern "C" __global__ void __launch_bounds__(GI_PEAK_THREADS)
     find_peaks(GI_ARGUMENT gi_peak_job job) {
-    const int64_t share = ((int64_t)blockIdx.x * GI_PEAK_THREADS + threadIdx.x) / GI_WARP;
+    const int64_t share = gi_grid_rank(GI_PEAK_THREADS) / GI_WARP;
     const int lane = (int)threadIdx.x % GI_WARP;
     if (share >= job.grids * job.shares)
         return;
-    const double peak = -gi_warp_min(-gi_peak_of_share(&job, share, lane, GI_WARP));
+    const double peak = gi_warp_max(gi_peak_of_share(&job, share, lane, GI_WARP));
     if (lane == 0)
         job.peak[share] = peak;
 }

@@ -25,15 +25,9 @@ typedef struct {
     double *scale, *least, *size;
 } solver;
 
-static int64_t shares_in_task(const gi_peak_job *job) {
-    return gi_ceil_div(CELLS_IN_TASK, gi_min(job->share, job->box.size));
-}
-
-static void peak_task(const void *argument, int64_t task) {
+static void find_peak(const void *argument, int64_t share) {
     const gi_peak_job *job = argument;
-    int64_t end = gi_min((task + 1) * shares_in_task(job), job->grids * job->shares);
-    for (int64_t share = task * shares_in_task(job); share < end; share++)
-        job->peak[share] = gi_peak_of_share(job, share, 0, 1);
+    job->peak[share] = gi_peak_of_share(job, share, 0, 1);
 }
 
 /* Sets peak[grid] to the largest magnitude, of either part, in an array's inner cells. */
@@ -57,13 +51,12 @@ static gi_status find_peaks(const solver *s, gi_array array, double *peak) {
     GI_TRY(gi_call_scratch(call, GI_CPU, bytes, (void **)&found));
     job.peak = found;
     if (call->device == GI_CPU) {
-        GI_TRY(gi_parallel_for(peak_task, &job, gi_ceil_div(shares, shares_in_task(&job))));
+        const int64_t each = gi_ceil_div(CELLS_IN_TASK, gi_min(job.share, job.box.size));
+        GI_TRY(gi_parallel_each(find_peak, &job, shares, each));
     } else {
         static const gi_kernel kernel = {.file = "stencil/find_peaks.cu"};
         GI_TRY(gi_call_scratch(call, call->device, bytes, (void **)&job.peak));
-        GI_TRY(gi_kernel_launch(call->device, &kernel,
-                                gi_ceil_div(shares * GI_WARP, GI_PEAK_THREADS), GI_PEAK_THREADS,
-                                &job));
+        GI_TRY(gi_kernel_cover(call->device, &kernel, shares * GI_WARP, GI_PEAK_THREADS, &job));
         GI_TRY(gi_copy_bytes(GI_CPU, found, call->device, job.peak, bytes));
     }
     for (int64_t k = 0; k < shares; k++)
@@ -189,7 +182,7 @@ gi_status gi_jacobi_solve(gi_call *call, gi_jacobi *problem) {
             gi_min(problem->sweeps + gi_max(problem->sweeps / 16, 32), problem->most_sweeps);
         while (problem->sweeps < end) {
             const double done = (double)problem->sweeps++ / (double)problem->most_sweeps;
-            gi_watch_span(done, done);
+            gi_watch_hold(done);
             GI_TRY(apply(&s, &s.relaxation));
             char *swapped = s.now.data;
             s.now.data = s.spare.data;

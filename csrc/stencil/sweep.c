@@ -1,7 +1,6 @@
 /* From a stencil on an array's axes to passes over x, y and z. */
 #include "stencil/sweep.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "runtime/copy.h"
@@ -201,9 +200,9 @@ static gi_status launch(int device, const gi_sweep *job, int64_t blocks) {
     const bool is_single = job->stride[GI_X][GI_IN] == sizeof(float);
     if (device == GI_CPU)
         return is_single ? gi_sweep_on_cpu_float(job) : gi_sweep_on_cpu_double(job);
-    gi_kernel kernel = {.file = "stencil/sweep.cu"};
-    snprintf(kernel.variant, sizeof kernel.variant, "REAL=%s IS_UNEVEN=%d",
-             is_single ? "float" : "double", job->uneven.weight != NULL);
+    const gi_kernel kernel =
+        gi_kernel_variant("stencil/sweep.cu", "REAL=%s IS_UNEVEN=%d",
+                          is_single ? "float" : "double", job->uneven.weight != NULL);
     return gi_kernel_launch(device, &kernel, blocks, GI_TILE_THREADS, job);
 }
 
@@ -251,7 +250,7 @@ static gi_status make_passes(gi_call *call, const gi_stencil *stencil, const axi
             job->share = 1;
             queued +=
                 (double)gi_max(blocks, 1000) * GI_TILE_THREADS * GI_SWEEP_CELLS * job->columns;
-            if (queued > MOST_QUEUED && call->device != GI_CPU) {
+            if (queued > MOST_QUEUED) {
                 GI_TRY(gi_kernel_pause(call->device, 0));
                 queued = 0;
             }

@@ -11,7 +11,7 @@ from gpuint._inputs import as_real_array, broadcast_shapes, on_host, stored_byte
 from gpuint._numbers import as_dtype, as_positive, as_real
 from gpuint._placement import Work, place
 from gpuint._progress import Progress
-from gpuint._psf.optics import as_aperture, as_wavelength
+from gpuint._psf.optics import as_aperture, as_sources, as_wavelength
 
 
 def debye(
@@ -87,9 +87,7 @@ def debye(
     if not 1e-14 <= (tol := as_real(tol, "tol")) < 1:
         raise ValueError(f"tol is {tol}, but must be at least 1e-14 and below 1")
     dtype = as_dtype(dtype, np.complex128, np.complex64)
-    x, y, source = as_real_array(x, "x"), as_real_array(y, "y"), as_real_array(source, "source")
-    if source.shape[-1:] != (3,):
-        raise ValueError(f"source has shape {source.shape}, but must have shape (..., 3)")
+    x, y, source = as_real_array(x, "x"), as_real_array(y, "y"), as_sources(source)
     grid = broadcast_shapes(x.shape, y.shape)
     if grid is None:
         raise ValueError(

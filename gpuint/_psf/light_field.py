@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuint import _core
-from gpuint._inputs import as_real_array, on_host
+from gpuint._inputs import on_host
 from gpuint._libraries import CUBLAS, place_with
 from gpuint._numbers import as_count, as_positive
 from gpuint._placement import Work
 from gpuint._progress import Progress
 from gpuint._psf.light_propagator import Lenslets, propagator
-from gpuint._psf.optics import as_aperture, as_wavelength, suspect_unit
+from gpuint._psf.optics import as_aperture, as_sources, as_wavelength, suspect_unit
 
 # With these, the buffers of csrc/psf/light.c stay under 256 MB.
 _MOST_SIDE, _MOST_NODES, _MOST_FRINGES, _MOST_ENTRIES = 2048, 768, 400, 12_000_000
@@ -99,9 +99,7 @@ def light_field(
         lenslets=as_count(lenslets, "lenslets", 1, _MOST_SIDE),
     )
     _check_array(array)
-    source = as_real_array(source, "source")
-    if source.shape[-1:] != (3,):
-        raise ValueError(f"source has shape {source.shape}, but must have shape (..., 3)")
+    source = as_sources(source)
 
     shape = (*source.shape[:-1], array.side, array.side)
     rows = array.side * array.most_rank

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from gpuint._errors import warn
+from gpuint._inputs import Array, as_real_array
 from gpuint._numbers import as_positive, as_real
 
 
@@ -36,6 +37,14 @@ def as_aperture(NA: object, ni: object) -> tuple[float, float]:
     if not ni > NA:
         raise ValueError(f"NA is {NA}, but must be below the immersion index ni, {ni}")
     return NA, ni
+
+
+def as_sources(value: object) -> Array:
+    """Return the positions of point sources."""
+    source = as_real_array(value, "source")
+    if source.shape[-1:] != (3,):
+        raise ValueError(f"source has shape {source.shape}, but must have shape (..., 3)")
+    return source
 
 
 _UNITS = {"metres": 1e6, "millimetres": 1e3, "nanometres": 1e-3}
