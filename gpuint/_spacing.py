@@ -77,9 +77,11 @@ def several_axes(y: Array, x: Any, dx: Any, axis: Any) -> list[Axis]:
         raise ValueError(f"axis is {axis}, which names an axis twice")
 
     axes: list[Axis] = []
-    if type(dx) is not float and isinstance(dx, Mapping | Set | str | bytes):
-        raise TypeError(f"dx is {dx!r}, but must be a number, or a list with one for each axis")
-    steps = list(dx) if _is_iterable(dx) else [dx] * count
+    steps = [dx] * count
+    if _is_iterable(dx):
+        if isinstance(dx, Mapping | Set | str | bytes):
+            raise TypeError(f"dx is {dx!r}, but must be a number, or a list with one for each axis")
+        steps = list(dx)
     if len(steps) != count:
         raise ValueError(f"dx has {len(steps)} entries, but there are {count} axes")
     for k, (index, points) in enumerate(zip(indices, one_for_each(x, count), strict=True)):
