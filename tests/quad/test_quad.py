@@ -91,6 +91,17 @@ def test_a_few_hard_integrals_among_many_easy_ones(device):
     assert_meets(result, np.sin(k) / k, 1e-10, atol=1e-12)
 
 
+@pytest.mark.parametrize("limit", [1, 2, 4, 7, 8, 50])
+def test_a_batch_of_unresolved_waves_is_right_or_flagged_at_any_limit(device, limit):
+    k = np.linspace(20, 120, 2100)
+    value, error, status = quietly(
+        gpuint.quad, wave, 0, 1, (k,), atol=1e-9, limit=limit, device=device
+    )
+    assert set(status) <= ({Status.OK} if limit == 50 else {Status.OK, Status.LIMIT})
+    assert np.all(np.isfinite(error))
+    assert np.all(abs(value - np.sin(k) / k)[status == Status.OK] <= 1e-9)
+
+
 def test_many_hard_integrals(fast_device):
     k = np.linspace(1e3, 1e4, 2500)
     assert_meets(

@@ -28,6 +28,17 @@ def test_every_layout(device, shape, axis, dtype):
     check_total(gpuint.trapz(y, grid, axis=axis, device=device), y, {axis: grid})
 
 
+@pytest.mark.parametrize("lines", [63, 64, 65, 66, 130, 131, 195])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_lines_that_do_not_come_in_fours_are_all_written_and_nothing_else(device, lines, axis):
+    y = np.moveaxis(samples((21, lines)), 0, axis).copy()
+    for x in points(21), points(y.shape, axis=axis):
+        padded = gpuint.to_device(np.full(lines + 2, 7.0), device)
+        gpuint.trapz(gpuint.to_device(y, device), x, axis=axis, out=padded[1:-1])
+        check_total(padded[1:-1], y, {axis: x})
+        assert padded.numpy()[[0, -1]].tolist() == [7, 7]
+
+
 @pytest.mark.parametrize("axis", [0, 1, 2])
 @pytest.mark.parametrize(
     "view",
