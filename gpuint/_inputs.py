@@ -183,10 +183,13 @@ def broadcast_shapes(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...] 
     """Return the shape that two shapes broadcast to, however large, or None if there is none."""
     if a == b:
         return a
-    pairs = list(zip((1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b, strict=True))
-    if any(1 != m != n != 1 for m, n in pairs):
-        return None
-    return tuple(n if m == 1 else m for m, n in pairs)
+    shape, shorter = (list(a), b) if len(a) > len(b) else (list(b), a)
+    for d, length in enumerate(shorter, -len(shorter)):
+        if shape[d] == 1:
+            shape[d] = length
+        elif 1 != length != shape[d]:
+            return None
+    return tuple(shape)
 
 
 def stored_bytes(array: Array) -> int:

@@ -19,11 +19,13 @@ def as_real(value: object, name: str) -> float:
     """Return a real number as a float."""
     if type(value) is float:
         return value
-    value = _unwrap(value)
-    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} is {reprlib.repr(value)}, but must be a real number")
+    number: Any = _unwrap(value)
+    if type(number) is not int and (
+        isinstance(number, bool | np.timedelta64) or not isinstance(number, numbers.Real)
+    ):
+        raise TypeError(f"{name} is {reprlib.repr(number)}, but must be a real number")
     try:
-        return float(value)
+        return float(number)
     except OverflowError:
         raise ValueError(f"{name} is too large for a float") from None
 
