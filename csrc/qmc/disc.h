@@ -1,8 +1,9 @@
 /* Counting points inside the unit disc, a batch at a time.
  *
- * An aligned batch of Sobol points is its first point XORed with the same 256 offsets, so a point
- * costs two XORs. It is tested in float32, on its top 23 bits. The rare batch with a point too near
- * the circle for that is counted again in exact integers. */
+ * An aligned batch of Sobol points is any one of them XORed with the same 256 offsets, so a point
+ * costs two XORs; or one if it is not scrambled, since x then rises in even steps. It is tested in
+ * float32, on its top 23 bits. The rare batch with a point too near the circle for that is counted
+ * again in exact integers. */
 #ifndef GI_DISC_H
 #define GI_DISC_H
 
@@ -30,7 +31,7 @@ typedef struct {
     int64_t first, end; /* indices; `first` is a multiple of the batch */
     uint64_t seed;
     unsigned long long *inside;                  /* the count is added here */
-    uint32_t x[GI_DISC_BATCH], y[GI_DISC_BATCH]; /* the top bits of the offsets */
+    uint32_t x[GI_DISC_BATCH], y[GI_DISC_BATCH]; /* the top bits of the offsets, by rising x */
     gi_pair_map map;                             /* from an index's Gray code to its Sobol point */
 } gi_disc_job;
 
@@ -57,7 +58,7 @@ GI_INLINE uint32_t gi_disc_holds_words(uint32_t x, uint32_t y) {
     return (uint64_t)x * x <= ~((uint64_t)y * y);
 }
 
-/* The Sobol point at the start of a batch. */
+/* The Sobol point at the start of a batch, or at the end where its Gray code ends in zeros. */
 GI_INLINE gi_sobol_pair gi_disc_base(const gi_pair_map *map, gi_sequence sequence, int64_t first) {
     if (sequence == GI_SOBOL)
         return gi_sobol_2d(first);
@@ -89,10 +90,9 @@ GI_INLINE uint32_t gi_disc_count_exactly(const gi_pair_map *map, gi_sobol_pair p
     return inside;
 }
 
-GI_INLINE uint32_t gi_disc_count_sobol(const gi_disc_job *job, gi_sobol_pair base, int count) {
-    if (count < GI_DISC_BATCH)
-        return gi_disc_count_exactly(&job->map, base, count);
-
+/* Counts a whole batch. Unless it is scrambled, `base` must be its point of least x. */
+GI_INLINE uint32_t gi_disc_count_sobol(const gi_disc_job *job, gi_sequence sequence,
+                                       gi_sobol_pair base) {
     /* Under the exponent of 1.0f, a fraction's top bits spell 1 + fraction. */
     const uint32_t one = 0x3f800000;
     uint32_t base_x = one | gi_disc_top_bits(base.x), base_y = one | gi_disc_top_bits(base.y);
@@ -103,9 +103,11 @@ GI_INLINE uint32_t gi_disc_count_sobol(const gi_disc_job *job, gi_sobol_pair bas
     GI_NO_UNROLL
     for (int first = 0; first < GI_DISC_BATCH; first += GI_DISC_RUN) {
         const uint32_t run_x = base_x ^ job->x[first], run_y = base_y ^ job->y[first];
+        const float least_x = gi_float_from_bits(run_x) - 1;
         GI_UNROLL_ON_GPU
         for (int j = 0; j < GI_DISC_RUN; j++) {
-            float x = gi_float_from_bits(run_x ^ job->x[j]) - 1;
+            float x = sequence == GI_SOBOL ? least_x + (float)j / GI_DISC_BATCH
+                                           : gi_float_from_bits(run_x ^ job->x[j]) - 1;
             float y = gi_float_from_bits(run_y ^ job->y[j]) - 1;
             uint32_t excess = gi_float_bits(y * y + (x * x - (1 - 8 * unit)));
             inside += excess >> 31;
@@ -114,7 +116,7 @@ GI_INLINE uint32_t gi_disc_count_sobol(const gi_disc_job *job, gi_sobol_pair bas
     }
     if (gi_float_from_bits(nearest) > 10 * unit)
         return inside;
-    return gi_disc_count_exactly(&job->map, base, count);
+    return gi_disc_count_exactly(&job->map, base, GI_DISC_BATCH);
 }
 
 /* Points 2 j and 2 j + 1 of the batch at `first`. cuRAND's stream takes one block from each of 2^16
@@ -143,7 +145,11 @@ GI_INLINE uint32_t gi_disc_count_batch(const gi_disc_job *job, gi_sequence seque
     int count = (int)gi_min(job->end - first, GI_DISC_BATCH);
     if (sequence == GI_PHILOX)
         return gi_disc_count_philox(job->seed, first, count);
-    return gi_disc_count_sobol(job, gi_disc_base(&job->map, sequence, first), count);
+    if (count < GI_DISC_BATCH)
+        return gi_disc_count_exactly(&job->map, gi_disc_base(&job->map, sequence, first), count);
+    /* Gray codes pass through every other batch backwards. */
+    const int64_t corner = first & GI_DISC_BATCH ? first | (GI_DISC_BATCH - 1) : first;
+    return gi_disc_count_sobol(job, sequence, gi_disc_base(&job->map, sequence, corner));
 }
 
 #endif

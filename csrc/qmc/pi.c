@@ -76,8 +76,9 @@ gi_status gi_qmc_count_inside(gi_call *call, const gi_stretch *points, uint64_t 
     gi_sobol_pair offset = {0, 0};
     for (int j = 1; j < GI_DISC_BATCH; j++) {
         offset = gi_disc_next(&job.map, offset, j);
-        job.x[j] = gi_disc_top_bits(offset.x);
-        job.y[j] = gi_disc_top_bits(offset.y);
+        const uint64_t rank = offset.x >> (64 - GI_DISC_BATCH_BITS);
+        job.x[rank] = gi_disc_top_bits(offset.x);
+        job.y[rank] = gi_disc_top_bits(offset.y);
     }
     if (call->device == GI_CPU)
         GI_TRY(gi_parallel_for(count_piece_simd(), &(cpu_count){points->sequence, &job},
