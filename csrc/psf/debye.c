@@ -158,9 +158,12 @@ static gi_status do_step(debye *plan, gi_field_step step, int64_t count, int seg
                             : gi_field_on_gpu(&plan->job, step, count, segments, device);
 }
 
-static gi_status run_batch(debye *plan, const batch *next, int64_t room) {
-    gi_call *call = plan->call;
-    gi_field_job *job = &plan->job;
+static gi_status bring_sources(gi_call *call, gi_field_job *job, const batch *next, int64_t room) {
+    if (room == 1) {
+        job->lone_source = next->sources[0];
+        job->lone_depth = *(const gi_defocus *)(next->sources + room);
+        return GI_OK;
+    }
     void *memory = next->sources;
     if (call->device != GI_CPU) {
         int64_t bytes = room * sizeof(gi_source) + next->depth_count * sizeof(gi_defocus);
@@ -169,6 +172,13 @@ static gi_status run_batch(debye *plan, const batch *next, int64_t room) {
     }
     job->sources = memory;
     job->depths = (const gi_defocus *)(job->sources + room);
+    return GI_OK;
+}
+
+static gi_status run_batch(debye *plan, const batch *next, int64_t room) {
+    gi_call *call = plan->call;
+    gi_field_job *job = &plan->job;
+    GI_TRY(bring_sources(call, job, next, room));
     lay_out_points(plan, next->count);
 
     int segments = gi_pupil_segments(&job->pupil, next->most_kz, job->first_v + job->panels);
@@ -179,6 +189,7 @@ static gi_status run_batch(debye *plan, const batch *next, int64_t room) {
         gi_watch_span(from, to);
         return do_step(plan, GI_INTEGRATE_POINTS, points, segments);
     }
+    void *memory;
     GI_TRY(gi_call_scratch(call, call->device, (panels + GI_PANEL_GROUP) * PANEL_BYTES, &memory));
     job->tables = memory;
     /* A node of the table costs about as much as a point. */

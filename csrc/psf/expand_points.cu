@@ -1,29 +1,47 @@
-/* Looks each point up in its table. A thread takes a few points, a block apart, and finds their
- * coordinates anew only where it passes the end of a row.
+/* Looks each point up in its table. Reading a panel costs more than storing a point, so a thread
+ * takes a strip of points, which in a grid mostly share a panel, and keeps that in registers.
  *
  * variant COORDINATE: GI_FLOAT64 GI_ANY
  */
 #include "psf/field.h"
 
-extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
-    expand_points(GI_ARGUMENT gi_field_job job) {
-    const gi_dim *row = &job.points.dim[0];
-    int64_t index =
-        job.first + (int64_t)blockIdx.x * GI_FIELD_THREADS * GI_FIELD_POINTS + threadIdx.x;
-    int64_t offset[GI_OPERANDS], column = row->length;
-    for (int p = 0; p < GI_FIELD_POINTS && index < job.end; p++, index += GI_FIELD_THREADS) {
-        if (column >= row->length)
-            column = gi_layout_locate(&job.points, index, offset);
-        const gi_source *source = gi_field_source(&job, offset);
-        double x = gi_load_variant(job.x + offset[GI_AT_X], COORDINATE, job.x_type);
-        double y = gi_load_variant(job.y + offset[GI_AT_Y], COORDINATE, job.y_type);
-        double distance;
-        int panel = gi_field_find_panel(&job, gi_field_radius(&job, source, x, y), &distance);
-        const gi_term *terms = gi_panel_terms(&job, source->depth * job.panels + panel);
-        gi_field_store(&job, index, gi_panel_evaluate(terms, distance));
+GI_INLINE double radius(const gi_field_job *job, const gi_source *source, const char *x,
+                        const char *y) {
+    return gi_field_radius(job, source, gi_load_variant(x, COORDINATE, job->x_type),
+                           gi_load_variant(y, COORDINATE, job->y_type));
+}
 
-        column += GI_FIELD_THREADS;
-        for (int k = 0; k < GI_OPERANDS; k++)
-            offset[k] += GI_FIELD_THREADS * row->stride[k];
+extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS, 5)
+    expand_points(GI_ARGUMENT gi_field_job job) {
+    const int64_t strip = job.first + gi_grid_rank(GI_FIELD_THREADS);
+    if (strip >= job.end)
+        return;
+    const gi_strips *strips = &job.strips;
+    int64_t index = strip + strip / strips->apart * strips->apart * (strips->length - 1);
+    const int64_t end = gi_min(index + strips->length * strips->apart, job.points.size);
+    gi_term terms[GI_PANEL_TERMS];
+    int held = -1;
+    while (index < end) {
+        int64_t offset[GI_OPERANDS];
+        gi_layout_locate(&job.points, index, offset);
+        const gi_source source = gi_field_source(&job, offset[GI_AT_SOURCE]);
+        const char *x = job.x + offset[GI_AT_X], *y = job.y + offset[GI_AT_Y];
+        const int64_t stop = gi_min(index - index % strips->run + strips->run, end);
+        double v = radius(&job, &source, x, y);
+        GI_NO_UNROLL
+        while (index < stop) {
+            double distance;
+            const int panel = source.depth * job.panels + gi_field_find_panel(&job, v, &distance);
+            if (panel != held)
+                for (int k = 0; k < GI_PANEL_TERMS; k++)
+                    terms[k] = gi_panel_terms(&job, panel)[k * GI_TERM_STRIDE];
+            held = panel;
+            const int64_t next = index + strips->apart;
+            x += next < stop ? strips->stride[GI_AT_X] : 0;
+            y += next < stop ? strips->stride[GI_AT_Y] : 0;
+            v = radius(&job, &source, x, y); /* the next point's, while the terms arrive */
+            gi_field_store(&job, index, gi_panel_evaluate(terms, distance));
+            index = next;
+        }
     }
 }

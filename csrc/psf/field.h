@@ -33,24 +33,41 @@ typedef struct {
 
 enum { GI_AT_X, GI_AT_Y, GI_AT_SOURCE }; /* the operands of `points` */
 
+/* A GPU's thread expands a strip of points, down a column or spread along a row. */
+typedef struct {
+    int length;
+    int64_t apart, stride[GI_OPERANDS]; /* from one of them to the next */
+    int64_t run; /* the strides hold, and the source stays, within each run of so many points */
+} gi_strips;
+
 typedef struct {
     gi_pupil pupil;
     double v_per_length; /* on the camera */
     const char *x, *y;
-    const gi_source *sources;
+    const gi_source *sources; /* NULL for a lone source, which is spared an upload */
     const gi_defocus *depths;
+    gi_source lone_source;
+    gi_defocus lone_depth;
     gi_term *tables; /* `panels` for each depth, and room to fill the last group */
     double first_v;  /* a whole number: where each table starts */
     int panels;
     gi_dtype x_type, y_type;
     bool narrow; /* complex64 */
     char *out;
-    int64_t first, end; /* the panels or points of this step */
-    gi_layout points;   /* in the order of `out` */
+    int64_t first, end; /* the panels, points or strips of this step */
+    gi_strips strips;
+    gi_layout points; /* in the order of `out` */
 } gi_field_job;
 
-/* Threads to a block, and points to a thread, in the kernels. */
-enum { GI_FIELD_THREADS = 256, GI_FIELD_POINTS = 4 };
+enum { GI_FIELD_THREADS = 128 };
+
+GI_INLINE gi_source gi_field_source(const gi_field_job *job, int64_t number) {
+    return job->sources ? job->sources[number] : job->lone_source;
+}
+
+GI_INLINE gi_defocus gi_field_defocus(const gi_field_job *job, int64_t depth) {
+    return job->sources ? job->depths[depth] : job->lone_depth;
+}
 
 /* Where an integral is taken, and how finely. */
 typedef struct {
@@ -63,7 +80,7 @@ typedef struct {
 GI_INLINE gi_integral_plan gi_field_plan_panel(const gi_field_job *job, int64_t index) {
     gi_integral_plan plan;
     plan.v = job->first_v + (double)(index % job->panels);
-    plan.defocus = job->depths[index / job->panels];
+    plan.defocus = gi_field_defocus(job, index / job->panels);
     plan.segments = gi_pupil_segments(&job->pupil, plan.defocus.kz, plan.v + 1);
     return plan;
 }
@@ -90,10 +107,6 @@ GI_INLINE void gi_panel_fit(double c[GI_PANEL_TERMS]) {
     }
 }
 
-GI_INLINE const gi_source *gi_field_source(const gi_field_job *job, const int64_t *offset) {
-    return job->sources + offset[GI_AT_SOURCE];
-}
-
 /* The optical radius of a camera point. It is not finite if a coordinate is not. */
 GI_INLINE double gi_field_radius(const gi_field_job *job, const gi_source *source, double x,
                                  double y) {
@@ -117,13 +130,12 @@ GI_INLINE gi_term *gi_panel_terms(const gi_field_job *job, unsigned index) {
     return job->tables + ((index - member) * GI_PANEL_TERMS + member);
 }
 
-GI_INLINE gi_complex gi_panel_evaluate(const gi_term *terms, double distance) {
-    gi_complex sum = {0, 0};
+GI_INLINE gi_complex gi_panel_evaluate(const gi_term terms[GI_PANEL_TERMS], double distance) {
+    gi_complex sum = {terms[GI_PANEL_TERMS - 1].re, terms[GI_PANEL_TERMS - 1].im};
     GI_UNROLL
-    for (int k = GI_PANEL_TERMS - 1; k >= 0; k--) {
-        const gi_term *term = &terms[k * GI_TERM_STRIDE];
-        sum.re = k == GI_PANEL_TERMS - 1 ? term->re : sum.re * distance + term->re;
-        sum.im = k == GI_PANEL_TERMS - 1 ? term->im : sum.im * distance + term->im;
+    for (int k = GI_PANEL_TERMS - 2; k >= 0; k--) {
+        sum.re = sum.re * distance + terms[k].re;
+        sum.im = sum.im * distance + terms[k].im;
     }
     return sum;
 }
@@ -132,12 +144,12 @@ GI_INLINE gi_complex gi_panel_evaluate(const gi_term *terms, double distance) {
 GI_INLINE gi_integral_plan gi_field_plan_point(const gi_field_job *job, int64_t index) {
     int64_t offset[GI_OPERANDS];
     gi_layout_locate(&job->points, index, offset);
-    const gi_source *source = gi_field_source(job, offset);
+    const gi_source source = gi_field_source(job, offset[GI_AT_SOURCE]);
     gi_integral_plan plan;
-    plan.v = gi_field_radius(job, source, gi_load_any(job->x + offset[GI_AT_X], job->x_type),
+    plan.v = gi_field_radius(job, &source, gi_load_any(job->x + offset[GI_AT_X], job->x_type),
                              gi_load_any(job->y + offset[GI_AT_Y], job->y_type));
     bool inside = plan.v < job->first_v + job->panels;
-    plan.defocus = job->depths[source->depth];
+    plan.defocus = gi_field_defocus(job, source.depth);
     plan.segments = inside ? gi_pupil_segments(&job->pupil, plan.defocus.kz, plan.v) : 1;
     plan.v = inside ? plan.v : NAN;
     return plan;

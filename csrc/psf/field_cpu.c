@@ -60,7 +60,7 @@ GI_INLINE void read_coordinates(double *restrict to, const char *from, int64_t s
 GI_INLINE void expand_block(const gi_field_job *job, int64_t index, const int64_t *offset,
                             int count) {
     const gi_dim *row = &job->points.dim[0];
-    const gi_source source = *gi_field_source(job, offset);
+    const gi_source source = gi_field_source(job, offset[GI_AT_SOURCE]);
     const gi_term *table = gi_panel_terms(job, source.depth * job->panels);
     double x[BLOCK], y[BLOCK], distance[BLOCK];
     int panel[BLOCK];

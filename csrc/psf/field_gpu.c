@@ -4,6 +4,7 @@
 
 /* Segments that a multiprocessor integrates in one launch: about 0.1 s where float64 is slow. */
 enum { LAUNCH_SEGMENTS = 1 << 16 };
+enum { LONGEST_STRIP = 16, STRIPS_EACH = 2048 };
 
 static gi_status launch(const gi_field_job *job, gi_field_step step, int device) {
     static const gi_kernel build = {.file = "psf/build_panels.cu"},
@@ -16,20 +17,35 @@ static gi_status launch(const gi_field_job *job, gi_field_step step, int device)
     const bool plain = job->x_type == GI_FLOAT64 && job->y_type == GI_FLOAT64;
     const gi_kernel expand =
         gi_kernel_variant("psf/expand_points.cu", "COORDINATE=%s", plain ? "GI_FLOAT64" : "GI_ANY");
-    return gi_kernel_cover(device, &expand, gi_ceil_div(count, GI_FIELD_POINTS), GI_FIELD_THREADS,
-                           job);
+    return gi_kernel_cover(device, &expand, count, GI_FIELD_THREADS, job);
+}
+
+/* Makes strips as long as will leave the card a few rounds of threads, and counts them. */
+static int64_t cut_strips(gi_strips *strips, const gi_layout *points, int64_t multiprocessors) {
+    const gi_dim *row = &points->dim[0], *column = &points->dim[1];
+    const bool down = points->ndim > 1 && column->length >= 4 && !column->stride[GI_AT_SOURCE];
+    const int64_t affordable = points->size / (multiprocessors * STRIPS_EACH);
+    strips->length = (int)gi_max(gi_min(affordable, LONGEST_STRIP), 1);
+    strips->apart = down ? row->length : GI_FIELD_THREADS;
+    strips->run = row->stride[GI_AT_SOURCE] ? 1 : row->length * (down ? column->length : 1);
+    for (int k = 0; k < GI_OPERANDS; k++)
+        strips->stride[k] = down ? column->stride[k] : GI_FIELD_THREADS * row->stride[k];
+    return gi_ceil_div(points->size, strips->length * strips->apart) * strips->apart;
 }
 
 gi_status gi_field_on_gpu(gi_field_job *job, gi_field_step step, int64_t count, int segments,
                           int device) {
+    const int64_t multiprocessors = gi_gpu_describe(device)->multiprocessors;
     int64_t each = LAUNCH_SEGMENTS / segments; /* integrals for a multiprocessor */
-    if (step == GI_BUILD_PANELS)
+    if (step == GI_BUILD_PANELS) {
         each = gi_max(each / GI_PANEL_TERMS, 1);
-    else if (step == GI_INTEGRATE_POINTS)
-        each = gi_max(each, GI_FIELD_THREADS / GI_WARP);
-    else
-        each = (int64_t)LAUNCH_SEGMENTS * 4 * GI_WARP;
-    int64_t per_launch = each * gi_gpu_describe(device)->multiprocessors;
+    } else if (step == GI_INTEGRATE_POINTS) {
+        each = gi_max(each, 8);
+    } else {
+        count = cut_strips(&job->strips, &job->points, multiprocessors);
+        each = (int64_t)LAUNCH_SEGMENTS * 4 * GI_WARP / job->strips.length;
+    }
+    const int64_t per_launch = each * multiprocessors;
 
     for (job->first = 0; job->first < count; job->first = job->end) {
         if (job->first > 0)

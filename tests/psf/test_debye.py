@@ -132,6 +132,28 @@ def test_scattered_points_and_a_batch_of_sources(device, count):
     assert_within(debye(x, y, source=sources, **OPTICS), expected, bound)
 
 
+def check_planes(device, shape):
+    """A GPU's thread takes several rows, which here belong to other planes and other sources."""
+    rng, (planes, rows, columns) = np.random.default_rng(0), shape
+    x, y = np.linspace(-20, 40, columns), rng.uniform(-30, 30, (planes, rows + 1, 1))[:, 1:]
+    sources = [(0, 0, 0), (0.1, 0, 0), (0, -0.2, 0.5)]
+    some = [0, columns // 2, -1]
+    for ys in gpuint.to_device(y.base, device)[:, 1:], y[0, 0]:
+        got = np.asarray(debye(x, ys, source=sources, device=device, **OPTICS))[..., some]
+        expected = [
+            reference.debye(x[some], np.asarray(ys), **OPTICS, source=p, n=60) for p in sources
+        ]
+        assert_within(got, expected, 1e-12 * peak(OPTICS))
+
+
+def test_planes_of_few_rows(device):
+    check_planes(device, (9, 7, 200))
+
+
+def test_enough_planes_of_few_rows_to_fill_a_large_gpu(fast_device):
+    check_planes(fast_device, (9, 7, 20_000))
+
+
 @pytest.mark.parametrize("depths", [1, 70_000])
 def test_more_sources_than_one_batch_holds(device, depths):
     sources = np.random.default_rng(0).uniform(-0.5, 0.5, (70_000, 3))
