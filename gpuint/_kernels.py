@@ -1,8 +1,9 @@
 """From a kernel's file and variant to machine code.
 
 A kernel declares its variants in its opening comment, one macro to a line, as in
-``* variant REAL: float double``, or several together, as in ``* variant A,B: 1,2 3,4``. Only
-declared ones are built, so the list that the tests compile is complete.
+``* variant REAL: float double``, or several together, as in ``* variant A,B: 1,2 3,4``. A line with
+the same macros continues their list. Only declared ones are built, so the list that the tests
+compile is complete.
 
 A kernel that includes "function.h" is completed by a program: a header generated from a user's
 function. It compiles for a GPU and, as C, for the CPU.
@@ -60,14 +61,13 @@ def needs_function(file: str) -> bool:
 def variants(file: str) -> list[str]:
     """Return a kernel's variants, each written as "REAL=float OUTPUTS=4"."""
     declared = re.findall(r"^ \* variant ([\w,]+): (.+)$", sources()[file].decode(), re.MULTILINE)
-    choices = [
-        [
+    choices: dict[str, list[str]] = {}
+    for macros, values in declared:
+        choices.setdefault(macros, []).extend(
             " ".join(map("{}={}".format, macros.split(","), each.split(",")))
             for each in values.split()
-        ]
-        for macros, values in declared
-    ]
-    return [" ".join(choice) for choice in itertools.product(*choices)]
+        )
+    return [" ".join(choice) for choice in itertools.product(*choices.values())]
 
 
 def options(variant: str, architecture: int, *, program: bool = False) -> list[str]:
