@@ -7,6 +7,7 @@
 #include "sampled/sum.h"
 
 enum { MOST_SLAB_BYTES = 16 << 20, LEAST_SLAB_BYTES = 256 << 10 };
+enum { LONGEST_IN_A_PAIR = 256 }; /* past 1024, the kernel's division by it would not be exact */
 
 typedef struct {
     gi_call *call;
@@ -34,6 +35,7 @@ static void describe_lines(gi_lines *lines, const gi_sampled_axis *axis, const g
     lines->start = GI_NO_START;
     lines->single = false;
     lines->parts = 1;
+    lines->layers = (gi_line_layers){0};
     gi_layout_start(&lines->layout);
     if (split && gi_dtype_is_complex(y->dtype))
         gi_layout_add(
@@ -61,8 +63,9 @@ static bool has_complex_x(const gi_sampled_axis *axis) {
     return axis->spacing != GI_EVEN && gi_dtype_is_complex(axis->x.dtype);
 }
 
+/* With `layers`, y is the first of them. */
 static gi_status integrate_axis(const context *in, const gi_sampled_axis *axis, const gi_array *y,
-                                const gi_array *out) {
+                                const gi_array *out, const gi_line_layers *layers) {
     const gi_sampled *problem = in->problem;
     gi_general_job job;
     gi_lines *lines = &job.lines;
@@ -71,6 +74,8 @@ static gi_status integrate_axis(const context *in, const gi_sampled_axis *axis, 
     describe_lines(lines, axis, y, out, !general);
     lines->rule = lines->n > 2 ? problem->rule : GI_TRAPEZOID;
     lines->single = in->whole->single && lines->y_type == GI_FLOAT32;
+    if (layers)
+        lines->layers = *layers;
     if (problem->cumulative && problem->start != GI_NO_START) {
         lines->start = problem->start;
         lines->out += lines->out_step;
@@ -85,6 +90,31 @@ static gi_status integrate_axis(const context *in, const gi_sampled_axis *axis, 
         return gi_sum(in->call, lines);
     return in->call->device == GI_CPU ? gi_scan_on_cpu(in->call, lines)
                                       : gi_scan_on_gpu(in->call, lines);
+}
+
+/* A short axis leaves many sums, which are worth saving by taking the next axis with it. */
+static bool can_pair(const context *in, const gi_array *y) {
+    const gi_sampled_axis *a = &in->problem->axes[0], *b = &in->problem->axes[1];
+    return in->call->device != GI_CPU && in->problem->rule == GI_TRAPEZOID &&
+           gi_max(y->shape[a->axis], y->shape[b->axis]) <= LONGEST_IN_A_PAIR &&
+           a->spacing == b->spacing &&
+           (a->spacing == GI_EVEN || (a->x.dtype == b->x.dtype && !has_complex_x(a)));
+}
+
+/* Takes the first two axes at once: lines along the faster, in layers along the slower. */
+static gi_status integrate_pair(const context *in, const gi_array *y, const gi_array *out) {
+    const gi_sampled_axis *axes = in->problem->axes;
+    const bool swaps = gi_abs(y->strides[axes[1].axis]) < gi_abs(y->strides[axes[0].axis]);
+    const gi_sampled_axis *slower = &axes[!swaps];
+    gi_line_layers layers = {(int)y->shape[slower->axis], y->strides[slower->axis],
+                             .dx = slower->dx};
+    if (slower->spacing != GI_EVEN) {
+        layers.x = slower->x.data;
+        layers.x_step = slower->x.strides[slower->axis];
+    }
+    gi_array first = *y;
+    gi_array_slice(&first, slower->axis, 0, 1);
+    return integrate_axis(in, &axes[swaps], &first, out, &layers);
 }
 
 /* Of the dimensions that `out` keeps, the slowest in y's memory; or -1. */
@@ -103,7 +133,9 @@ static gi_status integrate(const context *in, int count, const gi_array *y, cons
                            int64_t room) {
     const gi_sampled_axis *last = &in->problem->axes[count - 1];
     if (count == 1)
-        return integrate_axis(in, last, y, out);
+        return integrate_axis(in, last, y, out, NULL);
+    if (count == 2 && can_pair(in, y))
+        return integrate_pair(in, y, out);
 
     gi_array sums = *out;
     bool is_complex = gi_dtype_is_complex(y->dtype);
@@ -128,7 +160,7 @@ static gi_status integrate(const context *in, int count, const gi_array *y, cons
     GI_TRY(gi_call_scratch_array(in->call, &sums, y->strides));
     GI_TRY(integrate(in, count - 1, y, &sums, gi_max(room / 2, LEAST_SLAB_BYTES)));
     gi_call_release(in->call, mark + 1);
-    GI_TRY(integrate_axis(in, last, &sums, out));
+    GI_TRY(integrate_axis(in, last, &sums, out, NULL));
     gi_call_release(in->call, mark);
     return GI_OK;
 }

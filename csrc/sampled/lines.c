@@ -15,20 +15,17 @@ int64_t gi_lines_interleaved(const gi_lines *lines) {
     return count;
 }
 
-/* Whether a kernel can read y and x as they are, given that float32 is enough or not. */
-static bool is_native(const gi_lines *lines) {
+bool gi_lines_are_native(const gi_lines *lines) {
     gi_dtype real = lines->single ? GI_FLOAT32 : GI_FLOAT64;
     return (lines->y_type == GI_FLOAT32 || lines->y_type == real) &&
            (lines->spacing == GI_EVEN || lines->x_type == real);
 }
 
 bool gi_lines_are_single(const gi_lines *lines) {
-    return lines->single && is_native(lines);
+    return lines->single && gi_lines_are_native(lines);
 }
 
-gi_kernel gi_lines_kernel(const char *file, const gi_lines *lines, int steps, const char *more) {
+const char *gi_steps_variant(int steps) {
     static const char *const names[] = {"GI_EVEN_STEPS", "GI_SHARED_STEPS", "GI_OWN_STEPS"};
-    return gi_kernel_variant(file, "SAMPLE=%s REAL=%s STEPS=%s %s",
-                             gi_dtype_variant(is_native(lines) ? lines->y_type : GI_ANY),
-                             gi_lines_are_single(lines) ? "float" : "double", names[steps], more);
+    return names[steps];
 }

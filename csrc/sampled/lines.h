@@ -30,6 +30,15 @@ typedef enum { GI_NO_START, GI_START_AT_ZERO, GI_START_GIVEN } gi_start;
 
 enum { GI_Y, GI_X, GI_OUT }; /* the operands of `layout` */
 
+/* A second, short axis, which a GPU's trapezoidal sum can take in the same pass. It has the same
+ * kind of spacing and type of x as the first. */
+typedef struct {
+    int n; /* 0 if there is none */
+    int64_t y_step, x_step;
+    const char *x;
+    double dx;
+} gi_line_layers;
+
 typedef struct {
     const char *y, *x;
     char *out;
@@ -42,7 +51,8 @@ typedef struct {
     int64_t n;   /* samples in a line */
     int64_t y_step, x_step, out_step; /* along a line; in a sum, `out` steps from part to part */
     int64_t span,
-        parts;        /* a long line is cut into parts, of `span` samples or windows if in a row */
+        parts; /* a long line is cut into parts, of `span` samples or windows if in a row */
+    gi_line_layers layers;
     gi_layout layout; /* where the lines start, in y's memory order */
 } gi_lines;
 
@@ -65,11 +75,14 @@ void gi_lines_order(gi_lines *lines);
  * axis of (n, 4). */
 int64_t gi_lines_interleaved(const gi_lines *lines);
 
+/* Whether y and x are of the precision that their products need, or y is float32. */
+bool gi_lines_are_native(const gi_lines *lines);
+
 /* Whether a kernel can stay in float32. */
 bool gi_lines_are_single(const gi_lines *lines);
 
-/* A kernel's variant with the lines' SAMPLE and REAL, with STEPS, and with one more macro. */
-gi_kernel gi_lines_kernel(const char *file, const gi_lines *lines, int steps, const char *more);
+/* The name of a kernel's STEPS. */
+const char *gi_steps_variant(int steps);
 
 #endif
 #endif

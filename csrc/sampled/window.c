@@ -71,8 +71,11 @@ static gi_status launch_kernel(int device, const char *file, gi_window_launch *l
     const gi_lines *lines = &launch->lines;
     for (int b = 0; b < 1 << launch->window.item_bits; b++)
         launch->item[b] = gi_window_locate(&launch->window, lines, b * GI_WINDOW_THREADS);
-    const char *rule = lines->rule == GI_SIMPSON ? "RULE=GI_SIMPSON" : "RULE=GI_TRAPEZOID";
-    const gi_kernel kernel = gi_lines_kernel(file, lines, launch->steps, rule);
+    const gi_kernel kernel = gi_kernel_variant(
+        file, "SAMPLE=%s REAL=%s STEPS=%s RULE=%s",
+        gi_dtype_variant(gi_lines_are_native(lines) ? lines->y_type : GI_ANY),
+        gi_lines_are_single(lines) ? "float" : "double", gi_steps_variant(launch->steps),
+        lines->rule == GI_SIMPSON ? "GI_SIMPSON" : "GI_TRAPEZOID");
     int64_t blocks = launch->columns * gi_ceil_div(launch->rounds, launch->rounds_each);
     return gi_kernel_launch(device, &kernel, blocks, GI_WINDOW_THREADS, launch);
 }

@@ -85,6 +85,34 @@ def test_several_axes(device, axes, dtype):
     check_total(gpuint.trapz(y, xs, steps, axes, device=device), y, spacings)
 
 
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((1001, 3, 2), (1, 2)),
+        ((8, 301, 5), (2, 0)),
+        ((2, 7, 3), (0, 1)),
+        ((63, 64, 70), (0, 1)),
+        ((5, 64, 63), (1, 2)),
+        ((4, 3, 70, 4, 2), (0, 1, 3, 4)),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128, np.int32])
+def test_several_short_axes(device, shape, axes, dtype):
+    y = (10 * samples(shape, np.result_type(dtype, np.float32))).astype(dtype)
+    result = np.result_type(dtype, np.float32)
+    xs = [points(shape[a], result) * (a + 1) for a in axes]
+    steps = [0.5 + a for a in axes]
+    for x in xs, [None] * len(axes), [None, *xs[1:]]:
+        spacings = {a: dx if p is None else p for a, p, dx in zip(axes, x, steps, strict=True)}
+        check_total(gpuint.trapz(y, x, steps, axes, device=device), y, spacings, result)
+
+
+def test_short_axes_of_times_keep_their_own_units(device):
+    seconds, hours = np.array([0, 1, 3], "m8[s]"), np.array([0, 2], "m8[h]")
+    got = gpuint.trapz(np.ones((100, 3, 2)), [seconds, hours], axis=(1, 2), device=device)
+    assert_within(got, np.full(100, 3 * 7200), 0)
+
+
 def test_all_axes(device):
     x, y = np.linspace(0, 1, 11), np.linspace(0, 3, 7)
     assert_within(gpuint.trapz(np.outer(x, y), [x, y], axis=None, device=device), 2.25, 2e-15)
@@ -93,8 +121,9 @@ def test_all_axes(device):
 
 
 def test_many_sums_between_two_axes_are_taken_in_slabs(device):
-    y = samples((3, 400_001, 2, 2), np.float32)
+    y, x = samples((3, 400_001, 2, 2), np.float32), np.float32([0, 2])
     check_total(gpuint.trapz(y, axis=(2, 3), device=device), y, {2: 1.0, 3: 1.0})
+    check_total(gpuint.trapz(y, [None, x], axis=(2, 3), device=device), y, {2: 1.0, 3: x})
 
 
 def test_keepdims(device):
@@ -114,6 +143,7 @@ def test_keepdims(device):
         ("f2", "f2", "f4"),
         ("f4", "i2", "f4"),
         ("f4", "i8", "f8"),
+        *[(integer, "f8", "f8") for integer in "BhH"],
         (">f8", ">f4", "f8"),
         *[(integer, integer, "f8") for integer in "bhilqBHILQ"],
     ],
@@ -139,6 +169,8 @@ def test_integers_do_not_overflow_or_lose_their_steps(device):
     assert integral([True, True, True]) == 2
     assert integral(np.int8([100] * 3)) == 200
     assert integral(np.uint8([200] * 3)) == 400
+    assert integral(np.int16([-30_000] * 3)) == -60_000
+    assert integral(np.uint16([60_000] * 3)) == 120_000
     assert integral([1, 1, 1], np.uint8([2, 1, 0])) == -2
     assert integral([1, 3, 1], 1_700_000_000_000_000_000 + np.arange(3)) == 4
     assert integral([1, 1], np.int64([-(2**63), 2**63 - 1])) == 2.0**64
