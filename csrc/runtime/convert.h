@@ -23,12 +23,20 @@ GI_INLINE void gi_convert_as(REAL *restrict to, const char *high, const char *lo
             to[i] = (REAL)gi_load(high + i * step, dtype);
 }
 
+GI_INLINE void gi_convert_by_step(REAL *restrict to, const char *high, const char *low,
+                                  int64_t step, int64_t count, gi_dtype dtype) {
+    if (!low && step == gi_dtype_size(dtype)) /* a step that is known lets the loop vectorise */
+        gi_convert_as(to, high, NULL, gi_dtype_size(dtype), count, dtype);
+    else
+        gi_convert_as(to, high, low, step, count, dtype);
+}
+
 /* A loop of its own for each type that large data comes in. FITS files are big-endian. */
 GI_OUTLINE void gi_convert_any(REAL *restrict to, const char *high, const char *low, int64_t step,
                                int64_t count, gi_dtype dtype) {
 #define GI_CASE(constant)                                                                          \
     case constant:                                                                                 \
-        gi_convert_as(to, high, low, step, count, constant);                                       \
+        gi_convert_by_step(to, high, low, step, count, constant);                                  \
         break
     switch (dtype) {
         GI_CASE(GI_UINT8);
