@@ -12,7 +12,7 @@ from gpuint._spacing import one_for_each
 def names_axes(y: object, axis: object) -> bool:
     """Say whether `axis` holds names of y's dimensions."""
     names = axis if isinstance(axis, list | tuple) else [axis]
-    return any(isinstance(name, str) for name in names) and is_labelled(y)
+    return is_labelled(y) and any(isinstance(name, str) for name in names)
 
 
 def number(y: Any, x: Any, dx: Any, axis: Any) -> tuple[Any, Any, Any]:
