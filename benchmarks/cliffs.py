@@ -37,6 +37,9 @@ def sums(device: str) -> Iterator[Row]:
         "`trapz` down the unaligned view `[1:, 1:]`, float32": plane[1:, 1:],
         "`trapz` down ten times the rows, float32": large,
     }
+    pixels = 4 * sampled.samples("float32").reshape(plane.shape)
+    for dtype in "uint16", "float16":
+        others[f"`trapz` down columns of {dtype}"] = placed(pixels.astype(dtype), device)
     yield from twins(job, plane, others)
 
 

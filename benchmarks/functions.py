@@ -225,9 +225,8 @@ def repeat_quad_row(device: str) -> Row:
         return k, gpuint.quad(lambda r: problems.bessel(r, k), 0, 1, device=device)
 
     seconds, (k, result) = measure_ours(call, device)
-    floor, _ = measure(lambda: problems.bessel(0.5, k), budget=0.02)
     error = checked_error(result.value, problems.bessel_integral(k), 1e-10)
-    row = Row("a batch of one: a small `quad`", seconds, floor, {}, error)
+    row = Row("a batch of one: a small `quad`", seconds, error=error)
     theirs = functools.partial(integrate.quad, problems.bessel, 0, 1, (k,), epsabs=0, epsrel=1e-10)
     add_peer(row, "SciPy's quad", lambda: measure(theirs)[0])
     return row

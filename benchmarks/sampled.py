@@ -29,7 +29,13 @@ SHAPES = [
     ((2**25, 4), 0),
     ((512, 512, 512), 1),
 ]
-PAIRS = [((16384, 8192), (0, 1)), ((512,) * 3, (1, 2)), ((512,) * 3, (0, 2)), ((2**24, 8), (0, 1))]
+PAIRS = [
+    ((512, 512, 512), (1, 2)),
+    ((2**21, 8, 8), (1, 2)),
+    ((16384, 8192), (0, 1)),
+    ((512, 512, 512), (0, 2)),
+    ((2**24, 8), (0, 1)),
+]
 
 REFERENCES = {
     "trapz": getattr(np, "trapezoid", None) or np.trapz,  # noqa: NPY201
@@ -176,7 +182,7 @@ def rows(device: str, are_main: bool) -> Iterator[Row]:
             if are_main == (k == 1 or rule == "trapz"):
                 yield one_axis(rule, samples(dtype).reshape(shape), axis, device)
         for k, (shape, axes) in enumerate(PAIRS if rule == "trapz" else []):
-            if are_main == (k == 1):
+            if are_main == (k < 2):
                 yield two_axes(samples(dtype).reshape(shape), axes, device)
 
 
