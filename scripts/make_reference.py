@@ -3,11 +3,13 @@
 import inspect
 import re
 import textwrap
+import types
 from collections.abc import Iterator
 from typing import Any
 
 from scripts.public_names import public_names, signature
 
+ATTRIBUTES = (property, types.GetSetDescriptorType)  # in Python and in C
 HEAD = """# API reference
 
 `python -m scripts.make_reference > docs/api.md` makes this page from the docstrings.
@@ -53,7 +55,7 @@ def page() -> str:
     described = [
         describe(name, value)
         for name, value in public_names().items()
-        if inspect.ismodule(value) or callable(value) or isinstance(value, property)
+        if inspect.ismodule(value) or callable(value) or isinstance(value, ATTRIBUTES)
     ]
     return "\n".join([HEAD, *(f"{text}\n" for each in described for text in each)])
 
