@@ -101,34 +101,39 @@ def fetch(array: Any) -> np.ndarray:
     )
 
 
-def gpu_peers(case: Case) -> dict[str, float]:
-    """Time those that have the rule. They are not held to our accuracy in float32."""
-    y, x, axis, times = case.y, case.x, case.axis, {}
+def gpu_peers(rule: Any, inputs: list[np.ndarray], check: Any, every: bool) -> dict[str, float]:
+    """Time `rule(library, *inputs)` in PyTorch, and in the rest if `every` library has the rule.
+
+    They are not held to our accuracy in float32.
+    """
+    times: dict[str, float] = {}
 
     def add(name: str, call: Any, wait: Any) -> None:
         times[name], result = measure(call, wait, 0.03)
-        case.check(result, 0.1 if case.single else 1e-9)
+        check(result, 0.1 if inputs[0].dtype == np.float32 else 1e-9)
 
-    if case.rule.endswith("simpson") or not (torch := peer("torch")):
+    if not (torch := peer("torch")):
         return times
-    tensors = torch.from_numpy(y).cuda(), torch.from_numpy(x).cuda()
-    rule = torch.cumulative_trapezoid if case.running else torch.trapezoid
-    add("torch", lambda: rule(*tensors, dim=axis), torch.cuda.synchronize)
-    if case.running:
+    tensors = [torch.from_numpy(array).cuda() for array in inputs]
+    add("torch", lambda: rule(torch, *tensors), torch.cuda.synchronize)
+    if not every:
         return times
     torch.compiler.reset()
-    compiled = torch.compile(lambda y, x: rule(y, x, dim=axis), dynamic=False)
+    compiled = torch.compile(lambda *tensors: rule(torch, *tensors), dynamic=False)
     add("torch.compile", lambda: compiled(*tensors), torch.cuda.synchronize)
-    if case.single:
-        return times
     if jax := peer("jax"):
-        arrays = jax.device_put(y), jax.device_put(x)
-        jitted = jax.jit(lambda y, x: jax.numpy.trapezoid(y, x, axis=axis))
+        arrays = jax.device_put(inputs)
+        jitted = jax.jit(functools.partial(rule, jax.numpy))
         add("jax.jit", lambda: jitted(*arrays).block_until_ready(), lambda: None)
     if cupy := peer("cupy"):
         theirs = [cupy.from_dlpack(tensor) for tensor in tensors]
-        add("CuPy", lambda: cupy.trapezoid(*theirs, axis=axis), cupy.cuda.Stream.null.synchronize)
+        add("CuPy", lambda: rule(cupy, *theirs), cupy.cuda.Stream.null.synchronize)
     return times
+
+
+def their_trapezoid(library: Any, y: Any, x: Any, axis: int, running: bool = False) -> Any:
+    rule = library.cumulative_trapezoid if running else library.trapezoid
+    return rule(y, x, dim=axis) if library.__name__ == "torch" else rule(y, x, axis=axis)
 
 
 def time_ours(work: str, call: Any, inputs: list[np.ndarray], device: str) -> tuple[Row, Any]:
@@ -149,9 +154,10 @@ def one_axis(rule: str, y: np.ndarray, axis: int, device: str) -> Row:
     work = f"`{rule}`, {y.dtype} {spelled(y.shape, [axis])}"
     row, result = time_ours(work, lambda y, x: ours(y, x=x, axis=axis), [y, case.x], device)
     row.error = case.check(result, 3e-7 if case.single else 1e-13)
-    if device != "cpu":
-        row.peers = gpu_peers(case)
-    elif peer("scipy"):
+    if device != "cpu" and not rule.endswith("simpson"):  # which no library has on a GPU
+        theirs = functools.partial(their_trapezoid, axis=axis, running=case.running)
+        row.peers = gpu_peers(theirs, [y, case.x], case.check, every=not case.running)
+    elif device == "cpu" and peer("scipy"):
         seconds, result = measure_numpy(lambda: REFERENCES[rule](y, x=case.x, axis=axis))
         case.check(result, 1 if case.single else 1e-9)  # their float32 sums can stall altogether
         row.peers["NumPy" if rule == "trapz" else "SciPy"] = seconds
@@ -161,17 +167,21 @@ def one_axis(rule: str, y: np.ndarray, axis: int, device: str) -> Row:
 def two_axes(y: np.ndarray, axes: tuple[int, int], device: str) -> Row:
     xs = [points(y.shape[axis], y.dtype.name) for axis in axes]
 
-    def nested(y: np.ndarray, dtype: Any) -> Any:
-        inner = integrate.trapezoid(y, xs[1].astype(dtype), axis=axes[1])
-        return integrate.trapezoid(inner, xs[0].astype(dtype), axis=axes[0])
+    def nested(library: Any, y: Any, outer: Any, inner: Any) -> Any:
+        return their_trapezoid(library, their_trapezoid(library, y, inner, axes[1]), outer, axes[0])
+
+    def check(result: Any, bound: float) -> float:
+        return checked_error(fetch(result), expected, bound)
 
     work = f"`trapz`, {y.dtype} {spelled(y.shape, axes)}"
     row, result = time_ours(work, lambda y, *xs: gpuint.trapz(y, xs, axis=axes), [y, *xs], device)
     weights = [np.convolve(np.diff(x.astype(float)), [0.5, 0.5]) for x in xs]
     expected = np.moveaxis(y, axes, (-2, -1)) @ weights[1] @ weights[0]
-    row.error = checked_error(result, expected, 3e-7 if y.dtype == np.float32 else 1e-13)
-    if device == "cpu" and peer("scipy"):
-        row.peers["SciPy"] = measure_numpy(lambda: nested(y, y.dtype))[0]
+    row.error = check(result, 3e-7 if y.dtype == np.float32 else 1e-13)
+    if device != "cpu":
+        row.peers = gpu_peers(nested, [y, *xs], check, every=True)
+    elif peer("scipy"):
+        row.peers["SciPy"] = measure_numpy(lambda: nested(integrate, y, *xs))[0]
     return row
 
 
