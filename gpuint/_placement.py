@@ -60,10 +60,10 @@ def place(
 
 
 def _faster_device(work: Work) -> int:
-    """Compare two estimates. Their rates were fitted on a 16-core server with an H100."""
+    """Compare two estimates. Their rates were fitted on 16-core servers with an H100."""
     threads = _core.count_threads()
     on_cpu = max(work.core_seconds / threads**0.88, work.bytes_out / 20e9)
-    upload = min(35e9, 4.4e9 * threads**0.8)  # the threads copy it into pinned memory first
+    upload = min(25e9, 4.4e9 * threads**0.8)  # the threads copy it into pinned memory first
     speed = min(300 if work.compiles else 100, max(work.threads, 1) / 60)  # in cores
     on_gpu = (
         6e-5

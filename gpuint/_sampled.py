@@ -287,8 +287,8 @@ def _estimate(rule: int, policy: int, running: bool, y: Array, axis: Axis) -> Wo
     item = y.itemsize if y.dtype.kind in "fc" else 8
     x_bytes = 0 if x is None else stored_bytes(x)
     # Nanoseconds on one core, for each real sample and for each coordinate.
-    per_sample = 1.3 + 0.2 * min(item, 8) if running else 1.15
-    per_point = ((0.65, 2.5), (2.5, 9.5))[running][rule]
+    per_sample = 1.3 + 0.2 * min(item, 8) if running else 0.4 + 0.09 * min(y.itemsize, 8)
+    per_point = ((0.65, 2.5), (2.5, 7))[running][rule]
     if spacing == LINE_STEP or (x is not None and x.dtype.kind == "c"):
         per_sample, per_point = 22, 0
     elif _NAN_POLICIES[policy] == "omit":
