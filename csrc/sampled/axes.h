@@ -15,7 +15,7 @@ typedef struct {
 /* The axes are taken in their order, and each has an interval unless NaN is omitted. */
 gi_status gi_integrate_axes(gi_call *call, const gi_sampled *problem, const gi_whole *whole);
 
-/* out = the plain sum of y along `axis`. Both may be complex. */
+/* out = the plain sum of y along `axis`. Both may be complex. They must not overlap. */
 gi_status gi_add_along(gi_call *call, const gi_array *y, int axis, const gi_array *out);
 
 #endif

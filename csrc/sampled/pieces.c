@@ -81,17 +81,20 @@ static void cut_inputs(gi_sampled *piece, const gi_sampled *problem, int d, int6
             gi_array_slice(&piece->axes[k].x, d, first, end);
 }
 
-/* A sum's pieces go to the second of a pair of arrays, and are added to the first. */
-static gi_status add_piece(gi_call *call, const limits *in, gi_sampled *piece, const gi_array *pair,
-                           int d, bool is_first, bool is_last) {
-    gi_array result = piece->out, total = *pair;
-    gi_array_slice(&total, d, 0, 1);
-    piece->out = *pair;
-    gi_array_slice(&piece->out, d, !is_first, !is_first + 1);
+/* A sum's pieces go to the middle one of three slots. Their total hops between the outer two, since
+ * no engine may write where it reads. */
+static gi_status add_piece(gi_call *call, const limits *in, gi_sampled *piece,
+                           const gi_array *slots, int d, int64_t number, bool is_last) {
+    const int64_t is_odd = number % 2, own = number > 0;
+    gi_array result = piece->out, pair = *slots, total = *slots;
+    gi_array_slice(&pair, d, 1 - is_odd, 3 - is_odd);
+    gi_array_slice(&total, d, 2 * is_odd, 2 * is_odd + 1);
+    piece->out = *slots;
+    gi_array_slice(&piece->out, d, own, own + 1);
     GI_TRY(run(*in, piece));
     if (is_last)
         GI_TRY(gi_call_output(call, &result, GI_ANY_STRIDES));
-    return is_first ? GI_OK : gi_add_along(call, pair, d, is_last ? &result : &total);
+    return number == 0 ? GI_OK : gi_add_along(call, &pair, d, is_last ? &result : &total);
 }
 
 static gi_status cut_along(gi_call *call, limits in, const gi_sampled *problem, gi_sampled *piece,
@@ -100,16 +103,16 @@ static gi_status cut_along(gi_call *call, limits in, const gi_sampled *problem, 
     const int64_t thickness = gi_min(gi_max(last / pieces, 2), last - 2) / 2 * 2;
     const bool omits = problem->nan_policy == GI_OMIT_NAN, leads = problem->start != GI_NO_START;
     const gi_watch_range span = gi_watch_whole();
-    gi_array pair = problem->out;
+    gi_array slots = problem->out;
     if (omits && !in.whole.earlier) {
         void *memory;
         GI_TRY(gi_call_scratch(call, in.device, sizeof(gi_stretch), &memory));
         GI_TRY(gi_memory_fill(in.device, memory, 0, sizeof(gi_stretch)));
         in.whole.earlier = memory;
     } else if (!omits && !problem->cumulative) {
-        pair.dtype = gi_dtype_is_complex(pair.dtype) ? GI_COMPLEX128 : GI_FLOAT64;
-        pair.shape[d] = 2;
-        GI_TRY(gi_call_scratch_array(call, &pair, NULL));
+        slots.dtype = gi_dtype_is_complex(slots.dtype) ? GI_COMPLEX128 : GI_FLOAT64;
+        slots.shape[d] = 3;
+        GI_TRY(gi_call_scratch_array(call, &slots, NULL));
     }
     for (int64_t first = 0, end; first < last; first = end) {
         end =
@@ -125,7 +128,7 @@ static gi_status cut_along(gi_call *call, limits in, const gi_sampled *problem, 
         }
         GI_TRY(omits || problem->cumulative
                    ? run(in, piece)
-                   : add_piece(call, &in, piece, &pair, d, first == 0, end == last));
+                   : add_piece(call, &in, piece, &slots, d, first / thickness, end == last));
     }
     return GI_OK;
 }

@@ -19,7 +19,8 @@ static bool shares_x(const gi_layout *layout) {
 }
 
 /* Gives each thread a line from every quarter of a dimension, and returns how many lines that is.
- * If its length leaves a remainder the quarters overlap, and those lines are summed twice. */
+ * If its length leaves a remainder the quarters overlap, and those lines are summed twice: so
+ * `out` must lie apart from y. */
 static int fold_quarters(gi_layout *layout, int64_t apart[GI_OPERANDS]) {
     for (int d = layout->ndim - 1; d >= 0; d--) {
         gi_dim *dim = &layout->dim[d];
