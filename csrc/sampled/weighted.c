@@ -83,14 +83,11 @@ static const char *types_of(const gi_lines *lines) {
         gi_dtype y, x;
         const char *variant;
     } usual[] = {
-        {GI_FLOAT32, GI_FLOAT64, "SAMPLE=GI_FLOAT32 POINT=GI_FLOAT64 REAL=double"},
-        {GI_FLOAT64, GI_FLOAT32, "SAMPLE=GI_FLOAT64 POINT=GI_FLOAT32 REAL=double"},
-        {GI_FLOAT64, GI_FLOAT64, "SAMPLE=GI_FLOAT64 POINT=GI_FLOAT64 REAL=double"},
-        {GI_UINT8, GI_FLOAT64, "SAMPLE=GI_UINT8 POINT=GI_FLOAT64 REAL=double"},
-        {GI_UINT16, GI_FLOAT64, "SAMPLE=GI_UINT16 POINT=GI_FLOAT64 REAL=double"},
-        {GI_INT16, GI_FLOAT64, "SAMPLE=GI_INT16 POINT=GI_FLOAT64 REAL=double"},
-        {GI_FLOAT32, GI_ANY, "SAMPLE=GI_FLOAT32 POINT=GI_ANY REAL=double"},
-        {GI_FLOAT64, GI_ANY, "SAMPLE=GI_FLOAT64 POINT=GI_ANY REAL=double"},
+#define TYPES(y, x) {y, x, "SAMPLE=" #y " POINT=" #x " REAL=double"}
+        TYPES(GI_FLOAT32, GI_FLOAT64), TYPES(GI_FLOAT64, GI_FLOAT32), TYPES(GI_FLOAT64, GI_FLOAT64),
+        TYPES(GI_UINT8, GI_FLOAT64),   TYPES(GI_UINT16, GI_FLOAT64),  TYPES(GI_INT16, GI_FLOAT64),
+        TYPES(GI_FLOAT32, GI_ANY),     TYPES(GI_FLOAT64, GI_ANY),     TYPES(GI_UINT8, GI_ANY),
+        TYPES(GI_UINT16, GI_ANY),      TYPES(GI_INT16, GI_ANY),
     };
     if (gi_lines_are_single(lines))
         return "SAMPLE=GI_FLOAT32 POINT=GI_FLOAT32 REAL=float";
