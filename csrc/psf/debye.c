@@ -120,12 +120,12 @@ static gi_defocus make_defocus(const gi_optics *optics, double source_z) {
 typedef struct {
     int64_t first, count, depth_count;
     double most_kz;
-    gi_source *sources; /* followed in memory by the depths */
+    gi_source *sources;
+    gi_defocus *depths; /* after the room for sources, so that one copy brings both */
 } batch;
 
 /* Takes sources while their tables would fit. Neighbours at one depth share a table. */
 static void fill_batch(const debye *plan, batch *next, int64_t room) {
-    gi_defocus *depths = (gi_defocus *)(next->sources + room);
     int64_t most_depths = plan->points > (int64_t)GI_PANEL_TERMS * plan->job.panels
                               ? gi_max(1, MOST_PANELS / plan->job.panels)
                               : room;
@@ -136,8 +136,8 @@ static void fill_batch(const debye *plan, batch *next, int64_t room) {
         if (i == next->first || z != source_depth(plan, i - 1)) {
             if (next->depth_count == most_depths)
                 break;
-            depths[next->depth_count] = make_defocus(plan->optics, z);
-            next->most_kz = fmax(next->most_kz, fabs(depths[next->depth_count++].kz));
+            next->depths[next->depth_count] = make_defocus(plan->optics, z);
+            next->most_kz = fmax(next->most_kz, fabs(next->depths[next->depth_count++].kz));
         }
         next->sources[next->count++] = make_source(plan, i, next->depth_count - 1);
     }
@@ -161,7 +161,7 @@ static gi_status do_step(debye *plan, gi_field_step step, int64_t count, int seg
 static gi_status bring_sources(gi_call *call, gi_field_job *job, const batch *next, int64_t room) {
     if (room == 1) {
         job->lone_source = next->sources[0];
-        job->lone_depth = *(const gi_defocus *)(next->sources + room);
+        job->lone_depth = next->depths[0];
         return GI_OK;
     }
     void *memory = next->sources;
@@ -207,7 +207,8 @@ static gi_status run_batches(debye *plan, const gi_array *out) {
     void *memory;
     GI_TRY(gi_call_scratch(call, GI_CPU, room * (sizeof(gi_source) + sizeof(gi_defocus)), &memory));
     int mark = call->borrowed;
-    for (batch next = {.sources = memory}; next.first < count; next.first += next.count) {
+    batch next = {.sources = memory, .depths = (gi_defocus *)((gi_source *)memory + room)};
+    for (; next.first < count; next.first += next.count) {
         if (next.first > 0)
             GI_TRY(gi_kernel_pause(call->device, 1));
         fill_batch(plan, &next, room);
