@@ -50,8 +50,8 @@ typedef struct {
     double dx;   /* the even step, or what one unit of x stands for */
     int64_t n;   /* samples in a line */
     int64_t y_step, x_step, out_step; /* along a line; in a sum, `out` steps from part to part */
-    int64_t span,
-        parts; /* a long line is cut into parts, of `span` samples or windows if in a row */
+    int64_t parts;                    /* into which a long line is cut */
+    int64_t span; /* of a part, in samples or a GPU's windows; a weighted sum's parts interleave */
     gi_line_layers layers;
     gi_layout layout; /* where the lines start, in y's memory order */
 } gi_lines;

@@ -7,8 +7,8 @@
 
 gi_status gi_sum(gi_call *call, gi_lines *lines);
 
-/* The parts are chosen from shapes and strides alone, so that results repeat. Then a processor sums
- * them all. */
+/* The parts are chosen from shapes, strides and a card's size alone, so that results repeat. Then a
+ * processor sums them all. */
 void gi_weighted_plan(gi_lines *lines, int device);
 gi_status gi_weighted_sum(const gi_lines *lines, int device);
 void gi_window_plan(gi_lines *lines, int device);

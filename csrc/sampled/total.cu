@@ -1,5 +1,6 @@
-/* The integral of each line, or of one part of it. A block moves its window along the part, each
- * thread adding up its own share in float64, and then the threads of a line combine their totals.
+/* The total of a rule that needs neighbours, as Simpson's does, over each line or one part of it. A
+ * block moves its window along the part, each thread adding up its own share in float64, and then
+ * the threads of a line combine their totals.
  *
  * variant SAMPLE,REAL: GI_FLOAT32,float GI_FLOAT32,double GI_FLOAT64,double GI_ANY,double
  * variant STEPS: GI_EVEN_STEPS GI_SHARED_STEPS GI_OWN_STEPS
