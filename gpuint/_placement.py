@@ -23,7 +23,7 @@ class Work(NamedTuple):
     bytes_out: int = 0
     streams: bool = False  # whether it can pass through the GPU in pieces
     threads: int = 2**31  # how many could work on it at once
-    compiles: bool = False  # whether the CPU needs a C compiler for it
+    compiles: bool = False  # a user's function: the CPU needs a C compiler, and a GPU gains more
     rounds: int = 0  # of kernels, one after another
 
 

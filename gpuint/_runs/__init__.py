@@ -118,7 +118,8 @@ def prepare(
         items = size * trace.components
         seconds = items * samples * (code.seconds(trace.graph.numbers) + 1e-9)
         bytes_out = size * math.prod(trace.shape) * (8 + 8 * trace.is_complex + extra)
-        work = Work(seconds, sum(map(stored_bytes, arrays)), bytes_out, True, items * threads, True)
+        sent = sum(map(stored_bytes, arrays))
+        work = Work(seconds, sent, bytes_out, streams=True, threads=items * threads, compiles=True)
     return Run(name, trace, shape, code, place(name, device, out, arrays, work))
 
 

@@ -46,7 +46,9 @@ def run(
     arrays = [value.array for value in values if isinstance(value, Grid | Whole | PerStep)]
     returned = size * sum(grid.dtype.itemsize for grid in values[:fields])
     sent, rounds = sum(map(stored_bytes, arrays)), steps * len(stages) // 3
-    work = Work(seconds * size * steps, sent, returned, False, size // 4, True, rounds)
+    work = Work(
+        seconds * size * steps, sent, returned, threads=size // 4, compiles=True, rounds=rounds
+    )
     where = place(name, device, out, arrays, work)
 
     numbers, shared = captured(graph)

@@ -41,7 +41,12 @@ def run(
     each = code.seconds(trace.graph.numbers) + 1e-8 * (1 + dimensions)
     transfers = sum(map(stored_bytes, arrays)), 8 * size * (dimensions + iterations)
     work = Work(
-        size * particles * iterations * each, *transfers, True, size * particles, True, iterations
+        size * particles * iterations * each,
+        *transfers,
+        streams=True,
+        threads=size * particles,
+        compiles=True,
+        rounds=iterations,
     )
     where = place(name, device, None, arrays, work)
 
