@@ -28,7 +28,7 @@ def sums(device: str) -> Iterator[Row]:
     def job(view: Any) -> tuple[float, float, float]:
         seconds, got = measure_ours(lambda: gpuint.trapz(view, axis=0), device)
         expected = sampled.REFERENCES["trapz"](np.asarray(view[:, -3:], float), axis=0)
-        return seconds, view.size, checked_error(got[-3:], expected, 3e-7)
+        return seconds, view.nbytes, checked_error(got[-3:], expected, 3e-7)
 
     plane = y.reshape(16384, 8192)
     large = gpuint.empty((10, *plane.shape), np.float32, device).copy_from(plane).reshape(-1, 8192)

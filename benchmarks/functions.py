@@ -166,7 +166,7 @@ def cubatures_row(device: str) -> Row:
     error = checked_error(result.value, problems.gaussian_integral(3, widths), 1e-6)
     row = Row(f"2^{power} 3-D Gaussians by `cubature`", seconds, None, {}, error)
     row.scratch = scratch(call, device)
-    add_peer(row, "SciPy's cubature", scipy_seconds)
+    add_peer(row, "SciPy's cubature on the CPU", scipy_seconds)
     return row
 
 
@@ -228,7 +228,7 @@ def repeat_quad_row(device: str) -> Row:
     error = checked_error(result.value, problems.bessel_integral(k), 1e-10)
     row = Row("a batch of one: a small `quad`", seconds, error=error)
     theirs = functools.partial(integrate.quad, problems.bessel, 0, 1, (k,), epsabs=0, epsrel=1e-10)
-    add_peer(row, "SciPy's quad", lambda: measure(theirs)[0])
+    add_peer(row, "SciPy's quad on the CPU", lambda: measure(theirs)[0])
     return row
 
 

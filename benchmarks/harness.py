@@ -99,6 +99,7 @@ def scratch(call: Callable[[], Any], device: str) -> int | None:
         _result = call()
         used, peak, *_ = _core.gpu_usage(0)
         return max(peak - used, 0)
+    gpuint.release_memory()  # or the host's pool would hide the scratch
     try:
         with open("/proc/self/clear_refs", "w") as file:
             file.write("5")  # resets the peak of resident memory

@@ -33,7 +33,7 @@ def compare(
     error = checked_error(result.value, exact, rtol if result.success else 1e-2)
     row = Row(work, seconds, None, {}, error, scratch(call, device))
     for name, theirs in peers.items():
-        add_peer(row, name, functools.partial(peer_seconds, theirs))
+        add_peer(row, f"{name} on the CPU", functools.partial(peer_seconds, theirs))
     return row
 
 

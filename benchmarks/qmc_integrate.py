@@ -66,7 +66,9 @@ def add_gpu_peers(row: Row, n: int) -> None:
     seconds = partial(curand_seconds, cupy, n, curand.SCRAMBLED_SOBOL32)
     add_peer(row, "cuRAND + cupy.fuse", lambda: seconds(float, fused_total(cupy, 1)))
     add_peer(
-        row, "its integers + cupy.fuse", lambda: seconds(np.uint32, fused_total(cupy, 2.0**-32))
+        row,
+        "cuRAND's integers + cupy.fuse",
+        lambda: seconds(np.uint32, fused_total(cupy, 2.0**-32)),
     )
     if torch := peer("torch"):
         add_peer(row, "cuRAND + torch.compile", lambda: seconds(float, compiled_total(cupy, torch)))

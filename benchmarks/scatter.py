@@ -32,7 +32,6 @@ def time_ours(
     placed = [a.copy() if device == "cpu" else gpuint.to_device(a, device) for a in arrays]
     error = checked_error(call(*placed), expected, 1e-6 if expected.dtype == np.float32 else 1e-11)
     row = Row(work, measure_ours(lambda: call(*placed), device)[0], error=error)
-    gpuint.release_memory()  # or the host's pool would hide the scratch
     row.scratch = scratch(lambda: [call(*placed)], device)
     if device == "cpu":
         row.floor = floors.threaded_read(*arrays)

@@ -93,8 +93,8 @@ def run(device: str) -> Iterator[Row]:
     call = partial(make_psf, 127, 127, zernike=WAVES)
     row = row_of("`make_psf(127, 127)`, aberrated", device, aberrated_intensity, 3, call)
     if on_cpu:
-        add_peer(row, "the reference", reference_seconds)
-        add_peer(row, "its scalar model", scalar_reference_seconds)
+        add_peer(row, "the tests' vectorial reference", reference_seconds)
+        add_peer(row, "the tests' scalar reference", scalar_reference_seconds)
     yield row
 
 
