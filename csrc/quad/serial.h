@@ -14,7 +14,7 @@
 
 #include "quad/ends.h"
 
-enum { GI_FEW_PENDING = 6, GI_ATTEMPTS = 3 };
+enum { GI_FEW_PENDING = 6, GI_AMPLE_LIMIT = 32, GI_ATTEMPTS = 3 };
 
 typedef struct {
     double a, b, cut, value[2], error;
@@ -97,10 +97,10 @@ GI_INLINE void gi_serial_retire(gi_serial *s, const double *value, double *error
 }
 
 /* If the rule can make nothing of the whole range, its halves would hardly do either. So they are
- * split without being measured. */
+ * split without being measured. Under a tight limit every panel is measured, as in the pool. */
 GI_INLINE bool gi_serial_skips_halves(const gi_serial *s, const gi_measure *measure) {
     return s->panels == 1 && s->b == s->upper && measure->is_unresolved &&
-           s->goal.limit > GI_FEW_PENDING && measure->mass > gi_tolerance(&s->goal, measure->mass);
+           s->goal.limit >= GI_AMPLE_LIMIT && measure->mass > gi_tolerance(&s->goal, measure->mass);
 }
 
 GI_INLINE void gi_serial_add(gi_serial *s, gi_pending_list pending, const gi_measure *measure) {

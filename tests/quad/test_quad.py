@@ -91,7 +91,7 @@ def test_a_few_hard_integrals_among_many_easy_ones(device):
     assert_meets(result, np.sin(k) / k, 1e-10, atol=1e-12)
 
 
-@pytest.mark.parametrize("limit", [1, 2, 4, 7, 8, 50])
+@pytest.mark.parametrize("limit", [1, 2, 4, 7, 8, 32, 50])
 def test_a_batch_of_unresolved_waves_is_right_or_flagged_at_any_limit(device, limit):
     k = np.linspace(20, 120, 2100)
     value, error, status = quietly(
