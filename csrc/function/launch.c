@@ -31,6 +31,8 @@ gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *jo
     /* Enough to fill the GPU several times, and for it to take a tenth of a second or so. */
     int64_t resident = 2048 * (int64_t)gi_gpu_describe(device)->multiprocessors;
     int64_t per_launch = gi_max(4 * resident, (int64_t)(1e-3 * (double)resident / seconds));
+    if (job->counters && seconds > 1e-7) /* adaptive work may take far longer than its estimate */
+        per_launch = gi_min(per_launch, 16 * resident);
     per_launch = gi_ceil_div(items, gi_ceil_div(items, per_launch));
     for (; job->first < items; job->first = job->end) {
         if (job->first > 0)
