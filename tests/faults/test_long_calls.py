@@ -106,6 +106,8 @@ def test_ctrl_c_stops_estimate_pi(fast_device):
 @pytest.mark.parametrize("sequence", ["sobol", "philox"])
 def test_ctrl_c_stops_a_stored_count(fast_device, sequence):
     options = {"method": "stored", "sequence": sequence, "device": fast_device}
+    if fast_device != "cpu":
+        gpuint.qmc.estimate_pi(2**32 + 1, **options)  # loads the kernel for 64-bit points
     check_ctrl_c(fast_device, lambda n: gpuint.qmc.estimate_pi(n**3, **options))
 
 
