@@ -10,86 +10,39 @@
 enum {
     ITEM = sizeof(REAL),
     NATIVE = ITEM == 4 ? GI_FLOAT32 : GI_FLOAT64,
-    LANES = 128 / ITEM, /* independent sums, enough to hide an addition's latency */
     DEPTH = 8,
 };
 
-/* total[i % width] += w[i] y[i] over contiguous samples, for a `width` that divides LANES. */
-GI_INLINE void dot(double *total, int64_t width, const REAL *w, const REAL *y, int64_t count) {
-    double lanes[LANES] = {0};
-    int64_t i = 0;
-    while (i + LANES <= count) {
-        REAL part[LANES] = {0};
-        int64_t stop = ITEM == 4 ? gi_min(i + (int64_t)DEPTH * LANES, count) : count;
-        for (; i + LANES <= stop; i += LANES) {
-            gi_prefetch_ahead(y + i);
-            gi_prefetch_ahead(y + i + LANES / 2);
-            for (int l = 0; l < LANES; l++)
-                part[l] += w[i + l] * y[i + l];
-        }
-        for (int l = 0; l < LANES; l++)
-            lanes[l] += part[l];
+/* Given arrays or wider vectors, compilers pass them through the stack, at 20 ns a line. */
+typedef REAL four __attribute__((vector_size(4 * ITEM), aligned(1), may_alias));
+typedef double four_sums __attribute__((vector_size(32)));
+
+/* The sum of w[i] y[i] over contiguous samples. */
+GI_INLINE double dot(const REAL *w, const REAL *y, int64_t count) {
+    enum { STEP = 128 / sizeof(four) }; /* two lines of cache */
+    const four *a = (const four *)w, *b = (const four *)y;
+    const int64_t fours = count / 4;
+    four_sums sums = {0};
+    int64_t k = 0;
+    for (; k + STEP <= fours; k += STEP) {
+        gi_prefetch_ahead(b + k);
+        gi_prefetch_ahead(b + k + STEP / 2);
+        four part = a[k] * b[k];
+        GI_UNROLL
+        for (int r = 1; r < STEP; r++)
+            part += a[k + r] * b[k + r];
+        sums += (four_sums){part[0], part[1], part[2], part[3]};
     }
-    for (int l = 0; l < count - i; l++)
-        lanes[l] += w[i + l] * y[i + l];
-    GI_UNROLL
-    for (int half = LANES / 2; half > 0; half /= 2)
-        if (half >= width)
-            for (int l = 0; l < half; l++)
-                lanes[l] += lanes[l + half];
-    for (int l = 0; l < width; l++)
-        total[l] += lanes[l];
-}
-
-/* Repeats each of `count` weights `width` times. */
-GI_INLINE void spread_by(REAL *restrict to, const REAL *w, int64_t count, int width) {
-    for (int64_t i = 0; i < count; i++)
-        for (int g = 0; g < width; g++)
-            to[i * width + g] = w[i];
-}
-
-GI_INLINE void spread(REAL *restrict to, const REAL *w, int64_t count, int64_t width) {
-    if (width == 2)
-        spread_by(to, w, count, 2);
-    else if (width == 4)
-        spread_by(to, w, count, 4);
-    else
-        spread_by(to, w, count, 8);
-}
-
-/* Long rows, and a few interleaved columns. Line g of group j has total[j * width + g]. */
-GI_INLINE void sum_along(const gi_tiles *tiles, const gi_run *run, double *total) {
-    const gi_lines *lines = tiles->lines;
-    const gi_dim group = tiles->group;
-    const int64_t width = group.length, block = GI_WEIGHTS / width;
-    /* A gapless group is one flat row, if each of its lines keeps to its own lanes. */
-    const bool flat = lines->y_type == NATIVE && lines->y_step == width * ITEM &&
-                      LANES % width == 0 &&
-                      (width == 1 || (group.stride[GI_Y] == ITEM && group.stride[GI_X] == 0));
-    _Alignas(64) REAL w[GI_WEIGHTS], buffer[GI_WEIGHTS];
-
-    for (int64_t i = run->first; i < run->end; i += block) {
-        int64_t count = gi_min(block, run->end - i), weighed = INT64_MIN;
-        for (int64_t j = 0; j < run->count; j++) {
-            for (int64_t g = 0; g < (flat ? 1 : width); g++) {
-                int64_t x_offset = gi_run_offset(tiles, run, GI_X, j, g);
-                if (x_offset != weighed) {
-                    gi_weigh_along(w, lines, lines->x + x_offset, i, count);
-                    if (flat && width > 1)
-                        spread(buffer, w, count, width);
-                    weighed = x_offset;
-                }
-                const char *y =
-                    lines->y + gi_run_offset(tiles, run, GI_Y, j, g) + i * lines->y_step;
-                if (!flat)
-                    gi_convert(buffer, y, NULL, lines->y_step, count, lines->y_type);
-                if (flat && width > 1)
-                    dot(total + j * width, width, buffer, (const REAL *)y, count * width);
-                else
-                    dot(total + j * width + g, 1, w, flat ? (const REAL *)y : buffer, count);
-            }
-        }
-    }
+    gi_prefetch_ahead(b + k);
+    gi_prefetch_ahead(b + k + STEP / 2);
+    four part = {0};
+    for (; k < fours; k++)
+        part += a[k] * b[k];
+    sums += (four_sums){part[0], part[1], part[2], part[3]};
+    double last = 0;
+    for (int64_t i = 4 * fours; i < count; i++)
+        last += w[i] * y[i];
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]) + last;
 }
 
 /* total[j] += the sum over r < rows of w[r] y[r * step + j * stride]. */
@@ -103,6 +56,67 @@ GI_INLINE void add_rows_of(double *restrict total, const REAL *restrict w, const
         for (int r = 1; r < rows; r++)
             part += w[r] * *(const REAL *)(y + r * step + j * stride);
         total[j] += part;
+    }
+}
+
+/* total[g] += the sum of w[i] y[i * width + g]. A row is read `reach` wide, which a compiler can
+ * vectorise, and the lanes that stray into the next rows are dropped. */
+GI_INLINE void add_narrow_rows_as(int reach, double *total, int64_t width, const REAL *w,
+                                  const REAL *y, int64_t count) {
+    double lanes[GI_NARROW] = {0};
+    int64_t i = 0;
+    for (; (i + DEPTH - 1) * width + reach <= count * width; i += DEPTH) {
+        for (int byte = 0; byte < DEPTH * reach * ITEM; byte += 64)
+            gi_prefetch_ahead((const char *)(y + i * width) + byte);
+        add_rows_of(lanes, w + i, (const char *)(y + i * width), width * ITEM, ITEM, reach, DEPTH);
+    }
+    for (int g = 0; g < width; g++) {
+        double last = 0;
+        for (int64_t k = i; k < count; k++)
+            last += w[k] * y[k * width + g];
+        total[g] += lanes[g] + last;
+    }
+}
+
+GI_INLINE void add_narrow_rows(double *total, int64_t width, const REAL *w, const REAL *y,
+                               int64_t count) {
+    if (width <= 4)
+        add_narrow_rows_as(4, total, width, w, y, count);
+    else if (width <= 8)
+        add_narrow_rows_as(8, total, width, w, y, count);
+    else
+        add_narrow_rows_as(GI_NARROW, total, width, w, y, count);
+}
+
+/* Long rows, and a few interleaved columns. Line g of group j has total[j * width + g]. */
+GI_INLINE void sum_along(const gi_tiles *tiles, const gi_run *run, double *total) {
+    const gi_lines *lines = tiles->lines;
+    const gi_dim group = tiles->group;
+    const int64_t width = group.length;
+    /* A gapless group that shares its weights is read in place, all lines at once. */
+    const bool flat = lines->y_type == NATIVE && lines->y_step == width * ITEM &&
+                      (width == 1 || (group.stride[GI_Y] == ITEM && group.stride[GI_X] == 0));
+    const int64_t block = flat ? GI_WEIGHTS : GI_WEIGHTS / width;
+    _Alignas(64) REAL w[GI_WEIGHTS], buffer[GI_WEIGHTS];
+
+    for (int64_t i = run->first; i < run->end; i += block) {
+        int64_t count = gi_min(block, run->end - i), weighed = INT64_MIN;
+        for (int64_t j = 0; j < run->count; j++) {
+            for (int64_t g = 0; g < (flat ? 1 : width); g++) {
+                int64_t x_offset = gi_run_offset(tiles, run, GI_X, j, g);
+                if (x_offset != weighed)
+                    gi_weigh_along(w, lines, lines->x + x_offset, i, count);
+                weighed = x_offset;
+                const char *y =
+                    lines->y + gi_run_offset(tiles, run, GI_Y, j, g) + i * lines->y_step;
+                if (!flat)
+                    gi_convert(buffer, y, NULL, lines->y_step, count, lines->y_type);
+                if (flat && width > 1)
+                    add_narrow_rows(total + j * width, width, w, (const REAL *)y, count);
+                else
+                    total[j * width + g] += dot(w, flat ? (const REAL *)y : buffer, count);
+            }
+        }
     }
 }
 

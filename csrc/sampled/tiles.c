@@ -2,8 +2,7 @@
 
 enum {
     PIECE_SAMPLES = 1 << 17, /* enough to hide waking a thread */
-    SHORT_LINE = 32,         /* below this, adding up SIMD lanes would cost more than they save */
-    NARROW = 16,             /* fewer interleaved lines than this make a group */
+    SHORT_LINE = 20,         /* below this, adding up SIMD lanes would cost more than they save */
     MOST_PARTIAL_SUMS = 1 << 20,
     CACHE_BYTES = 16 << 10,
 };
@@ -11,7 +10,7 @@ enum {
 int64_t gi_tiles_arrange(gi_tiles *tiles, const gi_lines *lines) {
     const gi_layout *layout = &lines->layout;
     int64_t interleaved = gi_lines_interleaved(lines);
-    bool grouped = interleaved > 1 && layout->dim[0].length < NARROW;
+    bool grouped = interleaved > 1 && layout->dim[0].length < GI_NARROW;
     tiles->lines = lines;
     tiles->group = grouped ? layout->dim[0] : (gi_dim){.length = 1};
     gi_layout_start(&tiles->groups);
@@ -22,7 +21,7 @@ int64_t gi_tiles_arrange(gi_tiles *tiles, const gi_lines *lines) {
 
     /* Short rows are crossed several times, so a run of them must stay in the cache. */
     int64_t stride = gi_max(gi_abs(tiles->groups.dim[0].stride[GI_Y]), 1);
-    int64_t run = gi_max(NARROW, tiles->along ? PIECE_SAMPLES / lines->n : CACHE_BYTES / stride);
+    int64_t run = gi_max(GI_NARROW, tiles->along ? PIECE_SAMPLES / lines->n : CACHE_BYTES / stride);
     tiles->run =
         gi_min(gi_min(run, GI_RUN_LINES / tiles->group.length), tiles->groups.dim[0].length);
     int64_t run_samples = tiles->run * tiles->group.length * gi_max(lines->n, 1);

@@ -4,7 +4,10 @@
 
 #include "sampled/lines.h"
 
-enum { GI_RUN_LINES = 2048 }; /* the most that are worked on together */
+enum {
+    GI_RUN_LINES = 2048, /* the most that are worked on together */
+    GI_NARROW = 16,      /* fewer interleaved lines than this make a group */
+};
 
 /* A piece is one part of the lines in `tile` consecutive groups. */
 typedef struct {

@@ -28,6 +28,17 @@ def test_every_layout(device, shape, axis, dtype):
     check_total(gpuint.trapz(y, grid, axis=axis, device=device), y, {axis: grid})
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", range(1, 17))
+def test_the_cpu_keeps_narrow_columns_apart_at_every_length(width, dtype):
+    for n in (*range(18, 54), 2049, 2063):
+        y, x = samples((5, n, width), dtype), points(n, dtype)
+        got = gpuint.trapz(y, x, axis=1, device="cpu")
+        check_total(got, y, {1: x})
+        y[2, :, 0] = got[2, 0] = np.nan
+        assert np.array_equal(gpuint.trapz(y, x, axis=1, device="cpu"), got, equal_nan=True)
+
+
 @pytest.mark.parametrize("lines", [63, 64, 65, 66, 130, 131, 195])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_lines_that_do_not_come_in_fours_are_all_written_and_nothing_else(device, lines, axis):
