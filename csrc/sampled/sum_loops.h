@@ -45,47 +45,35 @@ GI_INLINE double dot(const REAL *w, const REAL *y, int64_t count) {
     return (sums[0] + sums[2]) + (sums[1] + sums[3]) + last;
 }
 
-/* total[j] += the sum over r < rows of w[r] y[r * step + j * stride]. */
-GI_INLINE void add_rows_of(double *restrict total, const REAL *restrict w, const char *y,
-                           int64_t step, int64_t stride, int64_t count, int rows) {
-    for (int64_t j = 0; j < count; j++) {
-        if (stride != ITEM)
-            gi_prefetch_by(y + j * stride, 4096); /* far enough to span the pause between runs */
-        REAL part = w[0] * *(const REAL *)(y + j * stride);
-        GI_UNROLL
-        for (int r = 1; r < rows; r++)
-            part += w[r] * *(const REAL *)(y + r * step + j * stride);
-        total[j] += part;
-    }
-}
-
-/* total[g] += the sum of w[i] y[i * width + g]. A row is read `reach` wide, which a compiler can
- * vectorise, and the lanes that stray into the next rows are dropped. */
-GI_INLINE void add_narrow_rows_as(int reach, double *total, int64_t width, const REAL *w,
-                                  const REAL *y, int64_t count) {
-    double lanes[GI_NARROW] = {0};
+/* total[g] += the sum of w[i] y[i * width + g]. A row is read in whole fours, and the lanes that
+ * stray into the next row are dropped. */
+GI_INLINE void add_narrow_rows(double *total, int64_t width, const REAL *w, const REAL *y,
+                               int64_t count) {
+    const int64_t fours = gi_ceil_div(width, 4);
+    four_sums sums[GI_NARROW / 4];
+    GI_UNROLL
+    for (int k = 0; k < GI_NARROW / 4; k++)
+        sums[k] = (four_sums){0};
     int64_t i = 0;
-    for (; (i + DEPTH - 1) * width + reach <= count * width; i += DEPTH) {
-        for (int byte = 0; byte < DEPTH * reach * ITEM; byte += 64)
-            gi_prefetch_ahead((const char *)(y + i * width) + byte);
-        add_rows_of(lanes, w + i, (const char *)(y + i * width), width * ITEM, ITEM, reach, DEPTH);
+    for (; (i + DEPTH - 1) * width + 4 * fours <= count * width; i += DEPTH) {
+        for (int64_t k = 0; k < fours; k++) {
+            for (int64_t byte = 0; byte < DEPTH * (int64_t)sizeof(four); byte += 64)
+                gi_prefetch_by(y + i * width,
+                               (int)(GI_PREFETCH_BYTES + k * DEPTH * sizeof(four) + byte));
+            const REAL *first = y + i * width + 4 * k;
+            four part = w[i] * *(const four *)first;
+            GI_UNROLL
+            for (int r = 1; r < DEPTH; r++)
+                part += w[i + r] * *(const four *)(first + r * width);
+            sums[k] += (four_sums){part[0], part[1], part[2], part[3]};
+        }
     }
-    for (int g = 0; g < width; g++) {
+    for (int64_t g = 0; g < width; g++) {
         double last = 0;
         for (int64_t k = i; k < count; k++)
             last += w[k] * y[k * width + g];
-        total[g] += lanes[g] + last;
+        total[g] += sums[g / 4][g % 4] + last;
     }
-}
-
-GI_INLINE void add_narrow_rows(double *total, int64_t width, const REAL *w, const REAL *y,
-                               int64_t count) {
-    if (width <= 4)
-        add_narrow_rows_as(4, total, width, w, y, count);
-    else if (width <= 8)
-        add_narrow_rows_as(8, total, width, w, y, count);
-    else
-        add_narrow_rows_as(GI_NARROW, total, width, w, y, count);
 }
 
 /* Long rows, and a few interleaved columns. Line g of group j has total[j * width + g]. */
@@ -117,6 +105,20 @@ GI_INLINE void sum_along(const gi_tiles *tiles, const gi_run *run, double *total
                     total[j * width + g] += dot(w, flat ? (const REAL *)y : buffer, count);
             }
         }
+    }
+}
+
+/* total[j] += the sum over r < rows of w[r] y[r * step + j * stride]. */
+GI_INLINE void add_rows_of(double *restrict total, const REAL *restrict w, const char *y,
+                           int64_t step, int64_t stride, int64_t count, int rows) {
+    for (int64_t j = 0; j < count; j++) {
+        if (stride != ITEM)
+            gi_prefetch_by(y + j * stride, 4096); /* far enough to span the pause between runs */
+        REAL part = w[0] * *(const REAL *)(y + j * stride);
+        GI_UNROLL
+        for (int r = 1; r < rows; r++)
+            part += w[r] * *(const REAL *)(y + r * step + j * stride);
+        total[j] += part;
     }
 }
 
