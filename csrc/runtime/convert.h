@@ -4,15 +4,13 @@
 
 #include "runtime/element.h"
 
-enum { GI_PREFETCH_BYTES = 1024 };
-
 /* Asks for memory that will be read soon. The processor's own prefetcher stops at each page. */
 GI_INLINE void gi_prefetch_by(const void *address, int bytes) {
     __builtin_prefetch((const void *)((uintptr_t)address + bytes));
 }
 
 GI_INLINE void gi_prefetch_ahead(const void *address) {
-    gi_prefetch_by(address, GI_PREFETCH_BYTES);
+    gi_prefetch_by(address, 1024);
 }
 
 GI_INLINE void gi_convert_as(REAL *restrict to, const char *high, const char *low, int64_t step,

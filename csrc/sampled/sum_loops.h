@@ -46,7 +46,7 @@ GI_INLINE double dot(const REAL *w, const REAL *y, int64_t count) {
 }
 
 /* total[g] += the sum of w[i] y[i * width + g]. A row is read in whole fours, and the lanes that
- * stray into the next row are dropped. */
+ * stray into the next row are dropped. Clang would not vectorise add_rows_of for so few lines. */
 GI_INLINE void add_narrow_rows(double *total, int64_t width, const REAL *w, const REAL *y,
                                int64_t count) {
     const int64_t fours = gi_ceil_div(width, 4);
@@ -56,10 +56,9 @@ GI_INLINE void add_narrow_rows(double *total, int64_t width, const REAL *w, cons
         sums[k] = (four_sums){0};
     int64_t i = 0;
     for (; (i + DEPTH - 1) * width + 4 * fours <= count * width; i += DEPTH) {
+        for (int64_t k = 0; k < DEPTH * width; k += 64 / ITEM)
+            gi_prefetch_ahead(y + i * width + k);
         for (int64_t k = 0; k < fours; k++) {
-            for (int64_t byte = 0; byte < DEPTH * (int64_t)sizeof(four); byte += 64)
-                gi_prefetch_by(y + i * width,
-                               (int)(GI_PREFETCH_BYTES + k * DEPTH * sizeof(four) + byte));
             const REAL *first = y + i * width + 4 * k;
             four part = w[i] * *(const four *)first;
             GI_UNROLL
