@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,11 @@ KEPT = Path(__file__).with_name("kept")
 @pytest.fixture(scope="module")
 def kept():
     return pickle.loads((KEPT / "results-0.1.pickle").read_bytes())
+
+
+@pytest.fixture(scope="module")
+def objects():
+    return pickle.loads((KEPT / "objects-0.1.pickle").read_bytes())
 
 
 def test_a_saved_psf():
@@ -91,3 +97,33 @@ def test_pickled_solutions(kept):
 def test_a_pickled_error(kept):
     assert isinstance(kept["error"], gpuint.TraceError)
     assert str(kept["error"]) == "model.py:12 calls math.sin on a traced value."
+
+
+def test_pickled_public_names(objects):
+    for name, value in objects["public names"].items():
+        assert value is pkgutil.resolve_name(name)
+    assert objects["trapz with dx=0.5"]([1, 3, 5]) == 3
+
+
+def test_a_pickled_result_of_each_kind(objects):
+    assert_within(objects["fixed_quad of x**3"].value, [0.25, 4], 1e-14)
+    assert_within(objects["cubature of x y"].value, 1, 1e-14)
+    value, error = objects["qmc.integrate of x"]
+    assert abs(value - 0.5) <= error < 1e-4
+    assert_within([objects["fall"].t_event, *objects["fall"].y_event], [1, 0, -2], 1e-9)
+    assert_within(objects["minimum"].x, [0.25], 1e-4)
+    assert_within(objects["orbit"].period, 4.334958846070432, 1e-9)
+    assert_within(objects["relaxation"].u, [1, 2, 3], 1e-8)
+    assert objects["pi"] == gpuint.qmc.PiEstimate(804 / 256, 804, 1024)
+    assert objects["memory_info"].total >= objects["memory_info"].free > 0
+    assert repr(objects["info"]) == "gpuint  0.1.0\ncpu     2 threads"
+
+
+def test_pickled_arrays_and_functions(objects):
+    array = objects["array"]
+    assert (array.dtype, array.numpy().tolist()) == (np.int16, [[0, 1, 2], [3, 4, 5]])
+    assert objects["vectorized hypot"]([3, 5], [4, 12]).tolist() == [5, 13]
+    assert objects["vectorized product, from a notebook"]([2, 3], 4).tolist() == [8, 12]
+    assert gpuint.vectorize(np.trace)(objects["whole"]) == 5
+    total = gpuint.stencil.evolve(lambda u, s: u + s, np.zeros(2), 3, (objects["per_step"],))
+    assert total.tolist() == [7, 7]
