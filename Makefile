@@ -65,6 +65,7 @@ format: $(VENV)/tools
 lint: $(VENV)/tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --diff
+	$(BIN)/lint-imports --no-logo --no-cache
 	@$(BIN)/clang-format --dry-run --Werror $(NATIVE)
 
 types: $(VENV)/tools
@@ -95,13 +96,13 @@ check-threads:
 CPU_TESTS := -q --gpu=none -m essential --ignore=tests/emulator --ignore=tests/faults
 
 # These reach no vector loop that the rest miss. The host compiler's test tries every level itself.
-ANY_LEVEL := $(foreach name,cluster interface runtime psf/test_save.py psf/test_show.py \
+ANY_LEVEL := $(foreach name,cli compilers dask device interface psf/test_save.py psf/test_show.py \
 	quad/test_gauss_nodes.py,--ignore=tests/$(name))
 
 # `make test` runs the machine's best level, and this runs each level below it.
 check-simd: $(VENV)/installed
 	levels=$$(GPUINT_SIMD= $(BIN)/python -c \
-		'from gpuint import _core, _cpu; print(*_cpu.SIMD_LEVELS[: _core.simd_level()])') && \
+		'from gpuint._device import cpu; print(*cpu.SIMD_LEVELS[: cpu._core.simd_level()])') && \
 	for level in $$levels; do \
 		echo "GPUINT_SIMD=$$level"; \
 		GPUINT_SIMD=$$level $(BIN)/python -m pytest $(CPU_TESTS) $(ANY_LEVEL) $(ARGS) || exit; \
@@ -111,8 +112,8 @@ check-wheel: $(VENV)/tools
 	bash scripts/check_install.sh wheel $(BIN)/python $(CPU_TESTS) $(ARGS)
 
 # A file of results for each subject that has C of its own, and all that leans on Python's insides.
-ONE_OF_EACH := $(foreach name,interface/test_kept_files interface/test_names runtime/test_exchange \
-	function/test_refusals sampled/test_properties psf/test_confocal qmc/test_sobol \
+ONE_OF_EACH := $(foreach name,interface/test_kept_files interface/test_names device/test_exchange \
+	trace/test_refusals sampled/test_properties psf/test_confocal qmc/test_sobol \
 	stencil/test_correlate scatter/test_results,tests/$(name).py)
 
 check-sdist: $(VENV)/tools

@@ -29,28 +29,29 @@ SUMMARIES = {
 
 # Nearly every test in these compiles a function, as many doctests do.
 COMPILING = (
-    "tests/function/",
+    "tests/trace/",
     "tests/maths/",
     "tests/quad/",
     "tests/qmc/test_integrate",
     "tests/ode/",
     "tests/swarm/",
-    "tests/cluster/",
+    "tests/orbits/",
+    "tests/dask/",
     "tests/stencil/test_evolve",
     "tests/stencil/test_physics",
 )
 
 # These try only Python and text.
-ONCE = ("tests/interface/test_command", "tests/interface/test_manual")
+ONCE = ("tests/cli/test_command", "tests/interface/test_manual")
 
 # These compile the guard with each function, which takes far longer than running it.
 GUARDED = ("tests/quad/", "tests/qmc/")
 
 # These take longest, so they start first, and the other processes share the rest.
-LONG = ("tests/quad/test_random_integrals", "tests/swarm/test_orbits", "tests/faults/")
+LONG = ("tests/quad/test_random_integrals", "tests/orbits/test_orbits", "tests/faults/")
 
 # These test the generated code itself, so they choose their own flags.
-GENERATING = ("tests/function/", "tests/maths/")
+GENERATING = ("tests/trace/", "tests/maths/")
 
 
 def pytest_addoption(parser):
@@ -131,11 +132,11 @@ def _quick_compile(request):
         and not test.nodeid.startswith(GENERATING)
         and not test.get_closest_marker("essential")
     ):
-        from gpuint import _host_compiler
+        from gpuint._compilers import host_compiler
 
         level = "-Og" if test.nodeid.startswith(GUARDED) else "-O1"
-        options = [*_host_compiler.options(), level]
-        request.getfixturevalue("monkeypatch").setattr(_host_compiler, "options", lambda: options)
+        options = [*host_compiler.options(), level]
+        request.getfixturevalue("monkeypatch").setattr(host_compiler, "options", lambda: options)
 
 
 def pytest_collection_finish():

@@ -9,7 +9,7 @@ import numpy as np
 import gpuint
 from benchmarks import harness
 from benchmarks.harness import Row, checked_error, measure, measure_numpy, measure_ours, scratch
-from gpuint._psf.light_propagator import Lenslets, propagator
+from gpuint.psf._light_propagator import Lenslets, propagator
 from tests.psf.light_cases import arguments, expected, native_field
 from tests.reference import psf as reference
 

@@ -8,8 +8,9 @@ import numpy as np
 
 import gpuint
 from benchmarks.harness import Row, checked_error, measure, measure_ours, scratch
-from gpuint import _three_body, orbits
-from gpuint._result import quietly
+from gpuint import orbits
+from gpuint._base.result import quietly
+from gpuint.orbits import _three_body
 
 MU, BOX = 0.0121551, np.array([(0.75, 0.836893), (2, 5)])
 ORBIT = np.array([0.768713810099343, 0.481640029066482, 4.334958846070432])

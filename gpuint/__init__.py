@@ -8,21 +8,20 @@ Examples
 2.00000
 """
 
-from gpuint import _core, _cpu, _exchange, _kernels, ode, orbits, psf, qmc, scatter, stencil, swarm
-from gpuint._arguments import whole
-from gpuint._buffers import empty, from_dlpack, to_device, zeros
-from gpuint._cpu import set_num_threads
-from gpuint._device_array import DeviceArray
-from gpuint._devices import devices, synchronize
-from gpuint._errors import AccuracyWarning, CompileError, DeviceError, TraceError
-from gpuint._exchange import stream
-from gpuint._functions import cubature, fixed_quad, quad, vectorize
-from gpuint._info import info
-from gpuint._memory import memory_info, release_memory, set_memory_limit
-from gpuint._result import Result, Status
+from gpuint import _startup, ode, orbits, psf, qmc, scatter, stencil, swarm
+from gpuint._base.errors import AccuracyWarning, CompileError, DeviceError, TraceError
+from gpuint._base.result import Result, Status
+from gpuint._base.version import __version__ as __version__
+from gpuint._cli.info import info
+from gpuint._device.array import DeviceArray
+from gpuint._device.buffers import empty, from_dlpack, to_device, zeros
+from gpuint._device.cpu import set_num_threads
+from gpuint._device.devices import devices, synchronize
+from gpuint._device.exchange import stream
+from gpuint._device.memory import memory_info, release_memory, set_memory_limit
+from gpuint._quad import cubature, fixed_quad, quad, vectorize
 from gpuint._sampled import cumulative_simpson, cumulative_trapezoid, simpson, trapezoid, trapz
-
-__version__ = "0.1.0"
+from gpuint._trace.arguments import whole
 
 __all__ = [
     "AccuracyWarning",
@@ -63,5 +62,4 @@ __all__ = [
     "zeros",
 ]
 
-_core.connect(DeviceArray, _exchange.BFLOAT16, DeviceError, _kernels.build)
-_cpu.apply_environment()
+_startup.start()

@@ -2,7 +2,7 @@
 
 import sys
 
-from gpuint._command import main
+from gpuint._cli.command import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -3,10 +3,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._device_array import DeviceArray
-from gpuint._inputs import Array
-from gpuint._placement import Placement
-from gpuint._spacing import Axis
+from gpuint._device.array import DeviceArray
+from gpuint._device.inputs import Array
+from gpuint._device.placement import Placement
+from gpuint._device.spacing import Axis
 
 _Dims = tuple[int, ...]
 _Progress = Callable[[float], None]

@@ -7,13 +7,20 @@ from typing import Any
 import numpy as np
 
 from gpuint import _core
-from gpuint._alignment import by_name
-from gpuint._buffers import empty
-from gpuint._devices import CPU, device_name
-from gpuint._errors import warn
-from gpuint._inputs import Array, as_array, as_output, as_real_array, broadcast_shapes, broadcast_to
-from gpuint._numbers import check_flag
-from gpuint._placement import place
+from gpuint._base.errors import warn
+from gpuint._base.numbers import check_flag
+from gpuint._device.alignment import by_name
+from gpuint._device.buffers import empty
+from gpuint._device.devices import CPU, device_name
+from gpuint._device.inputs import (
+    Array,
+    as_array,
+    as_output,
+    as_real_array,
+    broadcast_shapes,
+    broadcast_to,
+)
+from gpuint._device.placement import place
 
 __all__ = ["add", "mean"]
 

@@ -18,9 +18,10 @@ import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from gpuint import CompileError, _kernels
-from gpuint._devices import OLDEST_ARCHITECTURE
-from gpuint._nvrtc import Nvrtc
+from gpuint import CompileError
+from gpuint._compilers import kernels
+from gpuint._compilers.nvrtc import Nvrtc
+from gpuint._device.devices import OLDEST_ARCHITECTURE
 from scripts.sample_programs import sources_for
 from tests import emulator
 
@@ -49,8 +50,8 @@ class StrictNvrtc(Nvrtc):
     def complaint(
         self, file: str, variant: str, architecture: int, sources: Mapping[str, bytes], quick: bool
     ) -> str | None:
-        is_program = _kernels.FUNCTION_HEADER in sources
-        options = _kernels.options(variant, architecture, program=is_program)
+        is_program = kernels.FUNCTION_HEADER in sources
+        options = kernels.options(variant, architecture, program=is_program)
         if quick and self.version >= (12, 9):
             options += UNOPTIMISED
         try:
@@ -74,7 +75,7 @@ def cover_pairs(variants: list[str]) -> list[str]:
 
 
 def main() -> None:
-    sources = _kernels.sources()
+    sources = kernels.sources()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library")
     parser.add_argument("architecture", choices=["oldest", "newest"])
@@ -96,7 +97,7 @@ def main() -> None:
 
     jobs = []
     for file in asked.files:
-        variants = _kernels.variants(file)
+        variants = kernels.variants(file)
         optimised = [] if asked.quick else cover_pairs(variants)
         jobs += [
             (file, variant, architecture, sources_for(file), variant not in optimised)

@@ -5,7 +5,8 @@ python -m scripts.check_programs gcc clang
 
 import sys
 
-from gpuint import CompileError, _host_compiler, _kernels
+from gpuint import CompileError
+from gpuint._compilers import host_compiler, kernels
 from scripts.sample_programs import ON_CPU, sources_for
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
@@ -13,16 +14,16 @@ PLANTED = b"void planted(int unused) {}"
 
 
 def complaint(compiler: str, file: str, sources: dict[str, bytes]) -> str | None:
-    options = _host_compiler.options() + WARNINGS
+    options = host_compiler.options() + WARNINGS
     try:
-        _host_compiler.HostCompiler((compiler,), ()).compile(file, sources, options)
+        host_compiler.HostCompiler((compiler,), ()).compile(file, sources, options)
     except CompileError as error:
         return str(error)
     return None
 
 
 def is_clean(compiler: str) -> bool:
-    files = [f for f in _kernels.sources() if f.endswith(".cu") and _kernels.needs_function(f)]
+    files = [f for f in kernels.sources() if f.endswith(".cu") and kernels.needs_function(f)]
     # It follows a sample header, whose excuse for unused parameters must have ended.
     planted = {**sources_for(files[0]), "planted.c": b'#include "function.h"\n' + PLANTED}
     if "unused-parameter" not in str(said := complaint(compiler, "planted.c", planted)):

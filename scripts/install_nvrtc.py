@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import gpuint
-from gpuint import _core, _devices
+from gpuint import _core
+from gpuint._device import devices
 
 
 def missing_extra() -> str | None:
@@ -15,7 +16,7 @@ def missing_extra() -> str | None:
         return None  # no NVRTC would mend the driver, and gpuint will say what does
     if count == 0 or "pip install" not in gpuint.info()["cuda:0"]:
         return None
-    return _devices.extra_for(_devices.describe(0), driver)
+    return devices.extra_for(devices.describe(0), driver)
 
 
 if __name__ == "__main__" and (extra := missing_extra()):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy
 
-from gpuint import _kernels
+from gpuint._compilers import kernels
 from scripts.sample_programs import ON_CPU, sources_for
 
 COMMON = ["-Icsrc", "-Wall", "-Wextra"]
@@ -35,14 +35,14 @@ def commands(path: Path, scratch: Path) -> list[list[str]]:
     if path.suffix == ".c":
         return [[*tidy, "--", *COMMON, *BUDGET, *C]]
     file = path.relative_to("csrc").as_posix()
-    if _kernels.needs_function(file):
-        folder, name = scratch / path.stem, _kernels.FUNCTION_HEADER
+    if kernels.needs_function(file):
+        folder, name = scratch / path.stem, kernels.FUNCTION_HEADER
         folder.mkdir()
         (folder / name).write_bytes(sources_for(file)[name])
         flags = [KERNEL_CHECKS, "--", *COMMON, *SHALLOW, f"-I{folder}"]
         on_cpu = f"csrc/{ON_CPU.get(file, file)}"
         return [[*tidy, *flags, *CUDA], [*tidy[:-1], on_cpu, *flags, "-xc", "-std=gnu11"]]
-    variants = _kernels.variants(file)
+    variants = kernels.variants(file)
     return [
         [
             *tidy,

@@ -13,10 +13,11 @@ import numpy as np
 from scipy import special
 
 import gpuint
-from gpuint import _kernels
-from gpuint._trace import program, statements
-from gpuint._trace.graph import Graph, Recipe
-from gpuint._trace.scalars import LIBRARY
+from gpuint._codegen import statements
+from gpuint._compilers import kernels
+from gpuint._ir.graph import Graph, Recipe
+from gpuint._ir.operations import LIBRARY
+from gpuint._launch import program
 
 # The sample that completes each kernel. The library takes seconds, so only one has all of it.
 USES = {
@@ -136,7 +137,7 @@ def _header_of(call: Callable[[], Any], operations: set[str]) -> bytes:
     def stop(graph: Graph, recipe: Recipe) -> None:
         number = find(graph, recipe).number
         operations.update(node[0] for node in graph.nodes)
-        raise _EmittedError(_kernels.header_of(number))
+        raise _EmittedError(kernels.header_of(number))
 
     with mock.patch.object(program, "find", stop):
         try:
@@ -162,7 +163,7 @@ def _headers() -> dict[str, bytes]:
 
 def sources_for(file: str) -> dict[str, bytes]:
     """Return the embedded sources, with a sample header if the kernel needs one."""
-    sources = dict(_kernels.sources())
-    if _kernels.needs_function(file):
-        sources[_kernels.FUNCTION_HEADER] = _headers()[USES[file]]
+    sources = dict(kernels.sources())
+    if kernels.needs_function(file):
+        sources[kernels.FUNCTION_HEADER] = _headers()[USES[file]]
     return sources

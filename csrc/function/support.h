@@ -1,4 +1,4 @@
-/* What generated code stands on. gpuint/_trace/emit.py writes that code, as "function.h".
+/* What generated code stands on. gpuint/_codegen/emit.py writes that code, as "function.h".
  *
  * It computes GI_LANES values side by side: SIMD lanes on the CPU, and one in a GPU's thread. The
  * first `count` lanes matter, and an inner integral that falls short raises its lane of `failed`.

@@ -1,4 +1,4 @@
-/* What the guard's bounds need for a system of ODEs: see gpuint/_trace/step_enclosure.py. */
+/* What the guard's bounds need for a system of ODEs: see gpuint/_codegen/step_enclosure.py. */
 #ifndef GI_ODE_BOUNDS_H
 #define GI_ODE_BOUNDS_H
 
@@ -57,7 +57,7 @@ GI_INLINE gi_bound gi_bound_beside_pole(gi_bound image, gi_bound u) {
 #define gi_bound_maximum_by gi_bound_maximum
 #define gi_bound_minimum_by gi_bound_minimum
 
-/* `is_removable` is 1 or 0, as gpuint/_trace/singularities.py finds it, or else -1. A pole beside
+/* `is_removable` is 1 or 0, as gpuint/_passes/singularities.py finds it, or else -1. A pole beside
  * a zero can lie between the stages, so only a quotient that is known to be 0 / 0 is trusted. */
 GI_OUTLINE gi_bound gi_bound_quotient(gi_bound a, gi_bound b, gi_bound is_removable) {
     const gi_bound y = gi_bound_multiply(a, gi_bound_beside_pole(gi_bound_reciprocal(b), b));

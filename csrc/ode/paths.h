@@ -1,7 +1,7 @@
 /* What all systems of ODEs share. A system's solver advances GI_LANES trajectories side by side,
  * each with its own steps, and its vectors are in registers if it is small.
  *
- * gpuint/_trace/emit_system.py writes each system: the macros
+ * gpuint/_codegen/emit_system.py writes each system: the macros
  *     GI_OWN(name)                             the system's own version of a name
  *     GI_METHOD, GI_STAGES, GI_DENSE_STAGES    the last counts those of dense output too
  *     GI_TERMS                                 of its dense output; 3 for the guard alone, or 0

@@ -16,7 +16,7 @@
 #endif
 
 #if GI_VECTORS * GI_EQUATIONS != GI_WORDS
-#error "gpuint/_trace/emit_system.py has counted the vectors differently"
+#error "gpuint/_codegen/emit_system.py has counted the vectors differently"
 #endif
 
 #include "ode/stages.h"

@@ -1,5 +1,5 @@
 /* Where steps must end, so that none passes over a switch in time. ode/solver.h includes this
- * for each system, and gpuint/_trace/switches.py says what is watched.
+ * for each system, and gpuint/_passes/switches.py says what is watched.
  *
  *     gi_ode_next_break(job, system, lane, time)    the first one after it that has a formula
  *     gi_ode_switches(job, system, lane, a, b)      those that bounds do not rule out from a to b

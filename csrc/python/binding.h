@@ -121,7 +121,7 @@ typedef struct {
     PyObject *owners[GI_MAX_INPUTS + 2]; /* so that another thread's free() takes nothing away */
 } py_call;
 
-/* `placement` is what gpuint._placement.place returned. */
+/* `placement` is what gpuint._device.placement.place returned. */
 bool py_call_begin(py_call *call, PyObject *placement, PyObject *progress);
 bool py_call_input(py_call *call, PyObject *object, gi_array *array);
 

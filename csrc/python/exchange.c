@@ -1,5 +1,5 @@
 /* Memory shared with other libraries: DLPack 1.x and its older form, and bare CUDA addresses.
- * gpuint/_exchange.py speaks the protocols. The structs restate DLPack's ABI. */
+ * gpuint/_device/exchange.py speaks the protocols. The structs restate DLPack's ABI. */
 #include "python/binding.h"
 
 #include "runtime/gpu.h"

@@ -48,7 +48,7 @@ static bool add_results(py_call *call, gi_batch *batch, PyObject *wanted, PyObje
 
 /* `arguments` is (placement, progress, (program, seconds, lanes, words of workspace, numbers,
  * operands, failed), the batch's shape, components, (the value's shape, its dtype), the other
- * results, whether to count failures). Gives gpuint._runs.Outcome's fields. `job` is the
+ * results, whether to count failures). Gives gpuint._launch.plan.Outcome's fields. `job` is the
  * first field of the job that `solve` takes. */
 static PyObject *run(PyObject *arguments, gi_function_job *job, gi_piece_solver solve) {
     PyObject *placement, *progress, *numbers, *operands, *shape, *value_shape, *dtype, *wanted;
@@ -106,7 +106,7 @@ static bool take_part(PyObject *fields, gi_cube_part *part) {
     if (!PyArg_ParseTuple(fields, "llpO!O!l", &part->first, &part->end, &part->judges,
                           &PyArray_Type, &is_open, &PyArray_Type, &ledgers, &part->stacks))
         return false;
-    _Static_assert(sizeof(gi_ledger) == sizeof(double[8]), "see gpuint/_dask/points.py");
+    _Static_assert(sizeof(gi_ledger) == sizeof(double[8]), "see gpuint/qmc/_cluster.py");
     part->is_open = PyArray_DATA(is_open);
     part->ledgers = PyArray_DATA(ledgers);
     part->stack_size = PyArray_DIM(ledgers, 1) / 8;

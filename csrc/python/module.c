@@ -43,7 +43,7 @@ static gi_status load_task(const gi_kernel *kernel, gi_task *task) {
     fenv_t environment;
     fegetenv(&environment);
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *kernels = PyImport_ImportModule("gpuint._kernels");
+    PyObject *kernels = PyImport_ImportModule("gpuint._compilers.kernels");
     PyObject *address =
         kernels ? PyObject_CallMethod(kernels, "load_task", "si", kernel->file, kernel->program)
                 : NULL;

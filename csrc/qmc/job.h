@@ -19,7 +19,7 @@ enum {
     GI_CUBE_THREADS = 64,
     GI_MERGE_THREADS = 256,
     GI_FEW_OUTPUTS = 8,     /* whose running sums a team keeps in registers */
-    GI_FEW_DIMENSIONS = 16, /* likewise for coordinates; gpuint/_trace/cube.py unrolls these */
+    GI_FEW_DIMENSIONS = 16, /* likewise for coordinates; gpuint/qmc/_trace.py unrolls these */
     GI_SUM_ROWS = 4,
     GI_BOUND_WORDS = 6, /* in a gi_bound */
     GI_CLIMB_VECTORS = 10,

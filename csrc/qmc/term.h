@@ -1,4 +1,4 @@
-/* One term of an integrand at one point. gpuint/_trace/terms.py writes the code that uses this.
+/* One term of an integrand at one point. gpuint/_passes/terms.py writes the code that uses this.
  *
  * Multiplied out, an integrand is a sum of terms, each with all the factors that stand above it.
  * Every operand of a sum, and every branch of a choice, is offered in turn. A sum that holds the

@@ -1,7 +1,7 @@
 /* The mass that the points have missed where an operation switches or saturates. For qmc/guard.h.
  *
  * A window made of sigmoids, a saturated line or a spike in a table is no mode of any one term. But
- * it lies where a key of gpuint/_trace/transitions.py is 0, or at a knot. So this goes there, and
+ * it lies where a key of gpuint/_passes/transitions.py is 0, or at a knot. So this goes there, and
  * integrates what passes the samples: across the transition, on a ladder of distances that fall
  * geometrically, and then along it. Only the integrand's own values count, so terms may cancel. */
 #ifndef GI_QMC_TRANSITIONS_H

@@ -11,7 +11,7 @@
 
 enum { GI_MOST_SUSPECTS = 16 };
 
-/* Sets of suspects, a bit for each. gpuint/_trace/inner_enclosure.py finds them. */
+/* Sets of suspects, a bit for each. gpuint/_codegen/inner_enclosure.py finds them. */
 typedef struct {
     int sharp; /* whose bounds on a slice do not overestimate */
     int switches, singular;

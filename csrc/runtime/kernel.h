@@ -17,7 +17,7 @@
 typedef struct {
     const char *file; /* a string that lasts as long as the process */
     char variant[96]; /* macro definitions, "REAL=float OUTPUTS=4", as the file declares them */
-    int program;      /* from gpuint._kernels.register, or 0 for a built-in kernel */
+    int program;      /* from gpuint._compilers.kernels.register, or 0 for a built-in kernel */
 } gi_kernel;
 
 typedef struct {

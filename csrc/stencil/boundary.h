@@ -4,7 +4,7 @@
 
 #include "maths/prelude.h"
 
-/* As in gpuint/_stencil/modes.py. An axis wraps at both ends or at neither. */
+/* As in gpuint/stencil/_modes.py. An axis wraps at both ends or at neither. */
 enum { GI_WRAP, GI_NEAREST, GI_REFLECT, GI_MIRROR, GI_FIXED, GI_CONSTANT, GI_ONE_SIDED };
 
 enum { GI_LOW, GI_HIGH };

@@ -8,11 +8,12 @@ import cloudpickle
 import dask.array as da
 import numpy as np
 
-from gpuint._arguments import Unmarked, Whole, batch_shape, classify, flag_unmarked
-from gpuint._dask import is_lazy, sized, workers
+from gpuint._base.result import Result, Status, quietly, report
+from gpuint._dask import workers
 from gpuint._dask.sameness import Likeness, is_same, require_same, watching
-from gpuint._inputs import as_array, on_host
-from gpuint._result import Result, Status, quietly, report
+from gpuint._device.inputs import as_array, on_host
+from gpuint._device.lazy import is_lazy, sized
+from gpuint._trace.arguments import Unmarked, Whole, batch_shape, classify, flag_unmarked
 
 # It takes the values, and the keywords `device` and `progress`.
 Call = Callable[..., Any]

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuint import _kernels
-from gpuint._context import setting
-from gpuint._errors import TraceError
-from gpuint._runs import witness
-from gpuint._trace.program import Program
+from gpuint._base.context import setting
+from gpuint._base.errors import TraceError
+from gpuint._compilers import kernels
+from gpuint._launch.plan import witness
+from gpuint._launch.program import Program
 from gpuint._trace.tracing import Trace
 
 
@@ -27,7 +27,7 @@ class Likeness(NamedTuple):
 
 def likeness(trace: Trace, program: Program) -> Likeness:
     """Describe a trace before it has run."""
-    code = f"{trace.shape} {trace.components} {_kernels.header_of(program.number)}"
+    code = f"{trace.shape} {trace.components} {kernels.header_of(program.number)}"
     numbers: list[Any] = list(trace.graph.numbers)
     with np.errstate(all="ignore"):
         for table in trace.graph.arrays:

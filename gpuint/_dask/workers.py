@@ -9,9 +9,11 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from gpuint import _core, _devices, _errors
-from gpuint._context import setting
-from gpuint._devices import CPU
+from gpuint import _core
+from gpuint._base import errors
+from gpuint._base.context import setting
+from gpuint._device import devices
+from gpuint._device.devices import CPU
 
 _lock = threading.Lock()
 _claim: list[tuple[int, socket.socket | None]] = []  # at most one, for the life of the process
@@ -33,7 +35,7 @@ def _claim_gpu(gpus: list[int]) -> tuple[int, socket.socket | None]:
     for row, gpu in itertools.product(range(1024), gpus):
         seat = socket.socket(socket.AF_UNIX)
         try:
-            seat.bind(f"\0gpuint/{os.getuid()}/{_devices.describe(gpu).address}/{row}")
+            seat.bind(f"\0gpuint/{os.getuid()}/{devices.describe(gpu).address}/{row}")
         except OSError:
             seat.close()
         else:
@@ -44,7 +46,7 @@ def _claim_gpu(gpus: list[int]) -> tuple[int, socket.socket | None]:
 def _own_gpu(worker: Any) -> int:
     with _lock:
         if not _claim:
-            _claim.append(_claim_gpu(_devices.usable_gpus()))
+            _claim.append(_claim_gpu(devices.usable_gpus()))
             if _claim[0][0] == CPU and worker.nanny and not os.environ.get("GPUINT_NUM_THREADS"):
                 _core.set_threads(worker.state.nthreads)  # its share of the machine
         return _claim[0][0]
@@ -53,7 +55,7 @@ def _own_gpu(worker: Any) -> int:
 def check_name(device: object) -> None:
     """Refuse, on the client, what could be no worker's device."""
     if device is not None:
-        _devices.number_of(device)
+        devices.number_of(device)
 
 
 @contextlib.contextmanager
@@ -64,7 +66,7 @@ def task(device: str | None) -> Iterator[str | None]:
         return
     gpu, device = _own_gpu(worker), device or _core.default_device() or None
     with (
-        setting(_devices.own_gpu, gpu),
-        setting(_errors.messenger, sys.modules["distributed"].warn),
+        setting(devices.own_gpu, gpu),
+        setting(errors.messenger, sys.modules["distributed"].warn),
     ):
-        yield _devices.device_name(gpu) if device == "cuda" and gpu != CPU else device
+        yield devices.device_name(gpu) if device == "cuda" and gpu != CPU else device

@@ -7,8 +7,8 @@ summed along an axis of length 1, SciPy's reading would have run too, and given 
 
 from collections.abc import Collection
 
-from gpuint._errors import warn
-from gpuint._trace.graph import SOLVERS, Element, Graph
+from gpuint._base.errors import warn
+from gpuint._ir.graph import SOLVERS, Element, Graph
 
 # In `Graph.meetings`, in place of a vector's length: it decides a branch, or is summed alone.
 DECIDED, SUMMED = -1, -2

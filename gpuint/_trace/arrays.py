@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuint._inputs import as_array, is_labelled, on_host, refuse_annotated
-from gpuint._trace import blame, complexes, scalars
-from gpuint._trace.graph import ARRAYS, ELEMENT, MAX_NODES, Graph
+from gpuint._device.inputs import as_array, is_labelled, on_host, refuse_annotated
+from gpuint._ir import blame
+from gpuint._ir.graph import ARRAYS, ELEMENT, MAX_NODES, Graph
+from gpuint._trace import complexes, scalars
 from gpuint._trace.scalars import NUMBERS, ONE, Exact, Real
 from gpuint._trace.values import Labelled, Scalar, Traced, TracedArray, TracedComplex, View, escaped
 

@@ -17,9 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._errors import TraceError
-from gpuint._trace import blame, objects
-from gpuint._trace.graph import Graph
+from gpuint._base.errors import TraceError
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import objects
 
 _MOST_REMEMBERED = 4096
 _MOST_HELPERS, _MOST_ITEMS = 32, 24  # that a fingerprint looks at, and of each sequence

@@ -7,10 +7,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gpuint._errors import TraceError
-from gpuint._result import Result, Solution
-from gpuint._trace import ambiguity, arrays, blame, scalars
-from gpuint._trace.graph import Graph
+from gpuint._base.errors import TraceError
+from gpuint._base.result import Result, Solution
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import ambiguity, arrays, scalars
 from gpuint._trace.scalars import Real
 
 MAX_PATHS = 256

@@ -10,8 +10,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from gpuint._ir.graph import IS_ZERO, SIGN_ONLY, Graph
 from gpuint._trace import scalars
-from gpuint._trace.graph import IS_ZERO, SIGN_ONLY, Graph
 from gpuint._trace.scalars import (
     HALF,
     ONE,

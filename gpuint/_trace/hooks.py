@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuint._trace import arrays, blame, splines
-from gpuint._trace.graph import Graph
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays, splines
 from gpuint._trace.scalars import ZERO
 from gpuint._trace.values import FUNCTIONS, current_graph
 

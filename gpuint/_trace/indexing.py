@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._trace import arrays, blame
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays
 from gpuint._trace.arrays import build, elementwise, holds_traced, is_lazy, lift, pick, unroll
-from gpuint._trace.graph import Graph
 from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real
 from gpuint._trace.values import Traced, TracedArray
 

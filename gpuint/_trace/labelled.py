@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._inputs import is_indexed, is_labelled
-from gpuint._trace import arrays, blame
-from gpuint._trace.graph import Graph
+from gpuint._device.inputs import is_indexed, is_labelled
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays
 from gpuint._trace.scalars import NAN, REAL
 from gpuint._trace.values import FUNCTIONS, Labelled, TracedArray
 

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._arguments import Whole, classify
-from gpuint._result import Result
-from gpuint._trace import ambiguity, arrays, blame, branches, complexes
-from gpuint._trace.fixed_rules import RULES
-from gpuint._trace.graph import ARRAYS, Element, Graph, Quad
-from gpuint._trace.scalars import INF, ONE, ZERO, Real
-from gpuint._trace.values import Traced, TracedComplex
+from gpuint._ir.graph import ARRAYS, Element, Graph
+from gpuint._trace import ambiguity, arrays, branches
+from gpuint._trace.arguments import Whole, classify
+from gpuint._trace.scalars import INF, Real
+from gpuint._trace.values import Traced
 
 
 def each(
@@ -63,46 +61,6 @@ def vectorize(graph: Graph, f: Callable[..., Any], arguments: Sequence[Any]) -> 
     return each(graph, lambda *x: branches.explore(graph, lambda: f(*x)), arguments, False)[0]
 
 
-def _limit(graph: Graph, value: Any) -> Real:
-    limit = arrays.lift(graph, value)
-    if not isinstance(limit, Real):
-        raise blame.refuse("gives an integral a complex limit. Integrate along a real parameter")
-    return limit
-
-
-def fixed_sum(
-    graph: Graph,
-    f: Callable[..., Any],
-    arguments: Sequence[Any],
-    n: int,
-    rule: str,
-    chunks: int = 1,
-) -> Any:
-    """Trace a fixed rule, given its limits and args. A new first axis holds any chunks' sums."""
-    node_and_weight, per_chunk = RULES[rule].make(graph, n), -(-n // chunks)
-
-    def integrate(a: Any, b: Any, *args: Any) -> Any:
-        a, b = _limit(graph, a), _limit(graph, b)
-
-        def term(j: Any) -> Any:
-            t, weight = node_and_weight(j if chunks == 1 else np.minimum(j, n - 1))
-            x = a + (b - a) * t
-            x = np.where(t == ONE, b, x) if RULES[rule].has_ends else x
-            y = branches.explore(graph, lambda: f(x, *args))
-            return y * (weight if chunks == 1 else np.where(j < n, weight, ZERO))
-
-        def chunk(first: Any) -> Any:
-            index = arrays.arange(graph, per_chunk)
-            terms = arrays.each(graph, term, [index if first is None else index + first], [0])
-            return arrays.reduce(terms, "sum", 0) * (b - a)
-
-        if chunks == 1:
-            return chunk(None)
-        return arrays.each(graph, chunk, [arrays.arange(graph, chunks) * per_chunk], [0])
-
-    return each(graph, integrate, arguments)[0]
-
-
 def next_point(x: Real, points: Any, sign: Real | None = None) -> int:
     """Return the node of the first point, times any `sign`, after x.
 
@@ -118,46 +76,3 @@ def next_point(x: Real, points: Any, sign: Real | None = None) -> int:
     place = graph.length(len(points)), graph.store(points), graph.literal(8)
     scale = graph.literal(1) if sign is None else sign.node
     return graph.add("next_knot", ARRAYS, x.node, *place, scale, graph.literal(0))
-
-
-def quad(
-    graph: Graph,
-    f: Callable[..., Any],
-    arguments: Sequence[Any],
-    goal: tuple[float, float, int],
-    points: Any,
-    guard: bool,
-) -> Result:
-    """Trace an adaptive integral, given its limits and args, and its rtol, atol and limit."""
-    wanted = graph.path.is_taken().node
-    rtol, atol, limit = goal
-    aim = min(rtol, graph.aim)
-    numbers = [graph.number(float(number)) for number in (rtol, aim, atol, limit)]
-
-    def integrate(a: Any, b: Any, *args: Any) -> Any:
-        x = Real(graph, graph.new_variable())
-        fields = Quad(wanted, _limit(graph, a).node, _limit(graph, b).node, *numbers)
-        next_break = next_point(x, points)
-
-        def solve(y: Any) -> Real:
-            parts = [part.node for part in complexes.parts(y)] if y.dtype.kind == "c" else [y.node]
-            kind = (len(parts), guard)
-            return Real(graph, graph.add("quad", kind, x.node, *fields, next_break, *parts))
-
-        with graph.aiming(aim):
-            value = branches.explore(graph, lambda: f(x, *args))
-        return arrays.elementwise(graph, solve, [value])
-
-    def field(solved: Real, which: int, kind: str = "f") -> Real:
-        return Real(graph, graph.add("field", which, solved.node), kind)
-
-    def value(solved: Real) -> Any:
-        is_complex = graph.nodes[solved.node][1][0] == 2
-        return TracedComplex(field(solved, 0), field(solved, 1)) if is_complex else field(solved, 0)
-
-    solved, ndim = each(graph, integrate, arguments)
-    readers = (value, lambda q: field(q, 2), lambda q: field(q, 3, "i"), lambda q: field(q, 4, "i"))
-    values, error, status, nfev = (arrays.elementwise(graph, read, [solved]) for read in readers)
-    if own := tuple(range(ndim, solved.ndim)):
-        status, nfev = np.max(status, own), np.sum(nfev, own)
-    return Result(values, error, status, np.all(status == ZERO), "", nfev)  # type: ignore[arg-type]

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._trace import arrays, blame, branches, complexes, indexing, rules, scalars, tables
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays, branches, complexes, indexing, sampled, scalars, tables
 from gpuint._trace.arrays import lift
 from gpuint._trace.complexes import COMPLEX
-from gpuint._trace.graph import Graph
 from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real
 from gpuint._trace.values import FUNCTIONS, Traced, TracedArray, TracedComplex
 
@@ -95,8 +96,8 @@ FUNCTIONS.update(
     isrealobj=lambda graph, a: a.dtype.kind != "c",
 )
 provides("interp")(tables.interp)
-provides("trapezoid", "trapz")(rules.trapezoid)
-provides("simpson")(rules.simpson)
+provides("trapezoid", "trapz")(sampled.trapezoid)
+provides("simpson")(sampled.simpson)
 
 
 @provides("real")

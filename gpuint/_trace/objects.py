@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._errors import TraceError
-from gpuint._trace import arrays, blame
+from gpuint._base.errors import TraceError
+from gpuint._ir import blame
+from gpuint._trace import arrays
 from gpuint._trace.values import Traced, TracedComplex
 
 _PARTS = ("real", "imag")

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._trace import arrays, blame
-from gpuint._trace.graph import Graph
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays
 from gpuint._trace.values import FUNCTIONS
 
 # Each keeps its first operand if this holds, and NaN wins or loses.

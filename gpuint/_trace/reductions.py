@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._trace import ambiguity, arrays, blame, rules
+from gpuint._ir import blame
+from gpuint._ir.graph import ELEMENT, Graph
+from gpuint._trace import ambiguity, arrays, sampled
 from gpuint._trace.arrays import lift
-from gpuint._trace.graph import ELEMENT, Graph
 from gpuint._trace.numpy_api import Function, provides
-from gpuint._trace.scalars import INF, NAN, ONE, ZERO, Exact
+from gpuint._trace.scalars import INF, NAN, ONE, ZERO, Exact, Real
 
 
 def with_axes(graph: Graph, value: Any, action: str) -> Any:
@@ -173,6 +174,22 @@ def _outer(graph: Graph, a: Any, b: Any) -> Any:
 def _diff(graph: Graph, a: Any, n: int = 1, axis: int = -1) -> Any:
     a = with_axes(graph, a, "takes differences along")
     for _ in range(n):
-        later, earlier = rules.along(a, axis, slice(1, None)), rules.along(a, axis, slice(-1))
+        later, earlier = sampled.along(a, axis, slice(1, None)), sampled.along(a, axis, slice(-1))
         a = later != earlier if a.dtype == bool else later - earlier
     return a
+
+
+def accumulate(vector: Any, loop: str) -> Any:
+    """Return the running "sum" or "prod" of a lazy real vector on the cube, or else None."""
+    graph = vector.graph
+    if vector.ndim != 1 or not graph.has("point", None) or not arrays.is_lazy(vector, 0):
+        return None
+    item, axis = vector.items.item(), arrays.axis_index(graph, 0, 1)
+    point = graph.free[graph.add("point", None)]
+    known = ELEMENT | point | graph.free[axis]
+    if not isinstance(item, Real) or graph.free[item.node] & (point | ~known) != point:
+        return None
+    index = graph.new_index(graph.loop_length(len(vector)), [item.node])
+    running = graph.add("running", loop, index, *graph.substitute([item.node], {axis: index}))
+    recall = graph.add("recall", None, graph.add("keep", None, index, running), axis)
+    return arrays.lazy(Real(graph, recall, item.kind.replace("b", "i")), vector.shape)

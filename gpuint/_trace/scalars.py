@@ -2,15 +2,14 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy
 
-from gpuint import _kernels
-from gpuint._trace import blame
-from gpuint._trace.graph import IS_ZERO, LEAST_ROUNDED, Graph
+from gpuint._ir import blame
+from gpuint._ir.graph import IS_ZERO, LEAST_ROUNDED, Graph
+from gpuint._ir.operations import LIBRARY
 from gpuint._trace.values import Scalar, TracedComplex, TracedReal
 
 np: Any = numpy  # whose stubs take every result for an array
@@ -18,10 +17,6 @@ Real = TracedReal
 
 MAX_UNROLLED_POWER = 16
 MAX_ORDER = 10_000
-
-# The operations that maths/functions.h defines, each on a line such as GI_UNARY(exp, gi_exp).
-_FUNCTIONS_H = _kernels.sources()["maths/functions.h"].decode()
-LIBRARY = frozenset(re.findall(r"^GI_\w+\((\w+),", _FUNCTIONS_H, re.MULTILINE))
 
 
 class Exact(float):

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._trace import arrays, kept, rules
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays, sampled
 from gpuint._trace.arrays import lift
-from gpuint._trace.graph import Graph
 from gpuint._trace.numpy_api import Function, provides
-from gpuint._trace.reductions import with_axes
+from gpuint._trace.reductions import accumulate, with_axes
 from gpuint._trace.values import FUNCTIONS
 
 provides("stack")(arrays.stack)
@@ -87,14 +87,16 @@ def _take(graph: Graph, a: Any, indices: Any) -> Any:
 @provides("flip")
 def _flip(graph: Graph, m: Any, axis: Any = None) -> Any:
     for each in range(m.ndim) if axis is None else np.atleast_1d(axis):
-        m = rules.along(m, each, slice(None, None, -1))
+        m = sampled.along(m, each, slice(None, None, -1))
     return m
 
 
 @provides("split")
 def _split(graph: Graph, ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     pieces = np.split(np.arange(ary.shape[axis]), indices_or_sections)
-    return [rules.along(ary, axis, slice(p[0], p[-1] + 1) if p.size else slice(0)) for p in pieces]
+    return [
+        sampled.along(ary, axis, slice(p[0], p[-1] + 1) if p.size else slice(0)) for p in pieces
+    ]
 
 
 @provides("broadcast_to")
@@ -135,7 +137,7 @@ def _on_items(name: str) -> Function:
 
 def _accumulating(name: str, loop: str) -> Function:
     def function(graph: Graph, a: Any, axis: int | None = None) -> Any:
-        running = kept.accumulate(lift(graph, a), loop) if axis in (None, 0, -1) else None
+        running = accumulate(lift(graph, a), loop) if axis in (None, 0, -1) else None
         return _on_items(name)(graph, a, axis) if running is None else running
 
     return function

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuint._trace import arrays, blame, tables
-from gpuint._trace.graph import Graph
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays, tables
 from gpuint._trace.scalars import ZERO
 
 Pieces = tuple[NDArray[Any], NDArray[Any]]  # knots and coefficients, as a PPoly holds them

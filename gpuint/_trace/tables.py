@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuint._trace import arrays, blame
-from gpuint._trace.graph import ARRAYS, Graph
+from gpuint._ir import blame
+from gpuint._ir.graph import ARRAYS, Graph
+from gpuint._trace import arrays
 from gpuint._trace.scalars import NAN, Real
 from gpuint._trace.values import TracedComplex
 

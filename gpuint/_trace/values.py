@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuint._inputs import has_labels
-from gpuint._trace import blame
-from gpuint._trace.graph import Graph
+from gpuint._device.inputs import has_labels
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
 
 # By NumPy's name, what takes the graph and then that function's arguments. `numpy_api` fills it,
 # with `reductions` and `shapes`.

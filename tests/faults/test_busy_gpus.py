@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import gpuint
-from gpuint import _devices, _placement
-from gpuint._context import setting
+from gpuint._base.context import setting
+from gpuint._device import devices, placement
 
 pytestmark = pytest.mark.fresh
 
@@ -20,8 +20,8 @@ OUT_OF_MEMORY, EXCLUSIVE, PROHIBITED = 2, 46, 999
 def chosen():
     """Return where a long call on host data would run."""
     gpuint.set_num_threads(1)
-    work = _placement.Work(100.0, streams=True)
-    return _devices.device_name(_placement.place("call", None, None, (), work)[0])
+    work = placement.Work(100.0, streams=True)
+    return devices.device_name(placement.place("call", None, None, (), work)[0])
 
 
 def occupy(control, device, free):
@@ -88,7 +88,7 @@ def test_the_memory_limit_still_raises(control):
 
 
 def test_a_workers_own_gpu_comes_first_and_gives_way_too(control):
-    with setting(_devices.own_gpu, 1):
+    with setting(devices.own_gpu, 1):
         assert chosen() == "cuda:1"
         occupy(control, 1, free=0)
         with pytest.warns(RuntimeWarning, match="cuda:1 is too full"):

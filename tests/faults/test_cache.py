@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 import gpuint
-from gpuint import _cache, _nvrtc
+from gpuint._compilers import cache, nvrtc
 from tests.faults.scenario import in_fork
 
 pytestmark = pytest.mark.fresh
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.fresh
 def count_compilations(gpu):
     """Run one kernel. In a child forked before CUDA starts, only the disk can remember it."""
     with mock.patch.object(
-        _nvrtc.Nvrtc, "compile", autospec=True, side_effect=_nvrtc.Nvrtc.compile
+        nvrtc.Nvrtc, "compile", autospec=True, side_effect=nvrtc.Nvrtc.compile
     ) as compiler:
         assert gpuint.qmc.estimate_pi(1000, device=gpu).inside == 786
     return compiler.call_count
@@ -57,21 +57,21 @@ def test_a_truncated_entry_is_rebuilt(gpu, tmp_path):
 
 def test_no_damage_to_an_entry_goes_unseen(tmp_path):
     os.environ["GPUINT_CACHE_DIR"] = str(tmp_path)
-    _cache.fetch([b"other"], lambda: b"other code")
+    cache.fetch([b"other"], lambda: b"other code")
     [other] = tmp_path.iterdir()
-    _cache.fetch([b"key"], lambda: b"code")
+    cache.fetch([b"key"], lambda: b"code")
     [entry] = set(tmp_path.iterdir()) - {other}
     whole = entry.read_bytes()
     cut = [whole[:end] for end in range(len(whole))]
     flipped = [whole[:i] + bytes([byte ^ 1]) + whole[i + 1 :] for i, byte in enumerate(whole)]
     for damaged in (*cut, *flipped, whole + b"\0", other.read_bytes()):
         entry.write_bytes(damaged)
-        assert _cache.fetch([b"key"], lambda: b"code") == b"code"
+        assert cache.fetch([b"key"], lambda: b"code") == b"code"
         assert entry.read_bytes() == whole
 
     entry.unlink()
     entry.mkdir()
-    assert _cache.fetch([b"key"], lambda: b"code") == b"code"
+    assert cache.fetch([b"key"], lambda: b"code") == b"code"
     assert set(tmp_path.iterdir()) == {entry, other}
 
 
@@ -100,15 +100,15 @@ def test_a_kernel_runs_with_nowhere_to_keep_it(gpu, case):
 def test_code_is_not_kept_where_others_can_write(tmp_path):
     tmp_path.chmod(0o777)
     os.environ["GPUINT_CACHE_DIR"] = str(tmp_path)
-    _cache.fetch([b"key"], lambda: b"code")
+    cache.fetch([b"key"], lambda: b"code")
     [private] = tmp_path.iterdir()
     assert stat.S_IMODE(private.stat().st_mode) == 0o700
-    assert _cache.fetch([b"key"], lambda: b"made again") == b"code"
+    assert cache.fetch([b"key"], lambda: b"made again") == b"code"
 
 
 def test_the_cache_is_bounded_and_loses_only_its_own_least_used_entries(tmp_path):
     os.environ["GPUINT_CACHE_DIR"] = str(tmp_path)
-    _cache._MOST_BYTES = 20 * 1000
+    cache._MOST_BYTES = 20 * 1000
     theirs = [tmp_path / name for name in ("0" * 64, "notes.part")]
     abandoned, in_progress = (tmp_path / f"gpuint-{name}.part" for name in "ab")
     for path in (*theirs, abandoned):
@@ -119,8 +119,8 @@ def test_the_cache_is_bounded_and_loses_only_its_own_least_used_entries(tmp_path
     for k in range(200):
         for path in set(tmp_path.iterdir()) - {in_progress}:  # a second passes
             os.utime(path, (0, path.stat().st_mtime - 1))
-        _cache.fetch([b"often"], make)
-        _cache.fetch([b"%d" % k], make)
+        cache.fetch([b"often"], make)
+        cache.fetch([b"%d" % k], make)
     assert make.call_count == 201
     assert 20 < len(list(tmp_path.iterdir())) < 80
     assert all(path.exists() for path in (*theirs, in_progress))

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 import gpuint
-from gpuint import _cache, _nvrtc
+from gpuint._compilers import cache, nvrtc
 from tests.faults.jobs import JOBS, assert_close
 from tests.faults.scenario import in_fork
 from tests.helpers import same_bits
@@ -26,8 +26,8 @@ def sweep(attempt):
 
 def sweep_from_cold(attempt):
     """The same, with each attempt in a child that is forked before CUDA starts."""
-    _nvrtc.find()  # once, and not in every child
-    _cache.folder()
+    nvrtc.find()  # once, and not in every child
+    cache.folder()
     gc.freeze()
     return sweep(partial(in_fork, attempt))
 
@@ -150,7 +150,7 @@ def test_so_it_is_wherever_a_fatal_error_strikes_a_job(control):
         job("cuda")
         return check_fatal_failure(control, job, expected, k)
 
-    _nvrtc.find()
+    nvrtc.find()
     for job in JOBS.values():
         expected, calls = job("cpu"), in_fork(list_calls, job)
         gc.freeze()

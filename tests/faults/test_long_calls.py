@@ -23,8 +23,8 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import gpuint
-from gpuint import _kernels
-from gpuint._progress import Progress
+from gpuint._base.progress import Progress
+from gpuint._compilers import kernels
 from tests.faults.jobs import JOBS, bowl, fall, landing, peak, shot, smear
 from tests.helpers import ONE_LENSLET, OPTICS
 
@@ -50,7 +50,7 @@ def check_ctrl_c(device, call):
     """`call(1)` is quick and loads the kernels that `call(10**6)` needs, which takes far longer."""
     call(1)
     gpuint.synchronize()
-    with mock.patch.object(_kernels, "_fetch", wraps=_kernels._fetch) as fetch:
+    with mock.patch.object(kernels, "_fetch", wraps=kernels._fetch) as fetch:
         pressed = interrupt(lambda: call(10**6), lambda: time.sleep(0.3))
     gpuint.synchronize()  # nothing may be left running either
     waited = time.monotonic() - pressed

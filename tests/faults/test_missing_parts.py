@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import gpuint
-from gpuint import _kernels, _wheels
+from gpuint._compilers import kernels, wheels
 from tests import emulator
 from tests.faults import scenario
 from tests.faults.jobs import JOBS
@@ -32,7 +32,7 @@ def hide_nvrtc():
 
 def hide_wheels():
     """Leave only the emulator's libraries, whatever is installed here."""
-    _wheels.find_library = lambda *_: None
+    wheels.find_library = lambda *_: None
 
 
 def install_wheel(control, folder, distribution, library, **settings):
@@ -143,7 +143,7 @@ def test_the_nvrtc_that_works_is_taken(control, wheel, tmp_path):
     distribution, major = wheel
     install_wheel(control, tmp_path, distribution, emulator.NVRTC, nvrtc_major=major)
     with (
-        mock.patch.object(_kernels, "run_compiler", side_effect=InterruptedError) as run,
+        mock.patch.object(kernels, "run_compiler", side_effect=InterruptedError) as run,
         pytest.raises(InterruptedError),
     ):
         gpuint.qmc.estimate_pi(1000, device="cuda")
@@ -236,7 +236,7 @@ def test_no_cublas_until_it_is_installed(control):
 
 @fresh(driver_version=12040, nvrtc_version=(12, 4), cublas_version=130100)
 def test_a_cublas_newer_than_the_driver_until_the_older_is_installed_too(control, tmp_path):
-    with mock.patch.object(_wheels, "find_library", return_value=None):
+    with mock.patch.object(wheels, "find_library", return_value=None):
         check_light_field_is_refused(f"cuBLAS 13.1 .* too new .* driver. Run: {CUDA12}$")
     install_wheel(control, tmp_path, "nvidia-cublas-cu12", emulator.CUBLAS, cublas_version=120400)
     JOBS["light_field_into_strided_out"].check("cuda")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import gpuint
-from gpuint import _devices, _placement
-from gpuint._placement import Work
-from gpuint._trace.program import Program
+from gpuint._device import devices, placement
+from gpuint._device.placement import Work
+from gpuint._launch.program import Program
 from tests.faults.jobs import bowl, peak
 from tests.helpers import same_bits
 
@@ -60,14 +60,14 @@ def test_a_long_queue_of_regions_is_cut_and_gives_the_same_bits(control):
 @fresh
 def test_the_choice_of_device_heeds_the_card(control):
     gpuint.devices()
-    h100 = _devices.describe(0)._replace(multiprocessors=132)
+    h100 = devices.describe(0)._replace(multiprocessors=132)
     small_geforce = h100._replace(multiprocessors=20, slowdown=32)
     large_geforce = h100._replace(multiprocessors=128, slowdown=32)
 
     def choose(work, threads, *cards):
         gpuint.set_num_threads(threads)
-        with mock.patch.object(_placement, "describe", cards.__getitem__):
-            return _devices.device_name(_placement.place("call", None, None, (), work)[0])
+        with mock.patch.object(placement, "describe", cards.__getitem__):
+            return devices.device_name(placement.place("call", None, None, (), work)[0])
 
     for work in (Work(10.0, compiles=True), Work(10.0, float64=True)):
         contexts = control.contexts

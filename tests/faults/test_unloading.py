@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import gpuint
-from gpuint import _core, _kernels
-from gpuint._runs import Run, witness
-from gpuint._trace import program
+from gpuint import _core
+from gpuint._compilers import kernels
+from gpuint._launch import program
+from gpuint._launch.plan import Run, witness
 from tests.faults.scenario import in_fork
 
 pytestmark = pytest.mark.fresh
@@ -46,7 +47,7 @@ def test_an_old_function_is_unloaded_and_comes_back():
         assert count_libraries() == 1
         crowd_out()
         assert count_libraries() == 0
-        assert len(program._programs) == len(_kernels._programs) == len(_kernels._headers) == 2
+        assert len(program._programs) == len(kernels._programs) == len(kernels._headers) == 2
 
 
 def test_a_function_stays_loaded_while_another_thread_is_in_its_call():

@@ -2,7 +2,10 @@
 
 import json
 import pickle
+import pickletools
 import pkgutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -127,3 +130,18 @@ def test_pickled_arrays_and_functions(objects):
     assert gpuint.vectorize(np.trace)(objects["whole"]) == 5
     total = gpuint.stencil.evolve(lambda u, s: u + s, np.zeros(2), 3, (objects["per_step"],))
     assert total.tolist() == [7, 7]
+
+
+def test_new_pickles_name_only_public_modules(objects):
+    strings = {
+        text for _, text, _ in pickletools.genops(pickle.dumps(objects)) if type(text) is str
+    }
+    assert "gpuint.psf" in strings
+    assert not [text for text in strings if text.startswith("gpuint.") and "._" in text]
+
+
+def test_a_pickle_loads_before_gpuint_is_imported():
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)(4, 'noll'))"
+    old = b"cgpuint._psf.indices\nzernike_index\n."
+    done = subprocess.run([sys.executable, "-c", code], input=old, capture_output=True, check=True)
+    assert done.stdout.strip() == b"(2, 0)"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuint._command import main
+from gpuint._cli.command import main
 from scripts import make_reference
 
 ROOT = Path(__file__).parents[2]

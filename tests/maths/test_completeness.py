@@ -4,13 +4,13 @@ import re
 
 import pytest
 
-from gpuint._trace.scalars import LIBRARY
+from gpuint._ir.operations import LIBRARY
 from tests.maths.cases import CASES
 from tests.maths.harness import CSRC
 
 ENTRIES = {
     "csrc/function/bounds_of_functions.h": r"^(?:GI_\w+\(|GI_INLINE gi_bound gi_bound_)(\w+)",
-    "gpuint/_trace/derivatives.py": r'^    "(\w+)": \[',
+    "gpuint/_passes/derivatives.py": r'^    "(\w+)": \[',
     "docs/functions.md": r"\w+",
 }
 

@@ -5,12 +5,13 @@ import pytest
 from scipy import interpolate, linalg, special
 
 import gpuint
-from gpuint._trace import derivatives
-from gpuint._trace.scalars import LIBRARY, Real
+from gpuint._ir.operations import LIBRARY
+from gpuint._passes import derivatives
+from gpuint._trace.scalars import Real
 from gpuint.ode import solve
-from tests.function.harness import unoptimised
 from tests.ode.checks import miss
 from tests.reference import odes
+from tests.trace.harness import unoptimised
 
 N = 100
 RNG = np.random.default_rng(0)

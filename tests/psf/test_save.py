@@ -12,8 +12,7 @@ import pytest
 import tifffile
 
 import gpuint
-from gpuint._psf import tiff
-from gpuint.psf import save
+from gpuint.psf import _tiff, save
 
 VOLUME = np.random.default_rng(0).random((3, 5, 6))
 VOXEL = {"dxy": 0.065, "dz": 0.2}
@@ -160,7 +159,7 @@ def test_uneven_planes_claim_no_spacing(path, z):
 
 def test_a_file_past_the_offsets_reach_has_one_directory(path, monkeypatch):
     for reach, directories in [(2**32, 3), (4 * VOLUME.size, 1)]:
-        monkeypatch.setattr(tiff, "_TIFF_BYTES", reach)
+        monkeypatch.setattr(_tiff, "_TIFF_BYTES", reach)
         save(path, VOLUME, **VOXEL)
         with tifffile.TiffFile(path) as file:
             assert len(file.pages) == directories

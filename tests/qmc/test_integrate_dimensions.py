@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 import gpuint
-from gpuint import _kernels
+from gpuint._compilers import kernels
 from gpuint.qmc import integrate
 from tests.helpers import assert_within
 from tests.reference.options import geometric_asian, geometric_asian_price
@@ -19,9 +19,9 @@ def test_an_asian_option_on_360_dates(device):
 
 def test_another_number_of_dimensions_needs_no_new_code():
     integrate(geometric_asian, 0, [1] * 360, n=32, device="cpu")
-    programs = len(_kernels._programs)
+    programs = len(kernels._programs)
     result = integrate(geometric_asian, 0, [1] * 52, n=2**12, rng=0, device="cpu")
-    assert len(_kernels._programs) == programs
+    assert len(kernels._programs) == programs
     assert abs(result.value - geometric_asian_price(52)) < result.error < 0.03
 
 

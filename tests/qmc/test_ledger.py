@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from gpuint import _host_compiler, _host_loader, _kernels
+from gpuint._compilers import host_compiler, host_loader, kernels
 
 # Merges the term at each place into the one at `into[place]`, which is earlier.
 SOURCE = b"""
@@ -27,11 +27,11 @@ GI_EXPORT double total(int count, const double *terms, const double *exponents,
 
 @pytest.fixture(scope="module")
 def total():
-    sources = {**_kernels.sources(), "total.c": SOURCE}
-    code = _host_compiler.find().compile("total.c", sources, _host_compiler.options())
+    sources = {**kernels.sources(), "total.c": SOURCE}
+    code = host_compiler.find().compile("total.c", sources, host_compiler.options())
     array, number = np.ctypeslib.ndpointer(), ctypes.c_double
     signature = ctypes.CFUNCTYPE(number, ctypes.c_int, array, array, array, number)
-    return signature(_host_loader.load(code, "total")[0])
+    return signature(host_loader.load(code, "total")[0])
 
 
 @pytest.mark.parametrize(("span", "unit"), [(1, 0), (60, 0), (900, 0), (60, -(10**9))])

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import gpuint
-from gpuint import _core, _libraries
-from gpuint._placement import place
+from gpuint import _core
+from gpuint._device import libraries
+from gpuint._device.placement import place
 from gpuint.qmc import estimate_pi
 from tests.helpers import threads
 from tests.reference import curand, sobol
@@ -25,7 +26,7 @@ SEQUENCES = {
 
 def count_stretch(device, first, end, sequence="sobol", method="inline"):
     where, stored = place("estimate_pi", device, None, ()), method == "stored"
-    path = _libraries._path_for(_libraries.CURAND, 0) if stored and device != "cpu" else b""
+    path = libraries._path_for(libraries.CURAND, 0) if stored and device != "cpu" else b""
     return _core.count_inside(where, None, SEQUENCES[sequence][0], SEED, first, end, stored, path)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 import gpuint
-from gpuint._trace.scalars import LIBRARY
+from gpuint._ir.operations import LIBRARY
 
 A, B = 0.1, 2.9
 

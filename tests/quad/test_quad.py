@@ -250,7 +250,7 @@ def test_other_numbers_need_no_compilation(device, monkeypatch):
         return gpuint.quad(lambda x: np.exp(-k * x), 0, k, rtol=rtol, device=device)
 
     run(1.5, 1e-6)
-    monkeypatch.setattr(gpuint._kernels, "run_compiler", None)
+    monkeypatch.setattr(gpuint._compilers.kernels, "run_compiler", None)
     assert_meets(run(2.0, 1e-9), -np.expm1(-4) / 2, 1e-9)
 
 

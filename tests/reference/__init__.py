@@ -5,7 +5,7 @@ import inspect
 import pickle
 from pathlib import Path
 
-from gpuint import _cache
+from gpuint._compilers import cache
 
 
 def kept(function):
@@ -18,7 +18,7 @@ def kept(function):
     @functools.wraps(function)
     def fetch(*arguments, **keywords):
         key = [*definition, pickle.dumps((arguments, keywords), protocol=5)]
-        answer = _cache.fetch(key, lambda: pickle.dumps(function(*arguments, **keywords)))
+        answer = cache.fetch(key, lambda: pickle.dumps(function(*arguments, **keywords)))
         return pickle.loads(answer)
 
     return fetch

@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 import gpuint
-from gpuint import _kernels
+from gpuint._compilers import kernels
 from gpuint.stencil import correlate
 from tests.helpers import assert_within, same_bits, threads
 from tests.reference import stencils
@@ -97,7 +97,7 @@ def test_other_weights_compile_nothing(gpu, monkeypatch):
     rng = np.random.default_rng(0)
     u = draw(rng, (9, 9))
     correlate(u, [1], device=gpu)
-    monkeypatch.setattr(_kernels, "_fetch", lambda *_: pytest.fail("a kernel was compiled"))
+    monkeypatch.setattr(kernels, "_fetch", lambda *_: pytest.fail("a kernel was compiled"))
     for size in (3,), (3, 3), (5, 2):
         weights = draw(rng, size)
         expected = stencils.correlate(u, weights, "reflect")

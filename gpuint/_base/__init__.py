@@ -1,0 +1,1 @@
+"""What all of gpuint stands on: errors, checks of single arguments, results and progress."""

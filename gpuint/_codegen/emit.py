@@ -1,0 +1,331 @@
+"""A simplified graph as the header "function.h". function/support.h describes what it defines."""
+
+import collections
+from string import Template
+from typing import NamedTuple
+
+from gpuint._codegen import emit_rule, emit_system, inner_enclosure, probe
+from gpuint._codegen.enclosure import MAX_WATCHED, BoundWriter
+from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpacked
+from gpuint._ir import blame
+from gpuint._ir.graph import ELEMENT, JUMPS, NEXT_BREAK, SOLVERS, Graph, Recipe, Sampling
+from gpuint._ir.operations import LIBRARY
+
+_CROWD = 24  # calls of library functions, beyond which a GPU keeps them out of line
+_SHORT = 12  # the most operations of an enclosure that is inlined
+
+_VALUES = Template("""
+#define GI_OUTPUTS $outputs
+
+GI_INLINE void gi_evaluate(const gi_function_job *job, int64_t item, int count, double *out,
+                           int *failed) {
+$body
+}""")
+
+_INTEGRAND = Template("""
+enum { gi_parts_$name = $parts, gi_rows_$name = $rows, gi_guarded_$name = $guard };
+enum { gi_nests_$name = $nests, gi_needs_samples_$name = $needs_samples };
+enum { gi_is_short_$name = $is_short, gi_by_warp_$name = $has_loops && GI_PANELS_BY_WARPS };
+typedef struct { double $fields; } gi_closure_$name;
+
+GI_INLINE gi_closure_$name gi_close_$name($parameters) {
+    gi_closure_$name c = {$arguments};
+    return c;
+}
+
+GI_INLINE void gi_sample_$name(const gi_function_job *job, const gi_closure_$name *c,
+                               const double *x, int count, double *rows, int *failed) {
+$sample
+}
+
+GI_INLINE void gi_enclose_inline_$name(const gi_function_job *job, const gi_closure_$name *c,
+                                       const gi_bound *x, gi_samples rows, double slack,
+                                       gi_bound *out) {
+    GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
+$enclose
+}
+
+GI_OUTLINE void gi_enclose_$name(const gi_function_job *job, const gi_closure_$name *c,
+                                 const gi_bound *x, gi_samples rows, double slack, gi_bound *out) {
+    gi_enclose_inline_$name(job, c, x, rows, slack, out);
+}
+
+GI_INLINE double gi_next_break_$name(const gi_function_job *job, const gi_closure_$name *c,
+                                     double x) {
+    GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
+$next_break
+}
+
+#if $is_one_dimensional
+#define GI_OWN(word) word##_$name
+#include "quad/integrand.h"
+#endif""")
+
+_PREPARE = Template("""
+GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, gi_closure_top *c,
+                         double *lower, double *upper) {
+    GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
+$body
+    return gi_worse(failed[0], job->failed);
+}""")
+
+_CUBE = Template("""
+enum { GI_IS_SOBOL = $is_sobol, GI_IS_LOG = $is_log, GI_IS_GUARDED = $guard };
+enum { GI_PARTS = $parts, GI_HAS_STEPS = $has_steps, GI_NESTS = $nests };
+enum { ${slots}GI_KEPT };
+#define GI_OUTPUTS $outputs
+#define GI_VALUE_OUTPUTS $value_outputs /* any others are the errors that the values inherit */
+typedef struct { double $fields; } gi_closure;
+
+GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, gi_closure *c) {
+    GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
+$prepare
+    return gi_worse(failed[0], job->failed);
+}
+
+#ifdef GI_ENCLOSES
+#include "qmc/region.h"
+
+GI_INLINE void gi_enclose_cube(const gi_function_job *job, const gi_closure *c,
+                               const gi_region *region, gi_bound *out) {
+    GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
+    GI_MAYBE_UNUSED const double slack = 0;
+    GI_MAYBE_UNUSED const gi_samples rows = gi_no_samples();
+$enclose
+}
+
+$probe
+#else
+#include "qmc/point.h"
+
+GI_INLINE void gi_sample_cube(const gi_function_job *job, const gi_closure *c,
+                              const gi_point *point, double *out, int *failed) {
+    GI_MAYBE_UNUSED const int count = GI_LANES;
+$sample
+}
+#endif""")
+
+
+class Header(NamedTuple):
+    """Generated code, and what its launch must know."""
+
+    text: str
+    lanes: int  # on the CPU
+    rooms: list[emit_system.Room]  # in its workspace
+
+
+def _lanes(graph: Graph, recipe: Recipe, nodes: list[int]) -> int:
+    """Return the CPU's lanes, which divide a panel's 24 samples, or a step of 32 points."""
+    size = len(nodes) + 2 * len(recipe.outputs)  # each may take an array on a thread's stack
+    nests = any(graph.nodes[number][0] == "quad" for number in nodes)
+    widest = 24 if not recipe.sampling else 32 if size < 750 and not nests else 8
+    if recipe.rule:  # more lanes spread the cost of a call, but make a row's ends cost more
+        widest = 16 if size < 200 and any(graph.nodes[n][0] in LIBRARY for n in nodes) else 8
+    if systems := [number for number in nodes if graph.nodes[number][0] == "ode"]:
+        if recipe.is_system and not recipe.repeats and not nests:
+            return 1  # for a single trajectory, the loops over its equations vectorise instead
+        is_small = all(emit_system.is_small(graph, number) for number in systems)
+        widest = 4 if not is_small else 8 if nests else 16
+    return min(widest, widest if size < 1000 else 8 if size < 3000 else 2)
+
+
+def _check_nesting(graph: Graph, recipe: Recipe, solvers: list[int]) -> None:
+    """Refuse an ODE in an integrand, whose kernels have no workspace."""
+    variables = 0
+    for number in solvers:
+        variables |= graph.free[graph.nodes[number][2]] if graph.nodes[number][0] == "quad" else 0
+    is_integral = recipe.variables or recipe.sampling
+    if any(
+        graph.nodes[n][0] == "ode" and (is_integral or graph.free[n] & variables) for n in solvers
+    ):
+        raise blame.refuse(
+            "calls ode.solve inside the integrand of quad, cubature or qmc.integrate. Use "
+            "fixed_quad, or solve a batch on points from qmc.sobol and take its mean"
+        )
+
+
+def _inner_recipe(graph: Graph, quad: int) -> Recipe:
+    node = graph.nodes[quad]
+    (count, guard), values = node[1], node[NEXT_BREAK + 1 :]
+    recipe = Recipe(
+        (values[:count],), 0, False, node[2:3], next_break=node[NEXT_BREAK], guard=guard
+    )
+    return recipe._replace(inherited=(values[count:],)) if values[count:] else recipe
+
+
+def emit(graph: Graph, recipe: Recipe) -> Header:
+    """Return the header."""
+    nodes = graph.reach(recipe.roots())
+    solvers = [number for number in nodes if graph.nodes[number][0] in SOLVERS]
+    _check_nesting(graph, recipe, solvers)
+    dimensions = recipe.sampling.dimensions if recipe.sampling else len(recipe.variables)
+    lanes, rooms = _lanes(graph, recipe, nodes), list[emit_system.Room]()
+    inners = {n: _inner_recipe(graph, n) for n in solvers if graph.nodes[n][0] == "quad"}
+    binders = [*recipe.variables, *(inner.variables[0] for inner in inners.values())]
+    binders += [graph.add("point", None)] if recipe.sampling else []
+    pieces = [
+        f"#define GI_CPU_LANES {lanes}",
+        f"#define GI_DIMENSIONS {dimensions}",
+        *["#define GI_CROWDED"] * (sum(graph.nodes[n][0] in LIBRARY for n in nodes) > _CROWD),
+        f"#define GI_INHERITS {int(any(each.inherited for each in (recipe, *inners.values())))}",
+        '#include "function/support.h"',
+    ]
+    if recipe.variables or inners:
+        pieces += [f'#include "quad/{name}.h"' for name in ("descent", "serial", "suspects")]
+    for number in solvers:
+        if number not in inners:
+            is_inner = not (recipe.is_system and number == solvers[-1])
+            pieces.append(emit_system.system(graph, number, rooms, is_inner))
+            rooms.append(emit_system.room(graph, number, is_inner))
+            continue
+        taken = closure_of(graph, number)
+        pieces.append(_integrand(graph, str(number), inners[number], taken, graph.free[number]))
+        if outer := [binder for binder in binders if graph.free[binder] & graph.free[number]]:
+            pieces.append(inner_enclosure.text(graph, number, outer))
+    pieces.append(f"#define GI_HAS_WORKSPACE {int(any(room.fixed for room in rooms))}")
+    if recipe.sampling:
+        pieces.append(_cube(graph, recipe, recipe.sampling, nodes))
+    elif recipe.rule:
+        pieces.append(emit_rule.text(graph, recipe, recipe.rule))
+    elif not recipe.is_system:
+        pieces.append(_problem(graph, recipe) if recipe.variables else _values(graph, recipe))
+    return Header("\n".join(pieces) + "\n", lanes, rooms)
+
+
+def _unpack(graph: Graph, taken: list[int]) -> list[str]:
+    return [line for number in taken for line in unpacked(graph, number, f"c->v{number}")]
+
+
+def _values(graph: Graph, recipe: Recipe) -> str:
+    writer, roots = Writer(graph, ELEMENT), recipe.roots()
+    body = writer.block(roots, ELEMENT, set())
+    body += [f"GI_EACH out[{k} * GI_LANES + l] = {writer.value(n)};" for k, n in enumerate(roots)]
+    return _VALUES.substitute(outputs=len(roots), body=as_body(body))
+
+
+def _cube(graph: Graph, recipe: Recipe, sampling: Sampling, nodes: list[int]) -> str:
+    """Return an integrand on the unit cube, all of whose values are computed together."""
+    roots, parts, point = recipe.roots(), recipe.parts(), graph.add("point", None)
+    taken = captures(graph, roots, ELEMENT)
+    writer = Writer(graph)
+    prepare = writer.block(taken, ELEMENT, set())
+    prepare += [f"c->v{number} = v{number};" for number in taken] or ["c->none = 0;"]
+    unpack = _unpack(graph, taken)
+
+    bounds = BoundWriter(graph, [point], ELEMENT, parts)
+    samples, bound = Writer(graph, bounds.lanes), ELEMENT | bounds.lanes
+    sample = samples.block(roots, bound, {*taken, point})
+    sample += [
+        f"GI_EACH out[{k} * GI_LANES + l] = {samples.value(n)};" for k, n in enumerate(roots)
+    ]
+    enclose = bounds.block(parts, bound, {*taken, point})
+    enclose += [f"out[{k}] = gi_bound_narrowed({bounds.bound(n)});" for k, n in enumerate(parts)]
+    operations = {graph.nodes[n][0] for n in graph.reach(parts) if samples.varies(n)}
+    return _CUBE.substitute(
+        {name: int(value) for name, value in sampling._asdict().items()},
+        parts=len(recipe.outputs[0]),
+        has_steps=int(not operations.isdisjoint(JUMPS)),
+        nests=int("quad" in operations),
+        slots="".join(f"gi_slot_{n}, " for n in nodes if graph.nodes[n][0] == "keep"),
+        outputs=len(roots),
+        value_outputs=len(parts),
+        fields=", ".join(f"v{number}" for number in taken) or "none",
+        prepare=as_body(prepare),
+        enclose=as_body(unpack + enclose if sampling.guard else []),
+        sample=as_body(unpack + sample),
+        probe=probe.text(graph, parts, sampling, taken, unpack),
+    )
+
+
+def _problem(graph: Graph, recipe: Recipe) -> str:
+    """Return the outermost integrand, and what an element computes once for all its samples."""
+    which = [graph.add("component", None)] * (len(recipe.outputs) > 1)
+    errors = [node for nodes in recipe.inherited for node in nodes]
+    taken = captures(graph, [*recipe.parts(), *errors, recipe.next_break, *which], ELEMENT)
+    writer = Writer(graph)
+    body = writer.block([*taken, *recipe.lower, *recipe.upper], ELEMENT, set())
+    for name, limits in (("lower", recipe.lower), ("upper", recipe.upper)):
+        body += [f"{name}[{d}] = {writer.value(limit)};" for d, limit in enumerate(limits)]
+    body.append(f"*c = gi_close_top({', '.join(map(writer.value, taken))});")
+    return _integrand(graph, "top", recipe, taken, ELEMENT) + _PREPARE.substitute(
+        body=as_body(body)
+    )
+
+
+def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outside: int) -> str:
+    """Return a closure over `taken`, and the functions of x that use it."""
+    unpack = _unpack(graph, taken)
+    known, x = {*taken, *recipe.variables}, recipe.variables[0]
+    writer = Writer(graph)
+    next_break = [
+        f"GI_MAYBE_UNUSED const double v{x} = x;",
+        *writer.block([recipe.next_break], outside | graph.free[x], set(known)),
+        f"return {writer.value(recipe.next_break)};",
+    ]
+    bounds = BoundWriter(graph, recipe.variables, outside, recipe.parts())
+    operations = [graph.nodes[n][0] for n in graph.reach(recipe.parts(), bounds.varies)]
+    bounds.by_warp = f"gi_by_warp_{name}"
+    sample, enclose, rows = _sample_and_enclose(bounds, recipe, known, outside)
+    fields = [f"v{number}" for number in taken]
+    return _INTEGRAND.substitute(
+        name=name,
+        parts=len(recipe.outputs[0]),
+        rows=rows,
+        guard=int(recipe.guard),
+        nests=int(bool(recipe.inherited)),
+        needs_samples=int(len(recipe.outputs) == 1 and bounds.needs_samples()),
+        is_short=int(len(operations) <= _SHORT),
+        has_loops=int(name == "top" and not {"quad", "table"}.isdisjoint(operations)),
+        fields=", ".join(fields) or "none",
+        parameters=", ".join(f"double {field}" for field in fields) or "void",
+        arguments=", ".join(fields) or "0",
+        sample=as_body(unpack + sample),
+        enclose=as_body(unpack + enclose),
+        next_break=as_body(unpack + next_break),
+        is_one_dimensional=int(len(recipe.variables) == 1),
+    )
+
+
+def _sample_and_enclose(
+    bounds: BoundWriter, recipe: Recipe, known: set[int], outside: int
+) -> tuple[list[str], list[str], int]:
+    """Return the statements that sample and that enclose an integrand, and its count of rows.
+
+    Each value of a vector is an integral of its own. What several need comes first, and then a
+    branch for each computes the rest.
+    """
+    graph, outputs = bounds.graph, recipe.outputs
+    samples, bound = Writer(graph, bounds.lanes), outside | bounds.lanes
+    sample, enclose = [], []
+    for d, number in enumerate(recipe.variables):
+        sample.append(f"GI_MAYBE_UNUSED const double *v{number} = x + {d} * GI_LANES;")
+        enclose += bounds.variable(number, f"x[{d}]")
+    errors = recipe.inherited or [()] * len(outputs)
+    own_rows = len(outputs[0]) + len(errors[0])
+
+    def write(
+        roots: list[int], known: set[int], row: int, more: tuple[int, ...] = ()
+    ) -> tuple[list[str], list[str], int]:
+        room = own_rows + MAX_WATCHED - row
+        watched = bounds.watch(roots, known, row, room) if recipe.guard else []
+        sampled = samples.block([*roots, *watched, *more], bound, set(known))
+        sampled += [f"GI_EACH rows[{bounds.rows[n]} * GI_ROW + l] = v{n}[l];" for n in watched]
+        return sampled, bounds.block(roots, bound, known), row + len(watched)
+
+    users = collections.Counter(n for output in outputs for n in graph.reach(output, bounds.varies))
+    common = [n for n, count in users.items() if count > 1 and not graph.free[n] & ~bound]
+    sampled, enclosed, first_row = write(common, known, own_rows)
+    sample, enclose = sample + sampled, enclose + enclosed
+    rows, common_rows = first_row, bounds.rows
+    for k, output in enumerate(outputs):
+        bounds.rows = dict(common_rows)
+        sampled, enclosed, end = write(list(output), set(known), first_row, errors[k])
+        for row, number in enumerate([*output, *errors[k]]):
+            sampled.append(f"GI_EACH rows[{row} * GI_ROW + l] = {samples.value(number)};")
+        enclosed += [f"out[{part}] = {bounds.result(n, part)};" for part, n in enumerate(output)]
+        rows = max(rows, end)
+        test = f"if (v{graph.add('component', None)} == {k}) " * (k + 1 < len(outputs))
+        opening = f"{'else ' * (k > 0)}{test}{{"
+        sample += [opening, *indent(sampled), "}"]
+        enclose += [opening, *indent(enclosed), "}"]
+    return sample, enclose, rows

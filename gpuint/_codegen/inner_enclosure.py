@@ -1,0 +1,137 @@
+"""An inner integrand's bounds over a range of the outer variables too: see csrc/quad/inner.h."""
+
+from string import Template
+
+from gpuint._codegen.enclosure import BoundWriter, swept
+from gpuint._codegen.statements import as_body, closure_of, unpacked
+from gpuint._ir.graph import CHOICES, NEXT_BREAK, STEPS, Graph
+from gpuint._ir.operations import NONLINEAR
+from gpuint._passes import dependence
+
+_MOST_SUSPECTS = 16  # GI_MOST_SUSPECTS; any further ones are judged together with the last
+
+_SWITCHES = CHOICES | STEPS | {"absolute", "copysign"}
+_SINGULAR = {"divide", "sqrt", "cbrt", "power", "hypot", "log", "log2", "log10", "log1p"}
+_SINGULAR |= {"arcsin", "arccos", "arccosh", "arctanh", "ndtri", "tan", "gammaln"}
+_PRODUCTS = ("multiply", "divide", "select", "minimum", "maximum")
+
+_SWEEP = Template("""
+GI_OUTLINE gi_bound gi_enclose_swept_$name(const gi_function_job *job, const gi_closure_$name *c,
+                                           const gi_bound *swept, gi_bound y, gi_trial *trial) {
+    GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
+    GI_MAYBE_UNUSED const double slack = trial->slack;
+    GI_MAYBE_UNUSED const gi_samples rows = gi_hasty_samples(trial->is_hasty);
+$body
+    return gi_bound_of_parts(parts, gi_parts_$name);
+}
+
+GI_INLINE gi_suspects gi_suspects_$name(void) {
+    gi_suspects suspects = {$sharp, $switches, $singular, $moving, {$partners}};
+    return suspects;
+}
+
+#define GI_OWN(word) word##_$name
+#include "quad/inner.h"
+""")
+
+
+class _SweepWriter(BoundWriter):
+    """Also puts on trial each suspect: an operation of the inner variable that may raise doubt."""
+
+    def __init__(self, graph: Graph, variables: list[int], outside: int, parts: list[int]) -> None:
+        super().__init__(graph, variables, outside, parts)
+        self.inner, own = graph.free[variables[0]], outside | self.lanes
+        deeper = 0  # the variables of integrals within this one
+        for number in graph.reach(parts):
+            deeper |= graph.free[number] & ~own if graph.nodes[number][0] == "variable" else 0
+        reached = graph.reach(parts, lambda number: graph.free[number] & (self.inner | deeper))
+        self.nodes = [
+            n for n in reached if graph.free[n] & self.inner and not graph.free[n] & deeper
+        ]
+        suspects = filter(self._is_suspect, self.nodes)
+        self.places = {n: min(k, _MOST_SUSPECTS - 1) for k, n in enumerate(suspects)}
+
+    def _is_suspect(self, number: int) -> bool:
+        operation, _, *operands = self.graph.nodes[number]
+        if operation == "divide" and self.varies(operands[1]):
+            return True
+        return operation in {*NONLINEAR, "select", "load", "quad"} or number in self.long
+
+    def _side(self, number: int) -> str:
+        """Return the C for which way a switch has gone."""
+        operation, _, *operands = self.graph.nodes[number]
+        if operation in ("maximum", "minimum"):
+            return " > ".join(f"{self.bound(each)}.lo" for each in operands)
+        if operation in ("absolute", "copysign"):
+            return f"{self.bound(operands[-1])}.lo > 0"
+        return f"b{number}.lo" if operation in STEPS else "0"
+
+    def finish(self, number: int) -> list[str]:
+        """Follow a suspect by its trial."""
+        lines = super().finish(number)
+        if number not in self.places:
+            return lines
+        is_loop = self.graph.nodes[number][0] == "prod"
+        given = [] if is_loop else [f"b{n}.doubt" for n in self.inputs(number) if self.varies(n)]
+        evidence = f"{' + '.join(given) or 0}, {self._side(number)}"
+        return [*lines, f"b{number} = gi_try(trial, {self.places[number]}, b{number}, {evidence});"]
+
+    def bits(self, numbers: set[int]) -> int:
+        """Return the bits of the suspects among some nodes."""
+        return sum({1 << place for number, place in self.places.items() if number in numbers})
+
+    def of_kind(self, operations: set[str] | frozenset[str]) -> set[int]:
+        """Return the suspects that are one of some operations."""
+        return {number for number in self.places if self.graph.nodes[number][0] in operations}
+
+    def partners(self) -> list[int]:
+        """Return for each suspect those whose features could cut down its own, in a product."""
+        graph, within = self.graph, dict[int, int]()
+        cutting = self.bits(set(self.places) - self.of_kind({*_SINGULAR, "absolute", "select"}))
+        partners = [0] * _MOST_SUSPECTS
+        for number in self.nodes:
+            operation, _, *operands = graph.nodes[number]
+            factors = [within.get(each, 0) for each in operands] * (1 + (operation == "prod"))
+            within[number] = self.bits({number}) & cutting
+            for k, factor in enumerate(factors):
+                within[number] |= factor
+                for other in (
+                    factors[:k] + factors[k + 1 :] if operation in (*_PRODUCTS, "prod") else ()
+                ):
+                    for place in range(_MOST_SUSPECTS):
+                        is_own = factor >> place & 1
+                        partners[place] |= is_own * (
+                            other if operation == "prod" else other & ~factor
+                        )
+        return partners
+
+
+def text(graph: Graph, quad: int, outer: list[int]) -> str:
+    """Return the code by which the guard of the variables `outer` looks into an inner integral."""
+    node, moved, taken = graph.nodes[quad], swept(graph, quad), closure_of(graph, quad)
+    y, parts = node[2], list(node[NEXT_BREAK + 1 :][: node[1][0]])
+    writer = _SweepWriter(graph, [y, *outer], graph.free[quad], parts)
+    body = [line for n in taken if not writer.varies(n) for line in unpacked(graph, n, f"c->v{n}")]
+    body += [
+        f"GI_MAYBE_UNUSED const gi_bound b{number} = gi_swept(trial, swept[{k}]);"
+        for k, number in enumerate(moved)
+        if writer.varies(number)
+    ]
+    body += writer.variable(y, "y")
+    body += writer.block(parts, graph.free[quad] | writer.lanes, {*taken, y})
+    body.append(f"const gi_bound parts[] = {{{', '.join(map(writer.bound, parts))}}};")
+
+    switches = writer.of_kind(_SWITCHES)
+    moving = {n for n in writer.places if graph.free[n] & writer.lanes & ~writer.inner}
+    loose = dependence.loose(graph, writer.nodes, writer.inner, switches) - writer.of_kind(
+        {"select"}
+    )
+    return _SWEEP.substitute(
+        name=quad,
+        body=as_body(body),
+        sharp=writer.bits(set(writer.places)) & ~writer.bits(loose & moving),
+        switches=writer.bits(switches),
+        singular=writer.bits(writer.of_kind(_SINGULAR)),
+        moving=writer.bits(moving),
+        partners=", ".join(map(str, writer.partners())),
+    )

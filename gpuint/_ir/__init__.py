@@ -1,0 +1,1 @@
+"""The intermediate representation (IR): the graph, its operations and its diagnostics."""

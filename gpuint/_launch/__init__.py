@@ -1,0 +1,1 @@
+"""From a trace to its results: plans and their cache, placing, and launching."""

@@ -1,0 +1,104 @@
+"""A trace's program. Each new graph is simplified and emitted once, then found by its nodes."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gpuint._codegen import emit
+from gpuint._codegen.emit_system import Room
+from gpuint._compilers import kernels
+from gpuint._ir.graph import ELEMENT, SOLVERS, Graph, Recipe
+from gpuint._ir.operations import LIBRARY
+from gpuint._passes import simplify
+
+_MOST_PROGRAMS = 1024  # each kernel of one takes 5 of the 65,530 mappings that Linux allows
+_MOST_SHARED_ROWS = 1 << 19
+_INNER_SAMPLES = 100  # a guess, for each inner integral
+_SLOPES = 700  # and for each trajectory
+_NANOSECONDS = {
+    **dict.fromkeys(LIBRARY, 3.0),
+    "jv": 40,
+    "spherical_jn": 40,
+    "table": 15,
+    "load": 0.5,
+    "state": 0.4,
+}
+
+
+class Program(NamedTuple):
+    """A generated header, the programs that feed it, and its cost."""
+
+    header: kernels.Header
+    shared: list[tuple["Program", int | None, int]]  # each with the place of its rows, and columns
+    nests: bool  # whether it has inner solvers, which may fail
+    cost: dict[tuple[int, ...], float]  # nanoseconds, times the numbers at these places
+    knots: list[int]  # the places of the counts of its tables of break points
+    kept: list[int]  # and of the vectors that it keeps in memory
+    lanes: int
+    rooms: list[Room]
+
+    @property
+    def number(self) -> int:
+        """What the runtime knows it by, for as long as the program lives."""
+        return self.header.number
+
+    def has_systems(self) -> bool:
+        """Say whether it, or a program that feeds it, solves ODEs."""
+        return bool(self.rooms) or any(feed.has_systems() for feed, _, _ in self.shared)
+
+    def seconds(self, numbers: Sequence[float]) -> float:
+        """Estimate one evaluation on one core."""
+        total = 0.0
+        for places, nanoseconds in self.cost.items():
+            for place in places:
+                nanoseconds *= numbers[place]
+            total += nanoseconds
+        return 1e-9 * total
+
+
+# The oldest makes way, and not the least used: to note a use would hash all its nodes again.
+_programs: collections.OrderedDict[Any, Program] = collections.OrderedDict()
+
+
+def find(graph: Graph, recipe: Recipe) -> Program:
+    """Return the program of a trace."""
+    if graph.longest_loop > _MOST_SHARED_ROWS:
+        recipe = recipe._replace(repeats=False)
+    key = (tuple(graph.nodes), recipe)
+    program = _programs.get(key)
+    if program is None:
+        graph.most_nodes *= 8  # the limit is on what the user wrote
+        program = _programs[key] = _build(graph, recipe)
+        if len(_programs) > _MOST_PROGRAMS:
+            _programs.popitem(last=False)
+    return program
+
+
+def _build(graph: Graph, recipe: Recipe) -> Program:
+    recipe, shared = simplify.simplify(graph, recipe)
+    feeds = [(_build(graph, work), count, len(work.outputs)) for work, count in shared]
+    nodes = graph.reach(recipe.roots())
+    solvers = sum(graph.nodes[n][0] in SOLVERS for n in nodes) - recipe.is_system
+    nests = solvers > 0 or any(feed.nests for feed, _, _ in feeds)
+    breaks = graph.reach([recipe.next_break] * bool(recipe.variables))
+    knots = [graph.nodes[graph.nodes[n][3]][1] for n in breaks if graph.nodes[n][0] == "next_knot"]
+    indices = [graph.nodes[n][2] for n in nodes if graph.nodes[n][0] == "keep"]
+    kept = [graph.nodes[graph.nodes[index][2]][1] for index in indices]
+    text, lanes, rooms = emit.emit(graph, recipe)
+    cost = _cost(graph, nodes, recipe)
+    return Program(kernels.register(text), feeds, nests, cost, knots, kept, lanes, rooms)
+
+
+def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...], float]:
+    binders = [n for n in nodes if graph.nodes[n][0] in ("index", "variable")]
+    cost: dict[tuple[int, ...], float] = collections.defaultdict(float)
+    for number in nodes:
+        free = graph.free[number] & ~ELEMENT
+        within = [
+            graph.nodes[n] for n in binders if free & graph.free[n] and n not in recipe.variables
+        ]
+        key = tuple(graph.nodes[node[2]][1] for node in within if node[0] == "index")
+        systems = (free & graph.systems).bit_count()
+        repeats = _INNER_SAMPLES ** (len(within) - len(key) - systems) * _SLOPES**systems
+        cost[key] += repeats * _NANOSECONDS.get(graph.nodes[number][0], 0.15)
+    return dict(cost)

@@ -1,0 +1,6 @@
+"""Users' own functions, on every element and integrated: see docs/functions.md and docs/quad.md."""
+
+from gpuint._quad.elementwise import Vectorized, _revive, vectorize
+from gpuint._quad.integrals import cubature, fixed_quad, quad
+
+__all__ = ["Vectorized", "_revive", "cubature", "fixed_quad", "quad", "vectorize"]

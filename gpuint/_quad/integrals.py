@@ -1,0 +1,213 @@
+"""Integrals of users' own functions, by fixed and adaptive rules."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from gpuint._base.numbers import as_count, as_tolerances, check_choice
+from gpuint._base.result import Result
+from gpuint._trace.arguments import (
+    aligned,
+    as_args,
+    as_batch,
+    as_box,
+    as_limit,
+    as_points,
+    box_limits,
+    check_callable,
+    is_lazy_batch,
+    refuse_if_tracing,
+)
+from gpuint._trace.values import current_graph
+
+MAX_DIMENSIONS = 8
+MAX_LIMIT = 10**6
+
+
+def fixed_quad(
+    f: Callable[..., Any],
+    a: Any,
+    b: Any,
+    args: Any = (),
+    *,
+    n: int,
+    rule: str = "gauss",
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Integrate ``f(x, *args)`` from `a` to `b` by a rule with `n` nodes. It gives no error.
+
+    Parameters
+    ----------
+    f, args, device, progress
+        As in `quad`.
+    a, b : array_like or DeviceArray
+        Finite limits, which broadcast with `args`.
+    n : int
+        Up to 10^7 for "gauss". From 2 to 10^12 for the others, whose nodes include both ends.
+    rule : "gauss", "trapezoid" or "simpson"
+        Gauss-Legendre is exact for polynomials of degree 2 n - 1.
+
+    Examples
+    --------
+    >>> import gpuint
+    >>> gpuint.fixed_quad(lambda x: x**3, 0, [1, 2], n=2).value.round(12)
+    array([0.25, 4.  ])
+    """
+    from gpuint._quad import run, trace
+    from gpuint._quad.fixed_rules import RULES
+
+    check_callable(f)
+    check_choice(rule, "rule", RULES)
+    n = as_count(n, "n", 2 if RULES[rule].has_ends else 1, RULES[rule].most_nodes)
+    for name, limit in (("a", a), ("b", b)):
+        if isinstance(limit, float) and math.isinf(limit):
+            raise ValueError(f"{name} is {limit}, but a fixed rule needs finite limits. Use quad")
+    (a, b), args = aligned({"a": a, "b": b}, args)
+    if (graph := current_graph()) is not None:
+        value = trace.fixed_sum(graph, f, [a, b, *as_args(args)], n, rule)
+        return Result(value, None, 0, True, "", n)
+    if is_lazy_batch((a, b, *as_args(args))):
+        return _lazily(fixed_quad, f, a, b, args, device, n=n, rule=rule)
+    values, shape = as_batch({"a": as_limit(a, "a"), "b": as_limit(b, "b")}, args)
+    return run.integrate_fixed(f, values, shape, n, rule, device, progress)
+
+
+def quad(
+    f: Callable[..., Any],
+    a: Any,
+    b: Any,
+    args: Any = (),
+    *,
+    rtol: float = 1e-10,
+    atol: float = 0.0,
+    points: Any = None,
+    limit: int = 2000,
+    guard: bool = True,
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Integrate ``f(x, *args)`` from `a` to `b` adaptively, once or for a whole batch.
+
+    Parameters
+    ----------
+    f : callable
+        Written for one point, with NumPy and `scipy.special`: see docs/functions.md. Its value may
+        be real or complex, or a sequence of such, which becomes a last axis.
+    a, b : array_like or DeviceArray
+        The limits, which may be infinite or reversed. `f` may be singular at them.
+    args : tuple
+        Arrays broadcast with the limits and form the batch, unless marked by `whole`. Anything
+        else is passed as it is.
+    rtol, atol : float
+        Each value's error is to be at most ``max(atol, rtol * abs(value))``. With ``atol=0``, an
+        integral that cancels so far that only rounding errors remain is OK too.
+    points : sequence of float, optional
+        Places where `f` jumps, bends or is singular, for the whole batch. Those outside an
+        element's range are ignored.
+    limit : int
+        The most panels for one integral, beyond those that break points make; up to 10^6.
+    guard : bool
+        Also bound `f` on each panel, to find peaks and steps that the samples miss.
+    device : str, optional
+        "cpu", "cuda" or "cuda:1". By default where the inputs are, or else the faster one.
+    progress : bool, optional
+        Show a bar. By default one appears after two seconds, on a terminal or in Jupyter.
+
+    Returns
+    -------
+    Result
+        If any element falls short, the others stay valid and there is one `AccuracyWarning`.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> value, error = gpuint.quad(lambda x, k: np.exp(-k * x), 0, np.inf, args=([1, 2, 4],))
+    >>> value.round(10)
+    array([1.  , 0.5 , 0.25])
+    """
+    from gpuint._quad import run, trace
+
+    check_callable(f)
+    goal = (*as_tolerances(rtol, atol), as_count(limit, "limit", 1, MAX_LIMIT))
+    points = as_points(points)
+    (a, b), args = aligned({"a": a, "b": b}, args)
+    if (graph := current_graph()) is not None:
+        return trace.quad(graph, f, [a, b, *as_args(args)], goal, points, bool(guard))
+    if is_lazy_batch((a, b, *as_args(args))):
+        options = {"rtol": rtol, "atol": atol, "points": points, "limit": limit, "guard": guard}
+        return _lazily(quad, f, a, b, args, device, **options)
+    values, shape = as_batch({"a": as_limit(a, "a"), "b": as_limit(b, "b")}, args)
+    return run.integrate(f, values, shape, 1, goal, points, bool(guard), device, progress)
+
+
+def cubature(
+    f: Callable[..., Any],
+    lower: Any,
+    upper: Any,
+    args: Any = (),
+    *,
+    rtol: float = 1e-6,
+    atol: float = 0.0,
+    max_nfev: int = 10**8,
+    guard: bool = True,
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Integrate ``f(x, *args)`` over a box in 2 to 8 dimensions, adaptively.
+
+    Parameters
+    ----------
+    f : callable
+        As in `quad`, but `x` is a vector of shape ``(dim,)``.
+    lower, upper : array_like or DeviceArray, shape (..., dim)
+        The box, whose limits may be infinite or reversed. Leading axes broadcast with `args`. One
+        of the two may be a number.
+    max_nfev : int
+        The most evaluations for one integral.
+    args, rtol, atol, guard, device, progress
+        As in `quad`.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> result = gpuint.cubature(lambda x: np.exp(-x @ x), [-np.inf] * 2, [np.inf] * 2)
+    >>> print(f"{result.value:.5f}")
+    3.14159
+    """
+    from gpuint._quad import run
+
+    check_callable(f)
+    refuse_if_tracing("cubature", "Nest calls of quad instead")
+    tolerances = as_tolerances(rtol, atol)
+    ends, dimensions, args = as_box(lower, upper, args)
+    if dimensions is None:
+        raise ValueError("lower and upper are numbers, but need one limit for each dimension")
+    if not 2 <= dimensions <= MAX_DIMENSIONS:
+        cure = "quad" if dimensions < 2 else "gpuint.qmc.integrate"
+        raise ValueError(
+            f"the limits' last axis gives {dimensions} dimensions, but cubature takes 2 to "
+            f"{MAX_DIMENSIONS}. Use {cure}"
+        )
+    per_box = 2**dimensions + 2 * dimensions * (dimensions + 1) + 1
+    splits = (as_count(max_nfev, "max_nfev", per_box, 10**15) // per_box - 1) // 2
+    values, shape = as_batch(box_limits(ends, dimensions), args)
+    goal = (*tolerances, splits + 1)
+    return run.integrate(f, values, shape, dimensions, goal, None, bool(guard), device, progress)
+
+
+def _with_args(
+    rule: Callable[..., Result], f: Any, a: Any, b: Any, /, *args: Any, **options: Any
+) -> Result:
+    return rule(f, a, b, args, **options)
+
+
+def _lazily(
+    rule: Callable[..., Result], f: Any, a: Any, b: Any, args: Any, device: Any, /, **options: Any
+) -> Result:
+    from gpuint._dask import batches
+
+    named = {"a": a, "b": b} | {f"args[{k}]": value for k, value in enumerate(as_args(args))}
+    call = functools.partial(_with_args, rule, f, **options)
+    return batches.integrate(rule.__name__, call, named, device)

@@ -1,0 +1,221 @@
+"""Tracing a system of ODEs into an "ode" node, and reading an inner solve's results from it."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuint._base.result import Solution
+from gpuint._ir.graph import (
+    Graph,
+    Ode,
+    Recipe,
+    Settings,
+    System,
+)
+from gpuint._trace import arrays, branches, complexes, nested
+from gpuint._trace.arguments import Whole
+from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select
+from gpuint._trace.tracing import Trace, record, stand_in
+from gpuint._trace.values import TracedComplex
+
+_REACHED, _STEPS, _STATUS, _FIRED, _LAST_STATE = range(5)  # as in csrc/ode/paths.h
+_TUPLE = "Only a tuple holds several args: a list or an array is one, and forms a batch"
+
+
+class Options(NamedTuple):
+    """The checked options of a solve."""
+
+    method: str
+    rtol: float
+    atol: Any  # a number, which is 0 for none, or an array with one for each equation
+    max_step: float
+    limit: int
+    times: Any  # None, or a vector that may be traced
+    points: Any  # as `nested.next_point` takes them
+    event: Callable[..., Any] | None
+    direction: float
+
+    @property
+    def is_relative(self) -> bool:
+        """Say whether errors are controlled, and by rtol alone."""
+        return self.method != "rk4" and not isinstance(self.atol, np.ndarray) and self.atol == 0
+
+
+def _state(time: Real, count: int, parts: int) -> Any:
+    """Return y. A long one is lazy, so that whole-array formulas stay loops."""
+    graph = time.graph
+
+    def read(position: Any) -> Real:
+        return Real(graph, graph.add("state", None, time.node, position.node))
+
+    def item(i: Any) -> Any:
+        return read(i) if parts == 1 else TracedComplex(read(TWO * i), read(TWO * i + ONE))
+
+    if count > arrays.MAX_UNROLLED:
+        return arrays.elementwise(graph, item, [arrays.arange(graph, count)])
+    places = [read(Real(graph, graph.literal(i))) for i in range(count * parts)]
+    items = places if parts == 1 else map(TracedComplex, places[::2], places[1::2])
+    return arrays.build(graph, (count,), arrays.boxed(items, (count,)))
+
+
+def _vector(time: Real, value: Any, parts: int = 1) -> int:
+    """Return the node of a number or a vector that the solver asks for."""
+    graph = time.graph
+    value = arrays.unroll(value) if value.size <= arrays.MAX_UNROLLED else value
+    items = arrays.items_of(value).flat
+    nodes = [part.node for x in items for part in (complexes.parts(x) if parts > 1 else [x])]
+    if len(nodes) == value.size * parts:
+        return graph.add("vector", None, time.node, *nodes)
+    index = graph.new_index(graph.loop_length(value.size), nodes)
+    nodes = graph.substitute(nodes, {arrays.axis_index(graph, 0, 1): index})
+    return graph.add("fill", None, index, time.node, *nodes)
+
+
+def _real(graph: Graph, value: Any, name: str) -> Real:
+    number = arrays.lift(graph, value)
+    if not isinstance(number, Real):
+        raise TypeError(f"{name} is complex, but must be real")
+    return number
+
+
+def _check_slope(slope: Any, y0: Any) -> None:
+    if slope.shape != y0.shape and (slope.shape or y0.size > 1):
+        given = f"{slope.size} derivatives" if slope.ndim < 2 else f"shape {slope.shape}"
+        raise ValueError(
+            f"f returns {given}, but y0 has {y0.size} equations along its last axis, and each "
+            "needs one number"
+        )
+    if slope.dtype.kind == "c" and y0.dtype.kind != "c":
+        raise TypeError("f returns complex derivatives, but y0 is real. Pass a complex y0")
+
+
+def _may_be_state(equations: int, expected: str, got: str | None) -> bool:
+    """Say whether y may be what could not be unpacked, given the counts in Python's message."""
+    return equations > int(expected) if got is None else equations == int(got)
+
+
+def _event(value: Any) -> Any:
+    if value.size != 1 or value.dtype.kind != "f":
+        raise ValueError(
+            f"event returns {value.dtype} of shape {value.shape}, but must return one real number "
+            "that changes its sign. In place of a < b write a - b, and combine several with "
+            "numpy.minimum"
+        )
+    return value
+
+
+def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Options) -> Real:
+    """Return the node of one solve, given one element's t0, t1, y0 and args."""
+    t0, t1, y0, *args = values
+    start, end = _real(graph, t0, "t_span[0]"), _real(graph, t1, "t_span[1]")
+    y0 = arrays.lift(graph, y0)
+    parts = 2 if y0.dtype.kind == "c" else 1
+    time = Real(graph, graph.new_variable())
+    graph.systems |= graph.free[time.node]
+    y = _state(time, len(y0), parts)
+
+    def call(function: Callable[..., Any]) -> Any:
+        try:
+            return branches.explore(graph, lambda: function(time, y.copy(), *args))
+        except (TypeError, ValueError) as error:
+            counted = re.search(r"values to unpack \(expected (\d+)(?:, got (\d+))?", str(error))
+            if counted and _may_be_state(len(y), *counted.groups()):
+                raise ValueError(
+                    f"{error}. y0 has {len(y)} equations, along its last axis"
+                ) from error
+            if "positional argument" in str(error):
+                raise TypeError(
+                    f"{error}. It is called with t, y and {len(args)} args. {_TUPLE}"
+                ) from error
+            raise
+
+    slope = call(f)
+    _check_slope(slope, y0)
+    sign = select(end < start, exact(end, -1), exact(end, 1))
+    has_atols = isinstance(options.atol, np.ndarray)
+    settings = Settings(
+        graph.path.is_taken().node if graph.path else graph.literal(1),
+        sign.node,
+        start.node,
+        end.node,
+        graph.number(options.rtol),
+        graph.store(options.atol) if has_atols else graph.number(options.atol),
+        graph.number(options.max_step),
+        graph.number(float(options.limit)),
+        graph.number(options.direction),
+    )
+    absent = graph.literal(0)
+    event = when = times = absent
+    if options.event is not None:
+        event = _vector(time, _event(call(options.event)))
+    if options.times is not None:
+        cursor = Real(graph, graph.add("cursor", None, time.node), "i")
+        when = _vector(time, arrays.lift(graph, options.times, 0)[cursor])
+        times = graph.length(len(options.times))
+    operands = Ode(
+        time.node,
+        graph.add("vector", None, time.node, *settings),
+        _vector(time, y0, parts),
+        _vector(time, slope, parts),
+        event,
+        when,
+        times,
+        graph.add("vector", None, time.node, nested.next_point(time, options.points, sign)),
+        *[absent] * 5,
+    )
+    kind = System(options.method, len(y0) * parts, parts, has_atols, options.is_relative)
+    return Real(graph, graph.add("ode", kind, *operands))
+
+
+def trace_system(
+    f: Callable[..., Any], values: Sequence[Any], options: Options, is_batch: bool
+) -> Trace:
+    """Trace a system of ODEs, given its classified t0, t1, y0 and args."""
+    y0 = values[2].array
+    shape = y0.shape[-1:] + (() if options.times is None else options.times.shape)
+
+    def make(graph: Graph) -> Trace:
+        inputs: list[Whole] = []
+        seen = [stand_in(graph, value, inputs) for value in values]
+        solver = add(graph, f, seen, options)
+        recipe = Recipe(((solver.node,),), len(inputs), is_batch, is_system=True)
+        return Trace(graph, recipe, inputs, shape, 1, y0.dtype.kind == "c")
+
+    return record(make)
+
+
+def solve(
+    graph: Graph, f: Callable[..., Any], arguments: Sequence[Any], options: Options
+) -> Solution:
+    """Trace an inner solve, given its t0, t1, whole y0 and args."""
+    y0: Whole = arguments[2]
+    count, parts = y0.array.shape[-1], 2 if y0.array.dtype.kind == "c" else 1
+    solved, _ = nested.each(graph, lambda *values: add(graph, f, values, options), arguments)
+
+    def read(places: Any, kind: str = "f") -> Any:
+        def one(solver: Real, place: Real) -> Real:
+            return Real(graph, graph.add("solved", None, solver.node, place.node), kind)
+
+        places = arrays.lift(graph, places)
+        return arrays.elementwise(graph, one, [solved[(..., *[None] * places.ndim)], places])
+
+    def states(first: int, places: Any) -> Any:
+        places = Exact(first) + (places if parts == 1 else TWO * places)
+        if parts == 1:
+            return read(places)
+        return arrays.elementwise(graph, TracedComplex, [read(places), read(places + ONE)])
+
+    reached, status = read(Exact(_REACHED)), read(Exact(_STATUS), "i")
+    equations = arrays.arange(graph, count)
+    t, y = reached, states(_LAST_STATE, equations)
+    t_event = y_event = None
+    if options.event is not None:
+        fired = read(Exact(_FIRED), "b")
+        t_event, y_event = np.where(fired, reached, NAN), np.where(fired[..., None], y, NAN)
+    if (times := options.times) is not None:
+        places = equations[:, None] * len(times) + arrays.arange(graph, len(times))
+        t, y = times, states(_LAST_STATE + count * parts, places)
+    success: Any = np.all(status == ZERO)
+    return Solution(t, y, reached, t_event, y_event, read(Exact(_STEPS), "i"), status, success, "")

@@ -1,0 +1,117 @@
+"""A pupil as the extension takes it: rings, channels and harmonics. See csrc/psf/integrals.h."""
+
+import math
+import reprlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuint import _core
+from gpuint.psf import _masks
+from gpuint.psf._grid import Floats, as_finite
+from gpuint.psf._masks import Mask, Values
+from gpuint.psf._optics import Layers
+
+_PER_DEPTH, _AMPLITUDES = 1, 2  # columns of a gi_ring
+_MOST_HARMONICS_BYTES = 24 << 20
+
+# For each channel, the factors of g_|k| exp(i k phi) for k from -2 to 2, with g the amplitudes.
+_SCALAR = np.array([[0, 0, 1, 0, 0]], complex)
+_ROTATING = np.diag([0.5**0.5, 1, 1, 1, 0.5**0.5]).astype(complex)
+
+
+class Aperture(NamedTuple):
+    """A gi_aperture."""
+
+    rings: Values | None
+    channels: int
+    harmonics: Values | None = None
+
+
+def as_dipole(dipole: Any, model: str) -> NDArray[Any] | None:
+    """Return a fixed dipole's channels, which are its two circular polarisations."""
+    if dipole is None:
+        return None
+    if model == "scalar":
+        raise ValueError("dipole is given, but would go unused: it needs model='vectorial'")
+    p = as_finite(dipole, "dipole")
+    if p.shape != (3,) or not p.any():
+        raise ValueError(f"dipole is {reprlib.repr(dipole)}, but must be (px, py, pz), not all 0")
+    p /= abs(p).max()
+    x, y, z = p * math.sqrt(0.75 / (p @ p))
+    left, right = complex(x, y), complex(x, -y)
+    return np.array([[0, 0, left, -2 * z, -right], [-left, -2 * z, right, 0, 0]])
+
+
+def make_rings(
+    layers: Layers, v: float, planes: Floats, is_vectorial: bool, breaks: Any = None
+) -> Values:
+    """Return the rule for radii up to v, in some planes. A ring's height is its first number."""
+    return _core.pupil_rings(layers, v, planes, breaks, is_vectorial)
+
+
+class Pupil:
+    """A microscope's pupil. `error` is how far its mask, as used so far, may be from resolved."""
+
+    def __init__(self, layers: Layers, is_vectorial: bool, dipole: Any, mask: Mask | None) -> None:
+        self.layers, self._is_vectorial = layers, is_vectorial
+        self._dipole, self._mask = dipole, mask
+        self._waves = {} if mask is None else mask.waves
+        self._mix = dipole if dipole is not None else _ROTATING if is_vectorial else _SCALAR
+        self._breaks, self._band, self.error = None, 0.0, 0.0
+        if mask is not None:
+            self._breaks = _masks.find_jumps(mask)
+            self._band, self.error = _masks.radial_band(mask, self._heights)
+
+    def may_be_round(self) -> bool:
+        """Say whether it is round, as far as is known before its mask is sampled."""
+        return self._dipole is None and not any(m for _, m in self._waves)
+
+    def rounded(self) -> "Pupil":
+        """Return a round pupil that focuses much as this does."""
+        mask = self._mask and self._mask.rounded()
+        return Pupil(self.layers, self._is_vectorial, None, mask if mask and any(mask) else None)
+
+    def focal_shift(self) -> float:
+        """Return roughly how many depths of field its Zernike terms could move the focus."""
+        return sum(2 * abs(c) * math.sqrt(n + 1) * (n > 1) for (n, _), c in self._waves.items())
+
+    def farthest_crossing(self) -> float:
+        """Return how many depths of field its round Zernike terms move the marginal ray's focus."""
+        terms = [(n, c) for (n, m), c in self._waves.items() if not m]
+        return sum(abs(c) * math.sqrt(n + 1) * n * (n + 2) / 4 for n, c in terms)
+
+    def _heights(self, v: float) -> Floats:
+        bare = self.layers._replace(tg=0.0, tg0=0.0, ti0=0.0)
+        return make_rings(bare, v, np.zeros((1, 2)), False, self._breaks)[:, 0].real
+
+    def aperture(self, v: float, planes: Floats, is_round: bool | None = None) -> Aperture:
+        """Return it for radii up to v in some planes. It has no harmonics if it is round.
+
+        `is_round` settles that, where another wavelength's aperture has already shown it.
+        """
+        rings = make_rings(self.layers, v + self._band, planes, self._is_vectorial, self._breaks)
+        mask = self._mask
+        terms = None if mask is None else self._fourier_terms(mask, rings, v, planes[:, 1].max())
+        if is_round is None:
+            is_round = self.may_be_round() and (terms is None or terms.shape[1] == 1)
+        if is_round:
+            rings[:, _AMPLITUDES + 1] *= math.sqrt(2)  # it stands for the orders 1 and -1
+            if terms is not None:
+                rings[:, _AMPLITUDES:] *= terms[:, terms.shape[1] // 2, None]
+            return Aperture(rings, 3 if self._is_vectorial else 1)
+        terms = np.ones((len(rings), 1), complex) if terms is None else terms
+        return Aperture(rings, len(self._mix), _core.mix_harmonics(rings, terms, self._mix))
+
+    def _fourier_terms(self, mask: Mask, rings: Values, v: float, depth: float) -> Values:
+        needed = int(v + 3.6 * math.sqrt(v)) + 17  # J of higher orders vanishes
+        most = _MOST_HARMONICS_BYTES // (32 * len(rings) * len(self._mix))
+        terms, error = _masks.harmonics(mask, rings[:, 0].real, needed, most)
+        self.error = max(self.error, error)
+        passed = abs(rings[:, _AMPLITUDES]) * np.exp(-depth * rings[:, _PER_DEPTH].imag)
+        if np.max(abs(terms).max(1) * passed) < 1e-140:
+            raise ValueError(
+                f"mask passes no light, or only rays that are evanescent at a depth pz of {depth:g}"
+            )
+        return np.ascontiguousarray(terms)

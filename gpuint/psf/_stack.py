@@ -1,0 +1,176 @@
+"""The steps that `make_psf` and `confocal_psf` share, once their optics are known."""
+
+import contextlib
+import math
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuint import _core
+from gpuint._base.errors import AccuracyWarning, warn
+from gpuint._base.numbers import as_dtype, check_choice
+from gpuint._base.progress import Progress
+from gpuint._device.placement import Placement, Work, place
+from gpuint.psf import _focus
+from gpuint.psf._grid import MAX_PLANES, Floats, Pixels, as_planes, plane_table
+from gpuint.psf._pupil import Aperture, Pupil
+from gpuint.psf._resampling import Resampling, over_pinhole, to_pixels
+
+ACCURACY = 1e-10
+_MARGIN = 26  # in v: a profile is sampled this far beyond the image
+
+_AS_IT_IS, _BY_PEAK, _BY_SUM = range(3)  # gi_normalisation
+
+
+class Confocal(NamedTuple):
+    """The way back from the sample."""
+
+    pupil: Pupil
+    pinhole: float  # its radius, in the emission's v
+
+
+class Microscope(NamedTuple):
+    """A pupil and a camera. With `emission`, the pupil is the excitation's."""
+
+    pupil: Pupil
+    pixels: Pixels
+    emission: Confocal | None = None
+
+    def describe(self, planes: Floats) -> tuple[Any, ...]:
+        """Return the aperture, resampling, emission and pixels of `_core.psf_stack`."""
+        margin = _MARGIN * self.pupil.may_be_round()
+        aperture = self.pupil.aperture(self.pixels.corner() + margin, planes)
+        if self.emission is not None:
+            return self._with_emission(aperture, self.emission, planes)
+        grid = Resampling() if aperture.harmonics is None else to_pixels(self.pixels)
+        return aperture, grid, (Aperture(None, 0), Resampling(), 0, 0), self.pixels
+
+    def _with_emission(self, aperture: Aperture, way: Confocal, planes: Floats) -> tuple[Any, ...]:
+        """Do the same with the sum of the excitation's v and the emission's as the pixels' unit."""
+        ratio = self.pupil.layers.wvl / way.pupil.layers.wvl
+        share, is_round = ratio / (1 + ratio), aperture.harmonics is None
+        pixels = self.pixels._replace(pitch=self.pixels.pitch * (1 + ratio))
+        grid = blur = Resampling()
+        if not is_round:
+            grid = to_pixels(pixels)
+            grid, blur = grid.scaled(1 - share), over_pinhole(grid.scaled(share), way.pinhole)
+        beyond = way.pinhole + 2 * _MARGIN if is_round else math.sqrt(2) * (way.pinhole + 1)
+        back = way.pupil.aperture(self.pixels.corner() * ratio + beyond, planes, is_round)
+        return aperture, grid, (back, blur, share, way.pinhole), pixels
+
+    def peaks(self, where: Placement, bar: Progress, depths: Floats, defocus: Floats) -> Floats:
+        """Return the largest pixel of each plane, for a last axis of defocuses."""
+        if defocus.size > MAX_PLANES:
+            raise ValueError(
+                f"center='peak' would search {defocus.size} planes, but the limit is {MAX_PLANES}. "
+                "Pass fewer depths in pz"
+            )
+        planes = plane_table(defocus, depths).reshape(-1, 2)
+        here, plan = (where[0], False, None, None), (1, _BY_PEAK, True)
+        arguments = (*self.describe(planes), planes, plan, defocus.shape, np.dtype(float))
+        peaks: Floats = _core.psf_stack(here, lambda _: bar(0), *arguments)
+        return peaks
+
+    def _on_axis(self) -> "Microscope":
+        return Microscope(self.pupil.rounded(), Pixels(1, 0, 1, 0, 1, 1.0))
+
+    def warn_if_unfocused(self, bar: Progress, depths: Floats, offsets: Floats) -> None:
+        """Warn if planes that are centred on their depths miss the focus, or end on it.
+
+        The focus moves steadily with the depth, so the extreme depths speak for all. A single plane
+        may be put out of focus on purpose, by a Zernike term.
+        """
+        layers, ends = self.pupil.layers, (float(offsets[0]), float(offsets[-1]))
+        period = layers.depth_of_field()
+        shift = self.pupil.farthest_crossing() * period
+        deepest = float(depths.max() if depths.ndim else depths)
+        reach = _focus.farthest_crossing(layers, deepest) + shift * (len(offsets) > 1)
+        if reach <= max(period / 4, ends[1] - period / 4):  # Rayleigh's quarter wave
+            return
+        axis, on_cpu = self._on_axis(), place("make_psf", "cpu", None, ())
+        for depth in sorted({deepest, float(depths.min())}, reverse=True):
+            low, high = _focus.crossings(layers, np.array(depth))
+            span = float(low) - shift - period / 2, float(high) + shift + period / 2
+            peaks, best = partial(axis.peaks, on_cpu, bar, np.array(depth)), None
+            with contextlib.suppress(ValueError):  # a stack at the limit of nodes leaves no room
+                best = _focus.missed(peaks, span, ends, period)
+            if best is not None:
+                warn(
+                    f"the planes miss the focus, or cut it off: at pz={depth:g} they lie from "
+                    f"z={depth + ends[0]:.4g} to {depth + ends[1]:.4g}, and the point is brightest "
+                    f'near {depth + best:.3g}. Pass center="peak", or the planes\' positions as z'
+                )
+                return
+
+    def brightest(self, where: Placement, bar: Progress, depths: Floats, offsets: Floats) -> Floats:
+        """Return the defocus of each depth's brightest plane.
+
+        The whole range in which rays could focus is searched on the axis, with a round stand-in for
+        the pupil. The real image is then searched about the best place.
+        """
+        layers = self.pupil.layers
+        period = layers.depth_of_field()
+        axis = self._on_axis()
+        low, high = _focus.crossings(layers, depths)
+        margin = (2 + self.pupil.focal_shift()) * period
+        centre = _focus.scan(
+            partial(axis.peaks, where, bar, depths), low - margin, high + margin, period
+        )
+        period /= 1 if self.emission is None else 2
+        reach, peaks = max(abs(offsets[0]), margin), partial(self.peaks, where, bar, depths)
+        centre = _focus.scan(peaks, centre - reach, centre + reach, period)
+        return _focus.settle(peaks, centre, offsets, period)
+
+
+def _normalisation(normalize: Any) -> int:
+    if isinstance(normalize, bool | np.bool_):
+        return _BY_PEAK if normalize else _AS_IT_IS
+    if not isinstance(normalize, str) or normalize not in ("peak", "sum"):
+        raise ValueError(f"normalize is {normalize!r}, but must be True, False, 'peak' or 'sum'")
+    return _BY_PEAK if normalize == "peak" else _BY_SUM
+
+
+def compute(
+    name: str,
+    microscope: Microscope,
+    stack: tuple[Any, Any, Any, str],
+    center: Any,
+    normalize: Any,
+    dtype: Any,
+    device: Any,
+    out: Any,
+    progress: Any,
+) -> Any:
+    """Return the volumes. `stack` is the user's z, dz, pz and origin."""
+    pupil, pixels = microscope.pupil, microscope.pixels
+    check_choice(center, "center", ["paraxial", "peak"])
+    normalisation = _normalisation(normalize)
+    dtype = as_dtype(dtype, np.float64, np.float32)
+    depths, positions, is_centred = as_planes(*stack, pupil.layers)
+    if center == "peak" and not is_centred:
+        raise ValueError("z gives the planes' positions, so center='peak' cannot choose them")
+
+    shape = (*depths.shape, len(positions), pixels.ny, pixels.nx)
+    voxels = math.prod(shape)
+    seconds = 3e-4 + voxels * (1e-9 + 3e-10 * pixels.lookups() if pupil.may_be_round() else 1e-7)
+    work = Work(seconds, bytes_out=voxels * dtype.itemsize, streams=True, float64=True)
+    where = place(name, device, out, (stack[0], stack[2]), work)
+    defocus = positions if is_centred else positions - depths[..., None]
+    with Progress(name, progress) as bar:
+        if center == "peak" and voxels:
+            microscope.describe(plane_table(positions, np.array(0.0)))  # to refuse before a search
+            defocus = microscope.brightest(where, bar, depths, positions)[..., None] + positions
+        planes = plane_table(defocus, depths).reshape(-1, 2)
+        optics = microscope.describe(planes if voxels else np.zeros((1, 2)))
+        if pupil.error > ACCURACY:
+            warn(
+                f"mask or zernike is too rough to resolve, so the error may be about "
+                f"{pupil.error:.0e} of the peak, and not {ACCURACY:.0e}. Edges that are no circles "
+                "about the axis do that, as do kinks and very steep phases",
+                AccuracyWarning,
+            )
+        if center == "paraxial" and is_centred and voxels:
+            microscope.warn_if_unfocused(bar, depths, positions)
+        plan = (len(positions), normalisation, False)
+        return _core.psf_stack(where, bar, *optics, planes, plan, shape, dtype)

@@ -1,0 +1,201 @@
+"""`qmc.integrate` on a cluster.
+
+The rounds are those of csrc/qmc/integrate.c. The batch is cut into blocks, and a round's indices
+into ranges. A task returns its range's ledgers, which merge to the same bits however the ranges
+were cut. Tasks keep no state, so Dask can repeat those of a worker that dies. The client only
+traces the function: it needs neither a GPU nor a compiler.
+"""
+
+import functools
+import itertools
+import math
+import operator
+import reprlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuint._base.errors import warn
+from gpuint._base.numbers import as_seed
+from gpuint._base.optional import require
+from gpuint._base.progress import Progress
+from gpuint._base.result import Result, count_each
+from gpuint._dask import workers
+from gpuint._dask.sameness import Likeness, likeness, require_same, watching
+from gpuint._device.devices import default_home, device_name
+from gpuint._device.inputs import on_host
+from gpuint._launch.plan import Outcome, program_of
+from gpuint._trace.arguments import Whole
+from gpuint.qmc._run import NAME, Problem
+
+_FIRST_POINTS, _LONGEST_RUN, _LEDGER_WORDS = 256, 4096, 8  # as in csrc/qmc/
+_BLOCK_WORDS, _MERGED_WORDS = 1 << 20, 1 << 25  # of the ledgers that a task makes, and takes
+_LEAST_SECONDS, _MOST_SECONDS = 0.05, 600  # of a task, if one core did it
+_TASKS_PER_THREAD = 4
+
+
+class _Block:
+    """Some elements of the batch. Dask sends it to each worker once, and does not look inside."""
+
+    def __init__(
+        self, problem: Problem, seed: int, device: Any, words: int, expected: Likeness
+    ) -> None:
+        self.problem, self.seed, self.device, self.words = problem, seed, device, words
+        self.expected = expected
+
+    def itself(self) -> "_Block":
+        return self
+
+    def advance(
+        self, is_open: Any, earlier: Sequence[Any], first: int, end: int, judges: bool
+    ) -> tuple[Any, Any]:
+        """Add a range to what earlier tasks returned. Return the ledgers, and any verdict."""
+        ledgers = np.stack([each[0] for each in earlier] or [np.empty(self.words)])
+        is_open = np.array(is_open)
+        part = (first, end, judges, is_open, ledgers, len(earlier))
+        with (
+            watching(lambda seen: require_same(seen, self.expected)),
+            workers.task(self.device) as device,
+        ):
+            device = device_name(default_home(device))  # the same for small tasks and large
+            outcome = self.problem.run(self.seed, device, False, part)[0]
+        results = outcome.value, outcome.error, outcome.status, outcome.nfev
+        return ledgers[0].copy(), (is_open, *map(np.asarray, results)) if judges else None
+
+
+def _elements(problem: Problem, first: int, end: int) -> Problem:
+    """Return the problem for some elements of the batch, counted in C order."""
+
+    def cut(value: Any) -> Any:
+        if not isinstance(value, Whole):
+            return value
+        array, own = on_host(value.array), value.array.shape[len(value.batch) :]
+        if math.prod(value.batch) == 1:
+            return Whole(array.reshape(value.batch[:1] + own), value.ndim)
+        places = np.unravel_index(np.arange(first, end), problem.shape)
+        return Whole(np.broadcast_to(array, problem.shape + own)[places], value.ndim)
+
+    shape = (end - first,) if problem.shape else ()
+    return problem._replace(values=[*map(cut, problem.values)], shape=shape)
+
+
+def _cut_range(first: int, end: int, seconds: float, wanted: int, words: int) -> list[int]:
+    count = max(min(wanted, seconds / _LEAST_SECONDS), seconds / _MOST_SECONDS)
+    runs = (end - first) // _LONGEST_RUN
+    count = max(min(int(count), runs, _MERGED_WORDS // words, 1024 * wanted), 1)
+    return [*(first + runs * k // count * _LONGEST_RUN for k in range(count)), end]
+
+
+class _Rounds:
+    """The state of a call on the client."""
+
+    def __init__(self, client: Any, problem: Problem) -> None:
+        self.client, self.problem, self.trace = client, problem, _elements(problem, 0, 1).trace()
+        self.submit: Callable[..., Any] = functools.partial(client.submit, pure=False)
+        self.code = program_of(self.trace)
+        size, components = math.prod(problem.shape), self.trace.components
+        self.replicates = problem.goal.replicates
+        self.item_words = self.replicates * len(self.trace.recipe.roots()) * _LEDGER_WORDS
+        self.is_open = np.ones((size, components), bool)
+        self.value = np.zeros(
+            (size, components, len(self.trace.recipe.outputs)),
+            complex if self.trace.is_complex else float,
+        )
+        self.error = np.zeros(self.value.shape)
+        self.status, self.nfev = np.zeros(size, np.int32), np.zeros(size, np.int64)
+        self.blocks: dict[range, Any] = {}  # the futures of those that are not finished
+        self.totals: dict[range, list[Any]] = {}
+        self.queued: list[Any] = []
+
+    def wanted_tasks(self) -> int:
+        return _TASKS_PER_THREAD * max(int(sum(self.client.nthreads().values())), 1)
+
+    def send_blocks(self, seed: int, device: Any) -> None:
+        size, words = len(self.is_open), self.item_words * self.trace.components
+        step = max(min(-(-size // self.wanted_tasks()), _BLOCK_WORDS // words), 1)
+        expected = likeness(self.trace, self.code)
+        for first in range(0, size, step):
+            rows = range(first, min(first + step, size))
+            block = _Block(
+                _elements(self.problem, first, rows.stop), seed, device, len(rows) * words, expected
+            )
+            self.blocks[rows] = self.submit(_Block.itself, block)
+
+    def submit_round(self, rows: range, first: int, end: int, wanted: int) -> Any:
+        """Return the future of a block's verdict."""
+        is_open = self.is_open[rows]
+        advance = functools.partial(self.submit, _Block.advance, self.blocks[rows], is_open)
+        seconds = self.code.seconds(self.trace.graph.numbers) + 1e-9
+        seconds *= int(is_open.sum()) * self.replicates * (end - first)
+        cuts = _cut_range(first, end, seconds, wanted, is_open.size * self.item_words)
+        parts = [advance([], a, b, False) for a, b in itertools.pairwise(cuts) if len(cuts) > 2]
+        last = advance(self.totals.get(rows, []) + parts, end if parts else first, end, True)
+        self.totals[rows] = [last]
+        self.queued += [*parts, last]
+        return self.submit(operator.itemgetter(1), last)
+
+    def take_verdict(self, rows: range, verdict: tuple[Any, ...]) -> None:
+        """Keep the results of the items that have finished. The other results are undefined."""
+        is_open, value, error, status, nfev = verdict
+        own = slice(rows.start, rows.stop)
+        ends = self.is_open[own] & ~is_open
+        for kept, new in (self.value[own], value), (self.error[own], error):
+            kept[ends] = new.reshape(kept.shape)[ends]
+        self.status[own] = np.maximum(self.status[own], status * ends.any(1))
+        self.nfev[own] += nfev * ends.any(1)
+        self.is_open[own] = is_open
+        if not is_open.any():
+            del self.blocks[rows], self.totals[rows]
+
+    def run(self, bar: Progress, as_completed: Callable[..., Any]) -> None:
+        most, is_fixed = self.problem.goal.most, self.problem.goal.is_fixed
+        first, end = 0, most if is_fixed else min(_FIRST_POINTS, most)
+        while self.blocks:
+            wanted, left = -(-self.wanted_tasks() // len(self.blocks)), self.is_open.mean()
+            self.queued = []
+            verdicts = {rows: self.submit_round(rows, first, end, wanted) for rows in self.blocks}
+            for count, future in enumerate(as_completed(self.queued, self.client.loop), 1):
+                if future.status == "error":
+                    future.result()
+                bar(1 - left * (1 - (first + (end - first) * count / len(self.queued)) / most))
+            for rows, verdict in zip(
+                verdicts, self.client.gather([*verdicts.values()]), strict=True
+            ):
+                self.take_verdict(rows, verdict)
+            first, end = end, 2 * end
+
+    def outcome(self) -> Outcome:
+        shape = self.problem.shape
+        value, error = (
+            each.reshape(shape + self.trace.shape)[()] for each in (self.value, self.error)
+        )
+        counts = count_each(self.status)
+        return Outcome(
+            value, error, (), self.status.reshape(shape), self.nfev.reshape(shape), counts
+        )
+
+
+def sample(client: Any, problem: Problem, rng: Any, device: Any, progress: Any) -> Result:
+    """Return what one worker would alone, as NumPy arrays."""
+    distributed = require("distributed", "client=", "dask")
+    if not isinstance(client, distributed.Client):
+        raise TypeError(f"client is {reprlib.repr(client)}, but must be a dask.distributed.Client")
+    workers.check_name(device)
+    if client.status != "running":
+        raise ValueError(f"client is {client.status}, but must be running")
+    if 0 in problem.shape or not (rounds := _Rounds(client, problem)).value.size:
+        return problem.finish(*problem.run(rng, "cpu", progress))
+    if not client.nthreads():
+        warn(
+            "client has no workers yet, so this waits for the first. The points are cut up for "
+            "those that are there: call client.wait_for_workers(n) to wait for all"
+        )
+        client.wait_for_workers(1)
+    with Progress(NAME, progress) as bar:
+        rounds.send_blocks(as_seed(rng), device)
+        try:
+            rounds.run(bar, distributed.as_completed)
+        finally:
+            client.cancel([*rounds.blocks.values(), *rounds.queued])
+    return problem.finish(rounds.outcome(), rounds.code.nests)

@@ -1,0 +1,127 @@
+"""Tracing the rule of `stencil.evolve`, whose fields are numbers that can be indexed by offsets."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpuint._codegen import emit_rule
+from gpuint._ir import blame
+from gpuint._ir.graph import FIRST_ARGUMENT, Graph, Plane, Recipe
+from gpuint._trace import arrays, branches, complexes, tracing
+from gpuint._trace.values import Traced
+from gpuint.stencil._grid import MOST_AXES, Grid, PerStep, is_single
+
+_MOST_REACH = 64
+_SLIPS = (
+    ("positional argument", "f gets the fields and then args, and each must be a tuple of them"),
+    ("scalar variable|is not subscriptable", "A number in args has no neighbours: pass [number]"),
+)
+
+
+class _Grids:
+    """The stand-ins of one trace. A grid's is its value at the cell itself."""
+
+    def __init__(self, graph: Graph, ndim: int) -> None:
+        self.graph, self.ndim = graph, ndim
+        self.dims = 0  # until an offset says
+        self.planes: list[Plane] = []
+        self.inputs: list[Any] = []
+        self._centres: dict[tuple[int, ...], tuple[int, str]] = {}  # the first plane, and the kind
+
+    def stand_in(self, value: Any, is_field: bool) -> Any:
+        graph, source = self.graph, FIRST_ARGUMENT + len(self.inputs)
+        if not isinstance(value, Grid | PerStep):
+            return tracing.stand_in(graph, value, self.inputs)
+        self.inputs.append(value)
+        kind = value.array.dtype.kind
+        if isinstance(value, PerStep):
+            step, *strides = (graph.add("stride", (source, d)) for d in range(value.array.ndim))
+            start = graph.add("multiply", None, graph.add("step", None), step)
+            return arrays.stored(graph, source, start, strides, value.array.shape[1:], kind)
+        grid, parts = (len(self.planes), value.dtype.kind if is_field else kind), 1 + (kind == "c")
+        single, step = is_single(value.dtype), 0 if value.is_uniform else parts
+        self.planes += [Plane(source, single, step, part) for part in range(parts)]
+        centre = self._read(*grid, (0, 0, 0))
+        self._centres[tuple(arrays.nodes_of(centre))] = grid
+        return centre
+
+    def _read(self, plane: int, kind: str, offset: tuple[int, ...]) -> Any:
+        graph = self.graph
+        return arrays.of_kind(graph, kind, lambda part: graph.add("cell", (plane + part, *offset)))
+
+    def neighbour(self, centre: Any, key: tuple[Any, ...]) -> Any:
+        """Return centre[key]."""
+        if (grid := self._centres.get(tuple(arrays.nodes_of(centre)))) is None:
+            raise blame.refuse(
+                "indexes a number that is no field. Read the neighbours first, and then compute; "
+                "or keep the value in a field of its own, which an earlier function of a list sets"
+            )
+        if not all(isinstance(n, int | np.integer) and not isinstance(n, bool) for n in key):
+            what = "is not a constant" if any(isinstance(n, Traced) for n in key) else "is no int"
+            raise blame.refuse(
+                f"reads a field at an offset that {what}. Write each one out, as in u[1, 0], and "
+                "choose between the values with numpy.where"
+            )
+        self.dims, most = self.dims or len(key), min(self.ndim, MOST_AXES)
+        if len(key) != self.dims or not 1 <= len(key) <= most:
+            right = f"{self.dims}, as earlier" if len(key) != self.dims else f"1 to {most}"
+            raise blame.refuse(f"reads a field with {len(key)} offsets, but must give {right}")
+        if (furthest := max(abs(int(n)) for n in key)) > _MOST_REACH:
+            raise blame.refuse(
+                f"reads a field {furthest} cells away, but the limit is {_MOST_REACH}"
+            )
+        return self._read(*grid, (*map(int, key[::-1]), 0, 0)[:MOST_AXES])
+
+
+def _new_values(value: Any, fields: Sequence[Any]) -> dict[int, int]:
+    """Return the node of each plane of the fields that a function changes."""
+    if value.size != len(fields) or value.ndim > 1:
+        given = f"{value.size} values" if value.ndim < 2 else f"shape {value.shape}"
+        raise ValueError(
+            f"f returns {given}, but must return one for each of the {len(fields)} fields, changed "
+            "or not. A grid that f reads must be a field, or be in args"
+        )
+    graph, new = value.graph, {}
+    for k, (item, field) in enumerate(
+        zip(arrays.items_of(arrays.unroll(value)).flat, fields, strict=True)
+    ):
+        old, nodes = arrays.nodes_of(field), [part.node for part in complexes.parts(item)]
+        if len(old) == 1 and nodes.pop() != graph.literal(0):
+            raise TypeError(
+                f"f returns a complex value for field {k}, which is real. Make it complex"
+            )
+        if nodes != old:
+            new.update({graph.nodes[a][1][0]: b for a, b in zip(old, nodes, strict=True)})
+    return new
+
+
+def trace_rule(
+    stages: Sequence[Callable[..., Any]], values: Sequence[Any], fields: int
+) -> tracing.Trace:
+    """Trace each f(*values), the first of which are the fields."""
+
+    def make(graph: Graph) -> tracing.Trace:
+        grids = _Grids(graph, values[0].array.ndim)
+        seen = [grids.stand_in(value, k < fields) for k, value in enumerate(values)]
+        graph.neighbour = grids.neighbour
+        try:
+            changes = [
+                _new_values(branches.explore(graph, partial(f, *seen)), seen[:fields])
+                for f in stages
+            ]
+        except (IndexError, TypeError) as error:
+            if cure := next((cure for slip, cure in _SLIPS if re.search(slip, str(error))), None):
+                raise TypeError(f"{str(error).rstrip('.')}. {cure}") from error
+            raise
+        finally:
+            graph.neighbour = None  # or the graph would keep the user's arrays in a cycle
+        dims = grids.dims or min(grids.ndim, 2)
+        rule = emit_rule.plan(graph, dims, fields, grids.planes, changes)
+        outputs = tuple(tuple(new.values()) for new in changes)
+        recipe = Recipe(outputs, len(grids.inputs), False, rule=rule)
+        return tracing.Trace(graph, recipe, grids.inputs, (), 1, False)
+
+    return tracing.record(make)

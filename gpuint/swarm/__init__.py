@@ -1,0 +1,79 @@
+"""Global minimisation by particle swarms, which stay on the device."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpuint._base.numbers import as_count, as_real, check_choice
+from gpuint._base.result import Minimum
+from gpuint._trace.arguments import Whole, aligned, as_batch, check_callable, refuse_if_tracing
+from gpuint.swarm._arguments import MOST_ITERATIONS, as_bounds, as_particles
+
+__all__ = ["Minimum", "minimize"]
+
+
+def minimize(
+    f: Callable[..., Any],
+    bounds: Any,
+    args: Any = (),
+    *,
+    particles: int = 64,
+    iterations: int = 500,
+    topology: str = "ring",
+    target: float | None = None,
+    rng: "int | np.random.Generator | None" = None,
+    device: str | None = None,
+    progress: bool | None = None,
+) -> Minimum:
+    """Seek the least value of ``f(x, *args)`` in a box, by one swarm or a batch of them.
+
+    Parameters
+    ----------
+    f : callable
+        Takes a vector and returns a real number: see docs/functions.md. It may call `ode.solve`
+        and `quad`. A value that is not finite, or rests on one of those that failed, is the worst.
+    bounds : array_like, shape (..., dim, 2)
+        A finite ``(low, high)`` for each dimension. Leading axes broadcast with `args`.
+    args : tuple
+        As in `gpuint.quad`. Each element of the batch has a swarm of its own.
+    particles, iterations : int
+        Each iteration evaluates every particle once. The first evaluates the start.
+    topology : "ring" or "global"
+        A particle is drawn to the best of its two neighbours, or of its whole swarm. The ring is
+        slower, but less often caught in a false minimum.
+    target : float, optional
+        A swarm stops once its value is at most this, and falls short if it never is.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    device, progress
+        As in `gpuint.quad`.
+
+    Returns
+    -------
+    Minimum
+        Its status is no claim that the minimum is the global one.
+
+    Examples
+    --------
+    >>> import gpuint
+    >>> def valley(x):
+    ...     return 100 * (x[1] - x[0] ** 2) ** 2 + (1 - x[0]) ** 2
+    >>> gpuint.swarm.minimize(valley, [(-2, 2), (-2, 2)], rng=0).x.round(3)
+    array([1., 1.])
+    """
+    from gpuint.swarm._run import run
+
+    check_callable(f)
+    refuse_if_tracing("swarm.minimize", "Give it a batch instead")
+    check_choice(topology, "topology", ("ring", "global"))
+    particles = as_particles(particles)
+    iterations = as_count(iterations, "iterations", 1, MOST_ITERATIONS)
+    if target is not None and not math.isfinite(target := as_real(target, "target")):
+        raise ValueError(f"target is {target}, but must be finite or None")
+    (bounds,), args = aligned({"bounds": bounds}, args, {"bounds": 2})
+    box = {"bounds, less its last two axes,": Whole(as_bounds(bounds), 2)}
+    values, shape = as_batch(box, args, reserved=2)
+    goal = (iterations, topology == "ring", math.nan if target is None else target)
+    return run(f, values, shape, particles, goal, rng, device, progress)

@@ -1,0 +1,34 @@
+"""Tracing a swarm's objective."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gpuint._ir.graph import FIRST_ARGUMENT, Graph, Recipe
+from gpuint._trace import arrays, branches
+from gpuint._trace.arguments import Whole
+from gpuint._trace.tracing import Trace, record, stand_in
+
+
+def trace_objective(
+    f: Callable[..., Any], swarms: Whole, bounds: Whole, arguments: Sequence[Any], particles: int
+) -> Trace:
+    """Trace f(x, *arguments) for swarms, given their numbers. The inputs: csrc/swarm/job.h."""
+    shape = bounds.array.shape[-2:-1]
+
+    def make(graph: Graph) -> Trace:
+        inputs: list[Any] = [swarms, bounds, None]
+        source = FIRST_ARGUMENT + 2
+        start, stride = graph.add("start", source), graph.add("stride", (source, 0))
+        x = arrays.stored(graph, source, start, [stride], shape, "f")
+        x = arrays.unroll(x) if len(x) <= arrays.MAX_UNROLLED else x
+        seen = [stand_in(graph, argument, inputs) for argument in arguments]
+        value = branches.explore(graph, lambda: f(x.copy(), *seen))
+        if value.size != 1 or value.dtype.kind == "c":
+            raise ValueError(
+                f"f returns {value.dtype} of shape {value.shape}, but an objective must return one "
+                "real number, such as a sum of squares"
+            )
+        recipe = Recipe(((arrays.items_of(value).flat[0].node,),), len(inputs), True)
+        return Trace(graph, recipe, inputs, shape, particles, False)
+
+    return record(make)
