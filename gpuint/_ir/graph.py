@@ -226,6 +226,7 @@ class Graph:
         self.nodes: list[Node] = []
         self.free: list[int] = []  # for each node, a bit for each binder that it depends on
         self.numbers: list[float] = []
+        self.parameters: list[int] = []  # the places of those that a later call may rebind
         self.arrays: list[NDArray[np.float64]] = []
         self.longest_loop = 0
         self.systems = 0  # the bits of the binders that are the time of an ode
@@ -322,6 +323,17 @@ class Graph:
         """Return such a constant that is new."""
         self.numbers.append(value)
         return self.add("number", len(self.numbers) - 1)
+
+    def parameter(self, value: float) -> int:
+        """Add a number that a later call may rebind, and return its node."""
+        self.parameters.append(len(self.numbers))
+        return self.new_number(value)
+
+    def value_of(self, number: int) -> float | None:
+        """Return a node's value if it is a number, and no parameter. Only then may it decide."""
+        operation, place = self.nodes[number][:2]
+        is_fixed = operation == "number" and place not in self.parameters
+        return self.numbers[place] if is_fixed else None
 
     def length(self, count: int) -> int:
         """Return a count that is passed at run time. Equal ones share a node, and so a loop."""

@@ -1,7 +1,6 @@
 """NumPy's elementwise functions on traced values. Importing this fills `values.FUNCTIONS`."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +8,20 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, branches, complexes, indexing, sampled, scalars, tables
+from gpuint._trace import (
+    arrays,
+    branches,
+    complexes,
+    indexing,
+    sampled,
+    scalars,
+    signatures,
+    tables,
+)
 from gpuint._trace.arrays import lift
 from gpuint._trace.complexes import COMPLEX
 from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real
+from gpuint._trace.signatures import mismatch
 from gpuint._trace.values import FUNCTIONS, Traced, TracedArray, TracedComplex
 
 Function = Callable[..., Any]
@@ -29,20 +38,16 @@ def provides(*names: str) -> Callable[[Function], Function]:
             try:
                 return function(graph, *arguments, **keywords)
             except TypeError:
-                _check_arguments(names[0], function, (graph, *arguments), keywords)
+                if reason := mismatch(function, graph, *arguments, **keywords):
+                    raise blame.refuse(
+                        f"calls {names[0]} in a way that gpuint cannot trace: {reason}"
+                    ) from None
                 raise
 
         FUNCTIONS.update(dict.fromkeys(names, checked))
         return function
 
     return register
-
-
-def _check_arguments(name: str, function: Function, arguments: Any, keywords: Any) -> None:
-    try:
-        inspect.signature(function).bind(*arguments, **keywords)
-    except TypeError as error:
-        raise blame.refuse(f"calls {name} in a way that gpuint cannot trace: {error}") from None
 
 
 def _is_truth(value: Any) -> bool:

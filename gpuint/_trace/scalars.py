@@ -95,10 +95,9 @@ def _needs_digits(operation: str, a: Real, b: Real) -> None:
     """Note an operation on two integers that their rounding would ruin, for `integers`."""
     graph = a.graph
     for operand in (a,) if operation == "fmod" else (a, b):
-        source, place = graph.nodes[operand.node][:2]
-        if source == "literal" or (
-            source == "number" and abs(graph.numbers[place]) <= LEAST_ROUNDED / 2
-        ):
+        value = graph.value_of(operand.node)
+        is_small = value is not None and abs(value) <= LEAST_ROUNDED / 2
+        if is_small or graph.nodes[operand.node][0] == "literal":
             return
     graph.integer_operations[operation, a.node, b.node] = blame.users_line()
 
@@ -118,8 +117,8 @@ def _subtract(a: Real, b: Real) -> Real:
     """In an integrand, exp(u) - 1 is expm1(u). Planck's law would else be infinite near 0."""
     graph = a.graph
     for first, second in ((a, b), (b, a)) if graph.is_in_integrand else ():
-        power, one = graph.nodes[first.node], graph.nodes[second.node]
-        if power[0] == "exp" and one[0] == "number" and graph.numbers[one[1]] == 1:
+        power = graph.nodes[first.node]
+        if power[0] == "exp" and graph.value_of(second.node) == 1:
             excess = operate("expm1", Real(graph, power[2]))
             return excess if first is a else operate("negative", excess)
     if a.kind == b.kind == "i":
@@ -255,8 +254,7 @@ def _log(x: Real) -> Real:
     graph = x.graph
     operation, _, *terms = graph.nodes[x.node]
     for one, other in (terms, terms[::-1]) if operation == "add" and graph.is_in_integrand else ():
-        kind, place = graph.nodes[one][:2]
-        if kind == "number" and graph.numbers[place] == 1 and graph.nodes[other][0] == "exp":
+        if graph.value_of(one) == 1 and graph.nodes[other][0] == "exp":
             return _log1p(Real(graph, other))
     return operate("log", x)
 
@@ -267,8 +265,7 @@ def _times_log(log: str) -> Callable[[Real, Real], Real]:
 
 def _bessel(name: str) -> Callable[[Real, Real], Real]:
     def function(order: Real, x: Real) -> Real:
-        node = order.graph.nodes[order.node]
-        value = order.graph.numbers[node[1]] if node[0] == "number" else None
+        value = order.graph.value_of(order.node)
         is_whole = order.kind != "f" if value is None else value.is_integer()
         if not is_whole or abs(value or 0) > MAX_ORDER:
             raise blame.refuse(

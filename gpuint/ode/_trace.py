@@ -1,6 +1,6 @@
 """Tracing a system of ODEs into an "ode" node, and reading an inner solve's results from it."""
 
-import re
+import opcode
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from gpuint._ir.graph import (
     Settings,
     System,
 )
-from gpuint._trace import arrays, branches, complexes, nested
+from gpuint._trace import arrays, branches, complexes, nested, signatures
 from gpuint._trace.arguments import Whole
 from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select
 from gpuint._trace.tracing import Trace, record, stand_in
@@ -91,9 +91,14 @@ def _check_slope(slope: Any, y0: Any) -> None:
         raise TypeError("f returns complex derivatives, but y0 is real. Pass a complex y0")
 
 
-def _may_be_state(equations: int, expected: str, got: str | None) -> bool:
-    """Say whether y may be what could not be unpacked, given the counts in Python's message."""
-    return equations > int(expected) if got is None else equations == int(got)
+def _failed_to_unpack(error: ValueError, equations: int) -> bool:
+    """Say whether an error comes from an assignment to several names, which y would not fit."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    assert last is not None
+    instruction, names = last.tb_frame.f_code.co_code[last.tb_lasti : last.tb_lasti + 2]
+    return opcode.opname[instruction].startswith("UNPACK") and names != equations
 
 
 def _event(value: Any) -> Any:
@@ -119,17 +124,16 @@ def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Opt
     def call(function: Callable[..., Any]) -> Any:
         try:
             return branches.explore(graph, lambda: function(time, y.copy(), *args))
-        except (TypeError, ValueError) as error:
-            counted = re.search(r"values to unpack \(expected (\d+)(?:, got (\d+))?", str(error))
-            if counted and _may_be_state(len(y), *counted.groups()):
-                raise ValueError(
-                    f"{error}. y0 has {len(y)} equations, along its last axis"
-                ) from error
-            if "positional argument" in str(error):
-                raise TypeError(
-                    f"{error}. It is called with t, y and {len(args)} args. {_TUPLE}"
-                ) from error
-            raise
+        except ValueError as error:
+            if not _failed_to_unpack(error, len(y)):
+                raise
+            raise ValueError(f"{error}. y0 has {len(y)} equations, along its last axis") from error
+        except TypeError as error:
+            if not signatures.mismatch(function, time, y, *args):
+                raise
+            raise TypeError(
+                f"{error}. It is called with t, y and {len(args)} args. {_TUPLE}"
+            ) from error
 
     slope = call(f)
     _check_slope(slope, y0)

@@ -1,24 +1,21 @@
 """Tracing the rule of `stencil.evolve`, whose fields are numbers that can be indexed by offsets."""
 
-import re
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from gpuint._base.errors import TraceError
 from gpuint._codegen import emit_rule
 from gpuint._ir import blame
 from gpuint._ir.graph import FIRST_ARGUMENT, Graph, Plane, Recipe
-from gpuint._trace import arrays, branches, complexes, tracing
+from gpuint._trace import arrays, branches, complexes, scalars, signatures, tracing
 from gpuint._trace.values import Traced
 from gpuint.stencil._grid import MOST_AXES, Grid, PerStep, is_single
 
 _MOST_REACH = 64
-_SLIPS = (
-    ("positional argument", "f gets the fields and then args, and each must be a tuple of them"),
-    ("scalar variable|is not subscriptable", "A number in args has no neighbours: pass [number]"),
-)
 
 
 class _Grids:
@@ -27,6 +24,7 @@ class _Grids:
     def __init__(self, graph: Graph, ndim: int) -> None:
         self.graph, self.ndim = graph, ndim
         self.dims = 0  # until an offset says
+        self.has_indexed_number = False
         self.planes: list[Plane] = []
         self.inputs: list[Any] = []
         self._centres: dict[tuple[int, ...], tuple[int, str]] = {}  # the first plane, and the kind
@@ -55,6 +53,7 @@ class _Grids:
     def neighbour(self, centre: Any, key: tuple[Any, ...]) -> Any:
         """Return centre[key]."""
         if (grid := self._centres.get(tuple(arrays.nodes_of(centre)))) is None:
+            self.has_indexed_number = True
             raise blame.refuse(
                 "indexes a number that is no field. Read the neighbours first, and then compute; "
                 "or keep the value in a field of its own, which an earlier function of a list sets"
@@ -98,6 +97,17 @@ def _new_values(value: Any, fields: Sequence[Any]) -> dict[int, int]:
     return new
 
 
+def _cure(grids: _Grids, f: Callable[..., Any], seen: Sequence[Any]) -> str:
+    """Return advice on a call that has failed, if it has made one of the common slips."""
+    if signatures.mismatch(f, *seen):
+        return "f gets the fields and then args, and each must be a tuple of them"
+    graph = grids.graph  # a traced number shows whether it is indexed, so try again with those
+    traced = [scalars.lift(graph, x) if isinstance(x, scalars.NUMBERS) else x for x in seen]
+    with contextlib.suppress(Exception):
+        branches.explore(graph, partial(f, *traced))
+    return "A number in args has no neighbours: pass [number]" if grids.has_indexed_number else ""
+
+
 def trace_rule(
     stages: Sequence[Callable[..., Any]], values: Sequence[Any], fields: int
 ) -> tracing.Trace:
@@ -107,13 +117,13 @@ def trace_rule(
         grids = _Grids(graph, values[0].array.ndim)
         seen = [grids.stand_in(value, k < fields) for k, value in enumerate(values)]
         graph.neighbour = grids.neighbour
+        changes = []
         try:
-            changes = [
-                _new_values(branches.explore(graph, partial(f, *seen)), seen[:fields])
-                for f in stages
-            ]
+            for f in stages:
+                value = branches.explore(graph, partial(f, *seen))
+                changes.append(_new_values(value, seen[:fields]))
         except (IndexError, TypeError) as error:
-            if cure := next((cure for slip, cure in _SLIPS if re.search(slip, str(error))), None):
+            if not isinstance(error, TraceError) and (cure := _cure(grids, f, seen)):
                 raise TypeError(f"{str(error).rstrip('.')}. {cure}") from error
             raise
         finally:
