@@ -154,12 +154,14 @@ def _scatter(
     index = _flatten(index, len(shape))
 
     where = place(name, device, None, (target, index, values, value_index, counts))
-    stray, is_full = _core.scatter(where, target, index, values, value_index, counts, update_counts)
-    if stray >= 0:
-        position = str(list(map(int, np.unravel_index(stray, shape)))) if shape else ""
-        _check_range(f"index{position}", index[stray].item(), "target", target)
+    outside, is_full = _core.scatter(
+        where, target, index, values, value_index, counts, update_counts
+    )
+    if outside >= 0:
+        position = str(list(map(int, np.unravel_index(outside, shape)))) if shape else ""
+        _check_range(f"index{position}", index[outside].item(), "target", target)
         if value_index is not None:
-            _check_range(f"value_index{position}", value_index[stray].item(), "values", values)
+            _check_range(f"value_index{position}", value_index[outside].item(), "values", values)
         raise ValueError("the indices were changed during the call")
     if is_full and counts is not None:
         warn(

@@ -239,7 +239,7 @@ static bool spoils(const gi_array *result, const gi_array *input, int ndim) {
     bool is_same = result->data == input->data && result->ndim == ndim && input->ndim == ndim &&
                    gi_dtype_size(result->dtype) == gi_dtype_size(input->dtype) &&
                    memcmp(result->strides, input->strides, ndim * sizeof(int64_t)) == 0;
-    return !is_same && gi_extents_meet(gi_array_extent(result), gi_array_extent(input));
+    return !is_same && gi_extents_overlap(gi_array_extent(result), gi_array_extent(input));
 }
 
 gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items,
@@ -256,7 +256,7 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
         return GI_OK;
     for (int k = 0; k < batch->inputs && !call->delivers; k++)
         if (batch->input[k].data && spoils(value, &batch->input[k], batch->ndim))
-            GI_TRY(gi_call_stand_in(call, value, value->device, GI_C_ORDER));
+            GI_TRY(gi_call_temporary(call, value, value->device, GI_C_ORDER));
     GI_TRY(gi_cancel_begin(call, &job->cancel));
     job->counters = NULL;
     if (batch->may_fail) {

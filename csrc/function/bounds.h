@@ -2,11 +2,12 @@
  *
  * A bound encloses a value over a panel. Its `doubt` is how much of that range may lie in features
  * too fine for the panel's samples. An operation that is smooth on the scale of its operand's range
- * is gentle, and only passes doubt on. One that switches there, or changes by many of its own
- * scales, is harsh, and puts its whole range in doubt. So a loose enclosure alone costs nothing.
+ * is resolved by the samples, and only passes doubt on. One that switches there, or changes by many
+ * of its own scales, is unresolved, and puts its whole range in doubt. So a loose enclosure alone
+ * costs nothing.
  *
- * Roots, logarithms and reciprocals are harsh near their singular point, unless the operand comes
- * nearest to it at an end of the panel. Then they mark that end, which the caller must look into.
+ * Roots, logarithms and reciprocals are unresolved near their singular point, unless the operand
+ * comes nearest to it at an end of the panel. Then they mark that end for the caller to look into.
  *
  * Bounds have the wide exponent of function/wide.h. Where float64 overflows or underflows, what the
  * samples lose by that is in doubt too. They are not rounded outwards. Only sums are widened, by
@@ -34,19 +35,19 @@ typedef struct {
     int marks;
 } gi_bound;
 
-/* The widest gentle range of an exponent, and the widest ratio of distances from a singular point.
- * A box has far fewer samples along each axis than a panel has. */
-#define GI_GENTLE_RANGE (GI_DIMENSIONS > 1 ? 8.0 : 24.0)
+/* The most that the samples resolve: of an exponent's range, of the ratio of distances from a
+ * singular point, and of a phase. A box has far fewer samples along each axis than a panel has. */
+#define GI_RESOLVED_RANGE (GI_DIMENSIONS > 1 ? 8.0 : 24.0)
 
-GI_INLINE double gi_gentle_range(int marks) {
-    return marks & GI_SPARSE ? 2 : GI_GENTLE_RANGE;
+GI_INLINE double gi_resolved_range(int marks) {
+    return marks & GI_SPARSE ? 2 : GI_RESOLVED_RANGE;
 }
 
-GI_INLINE double gi_gentle_ratio(int marks) {
+GI_INLINE double gi_resolved_ratio(int marks) {
     return marks & GI_SPARSE ? 8 : GI_DIMENSIONS > 1 ? 30 : 100;
 }
 
-GI_INLINE double gi_gentle_phase(int marks) {
+GI_INLINE double gi_resolved_phase(int marks) {
     return marks & GI_SPARSE ? 2 : GI_DIMENSIONS > 1 ? 12 : 32;
 }
 
@@ -255,13 +256,14 @@ GI_OUTLINE gi_bound gi_bound_in_part(double lo, double hi, double doubt, double 
     return gi_bound_of(lo, hi, gi_wide_product(gi_wide_sum(hi, -lo), gi_lesser(share, 1)));
 }
 
-/* The bound of f(u), given two values that f stays between. Where f is gentle, its steepest slope
- * is at most about 32 times its range over `scale`, or over u's range if that is less. */
-GI_INLINE gi_bound gi_bound_image(gi_bound u, double a, double b, bool is_harsh, double scale) {
+/* The bound of f(u), given two values that f stays between. Where f is resolved, its steepest
+ * slope is at most about 32 times its range over `scale`, or over u's range if that is less. */
+GI_INLINE gi_bound gi_bound_image(gi_bound u, double a, double b, bool is_unresolved,
+                                  double scale) {
     double lo = isnan(a + b) ? NAN : gi_lesser(a, b), hi = isnan(a + b) ? NAN : gi_greater(a, b);
-    if (!is_harsh && u.doubt > 0)
+    if (!is_unresolved && u.doubt > 0)
         return gi_bound_in_part(lo, hi, u.doubt, gi_lesser(scale, u.hi - u.lo));
-    return gi_bound_of(lo, hi, is_harsh ? INFINITY : 0);
+    return gi_bound_of(lo, hi, is_unresolved ? INFINITY : 0);
 }
 
 /* How a value comes close to a singular point. */
@@ -292,7 +294,7 @@ GI_OUTLINE int gi_close_approach(double ratio, double lo, double hi, double left
 }
 
 GI_INLINE int gi_approach_to(gi_bound u, double point) {
-    const double ratio = gi_gentle_ratio(u.marks);
+    const double ratio = gi_resolved_ratio(u.marks);
     bool is_close = ratio * gi_nearest(u, point) < gi_farthest(u, point);
     return is_close ? gi_close_approach(ratio, u.lo, u.hi, u.left, u.right, point) : 0;
 }
@@ -317,7 +319,7 @@ GI_INLINE gi_bound gi_bound_reciprocal(gi_bound u) {
 /* The mark that a factor gives to a divisor, where another factor's zero would hide it. */
 GI_INLINE int gi_factor_mark(gi_bound u) {
     const double least = gi_nearest(u, 0);
-    return least > 0 && gi_gentle_ratio(u.marks) * least < gi_size(u) ? GI_SMALL_FACTOR : 0;
+    return least > 0 && gi_resolved_ratio(u.marks) * least < gi_size(u) ? GI_SMALL_FACTOR : 0;
 }
 
 /* Where the divisor surely vanishes and the dividend may, as in sin(x) / x, the quotient is left to

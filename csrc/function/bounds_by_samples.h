@@ -215,12 +215,12 @@ GI_OUTLINE gi_bound gi_bound_by_mass(gi_bound u, double relative, gi_samples sam
     return u;
 }
 
-/* Many gentle factors can make a narrow peak together. */
+/* Factors that are each resolved can make a narrow peak together. */
 GI_INLINE gi_bound gi_bound_long_product(gi_bound u, gi_samples samples) {
     const double *row = samples.row;
     double top = gi_size(u);
     bool is_flat =
-        top <= (u.marks & GI_SPARSE ? exp(2.0) : exp(GI_GENTLE_RANGE)) * gi_nearest(u, 0);
+        top <= (u.marks & GI_SPARSE ? exp(2.0) : exp(GI_RESOLVED_RANGE)) * gi_nearest(u, 0);
     bool is_seen = row && top <= 1000 * gi_fmax(fabs(row[samples.from]), fabs(row[samples.to]));
     return is_flat || is_seen ? u : gi_bound_marked(gi_bound_of(u.lo, u.hi, INFINITY), u.marks);
 }
@@ -228,7 +228,7 @@ GI_INLINE gi_bound gi_bound_long_product(gi_bound u, gi_samples samples) {
 /* By Bernstein's inequality, a polynomial's features may be as fine as the range over its degree.
  */
 GI_INLINE gi_bound gi_bound_high_degree(gi_bound u, double degree, gi_samples samples) {
-    bool is_resolved = degree * samples.share <= 2 * GI_GENTLE_RANGE;
+    bool is_resolved = degree * samples.share <= 2 * GI_RESOLVED_RANGE;
     bool is_flat = gi_nearest(u, 0) > 0.99 * gi_size(u);
     return is_resolved || is_flat ? u : gi_bound_marked(gi_bound_of(u.lo, u.hi, INFINITY), u.marks);
 }

@@ -10,8 +10,8 @@
         return gi_wide_or(gi_fn_##name(x), far);                                                   \
     }                                                                                              \
     GI_INLINE gi_bound gi_bound_##name(gi_bound u) {                                               \
-        bool is_harsh = u.hi - u.lo > (scale) * gi_gentle_range(u.marks);                          \
-        return gi_bound_image(u, gi_end_of_##name(u.lo), gi_end_of_##name(u.hi), is_harsh,         \
+        bool is_unresolved = u.hi - u.lo > (scale) * gi_resolved_range(u.marks);                   \
+        return gi_bound_image(u, gi_end_of_##name(u.lo), gi_end_of_##name(u.hi), is_unresolved,    \
                               INFINITY);                                                           \
     }
 
@@ -21,14 +21,16 @@
         double least = gi_wide_or(gi_fn_##name(gi_nearest(u, 0)), gi_nearest(u, 0));               \
         double most = gi_wide_or(gi_fn_##name(gi_size(u)), gi_size(u));                            \
         return gi_bound_folded(                                                                    \
-            gi_bound_image(u, least, most, u.hi - u.lo > gi_gentle_range(u.marks), INFINITY), u);  \
+            gi_bound_image(u, least, most, u.hi - u.lo > gi_resolved_range(u.marks), INFINITY),    \
+            u);                                                                                    \
     }
 
 /* Monotonic, and changing on the scale of u itself once that is beyond 1. */
 #define GI_SLOW(name)                                                                              \
     GI_INLINE gi_bound gi_bound_##name(gi_bound u) {                                               \
-        bool is_harsh = u.hi - u.lo > gi_gentle_range(u.marks) * gi_greater(gi_nearest(u, 0), 1);  \
-        return gi_bound_image(u, gi_fn_##name(u.lo), gi_fn_##name(u.hi), is_harsh, INFINITY);      \
+        bool is_unresolved =                                                                       \
+            u.hi - u.lo > gi_resolved_range(u.marks) * gi_greater(gi_nearest(u, 0), 1);            \
+        return gi_bound_image(u, gi_fn_##name(u.lo), gi_fn_##name(u.hi), is_unresolved, INFINITY); \
     }
 
 /* Monotonic on a domain from `low` to `high`, and singular at its finite ends. */
@@ -46,8 +48,8 @@ GI_INLINE gi_bound gi_bound_between(gi_bound u, double a, double b, double low, 
 
 GI_INLINE gi_bound gi_bound_exp(gi_bound u) {
     double least = gi_wide_exp(u.lo), most = gi_wide_exp(u.hi);
-    bool is_harsh = u.hi - u.lo > gi_gentle_range(u.marks);
-    return gi_bound_of(least, most, is_harsh ? INFINITY : gi_times(u.doubt, most));
+    bool is_unresolved = u.hi - u.lo > gi_resolved_range(u.marks);
+    return gi_bound_of(least, most, is_unresolved ? INFINITY : gi_times(u.doubt, most));
 }
 
 GI_INLINE double gi_end_of_power(double value, double x, double p) {
@@ -104,9 +106,9 @@ GI_INLINE gi_bound gi_bound_cbrt(gi_bound u) {
     return gi_bound_between(u, a, gi_end_of_power(gi_fn_cbrt(u.hi), u.hi, 1.0 / 3), 0, INFINITY);
 }
 
-/* Whether a function that falls off slowly beyond 1, and bends sharply at 0, is harsh. */
+/* Whether a function that falls off slowly beyond 1, and bends sharply at 0, is unresolved. */
 GI_INLINE bool gi_is_wide_or_bent(gi_bound u) {
-    bool is_wide = u.hi - u.lo > gi_gentle_range(u.marks) * gi_greater(gi_nearest(u, 0), 1);
+    bool is_wide = u.hi - u.lo > gi_resolved_range(u.marks) * gi_greater(gi_nearest(u, 0), 1);
     return is_wide || (u.lo < 0 && u.hi > 0);
 }
 
@@ -125,8 +127,8 @@ GI_INLINE gi_bound gi_bound_i1e(gi_bound u) {
 
 GI_INLINE gi_bound gi_bound_erfcx(gi_bound u) {
     double scale = u.lo < 0 ? 0.25 / (1 - u.lo) : gi_greater(u.lo, 1);
-    bool is_harsh = u.hi - u.lo > scale * gi_gentle_range(u.marks);
-    return gi_bound_image(u, gi_fn_erfcx(u.lo), gi_fn_erfcx(u.hi), is_harsh, INFINITY);
+    bool is_unresolved = u.hi - u.lo > scale * gi_resolved_range(u.marks);
+    return gi_bound_image(u, gi_fn_erfcx(u.lo), gi_fn_erfcx(u.hi), is_unresolved, INFINITY);
 }
 
 /* Whether u holds a point that is `turns` times pi beyond a multiple of `period` times pi. */
@@ -139,7 +141,7 @@ GI_INLINE bool gi_passes(gi_bound u, double turns, double period) {
 GI_INLINE gi_bound gi_bound_sinusoid(gi_bound u, double a, double b, double turns) {
     double least = gi_passes(u, turns + 1, 2) ? -1 : gi_lesser(a, b);
     double most = gi_passes(u, turns, 2) ? 1 : gi_greater(a, b);
-    gi_bound y = gi_bound_image(u, least, most, u.hi - u.lo > gi_gentle_phase(u.marks), INFINITY);
+    gi_bound y = gi_bound_image(u, least, most, u.hi - u.lo > gi_resolved_phase(u.marks), INFINITY);
     y.marks |= least < gi_lesser(a, b) || most > gi_greater(a, b) ? GI_ZERO_INSIDE : 0;
     return y;
 }
@@ -159,9 +161,9 @@ GI_INLINE gi_bound gi_bound_tan(gi_bound u) {
     if (!(u.hi - u.lo < GI_PI && a <= b))
         return gi_bound_unknown(INFINITY);
     double scale = 1 / gi_greater(-a, b); /* about the distance from a pole */
-    int approach = gi_gentle_ratio(u.marks) * scale >= u.hi - u.lo ? 0
-                   : isnan(u.left)                                 ? GI_DIPS
-                                                                   : GI_SINGULAR;
+    int approach = gi_resolved_ratio(u.marks) * scale >= u.hi - u.lo ? 0
+                   : isnan(u.left)                                   ? GI_DIPS
+                                                                     : GI_SINGULAR;
     return gi_bound_near_pole(u, a, b, approach, scale);
 }
 
@@ -171,7 +173,7 @@ GI_INLINE gi_bound gi_bound_wave(gi_bound u, double a, double b, double envelope
     double width = u.hi - u.lo, sag = envelope * width * width / 4;
     double least = gi_greater(gi_lesser(a, b) - sag, -envelope);
     double most = gi_lesser(gi_greater(a, b) + sag, envelope);
-    return gi_bound_image(u, least, most, width > gi_gentle_phase(u.marks), INFINITY);
+    return gi_bound_image(u, least, most, width > gi_resolved_phase(u.marks), INFINITY);
 }
 
 GI_INLINE bool gi_is_short(gi_bound u) {
@@ -200,9 +202,9 @@ GI_INLINE gi_bound gi_bound_of_order(gi_bound n, gi_bound u, double a, double b,
     if (n.lo != n.hi)
         return gi_bound_either(-1, 1);
     if (order > 0 && gi_farthest(u, 0) < order && (u.lo >= 0 || u.hi <= 0)) {
-        bool is_harsh = gi_greater(fabs(a), fabs(b)) >
-                        exp(gi_gentle_range(u.marks)) * gi_lesser(fabs(a), fabs(b));
-        return gi_bound_image(u, a, b, is_harsh && order > 16, INFINITY);
+        bool is_unresolved = gi_greater(fabs(a), fabs(b)) >
+                             exp(gi_resolved_range(u.marks)) * gi_lesser(fabs(a), fabs(b));
+        return gi_bound_image(u, a, b, is_unresolved && order > 16, INFINITY);
     }
     return gi_bound_wave(u, a, b, gi_nearest(u, 0) > 2 * order + 1 ? far : 1);
 }
@@ -258,7 +260,7 @@ GI_OUTLINE double gi_end_of_logaddexp(double a, double b) {
 GI_INLINE gi_bound gi_bound_logaddexp(gi_bound a, gi_bound b) {
     gi_bound gap = gi_bound_along(a.lo - b.hi, a.hi - b.lo);
     double doubt = a.doubt + b.doubt;
-    if (!(gap.hi - gap.lo <= gi_gentle_range(a.marks | b.marks)))
+    if (!(gap.hi - gap.lo <= gi_resolved_range(a.marks | b.marks)))
         doubt += gi_wide_exp(-gi_nearest(gap, 0)) + gi_greater(gi_lesser(gap.hi, -gap.lo), 0);
     return gi_bound_of(gi_end_of_logaddexp(a.lo, b.lo), gi_end_of_logaddexp(a.hi, b.hi), doubt);
 }
@@ -272,7 +274,7 @@ GI_INLINE gi_bound gi_bound_hypot(gi_bound x, gi_bound y) {
     double least = gi_end_of_hypot(gi_nearest(x, 0), gi_nearest(y, 0));
     double most = gi_end_of_hypot(gi_size(x), gi_size(y));
     int approach = 0;
-    const double ratio = gi_gentle_ratio(x.marks | y.marks);
+    const double ratio = gi_resolved_ratio(x.marks | y.marks);
     if (ratio * least < most)
         approach = gi_approach(ratio, least, most, gi_fn_hypot(x.left, y.left),
                                gi_fn_hypot(x.right, y.right));
@@ -315,7 +317,7 @@ GI_INLINE gi_bound gi_bound_power(gi_bound u, gi_bound exponent) {
      * there. */
     bool may_peak = fabs(p) > 16 || (GI_DIMENSIONS > 1 && p < -1 && !(approach & GI_SINGULAR));
     if (may_peak &&
-        fabs(p) * (gi_wide_log(most) - gi_wide_log(least)) > gi_gentle_range(u.marks) / 2)
+        fabs(p) * (gi_wide_log(most) - gi_wide_log(least)) > gi_resolved_range(u.marks) / 2)
         approach = GI_DIPS;
     if (is_odd && p < 0 && u.lo < 0 && u.hi >= 0)
         return gi_bound_marked(gi_bound_unknown(approach & GI_DIPS ? INFINITY : 0),

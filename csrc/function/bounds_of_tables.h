@@ -44,7 +44,7 @@ GI_INLINE void gi_table_fit(gi_table table, double centre, double radius, double
     GI_NO_UNROLL
     for (int i = crew.rank; i < GI_FIT_TERMS; i += crew.size)
         now[i] = gi_table_value(table, centre + radius * t[i]) * (2.0 / GI_FIT_TERMS);
-    gi_crew_share(crew, now, GI_FIT_TERMS);
+    gi_crew_gather(crew, now, GI_FIT_TERMS);
     if (crew.size > 1) { /* a term to a thread, by T_k(t_i) = T_(2i+1)(cos(k pi / 2n)) */
         const double c = gi_fn_cos(crew.rank * (GI_PI / 2 / GI_FIT_TERMS)), twice = 4 * c * c - 2;
         double sum = 0, last = c, term = c;
@@ -55,7 +55,7 @@ GI_INLINE void gi_table_fit(gi_table table, double centre, double radius, double
             last = term, term = next;
         }
         series[gi_min(crew.rank, GI_FIT_TERMS - 1)] = crew.rank ? sum : sum / 2;
-        gi_crew_share(crew, series, GI_FIT_TERMS);
+        gi_crew_gather(crew, series, GI_FIT_TERMS);
         return;
     }
     for (int i = 0; i < GI_FIT_TERMS; i++)

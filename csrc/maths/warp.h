@@ -41,13 +41,13 @@ GI_INLINE bool gi_warp_any(bool condition) {
 }
 
 /* What a lane wrote before this, the others can read after it. */
-GI_INLINE void gi_warp_meet(void) {
+GI_INLINE void gi_warp_sync(void) {
     __syncwarp();
 }
 
 #else
 
-GI_INLINE void gi_warp_meet(void) {}
+GI_INLINE void gi_warp_sync(void) {}
 
 GI_INLINE bool gi_warp_any(bool condition) {
     return condition;

@@ -242,7 +242,7 @@ gi_status gi_psf_stack(gi_call *call, gi_stack *stack, gi_array *out) {
     if (gi_array_size(out) == 0)
         return GI_OK;
     if (!gi_array_is_packed_on(out, out->device))
-        GI_TRY(gi_call_stand_in(call, out, out->device, GI_C_ORDER));
+        GI_TRY(gi_call_temporary(call, out, out->device, GI_C_ORDER));
     GI_TRY(gi_stack_bring(call, stack));
     stack_plan plan = {.call = call, .stack = stack, .job.pixels = stack->pixels};
     plan.job.pixels.is_single = out->dtype == GI_FLOAT32;

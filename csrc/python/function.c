@@ -100,16 +100,16 @@ static PyObject *adapt_function(PyObject *Py_UNUSED(module), PyObject *args) {
     return run(arguments, &job.function, gi_quad_adapt);
 }
 
-/* From (first, end, judges, is_open, ledgers, stacks), whose arrays are contiguous. */
+/* From (first, end, judges, is_open, sums, stacks), whose arrays are contiguous. */
 static bool take_part(PyObject *fields, gi_cube_part *part) {
-    PyArrayObject *is_open, *ledgers;
+    PyArrayObject *is_open, *sums;
     if (!PyArg_ParseTuple(fields, "llpO!O!l", &part->first, &part->end, &part->judges,
-                          &PyArray_Type, &is_open, &PyArray_Type, &ledgers, &part->stacks))
+                          &PyArray_Type, &is_open, &PyArray_Type, &sums, &part->stacks))
         return false;
-    _Static_assert(sizeof(gi_ledger) == sizeof(double[8]), "see gpuint/qmc/_cluster.py");
+    _Static_assert(sizeof(gi_binned_sum) == sizeof(double[8]), "see gpuint/qmc/_cluster.py");
     part->is_open = PyArray_DATA(is_open);
-    part->ledgers = PyArray_DATA(ledgers);
-    part->stack_size = PyArray_DIM(ledgers, 1) / 8;
+    part->sums = PyArray_DATA(sums);
+    part->stack_size = PyArray_DIM(sums, 1) / 8;
     return true;
 }
 

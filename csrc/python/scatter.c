@@ -26,7 +26,7 @@ static PyObject *scatter(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!none)
         return NULL;
     Py_DECREF(none);
-    return Py_BuildValue("LO", (long long)report.stray, report.is_full ? Py_True : Py_False);
+    return Py_BuildValue("LO", (long long)report.outside, report.is_full ? Py_True : Py_False);
 }
 
 PyMethodDef py_scatter_functions[] = {{"scatter", scatter, METH_VARARGS, NULL}, {0}};

@@ -16,7 +16,7 @@ GI_INLINE double height_of(double sample, double exponent) {
 
 /* A unit near the largest sample. If all are 0, it is near the most that the integrand could be. */
 GI_INLINE double choose_exponent(const gi_cube_job *job, const gi_closure *closure, gi_bound *kept,
-                                 const gi_ledger *totals, int output) {
+                                 const gi_binned_sum *totals, int output) {
     double top = -INFINITY;
     for (int r = 0; r < job->goal.replicates; r++)
         top = gi_fmax(top, totals[r * GI_OUTPUTS + output].most);
@@ -33,23 +33,23 @@ GI_INLINE double choose_exponent(const gi_cube_job *job, const gi_closure *closu
 
 /* The replicates' mean and its confidence interval, for the value that `seen` starts to describe.
  */
-GI_INLINE estimate summarise(const gi_cube_job *job, const gi_ledger *totals, samples *seen) {
+GI_INLINE estimate summarise(const gi_cube_job *job, const gi_binned_sum *totals, samples *seen) {
     const int replicates = job->goal.replicates;
     estimate result = {{0}, 0, GI_FINE};
     seen->range = seen->spread = seen->size = 0;
     for (int p = 0; p < PARTS; p++) {
-        const gi_ledger *own = totals + seen->first + p;
+        const gi_binned_sum *own = totals + seen->first + p;
         double least = INFINITY, most = -INFINITY, inner_least = -INFINITY, inner_most = INFINITY;
-        double first = gi_ledger_mean(own, job->end, seen->exponent), shift = 0;
+        double first = gi_binned_mean(own, job->end, seen->exponent), shift = 0;
         GI_NO_UNROLL
         for (int r = 0; r < replicates; r++) {
-            const gi_ledger *ledger = own + r * GI_OUTPUTS;
-            shift += gi_ledger_mean(ledger, job->end, seen->exponent) - first;
-            least = gi_lesser(least, ledger->least);
-            most = gi_greater(most, ledger->most);
-            inner_least = gi_greater(inner_least, ledger->least);
-            inner_most = gi_lesser(inner_most, ledger->most);
-            result.status = gi_worse(result.status, ledger->status);
+            const gi_binned_sum *binned = own + r * GI_OUTPUTS;
+            shift += gi_binned_mean(binned, job->end, seen->exponent) - first;
+            least = gi_lesser(least, binned->least);
+            most = gi_greater(most, binned->most);
+            inner_least = gi_greater(inner_least, binned->least);
+            inner_most = gi_lesser(inner_most, binned->most);
+            result.status = gi_worse(result.status, binned->status);
         }
         result.value[p] = first + shift / replicates;
         seen->least[p] = height_of(least, seen->exponent);
@@ -64,8 +64,8 @@ GI_INLINE estimate summarise(const gi_cube_job *job, const gi_ledger *totals, sa
     double squares = 0;
     GI_NO_UNROLL
     for (int k = 0; k < replicates * PARTS && seen->size > 0; k++) {
-        const gi_ledger *ledger = totals + k / PARTS * GI_OUTPUTS + seen->first + k % PARTS;
-        double mean = gi_ledger_mean(ledger, job->end, seen->exponent);
+        const gi_binned_sum *binned = totals + k / PARTS * GI_OUTPUTS + seen->first + k % PARTS;
+        double mean = gi_binned_mean(binned, job->end, seen->exponent);
         double deviation = (mean - result.value[k % PARTS]) / seen->size;
         squares += deviation * deviation;
     }
@@ -74,20 +74,21 @@ GI_INLINE estimate summarise(const gi_cube_job *job, const gi_ledger *totals, sa
 }
 
 /* The mean of the error that a value inherits from inner integrals. More points do not lower it. */
-GI_INLINE double inherited_error(const gi_cube_job *job, const gi_ledger *totals,
+GI_INLINE double inherited_error(const gi_cube_job *job, const gi_binned_sum *totals,
                                  const samples *seen) {
     double sum = 0;
     GI_NO_UNROLL
     for (int r = 0; r < job->goal.replicates && GI_OUTPUTS > GI_VALUE_OUTPUTS; r++) {
         int output = GI_VALUE_OUTPUTS + seen->first / PARTS;
-        sum += gi_ledger_mean(totals + r * GI_OUTPUTS + output, job->end, seen->exponent);
+        sum += gi_binned_mean(totals + r * GI_OUTPUTS + output, job->end, seen->exponent);
     }
     return sum / job->goal.replicates;
 }
 
 /* Estimates one value, and raises `wants_more` if it needs more points. */
 GI_INLINE estimate judge(const gi_cube_job *job, const gi_closure *closure, gi_bound *kept,
-                         const gi_ledger *totals, samples *seen, bool guards, bool *wants_more) {
+                         const gi_binned_sum *totals, samples *seen, bool guards,
+                         bool *wants_more) {
     const gi_cube_goal *goal = &job->goal;
     estimate result = summarise(job, totals, seen);
     if (result.status >= GI_DIVERGENT)
@@ -132,7 +133,7 @@ GI_INLINE void deliver(const gi_cube_job *job, int64_t value, estimate result, d
 
 /* The guard is asked only when the replicates alone would end the item. */
 GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *kept) {
-    const gi_ledger *totals = job->totals + (int64_t)number * job->goal.replicates * GI_OUTPUTS;
+    const gi_binned_sum *totals = job->totals + (int64_t)number * job->goal.replicates * GI_OUTPUTS;
     int64_t item = job->origin + number;
     gi_closure closure;
     int status = GI_FINE, prepared = gi_prepare(&job->function, item, &closure);

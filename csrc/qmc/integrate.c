@@ -61,7 +61,7 @@ static gi_status launch(gi_batch *batch, gi_cube_job *job, const char *file, int
 }
 
 static gi_status merge_shares(gi_batch *batch, const gi_cube_job *job, int64_t streams) {
-    static const gi_kernel kernel = {.file = "qmc/merge_ledgers.cu"};
+    static const gi_kernel kernel = {.file = "qmc/merge_sums.cu"};
     int64_t totals = streams * job->outputs;
     int threads = (int)gi_min((int64_t)1 << gi_floor_log2(job->shares), GI_MERGE_THREADS);
     if (!on_cpu(batch))
@@ -75,7 +75,7 @@ static gi_status merge_shares(gi_batch *batch, const gi_cube_job *job, int64_t s
  */
 static gi_status run_leg(gi_batch *batch, gi_cube_job *job, int64_t end) {
     int64_t streams = (int64_t)job->item_count * job->goal.replicates;
-    int64_t stream_bytes = streams * job->outputs * (int64_t)sizeof(gi_ledger);
+    int64_t stream_bytes = streams * job->outputs * (int64_t)sizeof(gi_binned_sum);
     int64_t shares = gi_ceil_div(processors(batch) * (on_cpu(batch) ? 16 : 256), streams);
     shares = gi_max(gi_min(shares, affordable(batch, PARTS_BYTES) / stream_bytes), 1);
     double cores = (double)processors(batch) *
@@ -152,16 +152,16 @@ static gi_status resume_group(gi_batch *batch, gi_cube_job *job, int count, int 
     gi_cube_part *part = &((gi_cube_call *)job)->part;
     const int device = batch->call->device, mark = batch->call->borrowed;
     const int64_t size = (int64_t)count * job->goal.replicates * job->outputs;
-    const int64_t bytes = size * (int64_t)sizeof(gi_ledger), each = sizeof(int);
-    gi_ledger *sums = part->ledgers;
+    const int64_t bytes = size * (int64_t)sizeof(gi_binned_sum), each = sizeof(int);
+    gi_binned_sum *sums = part->sums;
     bool *is_open = part->is_open;
-    part->ledgers += size;
+    part->sums += size;
     part->is_open += count;
     for (int64_t k = 0; k < size && part->stacks == 0; k++)
-        sums[k] = gi_ledger_empty();
+        sums[k] = gi_binned_empty();
     for (int64_t stack = 1; stack < part->stacks; stack++)
         for (int64_t k = 0; k < size; k++)
-            sums[k] = gi_ledger_merge(sums[k], sums[stack * part->stack_size + k]);
+            sums[k] = gi_binned_merge(sums[k], sums[stack * part->stack_size + k]);
 
     int *items;
     GI_TRY(gi_call_scratch(batch->call, GI_CPU, count * each, (void **)&items));
@@ -194,12 +194,12 @@ static gi_status integrate_piece(gi_batch *batch, gi_function_job *function) {
     gi_cube_job *job = (gi_cube_job *)function;
     gi_call *call = batch->call;
     int64_t items = function->elements * function->components;
-    int64_t item_bytes = (int64_t)sizeof(gi_ledger) * job->goal.replicates * job->outputs;
+    int64_t item_bytes = (int64_t)sizeof(gi_binned_sum) * job->goal.replicates * job->outputs;
     int64_t group = gi_min(gi_max(affordable(batch, TOTALS_BYTES) / item_bytes, 1), items);
     int64_t bytes = group * (item_bytes + 2 * (int64_t)sizeof(int));
     GI_TRY(gi_call_scratch(call, call->device, bytes, (void **)&job->totals));
     int *lists = (int *)((char *)job->totals + group * item_bytes);
-    const bool is_part = ((gi_cube_call *)job)->part.ledgers;
+    const bool is_part = ((gi_cube_call *)job)->part.sums;
     for (job->origin = 0; job->origin < items; job->origin += group)
         GI_TRY((is_part ? resume_group : integrate_group)(
             batch, job, (int)gi_min(group, items - job->origin), lists));

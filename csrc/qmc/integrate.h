@@ -9,15 +9,15 @@
  * batch has at most one dimension. Only items that a judgement closes get results. */
 typedef struct {
     int64_t first, end; /* both are ends of runs */
-    int judges;         /* whether all indices before `end` are then in the ledgers */
+    int judges;         /* whether all indices before `end` are then in the sums */
     bool *is_open;      /* for each item: whether to do it, and then whether it needs more points */
-    gi_ledger *ledgers; /* [stack][item][replicate][output]; the first stack gets the sums */
+    gi_binned_sum *sums; /* [stack][item][replicate][output]; the first stack gets the sums */
     int64_t stacks, stack_size; /* that hold earlier sums, and so may be none */
 } gi_cube_part;
 
 typedef struct {
     gi_cube_job job;   /* with its goal, dimensions, outputs and kept */
-    gi_cube_part part; /* without ledgers for a whole call */
+    gi_cube_part part; /* without sums for a whole call */
 } gi_cube_call;
 
 /* `function` is the first field of a gi_cube_call. */

@@ -2,15 +2,15 @@
  *
  * A round doubles the points of the items that are not finished, in legs of a bounded time. A leg's
  * range of indices is cut into shares, and a team, which is a warp or a task of the CPU, sums one
- * share of one replicate of one item (sample_cube.cu). The shares' ledgers go into the replicates'
- * (merge_ledgers.cu), and from those each item is judged (conclude.cu).
+ * share of one replicate of one item (sample_cube.cu). The shares' binned sums go into the
+ * replicates' (merge_sums.cu), and from those each item is judged (conclude.cu).
  *
  * Floats are added only within a run: a fixed range of indices, taken 32 points at a time on either
  * processor. So the way in which legs and shares are cut has no effect on a result. */
 #ifndef GI_QMC_JOB_H
 #define GI_QMC_JOB_H
 
-#include "qmc/ledger.h"
+#include "qmc/binned_sum.h"
 
 enum {
     GI_STEP_BITS = 5,
@@ -39,7 +39,7 @@ typedef struct {
     gi_function_job function;
     gi_cube_goal goal;
     int dimensions, outputs; /* a complex value is two outputs, and an inherited error is one */
-    int64_t kept;            /* values that the integrand keeps in memory, for each point */
+    int64_t kept;            /* values that the integrand materialises, for each point */
     double quantile;         /* of Student's distribution */
     int64_t run;             /* the points of a full run; a power of two */
     int looks;               /* the most enclosures for one of the guard's searches */
@@ -56,8 +56,8 @@ typedef struct {
     int item_count;
     int64_t first, end;           /* the leg's indices */
     int64_t shares, share_points; /* for each replicate of each item */
-    gi_ledger *totals;            /* [item][replicate][output] */
-    gi_ledger *parts;             /* [place in items][replicate][share][output] */
+    gi_binned_sum *totals;        /* [item][replicate][output] */
+    gi_binned_sum *parts;         /* [place in items][replicate][share][output] */
 
     int64_t teams, team_words;
     double *work; /* `team_words` for each team */
@@ -68,7 +68,7 @@ GI_INLINE int gi_cube_item(const gi_cube_job *job, int64_t place) {
 }
 
 /* The outputs' totals for one of the item_count * replicates streams of points. */
-GI_INLINE gi_ledger *gi_cube_totals(const gi_cube_job *job, int64_t stream) {
+GI_INLINE gi_binned_sum *gi_cube_totals(const gi_cube_job *job, int64_t stream) {
     int replicates = job->goal.replicates;
     int64_t item = gi_cube_item(job, stream / replicates);
     return job->totals + (item * replicates + stream % replicates) * job->outputs;
@@ -79,7 +79,8 @@ GI_INLINE int64_t gi_run_length(const gi_cube_job *job, int64_t first) {
     return gi_min(gi_max(first, GI_FIRST_POINTS), job->run);
 }
 
-/* A sampling team's memory holds its coordinates, its running sums and then the kept values. */
+/* A sampling team's memory holds its coordinates, its running sums and then the integrand's
+ * materialised values. */
 GI_INLINE int64_t gi_coordinate_words(const gi_cube_job *job) {
     return job->dimensions > GI_FEW_DIMENSIONS ? gi_ceil_div(job->dimensions, GI_STEP) * GI_STEP
                                                : 0;
@@ -89,7 +90,7 @@ GI_INLINE int64_t gi_sum_words(const gi_cube_job *job) {
     return job->outputs > GI_FEW_OUTPUTS ? (int64_t)job->outputs * GI_SUM_ROWS * GI_STEP : 0;
 }
 
-/* A judging team's memory holds the kept values' bounds, and then the arrays of qmc/climb.h. */
+/* A judging team's memory holds the bounds of those values, and then the arrays of qmc/climb.h. */
 GI_INLINE int64_t gi_climb_words(const gi_cube_job *job) {
     int64_t d = job->dimensions;
     return GI_CLIMB_VECTORS * d + (d <= GI_MOST_CONJUGATE ? 2 * d * d : 0);
@@ -97,14 +98,15 @@ GI_INLINE int64_t gi_climb_words(const gi_cube_job *job) {
 
 /* Adds every `stride`-th share from `share` on, for one of the item_count * replicates * outputs
  * totals. The total so far counts as part of share 0. */
-GI_INLINE gi_ledger gi_cube_gather(const gi_cube_job *job, int64_t total, int share, int stride) {
+GI_INLINE gi_binned_sum gi_cube_gather(const gi_cube_job *job, int64_t total, int share,
+                                       int stride) {
     int64_t stream = total / job->outputs, output = total % job->outputs;
-    const gi_ledger *parts = job->parts + stream * job->shares * job->outputs + output;
-    gi_ledger sum = gi_ledger_empty();
+    const gi_binned_sum *parts = job->parts + stream * job->shares * job->outputs + output;
+    gi_binned_sum sum = gi_binned_empty();
     if (share == 0 && job->first > 0)
         sum = gi_cube_totals(job, stream)[output];
     for (int64_t s = share; s < job->shares; s += stride)
-        sum = gi_ledger_merge(sum, parts[s * job->outputs]);
+        sum = gi_binned_merge(sum, parts[s * job->outputs]);
     return sum;
 }
 

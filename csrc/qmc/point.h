@@ -51,7 +51,7 @@ GI_INLINE double gi_coordinate(const gi_point *point, int64_t j, int l) {
     return gi_double_from_bits(bits) - (1 - 0x1p-53);
 }
 
-/* The first of GI_LANES values that were kept at a position. */
+/* The first of GI_LANES values that were materialised at a position. */
 GI_INLINE double *gi_kept(const gi_point *point, int slot, int64_t position) {
     return point->kept + (position * GI_KEPT + slot) * GI_STEP + point->lane;
 }
@@ -72,10 +72,10 @@ GI_INLINE void gi_point_move(const gi_cube_job *job, gi_point *point, int c, boo
 #else
     const int dimensions = job->dimensions;
     const uint64_t *step = point->steps + (int64_t)c * dimensions;
-    gi_warp_meet();
+    gi_warp_sync();
     for (int j = GI_FIRST_LANE; j < dimensions; j += GI_STEP / GI_OWN_LANES)
         point->bits[j] = resets ? 0 : point->bits[j] ^ step[j];
-    gi_warp_meet();
+    gi_warp_sync();
 #endif
 }
 

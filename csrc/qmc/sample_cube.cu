@@ -70,26 +70,26 @@ GI_INLINE double over_lanes(const double *sums, int row) {
     return lanes[0];
 }
 
-GI_OUTLINE void enter(gi_ledger *ledger, double sum, double exponent, double least, double most,
+GI_OUTLINE void enter(gi_binned_sum *total, double sum, double exponent, double least, double most,
                       int status) {
-    gi_ledger run = gi_ledger_of(sum, exponent, least, most);
+    gi_binned_sum run = gi_binned_of(sum, exponent, least, most);
     run.status = gi_worse(run.status, status);
-    *ledger = gi_ledger_merge(*ledger, run);
+    *total = gi_binned_merge(*total, run);
 }
 
-GI_INLINE void close_run(gi_ledger *ledger, double *sums, int status) {
+GI_INLINE void close_run(gi_binned_sum *total, double *sums, int status) {
     double exponent = GI_IS_LOG ? over_lanes(sums, EXPONENT) : 0;
     for (int l = 0; GI_IS_LOG && l < GI_OWN_LANES; l++)
         sums[SUM * ROW + l] = gi_scale(sums[SUM * ROW + l], sums[EXPONENT * ROW + l] - exponent);
     double sum = over_lanes(sums, SUM), least = over_lanes(sums, LEAST);
     double most = over_lanes(sums, MOST);
     if (GI_FIRST_LANE == 0)
-        enter(ledger, sum, exponent, least, most, status);
+        enter(total, sum, exponent, least, most, status);
 }
 
-/* Sums the next `count` points into each output's ledger. */
+/* Sums the next `count` points into each output's total. */
 GI_INLINE void sum_run(const gi_cube_job *job, const gi_closure *closure, gi_point *point,
-                       int count, double *sums, gi_ledger *ledgers) {
+                       int count, double *sums, gi_binned_sum *totals) {
     FOR_OUTPUTS
     for (int l = 0; l < GI_OWN_LANES; l++) {
         sums[k * ROWS + SUM * ROW + l] = 0;
@@ -120,17 +120,17 @@ GI_INLINE void sum_run(const gi_cube_job *job, const gi_closure *closure, gi_poi
     GI_EACH status = gi_worse(status, failed[l]);
     for (int worse = GI_FINE + 1; GI_NESTS && worse < GI_STATUSES; worse++)
         status = gi_warp_any(status >= worse) ? gi_worse(status, worse) : status;
-    FOR_OUTPUTS close_run(ledgers + k, sums + k * ROWS, status);
+    FOR_OUTPUTS close_run(totals + k, sums + k * ROWS, status);
 }
 
 /* A stream's only share goes straight into its totals. */
 GI_INLINE void sum_share(const gi_cube_job *job, int share, double *work) {
     int stream = share / (int)job->shares, replicates = job->goal.replicates;
     bool is_only = job->shares == 1;
-    gi_ledger *ledgers =
+    gi_binned_sum *totals =
         is_only ? gi_cube_totals(job, stream) : job->parts + (int64_t)share * GI_OUTPUTS;
     for (int k = 0; k < GI_OUTPUTS && GI_FIRST_LANE == 0 && (!is_only || job->first == 0); k++)
-        ledgers[k] = gi_ledger_empty();
+        totals[k] = gi_binned_empty();
 
     gi_closure closure;
     gi_prepare(&job->function, job->origin + gi_cube_item(job, stream / replicates), &closure);
@@ -142,7 +142,7 @@ GI_INLINE void sum_share(const gi_cube_job *job, int share, double *work) {
     double *sums = IS_FEW ? few : work + gi_coordinate_words(job) + GI_FIRST_LANE;
     while (point.index < end && !gi_warp_any(gi_cancelled(&job->function.cancel))) {
         int count = (int)gi_min(gi_run_length(job, point.index), end - point.index);
-        sum_run(job, &closure, &point, count, sums, ledgers);
+        sum_run(job, &closure, &point, count, sums, totals);
     }
 }
 

@@ -188,8 +188,7 @@ GI_OUTLINE double doubt_in_tails(const problem *p, const box *b, int tails, int 
             is_last = false;
         }
         /* Where even thin shells overflow so far out, the bounds can tell nothing. */
-        bool is_blind =
-            shell == INFINITY && w.thickness == THINNEST && p->budget.tolerance > 1e-290;
+        bool is_blind = shell == INFINITY && w.thickness == THINNEST && gi_has_mass(&p->budget);
         if (is_last || (is_blind && is_far))
             return w.doubt;
         if (!step_on(p, &w, shell))
@@ -224,7 +223,7 @@ GI_OUTLINE void enclose_closely(const problem *p, const box *b, extent *strict) 
     strict->doubt = gi_lesser(doubt, strict->doubt);
 }
 
-/* With GI_SINGULAR, the doubt leaves out a singular face or corner. With GI_SPARSE, f is gentle
+/* With GI_SINGULAR, the doubt leaves out a singular face or corner. With GI_SPARSE, f is smooth
  * only in the logarithm of the distance from a face. In both cases the rule may miss mass there. */
 GI_OUTLINE extent enclose(const problem *p, const box *b) {
     gi_bound x[DIMS];

@@ -82,7 +82,7 @@ GI_OUTLINE void gi_tail_places(const gi_panel *panel, double *rows, int count, g
 }
 
 /* A guess at the last sample that one enclosure from the sample `from` can settle. On a descent
- * that is the last finite one. Within a tail, f must fall gently or be negligible. */
+ * that is the last finite one. Within a tail, f must fall slowly or be negligible. */
 GI_OUTLINE int gi_stretch_end(const double *row, int from, int last, bool descends,
                               double negligible) {
     int to = last;

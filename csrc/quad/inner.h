@@ -47,7 +47,7 @@ GI_OUTLINE int GI_OWN(gi_excuse)(const gi_function_job *job, const GI_OWN(gi_clo
         return excused;
 
     /* A loose bound proves nothing. Along the cell's two edges, it does show whether a function
-     * changes gently with the outer variables, and whether a switch has to lie between them. */
+     * is resolved along the outer variables, and whether a switch has to lie between them. */
     GI_OWN(gi_record)(job, closure, swept, GI_NO_SLICE, cell.from, cell.from, &first);
     GI_OWN(gi_record)(job, closure, swept, GI_NO_SLICE, cell.to, cell.to, &second);
     int proven = ~suspects.switches;
@@ -117,7 +117,7 @@ GI_OUTLINE double GI_OWN(gi_doubt_cells)(const gi_function_job *job,
     return least;
 }
 
-/* `samples` has the row of the integral's values, if that is kept. `aim` is its tolerance. */
+/* `samples` has the row of the integral's values, if they are watched. `aim` is its tolerance. */
 GI_OUTLINE gi_bound GI_OWN(gi_bound_integral)(const gi_function_job *job,
                                               GI_OWN(gi_closure) closure, const gi_bound *swept,
                                               gi_bound a, gi_bound b, double aim,

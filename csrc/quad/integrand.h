@@ -22,7 +22,7 @@ GI_OUTLINE void GI_OWN(gi_sample_aside)(const gi_function_job *job,
     }
     GI_NO_UNROLL
     for (int row = 0; crew.size > 1 && row < GI_OWN(gi_rows); row++)
-        gi_crew_share(crew, rows + row * GI_ROW, count);
+        gi_crew_gather(crew, rows + row * GI_ROW, count);
 }
 
 /* Fills lanes `from` onwards of the rows, and returns the status of any inner integrals. */

@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
                          ? gi_sample_panel_top(&job.function, &closure, &panel, lane, rows)
                          : GI_FINE;
         status = (int)gi_warp_max(status);
-        gi_warp_meet();
+        gi_warp_sync();
         double own[gi_by_warp_top ? gi_rows_top * GI_ROW : 1];
         for (int i = 0; gi_by_warp_top && i < gi_rows_top * GI_ROW; i++)
             own[i] = i % GI_ROW < GI_SAMPLES ? rows[i] : 0;
@@ -35,6 +35,6 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
             if (lane == 0)
                 job.measure[region] = measure;
         }
-        gi_warp_meet();
+        gi_warp_sync();
     }
 }

@@ -22,10 +22,10 @@ GI_OUTLINE double GI_OWN(gi_search)(const gi_function_job *job, const GI_OWN(gi_
                                     const gi_places *places, const double *rows, int from, int last,
                                     bool descends, const gi_budget *budget, int *trouble) {
     const double spare = descends ? 0 : gi_lesser(budget->tolerance / 5, 8 * budget->negligible);
+    const bool has_mass = gi_has_mass(budget);
     double missed = 0;
     for (int to = gi_stretch_end(rows, from, last, descends, budget->negligible); from < last;) {
         const bool is_spoilt = descends && !isfinite(rows[from + 1]) && !isfinite(rows[to]);
-        const bool has_mass = budget->tolerance > 1e-290;
         if (is_spoilt && has_mass && GI_OWN(gi_needs_samples))
             break;
         double length = fabs(places->x[to] - places->x[from]);

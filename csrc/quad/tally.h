@@ -95,6 +95,11 @@ GI_INLINE gi_budget gi_budget_of(const gi_goal *goal, double tolerance, double r
     return budget;
 }
 
+/* Whether any mass has been found: the tolerance is well above the floor in gi_tolerance. */
+GI_INLINE bool gi_has_mass(const gi_budget *budget) {
+    return budget->tolerance > 1e-290;
+}
+
 /* For a region whose own value has some size. */
 GI_INLINE void gi_budget_raise(gi_budget *budget, double size) {
     if (budget->rtol * size > budget->tolerance && size < GI_FARTHEST) {

@@ -119,6 +119,6 @@ gi_extent gi_array_extent(const gi_array *array) {
     return extent;
 }
 
-bool gi_extents_meet(gi_extent a, gi_extent b) {
+bool gi_extents_overlap(gi_extent a, gi_extent b) {
     return a.device == b.device && a.low < b.high && b.low < a.high;
 }

@@ -21,8 +21,8 @@ const char *gi_dtype_variant(gi_dtype dtype);
 /* The number of elements, or INT64_MAX if there are more than that. */
 int64_t gi_array_size(const gi_array *array);
 
-/* Gives `array` gapless strides and returns its bytes (INT64_MAX if too many). Its dimensions lie
- * in memory in the order of the strides `like`, or in C order if that is NULL. */
+/* Gives `array` contiguous strides and returns its bytes (INT64_MAX if too many). Its dimensions
+ * lie in memory in the order of the strides `like`, or in C order if that is NULL. */
 int64_t gi_array_pack(gi_array *array, const int64_t *like);
 bool gi_array_is_c_contiguous(const gi_array *array);
 
@@ -58,6 +58,6 @@ typedef struct {
 } gi_extent;
 
 gi_extent gi_array_extent(const gi_array *array);
-bool gi_extents_meet(gi_extent a, gi_extent b);
+bool gi_extents_overlap(gi_extent a, gi_extent b);
 
 #endif

@@ -11,7 +11,7 @@ void gi_call_begin(gi_call *call, int device) {
 
 gi_status gi_call_end(gi_call *call, gi_status status) {
     if (status == GI_OK && call->delivers)
-        status = gi_copy(&call->result, &call->stand_in);
+        status = gi_copy(&call->result, &call->temporary);
     gi_call_release(call, 0);
     return status;
 }
@@ -69,14 +69,14 @@ gi_status gi_call_output(gi_call *call, gi_array *array, gi_order order) {
                  (uintptr_t)array->data % gi_dtype_size(array->dtype) == 0;
     gi_extent extent = gi_array_extent(array);
     for (int i = 0; i < call->inputs; i++)
-        usable = usable && !gi_extents_meet(extent, call->input[i]);
-    return usable ? GI_OK : gi_call_stand_in(call, array, call->device, order);
+        usable = usable && !gi_extents_overlap(extent, call->input[i]);
+    return usable ? GI_OK : gi_call_temporary(call, array, call->device, order);
 }
 
-gi_status gi_call_stand_in(gi_call *call, gi_array *array, int device, gi_order order) {
+gi_status gi_call_temporary(gi_call *call, gi_array *array, int device, gi_order order) {
     call->result = *array;
     GI_TRY(borrow_array(call, array, device, order == GI_C_ORDER ? NULL : call->result.strides));
-    call->stand_in = *array;
+    call->temporary = *array;
     call->delivers = true;
     return GI_OK;
 }

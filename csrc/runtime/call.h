@@ -22,8 +22,8 @@ typedef struct {
     int inputs, borrowed;
     gi_extent input[GI_MAX_INPUTS];
     gi_scratch scratch[GI_MAX_SCRATCH];
-    bool delivers; /* whether `stand_in` is to be copied to `result` */
-    gi_array stand_in, result;
+    bool delivers; /* whether `temporary` is to be copied to `result` */
+    gi_array temporary, result;
 } gi_call;
 
 void gi_call_begin(gi_call *call, int device);
@@ -41,12 +41,13 @@ gi_status gi_call_input(gi_call *call, gi_array *array, int device);
 /* GI_C_ORDER also aligns each complex number to its whole size. */
 typedef enum { GI_ANY_STRIDES, GI_C_ORDER } gi_order;
 
-/* Points `array` at a stand-in if it lives elsewhere, overlaps an input, is not aligned or has the
- * wrong order. */
+/* Points `array` at a temporary buffer if it lives elsewhere, overlaps an input, is not aligned or
+ * has the wrong order. */
 gi_status gi_call_output(gi_call *call, gi_array *array, gi_order order);
 
-/* Points `array` at scratch on `device`, which gi_call_end copies to it. At most once in a call. */
-gi_status gi_call_stand_in(gi_call *call, gi_array *array, int device, gi_order order);
+/* Points `array` at a temporary buffer on `device`, which gi_call_end copies to the real result.
+ * At most once in a call. */
+gi_status gi_call_temporary(gi_call *call, gi_array *array, int device, gi_order order);
 
 /* Memory until the call ends, or until gi_call_release is given an earlier `call->borrowed`. */
 gi_status gi_call_scratch(gi_call *call, int device, int64_t bytes, void **memory);

@@ -123,7 +123,7 @@ static gi_status copy_through(int device, const gi_array *to, const gi_array *fr
 gi_status gi_copy(const gi_array *to, const gi_array *from) {
     if (gi_array_size(to) == 0)
         return GI_OK;
-    if (gi_extents_meet(gi_array_extent(to), gi_array_extent(from)))
+    if (gi_extents_overlap(gi_array_extent(to), gi_array_extent(from)))
         return copy_through(to->device, to, from);
     if (to->device != GI_CPU && from->device != GI_CPU)
         return to->device == from->device ? copy_on_gpu(*to, *from)

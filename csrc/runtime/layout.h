@@ -57,7 +57,7 @@ void gi_layout_sort(gi_layout *layout, int operand);
 /* Joins neighbours that every operand crosses in even steps. At least one dimension is left. */
 void gi_layout_merge(gi_layout *layout);
 
-/* Gives one operand the strides of a gapless array in the layout's order. */
+/* Gives one operand the strides of a contiguous array in the layout's order. */
 void gi_layout_pack(gi_layout *layout, int operand, int64_t itemsize);
 bool gi_layout_is_packed(const gi_layout *layout, int operand, int64_t itemsize);
 

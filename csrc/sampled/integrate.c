@@ -42,11 +42,11 @@ static gi_status check_for_nan(gi_call *call, const gi_sampled *problem) {
 
 static bool overwrites_input(const gi_sampled *problem) {
     gi_extent out = gi_array_extent(&problem->out);
-    bool meets = gi_extents_meet(out, gi_array_extent(&problem->y));
+    bool overlaps = gi_extents_overlap(out, gi_array_extent(&problem->y));
     for (int k = 0; k < problem->count; k++)
-        meets |= problem->axes[k].spacing != GI_EVEN &&
-                 gi_extents_meet(out, gi_array_extent(&problem->axes[k].x));
-    return meets;
+        overlaps |= problem->axes[k].spacing != GI_EVEN &&
+                    gi_extents_overlap(out, gi_array_extent(&problem->axes[k].x));
+    return overlaps;
 }
 
 /* Copies one number, or an array that broadcasts, into `to`. Only it crosses the link. */
@@ -66,7 +66,7 @@ gi_status gi_sampled_integrate(gi_call *call, gi_sampled *problem) {
         return GI_OK;
     sort_axes(problem);
     if (overwrites_input(problem))
-        GI_TRY(gi_call_stand_in(call, &problem->out, problem->out.device, GI_ANY_STRIDES));
+        GI_TRY(gi_call_temporary(call, &problem->out, problem->out.device, GI_ANY_STRIDES));
     if (problem->cumulative && problem->start == GI_START_GIVEN) {
         gi_array first = problem->out;
         gi_array_slice(&first, problem->axes[0].axis, 0, 1);

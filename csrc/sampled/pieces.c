@@ -160,7 +160,7 @@ static gi_status run_whole(gi_call *call, const limits *in, gi_sampled *problem)
     GI_TRY(bring_coordinates(call, problem, INT64_MAX));
     GI_TRY(gi_call_output(call, &problem->out, GI_ANY_STRIDES));
     if (problem->cumulative && problem->start == GI_START_GIVEN && call->delivers) {
-        gi_array to = call->stand_in, from = call->result;
+        gi_array to = call->temporary, from = call->result;
         gi_array_slice(&to, problem->axes[0].axis, 0, 1);
         gi_array_slice(&from, problem->axes[0].axis, 0, 1);
         GI_TRY(gi_copy(&to, &from));

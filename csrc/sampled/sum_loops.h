@@ -80,7 +80,7 @@ GI_INLINE void sum_along(const gi_tiles *tiles, const gi_run *run, double *total
     const gi_lines *lines = tiles->lines;
     const gi_dim group = tiles->group;
     const int64_t width = group.length;
-    /* A gapless group that shares its weights is read in place, all lines at once. */
+    /* A contiguous group that shares its weights is read in place, all lines at once. */
     const bool flat = lines->y_type == NATIVE && lines->y_step == width * ITEM &&
                       (width == 1 || (group.stride[GI_Y] == ITEM && group.stride[GI_X] == 0));
     const int64_t block = flat ? GI_WEIGHTS : GI_WEIGHTS / width;

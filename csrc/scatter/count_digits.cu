@@ -5,15 +5,15 @@
  */
 #include "scatter/sort.h"
 
-/* Returns the first of the thread's samples that strays, or else `stray`. */
+/* Returns the first of the thread's samples whose index is out of range, or else `outside`. */
 GI_INLINE int64_t check(gi_rows index, int64_t length, gi_sort_tile tile, int64_t *rows,
-                        int64_t stray) {
+                        int64_t outside) {
     gi_sort_read(index, length, tile, rows);
     GI_UNROLL
     for (int i = 0; i < GI_SORT_ITEMS; i++)
-        if (gi_scatter_strays(rows[i], length))
-            stray = gi_min(stray, gi_sort_sample(tile, i));
-    return stray;
+        if (gi_scatter_is_outside(rows[i], length))
+            outside = gi_min(outside, gi_sort_sample(tile, i));
+    return outside;
 }
 
 extern "C" __global__ void __launch_bounds__(GI_SORT_THREADS, 2)
@@ -26,15 +26,15 @@ extern "C" __global__ void __launch_bounds__(GI_SORT_THREADS, 2)
     for (int digit = threadIdx.x; digit < digits; digit += GI_SORT_THREADS)
         counts[digit] = 0;
 
-    int64_t stray = scatter->samples, t = blockIdx.x * job.tiles_per_chunk;
+    int64_t outside = scatter->samples, t = blockIdx.x * job.tiles_per_chunk;
     int64_t end = gi_min(t + job.tiles_per_chunk, gi_ceil_div(scatter->samples, GI_SORT_TILE));
     for (; t < end; t++) {
         gi_sort_tile tile = gi_sort_tile_at(&job, t);
         int64_t rows[GI_SORT_ITEMS];
         if (job.shift == 0) {
             if (scatter->value_index.data)
-                stray = check(scatter->value_index, scatter->sources, tile, rows, stray);
-            stray = check(scatter->index, scatter->targets, tile, rows, stray);
+                outside = check(scatter->value_index, scatter->sources, tile, rows, outside);
+            outside = check(scatter->index, scatter->targets, tile, rows, outside);
         } else {
             GI_UNROLL
             for (int i = 0; i < GI_SORT_ITEMS; i++)
@@ -60,6 +60,6 @@ extern "C" __global__ void __launch_bounds__(GI_SORT_THREADS, 2)
         job.chunk_starts[blockIdx.x * digits + digit] = counts[digit];
         atomicAdd(&job.totals[digit], (unsigned long long)counts[digit]);
     }
-    if (stray < scatter->samples)
-        atomicMax(job.stray, (unsigned long long)(scatter->samples - stray));
+    if (outside < scatter->samples)
+        atomicMax(job.outside, (unsigned long long)(scatter->samples - outside));
 }

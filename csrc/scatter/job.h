@@ -34,8 +34,8 @@ GI_INLINE bool gi_scatter_carries_values(const gi_scatter_job *job) {
     return job->columns.size == 1;
 }
 
-/* An index as a row's number, which gi_scatter_strays must still check. A rare type is read as a
- * float64, which is exact for every index in range. */
+/* An index as a row's number, which gi_scatter_is_outside must still check. A rare type is read as
+ * a float64, which is exact for every index in range. */
 GI_INLINE int64_t gi_scatter_index(const char *at, gi_dtype dtype, int64_t length) {
     int64_t index = dtype == GI_INT64   ? *(const int64_t *)at
                     : dtype == GI_INT32 ? *(const int32_t *)at
@@ -43,7 +43,7 @@ GI_INLINE int64_t gi_scatter_index(const char *at, gi_dtype dtype, int64_t lengt
     return index < 0 ? index + length : index;
 }
 
-GI_INLINE bool gi_scatter_strays(int64_t row, int64_t length) {
+GI_INLINE bool gi_scatter_is_outside(int64_t row, int64_t length) {
     return (uint64_t)row >= (uint64_t)length;
 }
 

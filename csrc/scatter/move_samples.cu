@@ -20,7 +20,7 @@ GI_INLINE void make_payloads(const gi_scatter_job *job, gi_sort_tile tile, uint6
         gi_sort_read(job->value_index, job->sources, tile, rows);
         GI_UNROLL
         for (int i = 0; i < GI_SORT_ITEMS; i++) /* another stream may have changed a checked one */
-            rows[i] = gi_scatter_strays(rows[i], job->sources) ? 0 : rows[i];
+            rows[i] = gi_scatter_is_outside(rows[i], job->sources) ? 0 : rows[i];
     }
     if (!gi_scatter_carries_values(job)) {
         GI_UNROLL
@@ -43,10 +43,10 @@ GI_INLINE int rank_in_warp(int digit, bool is_sample, uint16_t *seen) {
         alike &= ~(__ballot_sync(GI_ALL_LANES, own) ^ own);
     }
     int lane = threadIdx.x % GI_WARP, rank = seen[digit] + __popc(alike & ((1u << lane) - 1));
-    gi_warp_meet();
+    gi_warp_sync();
     if (alike >> lane == 1) /* the last of its kind */
         seen[digit] = (uint16_t)(rank + 1);
-    gi_warp_meet();
+    gi_warp_sync();
     return rank;
 }
 
@@ -82,7 +82,7 @@ extern "C" __global__ void __launch_bounds__(GI_SORT_THREADS, 2)
     GI_UNROLL
     for (int k = 0; k < GI_SORT_DIGITS / 2; k += GI_WARP)
         shared.pairs[warp][k + thread % GI_WARP] = 0;
-    gi_warp_meet();
+    gi_warp_sync();
     int slot[GI_SORT_ITEMS] = {0};
     if (gi_warp_any(gi_sort_place(0) < tile.size)) {
         GI_UNROLL

@@ -14,7 +14,7 @@ static gi_status give_back(const gi_array *home, const gi_array *used) {
 }
 
 static bool meet(const gi_array *a, const gi_array *b) {
-    return gi_extents_meet(gi_array_extent(a), gi_array_extent(b));
+    return gi_extents_overlap(gi_array_extent(a), gi_array_extent(b));
 }
 
 /* An input is read as it was before the call, whatever it overlaps. */
@@ -56,7 +56,7 @@ static void plan(gi_scatter_job *job, const gi_scatter *problem) {
 }
 
 gi_status gi_scatter_run(gi_call *call, gi_scatter *problem, gi_scatter_report *report) {
-    *report = (gi_scatter_report){.stray = -1};
+    *report = (gi_scatter_report){.outside = -1};
     if (problem->index.shape[0] == 0)
         return GI_OK;
     gi_array target = problem->target, counts = problem->counts;
@@ -73,7 +73,7 @@ gi_status gi_scatter_run(gi_call *call, gi_scatter *problem, gi_scatter_report *
     gi_scatter_job job;
     plan(&job, problem);
     GI_TRY((call->device == GI_CPU ? gi_scatter_on_cpu : gi_scatter_on_gpu)(call, &job, report));
-    if (report->stray >= 0)
+    if (report->outside >= 0)
         return GI_OK;
     GI_TRY(give_back(&target, &problem->target));
     return problem->updates_counts ? give_back(&counts, &problem->counts) : GI_OK;

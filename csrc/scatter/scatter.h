@@ -14,11 +14,11 @@ typedef struct {
 } gi_scatter;
 
 typedef struct {
-    int64_t stray; /* the first sample with an index out of range, or -1 */
-    bool is_full;  /* whether a count has outgrown its type */
+    int64_t outside; /* the first sample with an index out of range, or -1 */
+    bool is_full;    /* whether a count has outgrown its type */
 } gi_scatter_report;
 
-/* Writes nothing if a sample strays. */
+/* Writes nothing if an index is out of range. */
 gi_status gi_scatter_run(gi_call *call, gi_scatter *problem, gi_scatter_report *report);
 
 #endif

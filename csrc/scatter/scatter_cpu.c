@@ -31,7 +31,7 @@ typedef struct __attribute__((packed)) {
 } record;
 
 typedef struct {
-    _Atomic int64_t stray;
+    _Atomic int64_t outside;
     atomic_bool is_full;
 } findings;
 
@@ -153,9 +153,9 @@ static void finish(const plan *p, const column_group *columns, int64_t first, co
 
 typedef enum { SUM, COUNT, DEAL } purpose;
 
-static void note_stray(findings *found, int64_t sample) {
-    int64_t known = found->stray;
-    while (sample < known && !atomic_compare_exchange_weak(&found->stray, &known, sample)) {
+static void note_outside(findings *found, int64_t sample) {
+    int64_t known = found->outside;
+    while (sample < known && !atomic_compare_exchange_weak(&found->outside, &known, sample)) {
     }
 }
 
@@ -183,9 +183,9 @@ GI_INLINE void walk_as(purpose purpose, gi_dtype index_type, gi_dtype type, bool
         int64_t target = gi_scatter_index(gi_row(index, k), index.dtype, targets), source = k;
         if (is_indexed)
             source = gi_scatter_index(gi_row(value_index, k), value_index.dtype, sources);
-        if (gi_scatter_strays(target, targets) ||
-            (is_indexed && gi_scatter_strays(source, sources))) {
-            note_stray(p->found, k);
+        if (gi_scatter_is_outside(target, targets) ||
+            (is_indexed && gi_scatter_is_outside(source, sources))) {
+            note_outside(p->found, k);
             return;
         }
         prefetch(index, k + FAR_AHEAD);
@@ -282,7 +282,7 @@ static gi_status scatter_to_few(gi_call *call, plan *p) {
     GI_TRY(gi_call_scratch(call, GI_CPU, p->chunks * p->table_step * 8, &tables));
     p->tables = tables;
     GI_TRY(gi_parallel_for(sum_chunk, p, p->chunks));
-    return p->found->stray < job->samples ? GI_OK : gi_parallel_for(join_tables, p, p->buckets);
+    return p->found->outside < job->samples ? GI_OK : gi_parallel_for(join_tables, p, p->buckets);
 }
 
 /* Many targets. */
@@ -326,7 +326,7 @@ static void sum_bucket(const void *argument, int64_t piece) {
 
 static gi_status deal_and_sum(plan *p) {
     GI_TRY(gi_parallel_for(count_chunk, p, p->chunks));
-    if (p->found->stray < p->job->samples)
+    if (p->found->outside < p->job->samples)
         return GI_OK;
     for (int64_t bucket = 0, place = 0; bucket < p->buckets; bucket++)
         for (int64_t chunk = 0; chunk < p->chunks; chunk++) {
@@ -372,7 +372,7 @@ gi_status gi_scatter_on_cpu(gi_call *call, const gi_scatter_job *job, gi_scatter
     bool are_few =
         job->columns.size <= GROUP && job->targets <= gi_min(CHUNK_TABLE / step, job->samples);
     GI_TRY((are_few ? scatter_to_few : scatter_to_many)(call, &p));
-    report->stray = found.stray < job->samples ? found.stray : -1;
+    report->outside = found.outside < job->samples ? found.outside : -1;
     report->is_full = found.is_full;
     return GI_OK;
 }

@@ -9,7 +9,7 @@
 #include "scatter/runs.h"
 #include "scatter/sort.h"
 
-enum { STRAY, IS_FULL, TOTALS }; /* the words that start at zero */
+enum { OUTSIDE, IS_FULL, TOTALS }; /* the words that start at zero */
 
 typedef struct {
     int device, passes, key_bytes;
@@ -63,11 +63,11 @@ static gi_status fetch(const plan *p, int word, int64_t *value) {
     return gi_copy_bytes(GI_CPU, value, p->device, p->zeroed + word, sizeof *value);
 }
 
-/* Leaves the sorted samples in `keys` and `payloads`, unless one strays. */
+/* Leaves the sorted samples in `keys` and `payloads`, unless an index is out of range. */
 static gi_status sort_samples(plan *p, gi_scatter_report *report) {
     static const gi_kernel scan = {.file = "scatter/scan_counts.cu"};
     gi_sort_job *job = &p->sort;
-    job->stray = p->zeroed + STRAY;
+    job->outside = p->zeroed + OUTSIDE;
     for (int pass = 0; pass < p->passes; pass++) {
         job->shift = pass * job->bits;
         job->totals = p->zeroed + TOTALS + (pass << job->bits);
@@ -75,9 +75,9 @@ static gi_status sort_samples(plan *p, gi_scatter_report *report) {
         GI_TRY(gi_kernel_launch(p->device, &scan, 1 << job->bits, GI_SORT_THREADS, job));
         int64_t from_end = 0;
         if (pass == 0)
-            GI_TRY(fetch(p, STRAY, &from_end));
+            GI_TRY(fetch(p, OUTSIDE, &from_end));
         if (from_end > 0) {
-            report->stray = job->scatter.samples - from_end;
+            report->outside = job->scatter.samples - from_end;
             return GI_OK;
         }
         GI_TRY(launch(p, "scatter/move_samples.cu", p->tiles, GI_SORT_THREADS, job));
@@ -134,7 +134,7 @@ gi_status gi_scatter_on_gpu(gi_call *call, const gi_scatter_job *job, gi_scatter
     lay_out(&p, memory);
     GI_TRY(gi_memory_fill(p.device, p.zeroed, 0, p.zeroed_bytes));
     GI_TRY(sort_samples(&p, report));
-    if (report->stray >= 0)
+    if (report->outside >= 0)
         return GI_OK;
     GI_TRY(sum_lists(&p));
     int64_t is_full = 0;

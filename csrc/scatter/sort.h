@@ -24,10 +24,10 @@ typedef struct {
     uint64_t *payloads, *moved_payloads;
     int shift, bits; /* the digit's place in the key; `shift` is 0 in the first pass */
     int64_t chunks, tiles_per_chunk;
-    unsigned long long *stray;  /* samples from the first that strays to the end; starts at 0 */
-    unsigned long long *totals; /* [digit]: its samples; starts at 0 */
-    int64_t *chunk_starts;      /* [chunk][digit]: its samples, and then where the first one goes */
-    uint32_t *tile_starts;      /* [tile][digit]: its samples in the chunk's earlier tiles */
+    unsigned long long *outside; /* samples from the first bad index to the end; starts at 0 */
+    unsigned long long *totals;  /* [digit]: its samples; starts at 0 */
+    int64_t *chunk_starts; /* [chunk][digit]: its samples, and then where the first one goes */
+    uint32_t *tile_starts; /* [tile][digit]: its samples in the chunk's earlier tiles */
     gi_scatter_job scatter;
 } gi_sort_job;
 

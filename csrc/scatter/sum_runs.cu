@@ -70,7 +70,7 @@ extern "C" __global__ void __launch_bounds__(GI_RUNS_THREADS, 4)
         }
         if (begin < base)
             sum += carry;
-        gi_warp_meet(); /* every column has read the count that column 0 writes */
+        gi_warp_sync(); /* every column has read the count that column 0 writes */
 
         if (closes) {
             gi_stretch stretch = stretch_of(job.list, first + begin, first + k);

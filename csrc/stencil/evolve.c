@@ -137,7 +137,7 @@ static gi_status bring_field(gi_stepper *stepper, const gi_array *from, gi_array
     return stays ? GI_OK : gi_cast(&out, from);
 }
 
-/* A tile's margins take about a fifth of its height. Small grids fuse however little of a tile they
+/* A tile's halos take about a fifth of its height. Small grids fuse however little of a tile they
  * fill, since launches are then what takes the time. */
 static fusion plan_fusion(int device, const gi_evolution *problem, gi_rule_job *job) {
     const int size = GI_FUSED_THREADS * problem->fused_cells;
@@ -153,8 +153,8 @@ static fusion plan_fusion(int device, const gi_evolution *problem, gi_rule_job *
     if (plan.steps < 2)
         return none;
     for (int d = 0; d < 2; d++) {
-        job->margin[d] = plan.steps * problem->spread[d];
-        const int64_t tiles = gi_ceil_div(job->axis[d].length, length[d] - 2 * job->margin[d]);
+        job->halo[d] = plan.steps * problem->spread[d];
+        const int64_t tiles = gi_ceil_div(job->axis[d].length, length[d] - 2 * job->halo[d]);
         job->tiling.tiles[d] = (uint32_t)tiles;
         plan.blocks *= tiles;
     }

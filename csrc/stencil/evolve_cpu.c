@@ -1,4 +1,4 @@
-/* Several levels for one trip through memory, with no cell computed twice.
+/* Temporal blocking: several levels for one trip through memory, with no cell computed twice.
  *
  * The slowest axis is cut into bands, a task each. A band goes up through the levels of a round,
  * and each level is narrower at both ends by the rule's reach, so that it needs nothing of the

@@ -1,7 +1,7 @@
 /* Several whole steps of a user's rule, in one or two dimensions, for one read and one write.
  *
- * A block keeps a tile of every plane in shared memory. Each stage spoils as many cells at the
- * tile's rim as it reaches, so tiles overlap by a margin, and only their middles are stored. Cells
+ * A block keeps a tile of every plane in shared memory. Each stage invalidates as many cells at the
+ * tile's border as it reaches, so tiles overlap by a halo, and only their middles are stored. Cells
  * beyond an edge that does not wrap are copied anew from those that they stand for. */
 #include "function.h"
 
@@ -14,7 +14,7 @@ enum {
     WIDTH = AXES == 1 ? SIZE : GI_FUSED_WIDTH,
     HEIGHT = SIZE / WIDTH,
     NEXT = AXES == 1 ? GI_FUSED_THREADS : WIDTH, /* from one cell of a run to the next */
-    PAD = GI_REACH_Y * WIDTH + GI_REACH_X,       /* what spoilt cells may read outside the tile */
+    PAD = GI_REACH_Y * WIDTH + GI_REACH_X,       /* what invalid cells may read outside the tile */
 };
 
 typedef double tile_plane[PAD + SIZE + PAD];
@@ -138,7 +138,7 @@ GI_INLINE void store_tile(const gi_rule_job *job, const run *own, const tile_pla
         for (int d = 0; d < AXES; d++) {
             const int within = within_tile(own, r, d);
             at[d] = own->corner[d] + within;
-            is_own &= within >= job->margin[d] && within < tile_length(d) - job->margin[d] &&
+            is_own &= within >= job->halo[d] && within < tile_length(d) - job->halo[d] &&
                       at[d] < job->axis[d].length;
         }
         GI_UNROLL
@@ -162,8 +162,8 @@ extern "C" __global__ void __launch_bounds__(GI_FUSED_THREADS, 2)
     uint32_t block = blockIdx.x;
     GI_UNROLL
     for (int d = 0; d < 2; d++) {
-        const int middle = tile_length(d) - 2 * job.margin[d];
-        own.corner[d] = (int64_t)(block % job.tiling.tiles[d]) * middle - job.margin[d];
+        const int middle = tile_length(d) - 2 * job.halo[d];
+        own.corner[d] = (int64_t)(block % job.tiling.tiles[d]) * middle - job.halo[d];
         block /= job.tiling.tiles[d];
         const bool crosses =
             own.corner[d] < 0 || own.corner[d] + tile_length(d) > job.axis[d].length;

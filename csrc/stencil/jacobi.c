@@ -28,7 +28,8 @@ typedef struct {
 typedef struct {
     gi_call *call;
     gi_jacobi *problem;
-    gi_stencil laplacian, relaxation, damping;
+    gi_stencil residual; /* laplacian(u) + rhs, over the diagonal */
+    gi_stencil relaxation, damping;
     gi_tap damping_tap[2 * GI_GRID_AXES + 1];
     gi_box inner;
     gi_array now, spare, inner_rhs; /* the first two hold the boundary throughout */
@@ -100,7 +101,7 @@ static gi_status apply(solver *s, gi_stencil *stencil) {
 }
 
 static gi_status find_residuals(solver *s, double *residual) {
-    GI_TRY(apply(s, &s->laplacian));
+    GI_TRY(apply(s, &s->residual));
     return find_peaks(s, inner_cells(s, s->spare), NULL, residual);
 }
 
@@ -153,32 +154,32 @@ static gi_status judge(solver *s, bool *goes_on, bool *is_near) {
 }
 
 static gi_status make_stencils(solver *s) {
-    gi_stencil *laplacian = &s->laplacian;
-    *laplacian = (gi_stencil){.u = s->now, .share = 1, .axes = s->problem->axes};
-    laplacian->addend = s->problem->has_source ? &s->inner_rhs : NULL;
-    for (int a = 0; a < laplacian->axes; a++) {
-        laplacian->axis[a] = s->now.ndim - laplacian->axes + a;
-        laplacian->mode[a][GI_LOW] = laplacian->mode[a][GI_HIGH] = GI_FIXED;
+    gi_stencil *residual = &s->residual;
+    *residual = (gi_stencil){.u = s->now, .share = 1, .axes = s->problem->axes};
+    residual->addend = s->problem->has_source ? &s->inner_rhs : NULL;
+    for (int a = 0; a < residual->axes; a++) {
+        residual->axis[a] = s->now.ndim - residual->axes + a;
+        residual->mode[a][GI_LOW] = residual->mode[a][GI_HIGH] = GI_FIXED;
     }
-    GI_TRY(gi_stencil_from_differences(s->call, laplacian, 2, 2, s->problem->dx));
-    gi_stencil_free_cells(laplacian, &s->inner);
+    GI_TRY(gi_stencil_from_differences(s->call, residual, 2, 2, s->problem->dx));
+    gi_stencil_free_cells(residual, &s->inner);
 
     s->inverse_norm = INFINITY;
-    for (int a = 0; a < laplacian->axes; a++) {
-        const double side = (double)(s->now.shape[laplacian->axis[a]] - 1) * s->problem->dx[a];
+    for (int a = 0; a < residual->axes; a++) {
+        const double side = (double)(s->now.shape[residual->axis[a]] - 1) * s->problem->dx[a];
         s->inverse_norm = fmin(s->inverse_norm, side * side / 8);
     }
 
-    s->relaxation = *laplacian;
-    const double centre = laplacian->tap[0][--s->relaxation.taps[0]].weight; /* it comes last */
-    const double diagonal = -centre * laplacian->gain;
-    s->relaxation.gain = laplacian->gain = -1 / centre;
-    s->relaxation.share = laplacian->share = 1 / diagonal;
+    s->relaxation = *residual;
+    const double centre = residual->tap[0][--s->relaxation.taps[0]].weight; /* it comes last */
+    const double diagonal = -centre * residual->gain;
+    s->relaxation.gain = residual->gain = -1 / centre;
+    s->relaxation.share = residual->share = 1 / diagonal;
     s->inverse_norm *= diagonal;
 
-    s->damping = *laplacian; /* the mean of u and its sweep */
+    s->damping = *residual; /* the mean of u and its sweep */
     s->damping.tap[0] =
-        memcpy(s->damping_tap, laplacian->tap[0], laplacian->taps[0] * sizeof(gi_tap));
+        memcpy(s->damping_tap, residual->tap[0], residual->taps[0] * sizeof(gi_tap));
     s->damping_tap[s->relaxation.taps[0]].weight = -centre;
     s->damping.gain = s->relaxation.gain / 2;
     s->damping.share = s->relaxation.share / 2;

@@ -197,9 +197,9 @@ gi_status gi_stencil_apply(gi_call *call, gi_stencil *stencil) {
     gi_array *out = &stencil->out;
     if (gi_array_size(out) == 0)
         return GI_OK;
-    if (gi_extents_meet(gi_array_extent(out), gi_array_extent(&stencil->u)) ||
+    if (gi_extents_overlap(gi_array_extent(out), gi_array_extent(&stencil->u)) ||
         out->dtype & GI_UNALIGNED)
-        GI_TRY(gi_call_stand_in(call, out, out->device, GI_ANY_STRIDES));
+        GI_TRY(gi_call_temporary(call, out, out->device, GI_ANY_STRIDES));
     gi_box box = {{0}, {0}};
     gi_stencil_free_cells(stencil, &box);
     GI_TRY(gi_copy_around(out, &stencil->u, &box));

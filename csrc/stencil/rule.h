@@ -44,7 +44,7 @@ typedef struct {
     double cval[2];
     int64_t step;
     int stage;
-    int steps, margin[2]; /* of a fused launch; and what its tiles share, along x and y */
+    int steps, halo[2]; /* of a fused launch; and the cells that its tiles share, along x and y */
 } gi_rule_job;
 
 /* Copies some cells of each field to a row of its traces, by words of 4 bytes. */

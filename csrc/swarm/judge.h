@@ -82,7 +82,7 @@ GI_INLINE void gi_swarm_judge(const gi_swarm_job *job, int64_t team, int rank) {
         for (int64_t particle = first + rank; particle < end; particle += GI_JUDGES)
             leader = gi_leader_of(leader, gi_swarm_remember(job, swarm, particle));
     }
-    gi_warp_meet();
+    gi_warp_sync();
     leader = gi_leader_of_team(leader);
     if (job->is_final || job->flocks == 1)
         gi_swarm_conclude(job, swarm, leader, rank);

@@ -30,10 +30,10 @@ from gpuint._device.spacing import (
 Rule = Callable[..., Any]
 
 
-def _stand_in(value: Any, name: str) -> Any:
+def _placeholder(value: Any, name: str) -> Any:
     """Replace Dask arrays, in a list too, by zeros that take no memory."""
     if isinstance(value, list | tuple) and any(map(is_lazy, value)):
-        return [_stand_in(item, name) for item in value]
+        return [_placeholder(item, name) for item in value]
     if not is_lazy(value):
         return value
     return np.broadcast_to(np.zeros((), value.dtype), sized(value, name).shape)
@@ -97,7 +97,7 @@ def _by_chunks(
     """Return the chunks' results, and the axes. Along those, a total has a value per chunk."""
     workers.check_name(device)
     y = _as_dask(y, "y")
-    given = as_array(_stand_in(y, "y"), "y"), _stand_in(x, "x"), _stand_in(dx, "dx"), axis
+    given = as_array(_placeholder(y, "y"), "y"), _placeholder(x, "x"), _placeholder(dx, "dx"), axis
     if runs or is_one_axis(axis):
         broadcast, *axes = one_axis(*given)
         y, xs, steps = da.broadcast_to(y, broadcast.shape), [x], [dx]

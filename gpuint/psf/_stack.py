@@ -106,8 +106,8 @@ class Microscope(NamedTuple):
     def brightest(self, where: Placement, bar: Progress, depths: Floats, offsets: Floats) -> Floats:
         """Return the defocus of each depth's brightest plane.
 
-        The whole range in which rays could focus is searched on the axis, with a round stand-in for
-        the pupil. The real image is then searched about the best place.
+        The whole range in which rays could focus is searched on the axis, with a round
+        approximation of the pupil. The real image is then searched about the best place.
         """
         layers = self.pupil.layers
         period = layers.depth_of_field()

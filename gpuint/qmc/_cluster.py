@@ -1,9 +1,9 @@
 """`qmc.integrate` on a cluster.
 
 The rounds are those of csrc/qmc/integrate.c. The batch is cut into blocks, and a round's indices
-into ranges. A task returns its range's ledgers, which merge to the same bits however the ranges
-were cut. Tasks keep no state, so Dask can repeat those of a worker that dies. The client only
-traces the function: it needs neither a GPU nor a compiler.
+into ranges. A task returns its range's binned sums, which merge to the same bits however the
+ranges were cut. Tasks keep no state, so Dask can repeat those of a worker that dies. The client
+only traces the function: it needs neither a GPU nor a compiler.
 """
 
 import functools
@@ -29,8 +29,8 @@ from gpuint._launch.plan import Outcome, program_of
 from gpuint._trace.arguments import Whole
 from gpuint.qmc._run import NAME, Problem
 
-_FIRST_POINTS, _LONGEST_RUN, _LEDGER_WORDS = 256, 4096, 8  # as in csrc/qmc/
-_BLOCK_WORDS, _MERGED_WORDS = 1 << 20, 1 << 25  # of the ledgers that a task makes, and takes
+_FIRST_POINTS, _LONGEST_RUN, _SUM_WORDS = 256, 4096, 8  # as in csrc/qmc/
+_BLOCK_WORDS, _MERGED_WORDS = 1 << 20, 1 << 25  # of the sums that a task makes, and takes
 _LEAST_SECONDS, _MOST_SECONDS = 0.05, 600  # of a task, if one core did it
 _TASKS_PER_THREAD = 4
 
@@ -50,10 +50,10 @@ class _Block:
     def advance(
         self, is_open: Any, earlier: Sequence[Any], first: int, end: int, judges: bool
     ) -> tuple[Any, Any]:
-        """Add a range to what earlier tasks returned. Return the ledgers, and any verdict."""
-        ledgers = np.stack([each[0] for each in earlier] or [np.empty(self.words)])
+        """Add a range to what earlier tasks returned. Return the sums, and any verdict."""
+        sums = np.stack([each[0] for each in earlier] or [np.empty(self.words)])
         is_open = np.array(is_open)
-        part = (first, end, judges, is_open, ledgers, len(earlier))
+        part = (first, end, judges, is_open, sums, len(earlier))
         with (
             watching(lambda seen: require_same(seen, self.expected)),
             workers.task(self.device) as device,
@@ -61,7 +61,7 @@ class _Block:
             device = device_name(default_home(device))  # the same for small tasks and large
             outcome = self.problem.run(self.seed, device, False, part)[0]
         results = outcome.value, outcome.error, outcome.status, outcome.nfev
-        return ledgers[0].copy(), (is_open, *map(np.asarray, results)) if judges else None
+        return sums[0].copy(), (is_open, *map(np.asarray, results)) if judges else None
 
 
 def _elements(problem: Problem, first: int, end: int) -> Problem:
@@ -96,7 +96,7 @@ class _Rounds:
         self.code = program_of(self.trace)
         size, components = math.prod(problem.shape), self.trace.components
         self.replicates = problem.goal.replicates
-        self.item_words = self.replicates * len(self.trace.recipe.roots()) * _LEDGER_WORDS
+        self.item_words = self.replicates * len(self.trace.recipe.roots()) * _SUM_WORDS
         self.is_open = np.ones((size, components), bool)
         self.value = np.zeros(
             (size, components, len(self.trace.recipe.outputs)),

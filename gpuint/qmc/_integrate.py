@@ -13,7 +13,7 @@ from gpuint._ir.graph import Sampling
 from gpuint._trace.arguments import as_batch, as_box, box_limits, check_callable, refuse_if_tracing
 
 MAX_DIMENSIONS = 21_201
-MAX_POINTS = 2**44  # of each replicate: see the room in csrc/qmc/ledger.h
+MAX_POINTS = 2**44  # of each replicate: see the room in csrc/qmc/binned_sum.h
 MAX_REPLICATES = 4096
 _MOST_TABLES = 2**22  # replicates times dimensions; each takes about 400 bytes
 

@@ -1,4 +1,4 @@
-"""Sums over ranges of indices merge to the same bits, in whatever order they arrive."""
+"""Binned sums over ranges of indices merge to the same bits, in whatever order they arrive."""
 
 import ctypes
 import math
@@ -11,16 +11,16 @@ from gpuint._compilers import host_compiler, host_loader, kernels
 
 # Merges the term at each place into the one at `into[place]`, which is earlier.
 SOURCE = b"""
-#include "qmc/ledger.h"
+#include "qmc/binned_sum.h"
 
 GI_EXPORT double total(int count, const double *terms, const double *exponents,
                        const int64_t *into, double unit) {
-    gi_ledger ledgers[1000];
+    gi_binned_sum sums[1000];
     for (int k = 0; k < count; k++)
-        ledgers[k] = gi_ledger_of(terms[k], exponents[k], 0, 0);
+        sums[k] = gi_binned_of(terms[k], exponents[k], 0, 0);
     for (int k = count - 1; k > 0; k--)
-        ledgers[into[k]] = gi_ledger_merge(ledgers[into[k]], ledgers[k]);
-    return gi_ledger_mean(ledgers, 1, unit);
+        sums[into[k]] = gi_binned_merge(sums[into[k]], sums[k]);
+    return gi_binned_mean(sums, 1, unit);
 }
 """
 
