@@ -95,7 +95,7 @@ def save(
         "dxy": dxy,
         "dz": dz,
         "defaults": {"oversample_factor": None},  # which was 3 in version 1
-        "crc32": functools.reduce(lambda crc, plane: zlib.crc32(plane, crc), _planes(stack), 0),
+        "crc32": functools.reduce(lambda crc, plane: zlib.crc32(plane, crc), _stored(stack), 0),
     }
     metadata = {"axes": "TZCYXS", "unit": "um", "min": low, "max": high}
     metadata |= {"zunit": "plane"} if dz is None else {"spacing": dz}
@@ -112,7 +112,7 @@ def save(
     with _replacing(name, overwrite) as file:
         tifffile.imwrite(
             file,
-            _planes(stack),
+            _stored(stack),
             shape=(depths, planes, 1, *stack.shape[2:], 1),  # in full, or a width of 1 is misread
             dtype="<f4",
             byteorder="<",
@@ -125,8 +125,13 @@ def save(
         )
 
 
-def _planes(stack: NDArray[Any]) -> Iterator[bytes]:
-    for plane in (plane for depth in stack for plane in depth):
+def _planes(stack: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    return (plane for depth in stack for plane in depth)
+
+
+def _stored(stack: NDArray[Any]) -> Iterator[bytes]:
+    """Yield each plane as the file holds it."""
+    for plane in _planes(stack):
         with np.errstate(under="ignore"):
             stored = plane.astype("<f4")
         yield stored.tobytes()
@@ -135,7 +140,7 @@ def _planes(stack: NDArray[Any]) -> Iterator[bytes]:
 def _value_range(stack: NDArray[Any]) -> tuple[float, float]:
     """Return the least and greatest finite values, if float32 can hold them."""
     low, high = math.inf, -math.inf
-    for plane in (plane for depth in stack for plane in depth):
+    for plane in _planes(stack):
         if (finite := plane[np.isfinite(plane)]).size:
             low, high = min(low, float(finite.min())), max(high, float(finite.max()))
     if low > high:
@@ -276,11 +281,21 @@ def _refuse_foreign(name: str) -> None:
         raise FileExistsError(errno.EEXIST, message, name)
 
 
+def _stamp(name: str) -> tuple[int, ...] | None:
+    """Return what changes when a file is written or replaced, or None if there is no file."""
+    try:
+        status = os.stat(name)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 @contextlib.contextmanager
 def _replacing(name: str, overwrite: bool) -> Iterator[BinaryIO]:
     """Give a new file that takes the place of `name` once it is whole and on the disk."""
     target = os.path.realpath(name)
     temporary = os.path.join(os.path.dirname(target), f".gpuint-{os.urandom(8).hex()}.tmp")
+    checked = _stamp(name)
     if not overwrite:
         _refuse_foreign(name)
     try:
@@ -290,8 +305,8 @@ def _replacing(name: str, overwrite: bool) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if not overwrite:
-            _refuse_foreign(name)  # one may have come meanwhile
+        if not overwrite and _stamp(name) != checked:
+            _refuse_foreign(name)
         os.replace(temporary, target)
     except OSError as error:
         if error.errno is None:
