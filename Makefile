@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 SOURCES := setup.py pyproject.toml $(wildcard csrc/*/*)
-NATIVE := $(wildcard $(foreach kind,c h cu hpp,csrc/*/*.$(kind) tests/*/*.$(kind) benchmarks/*.$(kind)))
+NATIVE := $(wildcard $(foreach kind,c h cu hpp,csrc/*/*.$(kind) tests/*/*.$(kind)))
 WARNINGS := -Wall -Wextra -Werror
 
 .PHONY: demo test test-gpu bench in-place clean

@@ -8,8 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 import gpuint
-from benchmarks import problems, psf, sampled, stencil
+from benchmarks import stencil
 from benchmarks.harness import Row, checked_error, measure_ours, placed
+from benchmarks.psf import debye
+from benchmarks.quad import problems
+from benchmarks.sampled import rules
 from tests.reference import odes
 
 Job = Callable[..., tuple[float, float, float]]  # returns the seconds, the work and the error
@@ -23,11 +26,11 @@ def twins(job: Job, usual: Any, others: dict[str, Any]) -> Iterator[Row]:
 
 
 def sums(device: str) -> Iterator[Row]:
-    y = placed(sampled.samples("float32"), device)
+    y = placed(rules.samples("float32"), device)
 
     def job(view: Any) -> tuple[float, float, float]:
         seconds, got = measure_ours(lambda: gpuint.trapz(view, axis=0), device)
-        expected = sampled.REFERENCES["trapz"](np.asarray(view[:, -3:], float), axis=0)
+        expected = rules.REFERENCES["trapz"](np.asarray(view[:, -3:], float), axis=0)
         return seconds, view.nbytes, checked_error(got[-3:], expected, 3e-7)
 
     plane = y.reshape(16384, 8192)
@@ -37,7 +40,7 @@ def sums(device: str) -> Iterator[Row]:
         "`trapz` down the unaligned view `[1:, 1:]`, float32": plane[1:, 1:],
         "`trapz` down ten times the rows, float32": large,
     }
-    pixels = 4 * sampled.samples("float32").reshape(plane.shape)
+    pixels = 4 * rules.samples("float32").reshape(plane.shape)
     for dtype in "uint16", "float16":
         others[f"`trapz` down columns of {dtype}"] = placed(pixels.astype(dtype), device)
     yield from twins(job, plane, others)
@@ -45,11 +48,11 @@ def sums(device: str) -> Iterator[Row]:
 
 def fields(device: str) -> Iterator[Row]:
     def job(side: int) -> tuple[float, float, float]:
-        x = np.linspace(psf.X[0], psf.X[-1], side)
+        x = np.linspace(debye.X[0], debye.X[-1], side)
         there = placed(x, device)
-        call = functools.partial(gpuint.psf.debye, there[:, None], there, **psf.OPTICS)
+        call = functools.partial(gpuint.psf.debye, there[:, None], there, **debye.OPTICS)
         seconds, got = measure_ours(lambda: call(device=device), device)
-        return seconds, side**2, psf.error_of(got[side // 2, ::29], x[side // 2], x[::29])
+        return seconds, side**2, debye.error_of(got[side // 2, ::29], x[side // 2], x[::29])
 
     yield from twins(job, 3072, {"Debye field, 3071²": 3071, "Debye field, 9715²": 9715})
 

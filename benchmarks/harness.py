@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import importlib
+import math
 import os
 import statistics
 import sys
@@ -131,6 +132,14 @@ def _ratio(ratio: float) -> str:
     return f"{ratio:.{2 if ratio < 10 else 1 if ratio < 100 else 0}f}"
 
 
+def _processor(device: str) -> str:
+    return "CPU" if device == "cpu" else "GPU"
+
+
+def _table_line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
 @dataclasses.dataclass
 class Row:
     """One line of the table. Times are seconds."""
@@ -146,7 +155,7 @@ class Row:
         peers = sorted(self.peers.items(), key=lambda item: item[1])[:3]
         cells = [
             self.work,
-            "CPU" if device == "cpu" else "GPU",
+            _processor(device),
             _duration(self.ours),
             _duration(self.floor),
             _ratio(self.ours / self.floor) if self.floor else "",
@@ -155,7 +164,30 @@ class Row:
             "" if self.error is None else f"{self.error:.0e}" if self.error else "0",
             "" if self.scratch is None else f"{self.scratch / 1e6:.0f} MB",
         ]
-        return f"| {' | '.join(cells)} |"
+        return _table_line(cells)
+
+
+@dataclasses.dataclass
+class Tally:
+    """One line of a table of accuracy. A subclass scores its own kind of draws."""
+
+    group: str
+    rtol: float
+    by: str
+    draws: int = 0
+    wrong: int = 0
+    flagged: int = 0
+
+    def share(self, count: int) -> str:
+        return f"{count:,} ({count / self.draws:.2%})" if count else "0"
+
+    def last_cells(self) -> list[str]:
+        return [self.share(self.flagged)]
+
+    def line(self, device: str) -> str:
+        by = self.by if self.by == "SciPy" else f"{self.by}, {_processor(device)}"
+        cells = [self.group, f"1e{math.log10(self.rtol):.0f}", by, f"{self.draws:,}"]
+        return _table_line([*cells, self.share(self.wrong), *self.last_cells()])
 
 
 def add_peer(row: Row, name: str, seconds: Callable[[], float]) -> None:

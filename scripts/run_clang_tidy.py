@@ -65,7 +65,7 @@ def is_clean(command: list[str]) -> bool:
 
 
 def main() -> None:
-    patterns = sys.argv[1:] or ["csrc/*/*.c", "csrc/*/*.cu", "tests/*/*.c", "benchmarks/*.c"]
+    patterns = sys.argv[1:] or ["csrc/*/*.c", "csrc/*/*.cu", "tests/*/*.c"]
     paths = [path for pattern in patterns for path in sorted(Path().glob(pattern))]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         runs = [each for path in paths for each in commands(path, Path(scratch))]

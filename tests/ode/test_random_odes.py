@@ -6,7 +6,7 @@ from tests.reference.random_odes import TOLERANCES, families, score, solve
 
 COUNT = 100
 
-# Each family and method is a kernel of its own. benchmarks/ode_accuracy.py has all of them.
+# Each family and method is a kernel of its own. benchmarks/ode/accuracy.py has all of them.
 CHOSEN = {
     "dopri5": "chain|tank|(Gaussian|triangle) pulse in y|(arctan|table) pulse in t|Eckart|thin|"
     "Lorentzian hill|ripples|three zeros",

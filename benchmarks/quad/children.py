@@ -11,8 +11,8 @@ import numpy as np
 from scipy import integrate
 
 import gpuint
-from benchmarks import problems
 from benchmarks.harness import checked_error, measure
+from benchmarks.quad import problems
 
 _FEW = np.linspace(1, 2, 2**16)
 FIRST_CALLS = {
@@ -58,7 +58,7 @@ def measured(job: str, *arguments: str, **environment: str) -> float:
         child = subprocess.run(
             [sys.executable, "-m", __name__, job, *arguments],
             env={**os.environ, "GPUINT_CACHE_DIR": cache, **environment},
-            cwd=Path(__file__).parents[1],
+            cwd=Path(__file__).parents[2],
             capture_output=True,
             text=True,
             timeout=60,

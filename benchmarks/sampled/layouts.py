@@ -10,7 +10,7 @@ import numpy as np
 import gpuint
 from benchmarks import floors
 from benchmarks.harness import Row, checked_error, measure, placed
-from benchmarks.sampled import points, samples, spelled
+from benchmarks.sampled.rules import points, samples, spelled
 
 CASES = 100
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import integrate, special
 
 import gpuint
-from benchmarks import children, floors, problems
+from benchmarks import floors
 from benchmarks.harness import (
     Row,
     add_peer,
@@ -21,7 +21,8 @@ from benchmarks.harness import (
     placed,
     scratch,
 )
-from benchmarks.psf import X
+from benchmarks.psf.debye import X
+from benchmarks.quad import children, problems
 
 _FUSED = """
 extern "C" __global__ void field(const double *x, int side, const double *__restrict__ scales,

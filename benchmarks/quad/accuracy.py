@@ -30,16 +30,10 @@ PATIENCE = 0.5  # seconds for one of SciPy's integrals, after which it counts as
 
 
 @dataclasses.dataclass
-class Tally:
-    """One line of the table."""
+class Tally(harness.Tally):
+    """Also tells the draws that are within reach from the rest."""
 
-    group: str
-    rtol: float
-    by: str = "gpuint"
-    draws: int = 0
-    wrong: int = 0
     due: int = 0
-    flagged: int = 0
     excused: int = 0
     seconds: float = 0.0
 
@@ -49,18 +43,12 @@ class Tally:
         for name, indices in score(draws, value, is_ok, self.rtol)._asdict().items():
             setattr(self, name, getattr(self, name) + len(indices))
 
-    def line(self, device: str) -> str:
-        cells = [
-            self.group,
-            f"1e{math.log10(self.rtol):.0f}",
-            f"gpuint, {'CPU' if device == 'cpu' else 'GPU'}" if self.by == "gpuint" else self.by,
-            f"{self.draws:,}",
-            f"{self.wrong:,}" + (f" ({self.wrong / self.draws:.2%})" if self.wrong else ""),
+    def last_cells(self) -> list[str]:
+        return [
             f"{self.flagged / max(self.due, 1):.2%} of {self.due:,}",
             f"{self.excused:,} of {self.draws - self.due:,}",
             f"{self.seconds:.2f} s",
         ]
-        return f"| {' | '.join(cells)} |"
 
 
 def draw_group(group: str, count: int) -> list[Draws]:
@@ -76,7 +64,7 @@ def compile_all(draws: list[Draws], device: str) -> None:
 
 
 def our_tally(draws: list[Draws], rtol: float, device: str) -> Tally:
-    tally = Tally(draws[0].family.group, rtol)
+    tally = Tally(draws[0].family.group, rtol, "gpuint")
     for some in draws:
         start = time.perf_counter()
         value, status = solve(some, rtol, device)

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 
 import gpuint
-from benchmarks import floors, sampled
+from benchmarks import floors
 from benchmarks.harness import Row, add_peer, checked_error, measure_ours, peer, placed
+from benchmarks.sampled import rules
 
 _IMPORT = "import numpy, time; t = time.perf_counter(); import gpuint; print(time.perf_counter()-t)"
 _FIRST_RESULTS = {
@@ -37,8 +38,8 @@ def first_result(library: str) -> float:
 
 def small_calls(device: str) -> Iterator[Row]:
     """Time a call that is waited for, and then calls in a loop that waits only at its end."""
-    y, x = sampled.samples("float64")[:1000], sampled.points(1000, "float64")
-    row = sampled.one_axis("trapz", y, 0, device)
+    y, x = rules.samples("float64")[:1000], rules.points(1000, "float64")
+    row = rules.one_axis("trapz", y, 0, device)
     row.work = "a small call: `trapz` of 1000 samples"
     if device == "cpu":
         yield row
@@ -54,13 +55,13 @@ def small_calls(device: str) -> Iterator[Row]:
             return result
 
         seconds, result = measure_ours(loop, device)
-        error = checked_error(result, sampled.REFERENCES["trapz"](y, x), 1e-14)
+        error = checked_error(result, rules.REFERENCES["trapz"](y, x), 1e-14)
         work = f"a small call, in a loop of {CALLS}{note}"
         yield Row(work, seconds / CALLS, floors.gpu_launch(CALLS), error=error)
 
 
 def transfers(device: str) -> Iterator[Row]:
-    host = sampled.samples("float64")[:125_000_000]
+    host = rules.samples("float64")[:125_000_000]
     seconds, there = measure_ours(lambda: gpuint.to_device(host), device)
     error = checked_error(there[::997], host[::997], 0)
     yield Row("`to_device`, 1 GB of ordinary memory", seconds, floors.link(10**9, True), {}, error)

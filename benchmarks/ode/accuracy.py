@@ -1,8 +1,6 @@
 """How often random systems of ODEs come out wrong or flagged, beside SciPy on a sample."""
 
-import dataclasses
 import itertools
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,28 +15,12 @@ COUNTS = {"dopri5": 1000, "dop853": 1000, "rodas": 200}  # of each family
 SCIPY_COUNT = 5
 
 
-@dataclasses.dataclass
-class Tally:
-    """One line of the table."""
-
-    group: str
-    rtol: float
-    by: str
-    draws: int = 0
-    wrong: int = 0
-    flagged: int = 0
-
+class Tally(harness.Tally):
     def add(self, draws: Draws, y: Any, is_ok: Any) -> None:
         wrong, flagged = score(draws, y, is_ok, self.rtol)
         self.draws += len(draws)
         self.wrong += len(wrong)
         self.flagged += len(flagged)
-
-    def line(self, device: str) -> str:
-        by = f"{self.by}, {'CPU' if device == 'cpu' else 'GPU'}" if self.by in COUNTS else self.by
-        counts = (f"{n:,} ({n / self.draws:.2%})" if n else "0" for n in (self.wrong, self.flagged))
-        cells = [self.group, f"1e{math.log10(self.rtol):.0f}", by, f"{self.draws:,}", *counts]
-        return f"| {' | '.join(cells)} |"
 
 
 def by_scipy(draws: Draws, rtol: float) -> tuple[Any, Any]:

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import integrate
 
 import gpuint
-from benchmarks import problems
 from benchmarks.harness import Row, add_peer, checked_error, measure_numpy, measure_ours, scratch
+from benchmarks.quad import problems
 
 PATIENCE = 3  # seconds for SciPy's cubature, which can need hours
 

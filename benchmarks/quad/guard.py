@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.harness import Row, checked_error, measure_ours, scratch
-from benchmarks.workloads import WORKLOADS, Workload
+from benchmarks.quad.workloads import WORKLOADS, Workload
 
 
 def guard_row(workload: Workload, device: str) -> Row:

@@ -1,0 +1,1 @@
+"""Starting, transfers, and the choice of device."""

@@ -1,0 +1,1 @@
+"""`quad`, `cubature` and `vectorize`."""

@@ -1,0 +1,1 @@
+"""`trapz`, `simpson` and their running integrals."""
