@@ -8,16 +8,7 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import (
-    arrays,
-    branches,
-    complexes,
-    indexing,
-    sampled,
-    scalars,
-    signatures,
-    tables,
-)
+from gpuint._trace import arrays, branches, complexes, indexing, sampled, scalars, tables
 from gpuint._trace.arrays import lift
 from gpuint._trace.complexes import COMPLEX
 from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real
