@@ -5,7 +5,7 @@
 
 #include "maths/prelude.h"
 
-/* GI_SCRAMBLED is replicate 0 of gi_sobol_scramble. gpuint/qmc.py has these numbers too. */
+/* GI_SCRAMBLED is replicate 0 of gi_sobol_scramble. gpuint/qmc/ has these numbers too. */
 typedef enum { GI_SOBOL, GI_SCRAMBLED, GI_PHILOX } gi_sequence;
 
 /* A scrambled coordinate is the middle of its cell of width 2^-52. So a double holds it exactly,

@@ -19,7 +19,7 @@ _MOST_REACH = 64
 
 
 class _Grids:
-    """The stand-ins of one trace. A grid's is its value at the cell itself."""
+    """The tracers of one trace. A grid's is its value at the cell itself."""
 
     def __init__(self, graph: Graph, ndim: int) -> None:
         self.graph, self.ndim = graph, ndim
