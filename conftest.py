@@ -30,6 +30,7 @@ SUMMARIES = {
 # Nearly every test in these compiles a function, as many doctests do.
 COMPILING = (
     "tests/trace/",
+    "tests/launch/",
     "tests/maths/",
     "tests/quad/",
     "tests/qmc/test_integrate",

@@ -19,7 +19,7 @@ from gpuint._device.cpu import set_num_threads
 from gpuint._device.devices import devices, synchronize
 from gpuint._device.exchange import stream
 from gpuint._device.memory import memory_info, release_memory, set_memory_limit
-from gpuint._quad import cubature, fixed_quad, quad, vectorize
+from gpuint._quad import cubature, fixed_quad, jit, quad, vectorize
 from gpuint._sampled import cumulative_simpson, cumulative_trapezoid, simpson, trapezoid, trapz
 from gpuint._trace.arguments import whole
 
@@ -39,6 +39,7 @@ __all__ = [
     "fixed_quad",
     "from_dlpack",
     "info",
+    "jit",
     "memory_info",
     "ode",
     "orbits",

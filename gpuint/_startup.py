@@ -8,11 +8,12 @@ from gpuint._base.errors import DeviceError
 from gpuint._cli.info import Info
 from gpuint._compilers import kernels
 from gpuint._device import array, cpu, exchange, memory
-from gpuint._quad import Vectorized, _revive
+from gpuint._launch.jit import Jitted
+from gpuint._quad import Vectorized
 from gpuint._trace.arguments import Whole
 from gpuint.stencil._grid import PerStep
 
-_PICKLED = (Info, memory.MemoryInfo, PerStep, Vectorized, Whole, array._restore, _revive)
+_PICKLED = (Info, Jitted, memory.MemoryInfo, PerStep, Vectorized, Whole, array._restore)
 
 
 def start() -> None:

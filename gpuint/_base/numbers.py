@@ -41,6 +41,8 @@ def as_positive(value: object, name: str) -> float:
 
 def as_count(value: object, name: str, least: int, most: int) -> int:
     """Return a whole number from `least` to `most`. 1e6 counts as one."""
+    if type(value) is int and least <= value <= most:
+        return value
     value = _unwrap(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64):
         count = int(value)
@@ -97,6 +99,8 @@ def as_tolerance(value: object, name: str) -> float:
 
 def as_tolerances(rtol: object, atol: object) -> tuple[float, float]:
     """Return rtol and atol, one of which is positive."""
+    if type(rtol) is float is type(atol) and 0 < rtol < math.inf > atol >= 0:
+        return rtol, atol
     rtol, atol = as_tolerance(rtol, "rtol"), as_tolerance(atol, "atol")
     if rtol == atol == 0:
         raise ValueError("rtol and atol are both 0, but one of them must be positive")

@@ -171,7 +171,7 @@ OF_ODES = {
     Status.NOT_FINITE: "met NaN or infinity. Check the inputs, and the domains of f and any event; "
     "t_end says when",
 }
-
+_OK = Status.OK  # which is slow to look up
 
 _is_quiet = contextvars.ContextVar("is_quiet", default=False)
 
@@ -187,6 +187,12 @@ def count_each(status: Any) -> list[int]:
     return counts
 
 
+def _all_is_well(function: str, size: int) -> str:
+    if function == "fixed_quad":
+        return "fixed_quad estimates no error. To check the value, double n, or use quad."
+    return "Every element is OK." if size != 1 else "OK."
+
+
 def report(
     function: str,
     counts: Sequence[int],
@@ -195,10 +201,8 @@ def report(
     nests: bool = False,
 ) -> str:
     """Return a call's message, given the count of each status, and warn unless all are OK."""
-    if not any(counts[1:]) and function == "fixed_quad":
-        return "fixed_quad estimates no error. To check the value, double n, or use quad."
     if not any(counts[1:]):
-        return "Every element is OK." if size != 1 else "OK."
+        return _all_is_well(function, size)
     reasons = [
         f"{counts[status]} ({status.name}) {causes.get(status, cause)}."
         for status, cause in _CAUSES.items()
@@ -219,7 +223,8 @@ def verdict(
     nests: bool = False,
 ) -> tuple[Any, bool, str]:
     """Return a result's `status`, `success` and `message`, and warn unless all are OK."""
-    message, success = report(function, counts, status.size, causes, nests), not any(counts[1:])
-    if not status.shape:  # known from the counts, so that nothing is fetched from a GPU
-        status = Status.OK if success else max(each for each in Status if counts[each])
-    return status, success, message
+    if not any(counts[1:]):
+        return status if status.shape else _OK, True, _all_is_well(function, status.size)
+    message = report(function, counts, status.size, causes, nests)
+    # A single status is known from the counts, so nothing is fetched from a GPU.
+    return status if status.shape else max(each for each in Status if counts[each]), False, message

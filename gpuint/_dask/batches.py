@@ -15,8 +15,7 @@ from gpuint._device.inputs import as_array, on_host
 from gpuint._device.lazy import is_lazy, sized
 from gpuint._trace.arguments import Unmarked, Whole, batch_shape, classify, flag_unmarked
 
-# It takes the values, and the keywords `device` and `progress`.
-Call = Callable[..., Any]
+Call = Callable[[Sequence[Any], str | None, bool], Any]  # of the values, `device` and `progress`
 
 
 def _classify(value: Any, name: str) -> Any:
@@ -45,7 +44,7 @@ class _Job:
         return self._call(values, device)
 
     def _call(self, values: Sequence[Any], device: Any) -> Any:
-        arrays = _arrays_of(self.call(*values, device=device, progress=False))
+        arrays = _arrays_of(self.call(values, device, False))
         return arrays if len(arrays) > 1 else arrays[0]
 
     def rehearse(self) -> tuple[Any, Likeness]:
@@ -74,7 +73,7 @@ def _emptied(value: Whole) -> Whole:
     return emptied
 
 
-def evaluate(call: Call, named: Mapping[str, Any], device: Any) -> Any:
+def _arrays(call: Call, named: Mapping[str, Any], device: Any) -> Any:
     """Return the call's array or arrays. It is pickled now, since globals and tables may change."""
     workers.check_name(device)
     values = [_classify(value, name) for name, value in named.items()]
@@ -103,9 +102,11 @@ def _summarise(name: str, counts: Any) -> str:
         return report(name, counts.tolist(), int(counts.sum()))
 
 
-def integrate(name: str, call: Call, named: Mapping[str, Any], device: Any) -> Result:
-    """Return a Result whose fields are all lazy."""
-    value, *error, status, nfev = evaluate(call, named, device)
+def evaluate(name: str, call: Call, named: Mapping[str, Any], device: Any) -> Any:
+    """Return a call's lazy array, or its Result with every field lazy."""
+    if not isinstance(arrays := _arrays(call, named, device), tuple):
+        return arrays
+    value, *error, status, nfev = arrays
     counts = da.stack([(status == each.value).sum() for each in Status])
     # An array, since dask.compute has mixed up the order of collections of different kinds.
     message = da.blockwise(

@@ -12,10 +12,7 @@ import numpy as np
 
 from gpuint._base.context import setting
 from gpuint._base.errors import TraceError
-from gpuint._compilers import kernels
-from gpuint._launch.plan import witness
-from gpuint._launch.program import Program
-from gpuint._trace.tracing import Trace
+from gpuint._launch.plan import Plan, witness
 
 
 class Likeness(NamedTuple):
@@ -25,12 +22,12 @@ class Likeness(NamedTuple):
     numbers: Any
 
 
-def likeness(trace: Trace, program: Program) -> Likeness:
-    """Describe a trace before it has run."""
-    code = f"{trace.shape} {trace.components} {kernels.header_of(program.number)}"
-    numbers: list[Any] = list(trace.graph.numbers)
+def likeness(plan: Plan) -> Likeness:
+    """Describe a plan."""
+    code = f"{plan.shape} {plan.components} {plan.program.header}"
+    numbers: list[Any] = list(plan.graph.numbers)
     with np.errstate(all="ignore"):
-        for table in trace.graph.arrays:
+        for table in plan.graph.arrays:
             values, ramp = np.nan_to_num(table, posinf=0, neginf=0), np.linspace(1, 2, len(table))
             numbers += [np.maximum(values, 0) @ ramp, np.minimum(values, 0) @ ramp]
     return Likeness(hashlib.sha256(code.encode()).hexdigest(), np.array(numbers, float))
@@ -44,7 +41,7 @@ def is_same(here: Likeness, there: Likeness) -> bool:
 
 def watching(see: Callable[[Likeness], None]) -> AbstractContextManager[None]:
     """Show the likeness of each call's trace in a block, before it runs."""
-    return setting(witness, lambda trace, program: see(likeness(trace, program)))
+    return setting(witness, lambda plan: see(likeness(plan)))
 
 
 def require_same(here: Likeness, there: Likeness) -> None:

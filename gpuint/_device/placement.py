@@ -19,6 +19,7 @@ from gpuint._device.inputs import as_output
 
 _log = logging.getLogger("gpuint")
 
+GPU_LATENCY = 6e-5  # seconds, of the shortest call on host data
 _MOST_MULTIPROCESSORS = 20  # no more are counted on, since few calls fill a large card
 _WORKING_BYTES = 512 << 20  # a call's scratch, its code, and the stacks that the driver keeps
 
@@ -76,7 +77,7 @@ def _gpu_seconds(work: Work, threads: int, multiprocessors: float) -> float:
     upload = min(25e9, 4.4e9 * threads**0.8)  # the threads copy it into pinned memory first
     cores = (15 if work.compiles else 5) * min(multiprocessors, _MOST_MULTIPROCESSORS)
     return (
-        6e-5
+        GPU_LATENCY
         + 1e-5 * work.rounds
         + work.core_seconds / min(cores, max(work.threads, 1) / 60)
         + work.bytes_in / upload

@@ -13,11 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from gpuint import _core
 from gpuint._base.context import setting
 from gpuint._core import Handle
 from gpuint._device.devices import CPU
 from gpuint._ir import blame
 from gpuint._ir.graph import ARRAYS, FIRST_ARGUMENT, LEAST_ROUNDED, Graph
+from gpuint._launch.call import Call
+from gpuint._launch.plan import bind, witness
 from gpuint._trace.arguments import Whole
 from gpuint._trace.tracing import trace_values
 
@@ -150,8 +153,6 @@ def _of_values(array: Any) -> Range:
 
 def _extremes(array: Any) -> Any:
     """Return far fewer values with the same range, so that a dense array need not leave its GPU."""
-    from gpuint._launch.plan import prepare, witness
-
     size, step = array.size, array.dtype.itemsize
     for stride, length in sorted(zip(array.strides, array.shape, strict=True)):
         if length > 1 and stride != step:
@@ -165,5 +166,6 @@ def _extremes(array: Any) -> Any:
         return np.minimum(row.min(), last), np.maximum(row.max(), last)
 
     with setting(witness, None):
-        trace = trace_values(ends, [rows, rest], True)
-        return prepare("vectorize", trace, (_THREADS,), [rows], None).launch(False).value
+        bound = bind(trace_values(ends, [rows, rest], True))
+    call = Call("vectorize", bound, (_THREADS,), (array._index, True, None, None), False)
+    return call.launch(_core.map_function).value

@@ -1,166 +1,96 @@
-"""From a call with a user's function, once its arguments are checked, to its result.
-
-Each module here is named after the one that it serves, which imports it at the first call, to keep
-the tracer out of `import gpuint`. It traces the function, places the program, launches it and gives
-the verdict. These are the steps that they share.
-"""
+"""A plan, which is all that a trace fixes, and the data that one call binds to it."""
 
 import contextvars
-import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpuint import _core
-from gpuint._base.progress import Progress
-from gpuint._base.result import Result, Status, verdict
-from gpuint._codegen.statements import NUMBERS_IN_JOB
-from gpuint._device.inputs import stored_bytes
-from gpuint._device.placement import Placement, Work, place
-from gpuint._ir.graph import Graph
-from gpuint._launch import integers, program
-from gpuint._launch.program import Program
-from gpuint._trace.arguments import Whole
-from gpuint._trace.tracing import Trace
+if TYPE_CHECKING:
+    from gpuint._launch.program import Program
+    from gpuint._trace.tracing import Trace
 
 Shape = tuple[int, ...]
-Kind = tuple[Shape, np.dtype[Any]]  # of an array
-Solver = Callable[[tuple[Any, ...]], tuple[Any, ...]]  # of the extension, with its goal bound
+Floats = NDArray[np.float64]
+Operand = tuple[Any, ...] | None  # an array, and how a kernel is to read it
 
-FLOAT, _COMPLEX, _STATUS, _COUNT = map(np.dtype, (float, complex, np.int32, np.int64))
+FLOAT, COMPLEX = np.dtype(float), np.dtype(complex)
 _MOST_COMPONENTS = 1 << 22
 
-# What is shown each trace before it runs, for gpuint/_dask/sameness.py.
-witness: contextvars.ContextVar[Callable[[Trace, Program], None] | None]
+# What is shown each new plan before it runs, for gpuint/_dask/sameness.py.
+witness: contextvars.ContextVar[Callable[["Plan"], None] | None]
 witness = contextvars.ContextVar("witness", default=None)
 
 
-class Outcome(NamedTuple):
-    """What a launch gives. A result that was not asked for is None."""
+class Code(NamedTuple):
+    """A program, as the extension is told of it."""
 
-    value: Any
-    error: Any
-    extras: tuple[Any, ...]
-    status: Any
-    nfev: Any
-    counts: Sequence[int]  # of the elements with each status
-
-    def judge(
-        self, name: str, causes: Mapping[Status, str], nests: bool = False
-    ) -> tuple[Any, Any, bool, str]:
-        """Return the count of work, and then the `verdict`."""
-        nfev = self.nfev if self.nfev.shape else int(self.nfev.item())
-        return nfev, *verdict(name, self.status, self.counts, causes, nests)
-
-    def as_integral(self, name: str, causes: Mapping[Status, str], nests: bool) -> Result:
-        """Return the result of an integral with an error."""
-        nfev, status, success, message = self.judge(name, causes, nests)
-        return Result(self.value, unboxed(self.error), status, success, message, nfev)
+    number: int
+    seconds: float  # of one evaluation on one core
+    lanes: int
+    words: int  # of workspace
 
 
-class Run(NamedTuple):
-    """A traced call that has a program and a place."""
+class Plan:
+    """A traced function's program, with what the function captured. It holds no array argument."""
 
-    name: str
-    trace: Trace
-    shape: Shape  # of the batch
-    code: Program
-    where: Placement
+    def __init__(self, trace: "Trace") -> None:
+        from gpuint._launch import program
 
-    def launch(
-        self,
-        progress: bool | None,
-        solve: Solver = _core.map_function,
-        *,
-        error: bool = False,
-        extras: tuple[Kind | None, ...] = (None, None, None),
-        status: bool = False,
-        nfev: bool = False,
-    ) -> Outcome:
-        """Compute the value, and the other results that are asked for."""
-        name, trace, shape, code, where = self
-        value = (shape + trace.shape, _COMPLEX if trace.is_complex else FLOAT)
-        others = (
-            (value[0], FLOAT) if error else None,
-            *extras,
-            (shape, _STATUS) if status else None,
-            (shape, _COUNT) if nfev else None,
-        )
-        with Progress(name, progress) as bar:
-            job = _job(code, trace.graph, trace.inputs, where[0], bar)
-            call = (where, bar, job, shape, trace.components, value, others, code.nests or status)
-            return Outcome(*solve(call))
+        if trace.components > _MOST_COMPONENTS:
+            raise ValueError(
+                f"f returns {trace.components} values, but the limit is {_MOST_COMPONENTS}. Make "
+                "that axis part of the batch"
+            )
+        graph = self.graph = trace.graph
+        self.recipe, self.shape, self.components = trace.recipe, trace.shape, trace.components
+        self.is_in_chunks = trace.is_in_chunks
+        self.dtype = COMPLEX if trace.is_complex else FLOAT
+        self.program = program.find(graph, trace.recipe)
+        self.numbers: Floats = np.array(graph.numbers, float)  # as they were in the trace
+        self.has_many_numbers = len(graph.numbers) > program.NUMBERS_IN_JOB
+        self.tables = _joined(graph.arrays)
+        self.code = self.code_of(self.program)
+        self.tiny_batch: Shape | None = None  # one that has run on the CPU, too briefly for a GPU
+        if show := witness.get():
+            show(self)
 
+    def count(self, place: int) -> int:
+        """Return a length that the graph keeps among its numbers."""
+        return int(self.graph.numbers[place])
 
-def prepare(
-    name: str,
-    trace: Trace,
-    shape: Shape,
-    values: Sequence[Any],
-    device: Any,
-    out: Any = None,
-    samples: int = 1,
-    threads: int = 1,
-) -> Run:
-    """Find a trace's program, and place it. An item's `threads` share its `samples`."""
-    if trace.components > _MOST_COMPONENTS:
-        raise ValueError(
-            f"f returns {trace.components} values, but the limit is {_MOST_COMPONENTS}. Make that "
-            "axis part of the batch"
-        )
-    code = program_of(trace)
-    if show := witness.get():
-        show(trace, code)
-    arrays, work = [value.array for value in values if isinstance(value, Whole)], None
-    if device is None:
-        size, extra = math.prod(shape), 20 * (samples > 1)  # the bytes of an integral's report
-        items = size * trace.components
-        seconds = items * samples * (code.seconds(trace.graph.numbers) + 1e-9)
-        bytes_out = size * math.prod(trace.shape) * (8 + 8 * trace.is_complex + extra)
-        sent = sum(map(stored_bytes, arrays))
-        work = Work(seconds, sent, bytes_out, streams=True, threads=items * threads, compiles=True)
-    return Run(name, trace, shape, code, place(name, device, out, arrays, work))
+    def code_of(self, program: "Program") -> Code:
+        """Describe the plan's own program, or one that feeds it."""
+        words = 0
+        for fixed, equations, times in program.rooms:
+            words += fixed + (0 if times is None else equations * self.count(times))
+        return Code(program.number, program.seconds(self.graph.numbers), program.lanes, words)
+
+    def operands(self, numbers: Floats, inputs: Sequence[Operand]) -> tuple[Operand, ...]:
+        """Return all that its kernels read, after checking the data of one call."""
+        if self.graph.integer_operations:
+            from gpuint._launch import integers
+
+            integers.check(self.graph, inputs)
+        return self.tables, (numbers, 1) if self.has_many_numbers else None, *inputs
 
 
-def program_of(trace: Trace) -> Program:
-    """Check a trace's data, and return its program."""
-    if trace.graph.integer_operations:
-        integers.check(trace.graph, trace.inputs)
-    return program.find(trace.graph, trace.recipe)
+def _joined(arrays: list[Floats]) -> Operand:
+    """Return a graph's arrays as one operand. They become views of it, and so take no more room."""
+    if len(arrays) < 2:
+        return (arrays[0], 1) if arrays else None
+    joined, end = np.concatenate(arrays), 0
+    for k, array in enumerate(arrays):
+        arrays[k] = joined[end : (end := end + len(array))]
+    return joined, 1
 
 
-def captured(graph: Graph) -> tuple[Any, list[Any]]:
-    """Return a graph's numbers, and the first two operands of its programs."""
-    numbers, kept = np.array(graph.numbers, float), graph.arrays
-    if len(kept) > 1:
-        kept[:] = [np.concatenate(kept)]
-    far = (numbers, 1) if len(numbers) > NUMBERS_IN_JOB else None
-    return numbers, [(kept[0], 1) if kept else None, far]
+# A plan, and one call's numbers and operands.
+Bound = tuple[Plan, Floats, tuple[Operand, ...]]
 
 
-def _job(
-    code: Program, graph: Graph, inputs: Sequence[Whole | None], index: int, bar: Progress
-) -> tuple[Any, ...]:
-    """Return a program's job for csrc/python/function.c, after running those that feed it."""
-    numbers, operands = captured(graph)
-    operands += inputs
-    failed = words = 0
-    for feed, count, columns in code.shared:
-        rows = 1 if count is None else int(graph.numbers[count])
-        unbatched = [each if each and not each.batch else None for each in inputs]
-        job, table = _job(feed, graph, unbatched, index, bar), ((rows, columns), FLOAT)
-        there, waiting = (index, True, None, None), lambda _: bar(0)  # a bar cannot go back
-        call = (there, waiting, job, (), rows, table, (None,) * 6, feed.nests)
-        values, *_, counts = _core.map_function(call)
-        operands.append((values, 2))
-        failed = max(failed, *(status * (count > 0) for status, count in enumerate(counts)))
-    for fixed, equations, times in code.rooms:
-        words += fixed + (0 if times is None else equations * int(graph.numbers[times]))
-    seconds = code.seconds(graph.numbers)
-    return code.number, seconds, code.lanes, words, numbers, tuple(operands), failed
-
-
-def unboxed(result: Any) -> Any:
-    """Return a NumPy array without axes as a scalar."""
-    return result[()] if isinstance(result, np.ndarray) and not result.ndim else result
+def bind(trace: "Trace") -> Bound:
+    """Return a trace's plan, with the data that it was traced on."""
+    plan = Plan(trace)
+    return plan, plan.numbers, plan.operands(plan.numbers, trace.inputs)

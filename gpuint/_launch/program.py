@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gpuint._codegen import emit
 from gpuint._codegen.emit_system import Room
+from gpuint._codegen.statements import NUMBERS_IN_JOB as NUMBERS_IN_JOB
 from gpuint._compilers import kernels
 from gpuint._ir.graph import ELEMENT, SOLVERS, Graph, Recipe
 from gpuint._ir.operations import LIBRARY

@@ -1,23 +1,31 @@
 """`vectorize`: a user's function on every element."""
 
 import functools
+import math
 import pickle
-import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpuint._device.lazy import refuse_out
+from gpuint import _core
+from gpuint._base.result import OF_ODES, report
+from gpuint._driver import Problem, drive
+from gpuint._ir.graph import Graph
+from gpuint._launch.call import Call
+from gpuint._launch.jit import Function, reduce_wrapper
+from gpuint._launch.plan import Shape
 from gpuint._trace.arguments import (
     Whole,
     aligned,
     batch_shape,
     check_callable,
     classify,
-    is_lazy_batch,
 )
-from gpuint._trace.values import current_graph
+
+if TYPE_CHECKING:
+    from gpuint._trace.tracing import Trace
 
 
 def vectorize(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -66,52 +74,71 @@ class Vectorized:
         progress: bool | None = None,
         **named: Any,
     ) -> Any:
-        from gpuint._quad import run
-        from gpuint._trace import nested
-
-        def with_keywords(*values: Any) -> Any:
-            keywords = dict(zip(named, values[len(arrays) :], strict=True))
-            return self._f(*values[: len(arrays)], **keywords)
-
-        f = with_keywords if named else self._f
-        names = [*(f"argument {k + 1}" for k in range(len(arrays))), *named]
-        given = [*arrays, *named.values()]
-        if len(given) > 1:
-            given, _ = aligned(dict(zip(names, given, strict=True)))
-        if (graph := current_graph()) is not None:
-            if out is not None:
-                raise TypeError(
-                    "out is given inside a traced function. Use the value that is returned"
-                )
-            return nested.vectorize(graph, f, given)
-        if is_lazy_batch(given):
-            from gpuint._dask import batches
-
-            refuse_out(out)
-            call = functools.partial(_by_position, self, tuple(named))
-            return batches.evaluate(call, dict(zip(names, given, strict=True)), device)
-        values = [*map(classify, given, names)]
-        if not any(isinstance(value, Whole) for value in values):  # as if they were a batch of one
-            values = [Whole(np.asarray(v), 0) if isinstance(v, np.inexact) else v for v in values]
-        shape = batch_shape(zip(names, values, strict=True))
-        return run.evaluate(f, values, shape, device, out, progress)
+        given = (*arrays, *named.values())
+        return drive(_Elementwise(tuple(named)), self._f, given, device, progress, out)
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else Vectorized(self._f.__get__(instance))
 
-    def __reduce__(self) -> Any:
-        name = getattr(self, "__qualname__", "")
-        if self.__module__ == "__main__" and "cloudpickle" in sys.modules:  # as Dask's workers need
-            return _revive, (sys.modules["cloudpickle"].dumps(self._f),)
-        is_decorated = getattr(sys.modules.get(self.__module__), name, None) is self
-        return name if is_decorated else (Vectorized, (self._f,))
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return reduce_wrapper(self, self._f)
 
 
 def _revive(pickled: bytes) -> Vectorized:
-    """Unpickle. Stored pickles name this function, so it must stay."""
+    """Unpickle a notebook's function, as 0.1 stored it."""
     return Vectorized(pickle.loads(pickled))
 
 
-def _by_position(f: Vectorized, names: tuple[str, ...], *values: Any, **options: Any) -> Any:
-    count = len(values) - len(names)
-    return f(*values[:count], **dict(zip(names, values[count:], strict=True)), **options)
+@dataclass(slots=True)
+class _Elementwise(Problem[Any]):
+    """A call of a vectorized function. Its last values go to the function by their keywords."""
+
+    name = "vectorize"
+    is_chunked = True
+
+    keywords: tuple[str, ...]
+
+    def _by_position(self, f: Function) -> Function:
+        def with_keywords(*values: Any) -> Any:
+            count = len(values) - len(self.keywords)
+            return f(*values[:count], **dict(zip(self.keywords, values[count:], strict=True)))
+
+        return with_keywords if self.keywords else f
+
+    def names(self, count: int) -> list[str]:
+        return [*(f"argument {k + 1}" for k in range(count - len(self.keywords))), *self.keywords]
+
+    def align(self, given: Sequence[Any]) -> Sequence[Any]:
+        named = zip(self.names(len(given)), given, strict=True)
+        return aligned(dict(named))[0] if len(given) > 1 else given
+
+    def classify(self, given: Sequence[Any]) -> tuple[Sequence[Any], Shape]:
+        names = self.names(len(given))
+        values = [*map(classify, given, names)]
+        return values, batch_shape(zip(names, values, strict=True))
+
+    def nest(self, graph: Graph, f: Function, given: Sequence[Any]) -> Any:
+        from gpuint._trace import nested
+
+        return nested.vectorize(graph, self._by_position(f), given)
+
+    def kind(self, shape: Shape) -> Hashable:
+        return self.name, self.keywords, bool(shape)
+
+    def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> "Trace":
+        from gpuint._trace.tracing import trace_values
+
+        if not any(isinstance(value, Whole) for value in values):  # as if they were a batch of one
+            values = [
+                Whole(np.asarray(x), 0) if isinstance(x, float | np.inexact) else x for x in values
+            ]
+        return trace_values(self._by_position(f), values, bool(shape))
+
+    def solve(self, call: Call) -> Any:
+        value, *_, counts = call.launch(_core.map_function)
+        if any(counts[1:]):
+            has_systems = call.plan.program.has_systems()
+            inner, causes = ("solvers", OF_ODES) if has_systems else ("integrals", {})
+            size = math.prod(call.shape) * call.plan.components
+            report(f"vectorize's inner {inner}", counts, size, causes)
+        return value

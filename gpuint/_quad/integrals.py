@@ -1,25 +1,21 @@
 """Integrals of users' own functions, by fixed and adaptive rules."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 from gpuint._base.numbers import as_count, as_tolerances, check_choice
 from gpuint._base.result import Result
+from gpuint._driver import drive
+from gpuint._quad.problems import Cubature, Fixed, Quadrature
 from gpuint._trace.arguments import (
-    aligned,
     as_args,
-    as_batch,
     as_box,
-    as_limit,
     as_points,
     box_limits,
     check_callable,
-    is_lazy_batch,
     refuse_if_tracing,
 )
-from gpuint._trace.values import current_graph
 
 MAX_DIMENSIONS = 8
 MAX_LIMIT = 10**6
@@ -55,7 +51,6 @@ def fixed_quad(
     >>> gpuint.fixed_quad(lambda x: x**3, 0, [1, 2], n=2).value.round(12)
     array([0.25, 4.  ])
     """
-    from gpuint._quad import run, trace
     from gpuint._quad.fixed_rules import RULES
 
     check_callable(f)
@@ -64,14 +59,7 @@ def fixed_quad(
     for name, limit in (("a", a), ("b", b)):
         if isinstance(limit, float) and math.isinf(limit):
             raise ValueError(f"{name} is {limit}, but a fixed rule needs finite limits. Use quad")
-    (a, b), args = aligned({"a": a, "b": b}, args)
-    if (graph := current_graph()) is not None:
-        value = trace.fixed_sum(graph, f, [a, b, *as_args(args)], n, rule)
-        return Result(value, None, 0, True, "", n)
-    if is_lazy_batch((a, b, *as_args(args))):
-        return _lazily(fixed_quad, f, a, b, args, device, n=n, rule=rule)
-    values, shape = as_batch({"a": as_limit(a, "a"), "b": as_limit(b, "b")}, args)
-    return run.integrate_fixed(f, values, shape, n, rule, device, progress)
+    return drive(Fixed(n, rule), f, (a, b, *as_args(args)), device, progress)
 
 
 def quad(
@@ -127,19 +115,10 @@ def quad(
     >>> value.round(10)
     array([1.  , 0.5 , 0.25])
     """
-    from gpuint._quad import run, trace
-
     check_callable(f)
     goal = (*as_tolerances(rtol, atol), as_count(limit, "limit", 1, MAX_LIMIT))
-    points = as_points(points)
-    (a, b), args = aligned({"a": a, "b": b}, args)
-    if (graph := current_graph()) is not None:
-        return trace.quad(graph, f, [a, b, *as_args(args)], goal, points, bool(guard))
-    if is_lazy_batch((a, b, *as_args(args))):
-        options = {"rtol": rtol, "atol": atol, "points": points, "limit": limit, "guard": guard}
-        return _lazily(quad, f, a, b, args, device, **options)
-    values, shape = as_batch({"a": as_limit(a, "a"), "b": as_limit(b, "b")}, args)
-    return run.integrate(f, values, shape, 1, goal, points, bool(guard), device, progress)
+    problem = Quadrature(1, goal, as_points(points), bool(guard))
+    return drive(problem, f, (a, b, *as_args(args)), device, progress)
 
 
 def cubature(
@@ -176,8 +155,6 @@ def cubature(
     >>> print(f"{result.value:.5f}")
     3.14159
     """
-    from gpuint._quad import run
-
     check_callable(f)
     refuse_if_tracing("cubature", "Nest calls of quad instead")
     tolerances = as_tolerances(rtol, atol)
@@ -192,22 +169,5 @@ def cubature(
         )
     per_box = 2**dimensions + 2 * dimensions * (dimensions + 1) + 1
     splits = (as_count(max_nfev, "max_nfev", per_box, 10**15) // per_box - 1) // 2
-    values, shape = as_batch(box_limits(ends, dimensions), args)
-    goal = (*tolerances, splits + 1)
-    return run.integrate(f, values, shape, dimensions, goal, None, bool(guard), device, progress)
-
-
-def _with_args(
-    rule: Callable[..., Result], f: Any, a: Any, b: Any, /, *args: Any, **options: Any
-) -> Result:
-    return rule(f, a, b, args, **options)
-
-
-def _lazily(
-    rule: Callable[..., Result], f: Any, a: Any, b: Any, args: Any, device: Any, /, **options: Any
-) -> Result:
-    from gpuint._dask import batches
-
-    named = {"a": a, "b": b} | {f"args[{k}]": value for k, value in enumerate(as_args(args))}
-    call = functools.partial(_with_args, rule, f, **options)
-    return batches.integrate(rule.__name__, call, named, device)
+    problem = Cubature(dimensions, (*tolerances, splits + 1), None, bool(guard))
+    return drive(problem, f, (*box_limits(ends, dimensions), *as_args(args)), device, progress)

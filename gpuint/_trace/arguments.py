@@ -50,6 +50,16 @@ class Unmarked(Whole):
     length: int  # of its last axis, which Dask may cut
 
 
+class Rebound(Whole):
+    """Whole data that `jit` may rebind. It is an input of the kernel, even if it is on the host."""
+
+
+class Parameter(NamedTuple):
+    """A number that `jit` may rebind. It is a tracer, where any other is a constant."""
+
+    value: complex
+
+
 class _Labelled(Whole):
     """Whole data from pandas or xarray."""
 
@@ -121,7 +131,8 @@ def as_traced(value: Any) -> Any:
 
 def as_args(args: Any) -> tuple[Any, ...]:
     """Return `args` as a tuple. As in SciPy, anything else is one argument."""
-    return args if isinstance(args, tuple) and not isinstance(args, Whole) else (args,)
+    is_tuple = type(args) is tuple or (isinstance(args, tuple) and not isinstance(args, Whole))
+    return args if is_tuple else (args,)
 
 
 def is_lazy_batch(values: Iterable[Any]) -> bool:
@@ -267,9 +278,8 @@ def as_box(lower: Any, upper: Any, args: Any) -> tuple[dict[str, Array], int | N
     return ends, lengths.pop() if lengths else None, args
 
 
-def box_limits(ends: dict[str, Array], dimensions: int) -> dict[str, Whole]:
+def box_limits(ends: dict[str, Array], dimensions: int) -> list[Whole]:
     """Return those limits classified, as vectors."""
-    return {
-        name: Whole(end if end.ndim else broadcast_to(end, (dimensions,)), 1)
-        for name, end in ends.items()
-    }
+    return [
+        Whole(end if end.ndim else broadcast_to(end, (dimensions,)), 1) for end in ends.values()
+    ]

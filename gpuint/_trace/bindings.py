@@ -94,7 +94,8 @@ def _content(cell: CellType) -> object:
 
 
 def _is_users(namespace: Namespace) -> bool:
-    return str(namespace.get("__name__")).partition(".")[0] not in _NOT_THE_USERS
+    name = str(namespace.get("__name__"))
+    return name.partition(".")[0] not in _NOT_THE_USERS and not name.startswith("namedtuple_")
 
 
 class _Recorder:
@@ -103,6 +104,7 @@ class _Recorder:
     def __init__(self, profiler: object) -> None:
         self.profiler = profiler
         self.is_called = False
+        self._imports = 0  # under way, whose code runs only once
         self._names: dict[tuple[int, str], tuple[Namespace, str, object]] = {}
         self._cells: dict[int, tuple[CellType, str, object]] = {}
         self._rebound: set[str] = set()
@@ -113,7 +115,9 @@ class _Recorder:
 
     def on_event(self, frame: FrameType, event: Any, argument: object) -> None:
         self.is_called = True
-        if event == "call" and _is_users(frame.f_globals):
+        if frame.f_code.co_name == "_find_and_load":
+            self._imports += (event == "call") - (event == "return")
+        elif event == "call" and not self._imports and _is_users(frame.f_globals):
             self._read_ended()
             self._enter(frame)
         elif event == "return" and frame in self._running:
@@ -123,8 +127,6 @@ class _Recorder:
 
     def _enter(self, frame: FrameType) -> None:
         code, namespace = frame.f_code, frame.f_globals
-        if code.co_name == "<module>" and "__spec__" in frame.f_locals:  # an import
-            return
         variables = frame.f_locals
         self._running[frame] = [variables.get(name, _UNBOUND) for name in code.co_freevars]
         values = list(variables.values())

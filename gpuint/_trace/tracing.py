@@ -13,7 +13,7 @@ from gpuint._trace import ambiguity, arrays, audit, branches, complexes, hooks, 
 from gpuint._trace import labelled as labelled  # these three fill values.FUNCTIONS
 from gpuint._trace import ordering as ordering
 from gpuint._trace import shapes as shapes
-from gpuint._trace.arguments import Unmarked, Whole
+from gpuint._trace.arguments import Parameter, Rebound, Unmarked, Whole
 from gpuint._trace.scalars import Real
 from gpuint._trace.values import Traced, TracedComplex, escaped, tracing
 
@@ -27,6 +27,7 @@ class Trace(NamedTuple):
     shape: tuple[int, ...]  # of the function's values
     components: int  # how many items of work an element makes
     is_complex: bool
+    is_in_chunks: bool = False  # whether the first of those axes is yet to be summed
 
 
 def record(make: Callable[[Graph], Trace]) -> Trace:
@@ -72,11 +73,15 @@ def stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
     """Return what the function sees of a classified argument."""
     if isinstance(value, Traced) or isinstance(getattr(value, "array", None), Traced):
         raise escaped()
+    if isinstance(value, Parameter):
+        parts = value.value.real, value.value.imag
+        kind = "c" if isinstance(value.value, complex) else "f"
+        return arrays.of_kind(graph, kind, lambda part: graph.parameter(float(parts[part])))
     if not isinstance(value, Whole):
-        return value
+        return np.float64(value) if type(value) is float else value
     array, ndim = value
-    if ndim == array.ndim > 0 and isinstance(array, np.ndarray):  # NumPy does the shared work
-        return arrays.share(array)
+    if ndim == array.ndim > 0 and isinstance(array, np.ndarray) and type(value) is not Rebound:
+        return arrays.share(array)  # NumPy does the shared work
     source, kind = FIRST_ARGUMENT + len(inputs), array.dtype.kind
     inputs.append(value)
     if ndim == 0:

@@ -6,8 +6,8 @@ from typing import Any
 
 from gpuint._base.numbers import as_count, check_choice
 from gpuint._base.result import Solution
-from gpuint._trace.arguments import as_args, as_batch, as_points, check_callable
-from gpuint._trace.values import current_graph
+from gpuint._driver import drive
+from gpuint._trace.arguments import as_args, as_points, check_callable
 from gpuint.ode import _arguments as checks
 
 __all__ = ["Solution", "solve"]
@@ -85,8 +85,8 @@ def solve(
     array([[ 0.540302, -0.841471],
            [-0.416147, -1.818595]])
     """
-    from gpuint.ode import _trace
-    from gpuint.ode._run import run
+    from gpuint.ode._problem import InitialValues
+    from gpuint.ode._trace import Options
 
     check_callable(f)
     if isinstance(method, str) and method in _FOR_SCIPYS:
@@ -94,7 +94,7 @@ def solve(
     check_choice(method, "method", _METHODS)
     t_span, y0, args = checks.as_aligned(t_span, y0, args)
     ends, y0 = checks.as_ends(t_span), checks.as_initial(y0, method)
-    options = _trace.Options(
+    options = Options(
         method,
         *checks.as_scale(rtol, atol, y0.array.shape[-1]),
         checks.as_longest_step(method, max_step, dt),
@@ -104,7 +104,4 @@ def solve(
         event,
         checks.as_direction(event),
     )
-    if (graph := current_graph()) is not None:
-        return _trace.solve(graph, f, [*ends.values(), y0, *as_args(args)], options)
-    values, shape = as_batch({**ends, "y0, less its last axis,": y0}, args)
-    return run(f, values, shape, options, device, progress)
+    return drive(InitialValues(options), f, (*ends.values(), y0, *as_args(args)), device, progress)

@@ -12,7 +12,7 @@ import math
 import operator
 import reprlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,9 +25,12 @@ from gpuint._dask import workers
 from gpuint._dask.sameness import Likeness, likeness, require_same, watching
 from gpuint._device.devices import default_home, device_name
 from gpuint._device.inputs import on_host
-from gpuint._launch.plan import Outcome, program_of
+from gpuint._driver import launch
+from gpuint._launch.call import Outcome
+from gpuint._launch.jit import Function
+from gpuint._launch.plan import Shape, bind
 from gpuint._trace.arguments import Whole
-from gpuint.qmc._run import NAME, Problem
+from gpuint.qmc._problem import Integral, Part
 
 _FIRST_POINTS, _LONGEST_RUN, _SUM_WORDS = 256, 4096, 8  # as in csrc/qmc/
 _BLOCK_WORDS, _MERGED_WORDS = 1 << 20, 1 << 25  # of the sums that a task makes, and takes
@@ -35,13 +38,22 @@ _LEAST_SECONDS, _MOST_SECONDS = 0.05, 600  # of a task, if one core did it
 _TASKS_PER_THREAD = 4
 
 
+class Batch(NamedTuple):
+    """An integral with its function and its classified values."""
+
+    problem: Integral
+    f: Function
+    values: Sequence[Any]
+    shape: Shape
+
+
 class _Block:
     """Some elements of the batch. Dask sends it to each worker once, and does not look inside."""
 
     def __init__(
-        self, problem: Problem, seed: int, device: Any, words: int, expected: Likeness
+        self, batch: Batch, seed: int, device: Any, words: int, expected: Likeness
     ) -> None:
-        self.problem, self.seed, self.device, self.words = problem, seed, device, words
+        self.batch, self.seed, self.device, self.words = batch, seed, device, words
         self.expected = expected
 
     def itself(self) -> "_Block":
@@ -59,13 +71,15 @@ class _Block:
             workers.task(self.device) as device,
         ):
             device = device_name(default_home(device))  # the same for small tasks and large
-            outcome = self.problem.run(self.seed, device, False, part)[0]
+            whole, f, values, shape = self.batch
+            problem = Part(whole.box, whole.sampling, whole.goal, self.seed, part)
+            outcome = launch(problem, f, values, shape, device, False)
         results = outcome.value, outcome.error, outcome.status, outcome.nfev
         return sums[0].copy(), (is_open, *map(np.asarray, results)) if judges else None
 
 
-def _elements(problem: Problem, first: int, end: int) -> Problem:
-    """Return the problem for some elements of the batch, counted in C order."""
+def _elements(batch: Batch, first: int, end: int) -> Batch:
+    """Return some elements of a batch, counted in C order."""
 
     def cut(value: Any) -> Any:
         if not isinstance(value, Whole):
@@ -73,11 +87,11 @@ def _elements(problem: Problem, first: int, end: int) -> Problem:
         array, own = on_host(value.array), value.array.shape[len(value.batch) :]
         if math.prod(value.batch) == 1:
             return Whole(array.reshape(value.batch[:1] + own), value.ndim)
-        places = np.unravel_index(np.arange(first, end), problem.shape)
-        return Whole(np.broadcast_to(array, problem.shape + own)[places], value.ndim)
+        places = np.unravel_index(np.arange(first, end), batch.shape)
+        return Whole(np.broadcast_to(array, batch.shape + own)[places], value.ndim)
 
-    shape = (end - first,) if problem.shape else ()
-    return problem._replace(values=[*map(cut, problem.values)], shape=shape)
+    shape = (end - first,) if batch.shape else ()
+    return batch._replace(values=[*map(cut, batch.values)], shape=shape)
 
 
 def _cut_range(first: int, end: int, seconds: float, wanted: int, words: int) -> list[int]:
@@ -90,18 +104,16 @@ def _cut_range(first: int, end: int, seconds: float, wanted: int, words: int) ->
 class _Rounds:
     """The state of a call on the client."""
 
-    def __init__(self, client: Any, problem: Problem) -> None:
-        self.client, self.problem, self.trace = client, problem, _elements(problem, 0, 1).trace()
+    def __init__(self, client: Any, batch: Batch) -> None:
+        problem, f, values, shape = _elements(batch, 0, 1)
+        self.client, self.batch, self.goal = client, batch, problem.goal
+        self.plan = bind(problem.trace(f, shape, values))[0]
         self.submit: Callable[..., Any] = functools.partial(client.submit, pure=False)
-        self.code = program_of(self.trace)
-        size, components = math.prod(problem.shape), self.trace.components
+        size, components = math.prod(batch.shape), self.plan.components
         self.replicates = problem.goal.replicates
-        self.item_words = self.replicates * len(self.trace.recipe.roots()) * _SUM_WORDS
+        self.item_words = self.replicates * len(self.plan.recipe.roots()) * _SUM_WORDS
         self.is_open = np.ones((size, components), bool)
-        self.value = np.zeros(
-            (size, components, len(self.trace.recipe.outputs)),
-            complex if self.trace.is_complex else float,
-        )
+        self.value = np.zeros((size, components, len(self.plan.recipe.outputs)), self.plan.dtype)
         self.error = np.zeros(self.value.shape)
         self.status, self.nfev = np.zeros(size, np.int32), np.zeros(size, np.int64)
         self.blocks: dict[range, Any] = {}  # the futures of those that are not finished
@@ -112,13 +124,13 @@ class _Rounds:
         return _TASKS_PER_THREAD * max(int(sum(self.client.nthreads().values())), 1)
 
     def send_blocks(self, seed: int, device: Any) -> None:
-        size, words = len(self.is_open), self.item_words * self.trace.components
+        size, words = len(self.is_open), self.item_words * self.plan.components
         step = max(min(-(-size // self.wanted_tasks()), _BLOCK_WORDS // words), 1)
-        expected = likeness(self.trace, self.code)
+        expected = likeness(self.plan)
         for first in range(0, size, step):
             rows = range(first, min(first + step, size))
             block = _Block(
-                _elements(self.problem, first, rows.stop), seed, device, len(rows) * words, expected
+                _elements(self.batch, first, rows.stop), seed, device, len(rows) * words, expected
             )
             self.blocks[rows] = self.submit(_Block.itself, block)
 
@@ -126,7 +138,7 @@ class _Rounds:
         """Return the future of a block's verdict."""
         is_open = self.is_open[rows]
         advance = functools.partial(self.submit, _Block.advance, self.blocks[rows], is_open)
-        seconds = self.code.seconds(self.trace.graph.numbers) + 1e-9
+        seconds = self.plan.code.seconds + 1e-9
         seconds *= int(is_open.sum()) * self.replicates * (end - first)
         cuts = _cut_range(first, end, seconds, wanted, is_open.size * self.item_words)
         parts = [advance([], a, b, False) for a, b in itertools.pairwise(cuts) if len(cuts) > 2]
@@ -149,7 +161,7 @@ class _Rounds:
             del self.blocks[rows], self.totals[rows]
 
     def run(self, bar: Progress, as_completed: Callable[..., Any]) -> None:
-        most, is_fixed = self.problem.goal.most, self.problem.goal.is_fixed
+        most, is_fixed = self.goal.most, self.goal.is_fixed
         first, end = 0, most if is_fixed else min(_FIRST_POINTS, most)
         while self.blocks:
             wanted, left = -(-self.wanted_tasks() // len(self.blocks)), self.is_open.mean()
@@ -166,9 +178,9 @@ class _Rounds:
             first, end = end, 2 * end
 
     def outcome(self) -> Outcome:
-        shape = self.problem.shape
+        shape = self.batch.shape
         value, error = (
-            each.reshape(shape + self.trace.shape)[()] for each in (self.value, self.error)
+            each.reshape(shape + self.plan.shape)[()] for each in (self.value, self.error)
         )
         counts = count_each(self.status)
         return Outcome(
@@ -176,7 +188,7 @@ class _Rounds:
         )
 
 
-def sample(client: Any, problem: Problem, rng: Any, device: Any, progress: Any) -> Result:
+def sample(client: Any, batch: Batch, device: Any, progress: Any) -> Result:
     """Return what one worker would alone, as NumPy arrays."""
     distributed = require("distributed", "client=", "dask")
     if not isinstance(client, distributed.Client):
@@ -184,18 +196,18 @@ def sample(client: Any, problem: Problem, rng: Any, device: Any, progress: Any) 
     workers.check_name(device)
     if client.status != "running":
         raise ValueError(f"client is {client.status}, but must be running")
-    if 0 in problem.shape or not (rounds := _Rounds(client, problem)).value.size:
-        return problem.finish(*problem.run(rng, "cpu", progress))
+    if 0 in batch.shape or not (rounds := _Rounds(client, batch)).value.size:
+        return launch(*batch, "cpu", progress)
     if not client.nthreads():
         warn(
             "client has no workers yet, so this waits for the first. The points are cut up for "
             "those that are there: call client.wait_for_workers(n) to wait for all"
         )
         client.wait_for_workers(1)
-    with Progress(NAME, progress) as bar:
-        rounds.send_blocks(as_seed(rng), device)
+    with Progress(batch.problem.name, progress) as bar:
+        rounds.send_blocks(as_seed(batch.problem.rng), device)
         try:
             rounds.run(bar, distributed.as_completed)
         finally:
             client.cancel([*rounds.blocks.values(), *rounds.queued])
-    return problem.finish(rounds.outcome(), rounds.code.nests)
+    return batch.problem.finish(rounds.outcome(), rounds.plan.program.nests)

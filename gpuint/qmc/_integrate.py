@@ -9,8 +9,17 @@ from gpuint._base.errors import warn
 from gpuint._base.numbers import as_count, as_tolerances, check_choice, check_flag
 from gpuint._base.result import Result
 from gpuint._device.inputs import on_host
+from gpuint._driver import drive
 from gpuint._ir.graph import Sampling
-from gpuint._trace.arguments import as_batch, as_box, box_limits, check_callable, refuse_if_tracing
+from gpuint._launch.jit import plain
+from gpuint._trace.arguments import (
+    as_args,
+    as_box,
+    batch_shape,
+    box_limits,
+    check_callable,
+    refuse_if_tracing,
+)
 
 MAX_DIMENSIONS = 21_201
 MAX_POINTS = 2**44  # of each replicate: see the room in csrc/qmc/binned_sum.h
@@ -86,7 +95,7 @@ def integrate(
     >>> bool(abs(value - 100) < error < 0.01)
     True
     """
-    from gpuint.qmc._run import Goal, Problem
+    from gpuint.qmc._problem import Goal, Integral
     from gpuint.qmc._trace import Box
 
     check_callable(f)
@@ -108,7 +117,8 @@ def integrate(
         most = min(1 << allowed.bit_length() - 1, MAX_POINTS)
     else:
         tolerances, most = (0.0, 0.0), as_count(n, "n", 1, MAX_POINTS)
-    values, shape = as_batch(box_limits(ends, dimensions or 1), args)
+    limits = box_limits(ends, dimensions or 1)
+    batch_shape(zip(ends, limits, strict=True))  # for its error
 
     box = Box(dimensions, *_survey(ends, dimensions or 1, bool(log)))
     if sequence == "sobol" and most & most - 1:
@@ -118,12 +128,14 @@ def integrate(
         )
     method = Sampling(sequence == "sobol", bool(log), bool(guard))
     goal = Goal(*tolerances, most, n is not None, replicates)
-    problem = Problem(f, values, shape, box, method, goal)
-    if client is not None:
-        from gpuint.qmc import _cluster
+    problem = Integral(box, method, goal, rng)
+    given = (*limits, *as_args(args))
+    if client is None:
+        return drive(problem, f, given, device, progress)
+    from gpuint.qmc import _cluster
 
-        return _cluster.sample(client, problem, rng, device, progress)
-    return problem.finish(*problem.run(rng, device, progress))
+    batch = _cluster.Batch(problem, plain(f), *problem.classify(given))
+    return _cluster.sample(client, batch, device, progress)
 
 
 def _survey(ends: dict[str, Any], dimensions: int, log: bool) -> tuple[bool, bool, bool]:

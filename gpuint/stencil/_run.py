@@ -8,7 +8,8 @@ from gpuint import _core
 from gpuint._base.progress import Progress
 from gpuint._device.inputs import stored_bytes
 from gpuint._device.placement import Work, place
-from gpuint._launch.plan import captured, program_of
+from gpuint._launch.jit import plain
+from gpuint._launch.plan import bind
 from gpuint._trace.arguments import Whole
 from gpuint.stencil import _trace
 from gpuint.stencil._grid import MOST_AXES, Grid, PerStep
@@ -30,9 +31,9 @@ def run(
 ) -> tuple[Any, ...]:
     """Return the fields, and then their traces at any `cells`. `ends` are the entries of `mode`."""
     name, size = "stencil.evolve", math.prod(values[0].array.shape)
-    graph, recipe, inputs, *_ = trace = _trace.trace_rule(stages, values, fields)
-    assert recipe.rule is not None
-    layout = recipe.rule.layout
+    plan, numbers, inputs = bind(_trace.trace_rule([*map(plain, stages)], values, fields))
+    assert plan.recipe.rule is not None
+    layout = plan.recipe.rule.layout
     if not isinstance(mode, list | tuple):
         ends = ends * layout.dims
     elif any(layout.reach):
@@ -41,8 +42,7 @@ def run(
         ends = [(WRAP, WRAP)] * layout.dims
     edges = (*ends[::-1], *[(NEAREST, NEAREST)] * (MOST_AXES - layout.dims))
 
-    code = program_of(trace)
-    seconds = code.seconds(graph.numbers) / 3 + 2e-10 * fields
+    seconds = plan.code.seconds / 3 + 2e-10 * fields
     arrays = [value.array for value in values if isinstance(value, Grid | Whole | PerStep)]
     returned = size * sum(grid.dtype.itemsize for grid in values[:fields])
     sent, rounds = sum(map(stored_bytes, arrays)), steps * len(stages) // 3
@@ -51,12 +51,11 @@ def run(
     )
     where = place(name, device, out, arrays, work)
 
-    numbers, shared = captured(graph)
     operands = tuple(
         each if each is None or isinstance(each, Grid) else (each[0], None, False)
-        for each in (*shared, *inputs)
+        for each in inputs
     )
     traces = (cells, () if cells is None else (steps, *cells.shape))
     with Progress(name, progress) as bar:
-        job = (code.number, seconds, numbers, operands)
+        job = (plan.program.number, seconds, numbers, operands)
         return _core.evolve(where, bar, job, layout, edges, cval, steps, *traces)

@@ -8,7 +8,8 @@ import numpy as np
 
 from gpuint._base.numbers import as_count, as_real, check_choice
 from gpuint._base.result import Minimum
-from gpuint._trace.arguments import Whole, aligned, as_batch, check_callable, refuse_if_tracing
+from gpuint._driver import drive
+from gpuint._trace.arguments import Whole, aligned, as_args, check_callable, refuse_if_tracing
 from gpuint.swarm._arguments import MOST_ITERATIONS, as_bounds, as_particles
 
 __all__ = ["Minimum", "minimize"]
@@ -63,7 +64,7 @@ def minimize(
     >>> gpuint.swarm.minimize(valley, [(-2, 2), (-2, 2)], rng=0).x.round(3)
     array([1., 1.])
     """
-    from gpuint.swarm._run import run
+    from gpuint.swarm._problem import Search
 
     check_callable(f)
     refuse_if_tracing("swarm.minimize", "Give it a batch instead")
@@ -73,7 +74,6 @@ def minimize(
     if target is not None and not math.isfinite(target := as_real(target, "target")):
         raise ValueError(f"target is {target}, but must be finite or None")
     (bounds,), args = aligned({"bounds": bounds}, args, {"bounds": 2})
-    box = {"bounds, less its last two axes,": Whole(as_bounds(bounds), 2)}
-    values, shape = as_batch(box, args, reserved=2)
-    goal = (iterations, topology == "ring", math.nan if target is None else target)
-    return run(f, values, shape, particles, goal, rng, device, progress)
+    target = math.nan if target is None else target
+    problem = Search(particles, iterations, topology == "ring", target, rng)
+    return drive(problem, f, (Whole(as_bounds(bounds), 2), *as_args(args)), device, progress)

@@ -10,7 +10,7 @@ import gpuint
 from gpuint import _core
 from gpuint._compilers import kernels
 from gpuint._launch import program
-from gpuint._launch.plan import Run, witness
+from gpuint._launch.plan import witness
 from tests.faults.scenario import in_fork
 
 pytestmark = pytest.mark.fresh
@@ -60,7 +60,7 @@ def test_a_function_stays_loaded_while_another_thread_is_in_its_call():
         return launch(call)
 
     gpuint.vectorize(double)(X, device="cpu")
-    Run.launch.__defaults__ = (launch_late,)
+    _core.map_function = launch_late
     thread = threading.Thread(
         target=lambda: results.append(gpuint.vectorize(double)(X, device="cpu"))
     )

@@ -6,7 +6,7 @@ import pytest
 
 import gpuint
 from gpuint import whole
-from gpuint._trace import tracing
+from gpuint._quad.trace import trace_integrand
 from gpuint._trace.arguments import as_batch
 from tests.trace.harness import assert_close, assert_refused, unoptimised
 
@@ -18,7 +18,7 @@ def likelihood(mean, data):
 
 
 def trace(f, *args):
-    return tracing.trace_integrand(f, [0, 1], as_batch({}, args)[0], 1, 1e-8, None, True)
+    return trace_integrand(f, [0, 1], as_batch({}, args)[0], 1, 1e-8, None, True)
 
 
 def test_the_warning_names_both_readings_and_each_is_then_right(fast_device):

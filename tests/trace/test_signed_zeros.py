@@ -5,7 +5,7 @@ import pytest
 
 import gpuint
 from gpuint._passes import zeros
-from gpuint._trace import tracing
+from gpuint._quad.trace import trace_integrand
 from tests.trace.harness import assert_close, expressions, grid, trace, unoptimised
 from tests.trace.test_scalars import COMPLEX_FUNCTIONS, random_expression
 
@@ -98,7 +98,7 @@ def test_an_integral_along_a_cut_keeps_to_its_side(fast_device):
 
 
 def test_an_integrand_without_a_cut_does_no_work_on_zeros():
-    traced = tracing.trace_integrand(lambda x: x * np.exp(3j * x), [0, 1], [], 1, 1e-8, None, True)
+    traced = trace_integrand(lambda x: x * np.exp(3j * x), [0, 1], [], 1, 1e-8, None, True)
     nodes = traced.graph.reach(zeros.prune(traced.graph, traced.recipe))
     operations = [traced.graph.nodes[n][0] for n in nodes if traced.graph.nodes[n][2:]]
     assert sorted(operations) == ["cos", "multiply", "multiply", "multiply", "sin"]

@@ -1,0 +1,110 @@
+"""Launching a plan on one call's data, through csrc/python/function.c."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gpuint import _core
+from gpuint._base.progress import Progress
+from gpuint._base.result import Result, Status, verdict
+from gpuint._device.placement import Placement
+from gpuint._ir.graph import FIRST_ARGUMENT
+from gpuint._launch.plan import FLOAT, Bound, Operand, Shape
+from gpuint._trace.arguments import Whole
+
+if TYPE_CHECKING:
+    from gpuint._launch.program import Program
+
+Form = tuple[Shape, np.dtype[Any]]  # of an array
+
+_STATUS, _COUNT = np.dtype(np.int32), np.dtype(np.int64)
+
+
+class Outcome(NamedTuple):
+    """What a launch gives. A result that was not asked for is None."""
+
+    value: Any
+    error: Any
+    extras: tuple[Any, ...]
+    status: Any
+    nfev: Any
+    counts: Sequence[int]  # of the elements with each status
+
+    def judge(
+        self, name: str, causes: Mapping[Status, str], nests: bool = False
+    ) -> tuple[Any, Any, bool, str]:
+        """Return the count of work, and then the `verdict`."""
+        nfev = self.nfev if self.nfev.shape else int(self.nfev)
+        return nfev, *verdict(name, self.status, self.counts, causes, nests)
+
+    def as_integral(self, name: str, causes: Mapping[Status, str], nests: bool) -> Result:
+        """Return the result of an integral with an error."""
+        value, error, _, status, nfev, counts = self
+        status, success, message = verdict(name, status, counts, causes, nests)
+        nfev = nfev if nfev.shape else int(nfev)
+        return Result(value, unboxed(error), status, success, message, nfev)
+
+
+class Call:
+    """A plan that has its data and its place."""
+
+    __slots__ = ("name", "numbers", "operands", "plan", "progress", "shape", "where")
+
+    def __init__(
+        self, name: str, bound: Bound, shape: Shape, where: Placement, progress: bool | None
+    ) -> None:
+        self.plan, self.numbers, self.operands = bound
+        self.name, self.where, self.progress = name, where, progress
+        self.shape = shape  # of the batch
+
+    def launch(
+        self,
+        solver: Callable[..., tuple[Any, ...]],
+        *goal: object,
+        error: bool = False,
+        extras: tuple[Form | None, ...] = (None, None, None),
+        status: bool = False,
+        nfev: bool = False,
+    ) -> Outcome:
+        """Have one of the extension's solvers compute the value, and what else is asked for."""
+        plan, shape, operands, failed = self.plan, self.shape, self.operands, 0
+        program = plan.program
+        value = (shape + plan.shape, plan.dtype)
+        others = (
+            (value[0], FLOAT) if error else None,
+            *extras,
+            (shape, _STATUS) if status else None,
+            (shape, _COUNT) if nfev else None,
+        )
+        with Progress(self.name, self.progress) as bar:
+            if program.shared:
+                operands, failed = self._feed(program, operands, bar)
+            job, counts = (*plan.code, self.numbers, operands, failed), status or program.nests
+            call = (self.where, bar, job, shape, plan.components, value, others, counts)
+            return tuple.__new__(Outcome, solver(call, *goal))
+
+    def _feed(
+        self, program: "Program", operands: tuple[Operand, ...], bar: Progress
+    ) -> tuple[tuple[Operand, ...], int]:
+        """Run what is hoisted out of a program. Return all operands, and the worst status."""
+        captured, inputs = operands[:FIRST_ARGUMENT], operands[FIRST_ARGUMENT:]
+        shared = (*captured, *(x if isinstance(x, Whole) and not x.batch else None for x in inputs))
+        there, failed = (self.where[0], True, None, None), 0
+
+        def wait(done: float) -> None:
+            bar(0)  # a bar cannot go back
+
+        for feed, count, columns in program.shared:
+            rows = 1 if count is None else self.plan.count(count)
+            job = (*self.plan.code_of(feed), self.numbers, *self._feed(feed, shared, bar))
+            call = (there, wait, job, (), rows, ((rows, columns), FLOAT), (None,) * 6, feed.nests)
+            values, *_, counts = _core.map_function(call)
+            operands = (*operands, (values, 2))
+            failed = max(failed, *(status * (count > 0) for status, count in enumerate(counts)))
+        return operands, failed
+
+
+def unboxed(result: Any) -> Any:
+    """Return a NumPy array without axes as a scalar."""
+    return result[()] if type(result) is np.ndarray and not result.ndim else result

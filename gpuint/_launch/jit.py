@@ -1,0 +1,201 @@
+"""A function that keeps its plans, one for each kind of call, and binds new data to them."""
+
+import collections
+import copy
+import functools
+import logging
+import operator
+import pickle
+import sys
+from collections.abc import Callable, Hashable, Sequence
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from gpuint._launch.plan import Bound, Plan, Shape, bind
+from gpuint._trace.arguments import Parameter, Rebound, Whole
+
+if TYPE_CHECKING:
+    from gpuint._trace.tracing import Trace
+
+Function = Callable[..., Any]
+
+_MOST_KINDS = 64
+_NUMBERS = frozenset({float, np.float64, np.complex128})
+
+
+class Traceable(Protocol):
+    """What a call is to do with a function: see `Problem` in gpuint/_driver.py."""
+
+    leading: tuple[str, ...]
+
+    def kind(self, shape: Shape) -> Hashable: ...
+    def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> "Trace": ...
+
+
+class _Attributes:
+    """The attributes of some objects, as they are now."""
+
+    def __init__(self, objects: Sequence[object]) -> None:
+        spaces = [vars(each) for each in objects if hasattr(each, "__dict__")]
+        self._seen = [(space, tuple(space.values())) for space in spaces]
+
+    def __bool__(self) -> bool:
+        return bool(self._seen)
+
+    def are_current(self) -> bool:
+        """Say whether none has been rebound."""
+        return all(
+            len(space) == len(seen) and all(map(operator.is_, space.values(), seen))
+            for space, seen in self._seen
+        )
+
+
+class _Kept:
+    """The plan for one kind of call, and where each of a call's values goes."""
+
+    def __init__(
+        self, trace: Callable[[Sequence[Any]], "Trace"], marked: Sequence[Any], owner: object
+    ) -> None:
+        from gpuint._trace import bindings
+
+        self.owner = owner  # so that its id, in the key, stays its own
+        self.plan: Plan | None = None
+        self.obstacle = ""  # why there is none
+        with bindings.recorded() as self.read:
+            try:
+                traced = trace(marked)
+                self.plan = Plan(traced)
+            except Exception as error:  # the numbers themselves may do, or else will raise too
+                self.obstacle = str(error)
+        objects = [value for value in marked if not isinstance(value, Whole | Parameter)]
+        self.attributes = _Attributes([owner, *objects]) or None
+        if self.plan is not None:
+            sources = {id(value): k for k, value in enumerate(marked)}
+            self.inputs = [None if each is None else sources[id(each)] for each in traced.inputs]
+            places = iter(traced.graph.parameters)
+            self.reals: list[tuple[int, int]] = []  # a value's index, and its place in the numbers
+            self.complexes: list[tuple[int, int, int]] = []
+            for k, value in enumerate(marked):
+                if isinstance(value, Parameter) and isinstance(value.value, complex):
+                    self.complexes.append((k, next(places), next(places)))
+                elif isinstance(value, Parameter):
+                    self.reals.append((k, next(places)))
+
+    def bind(self, plan: Plan, values: Sequence[Any]) -> Bound:
+        """Return the plan with a call's data."""
+        numbers = plan.numbers.copy()
+        for k, place in self.reals:
+            numbers[place] = values[k]
+        for k, real, imaginary in self.complexes:
+            numbers[real], numbers[imaginary] = values[k].real, values[k].imag
+        inputs = [None if k is None else values[k] for k in self.inputs] if self.inputs else ()
+        return plan, numbers, plan.operands(numbers, inputs)
+
+
+def _mark(value: Any, is_limit: bool) -> Any:
+    """Return a classified value as one that no trace may depend on, if it can vary."""
+    if type(value) in _NUMBERS or (is_limit and isinstance(value, int)):
+        return Parameter(value if isinstance(value, complex) else float(value))
+    if isinstance(value, Whole) and not value.batch:
+        return Rebound(*value)
+    # The same array may be given twice now, and two different ones later.
+    return copy.copy(value) if isinstance(value, Whole) else value
+
+
+class Jitted:
+    """What `jit` returns."""
+
+    def __init__(self, f: Function) -> None:
+        functools.update_wrapper(self, f, updated=())
+        self.function = f
+        self._owner = None if type(f) is FunctionType else getattr(f, "__self__", f)
+        self._kept: collections.OrderedDict[Hashable, _Kept] = collections.OrderedDict()
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.function, name)
+
+    def __get__(self, instance: object, owner: object = None) -> "Jitted":
+        if instance is None or not hasattr(self.function, "__get__"):
+            return self
+        method = Jitted(self.function.__get__(instance))
+        method._kept = self._kept
+        return method
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return reduce_wrapper(self, self.function)
+
+    def bind(self, problem: Traceable, shape: Shape, values: Sequence[Any]) -> Bound:
+        """Return a plan with a call's classified values."""
+        key: list[object] = [problem.kind(shape), id(self._owner)]
+        leading = len(problem.leading)
+        for k, value in enumerate(values):
+            if (
+                (form := type(value)) is float
+                or form is np.float64
+                or (form is int and k < leading)
+            ):
+                key.append(float)
+            elif isinstance(value, Whole):
+                array, batch = value.array, value.batch
+                key.append((bool(batch), array.shape[len(batch) :], array.dtype.kind))
+            else:
+                key.append(form if form is np.complex128 else (form, value))
+        try:
+            kept = self._kept.get(known := tuple(key))
+        except TypeError as error:
+            return self._trace_anew(problem, shape, values, f"An argument is of an {error}.")
+        if not (
+            kept
+            and kept.read.are_current()
+            and (kept.attributes is None or kept.attributes.are_current())
+        ):
+            marked = [_mark(value, k < leading) for k, value in enumerate(values)]
+            trace = functools.partial(problem.trace, self.function, shape)
+            kept = self._kept[known] = _Kept(trace, marked, self._owner)
+            if len(self._kept) > _MOST_KINDS:
+                self._kept.popitem(last=False)
+        if kept.plan is None:
+            return self._trace_anew(problem, shape, values, kept.obstacle)
+        return kept.bind(kept.plan, values)
+
+    def _trace_anew(
+        self, problem: Traceable, shape: Shape, values: Sequence[Any], reason: str
+    ) -> Bound:
+        bound = bind(problem.trace(self.function, shape, values))
+        _report(getattr(self, "__qualname__", "f"), reason)
+        return bound
+
+
+@functools.lru_cache(256)  # so each is said once
+def _report(name: str, reason: str) -> None:
+    logging.getLogger("gpuint").warning(
+        "gpuint.jit must trace %s at every call, as it needs its arguments' values. %s",
+        name,
+        reason,
+    )
+
+
+def plain(f: Function) -> Function:
+    """Return a function without its `jit`, if it has one."""
+    return f.function if type(f) is Jitted else f
+
+
+class _Pickled(bytes):
+    """What unpickles as the object that it is a pickle of."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (bytes(self),)
+
+
+def reduce_wrapper(wrapper: Any, f: Function) -> str | tuple[Any, ...]:
+    """Pickle what a decorator has made of f: by its name, if it has taken f's place."""
+    if wrapper.__module__ == "__main__" and "cloudpickle" in sys.modules:  # as Dask's workers need
+        return type(wrapper), (_Pickled(sys.modules["cloudpickle"].dumps(f)),)
+    name = getattr(wrapper, "__qualname__", "")
+    is_decorated = getattr(sys.modules.get(wrapper.__module__), name, None) is wrapper
+    return name if is_decorated else (type(wrapper), (f,))
