@@ -12,7 +12,7 @@ def jit(f: Callable[..., Any]) -> Callable[..., Any]:
     """Return `f`, to be traced once for each kind of arguments and not at every call.
 
     Use it on an integrand, a system of ODEs or an objective that gpuint is given again and again,
-    as inside an optimiser or a sampler. See docs/functions.md.
+    as inside an optimiser or a sampler. See docs/jit.md.
 
     Parameters
     ----------
