@@ -1,6 +1,7 @@
 """TraceErrors that name the user's file and line."""
 
 import contextvars
+import functools
 import linecache
 import re
 import sys
@@ -34,9 +35,15 @@ refusals: contextvars.ContextVar[list[TraceError] | None]
 refusals = contextvars.ContextVar("refusals", default=None)
 
 
+@functools.lru_cache(4096)
+def home(module: str | None) -> str:
+    """Return the top package of a module, by its name."""
+    return str(module).partition(".")[0]
+
+
 def package(frame: FrameType) -> str:
     """Return the top package of a frame's code."""
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
+    return home(frame.f_globals.get("__name__"))
 
 
 def callers() -> Iterator[Place]:
@@ -50,7 +57,8 @@ def callers() -> Iterator[Place]:
 def _raisers(traceback: TracebackType | None) -> list[Place]:
     places = []
     while traceback is not None:
-        places.append((traceback.tb_frame, traceback.tb_lineno))
+        if not traceback.tb_frame.f_globals.get("__tracebackhide__"):
+            places.append((traceback.tb_frame, traceback.tb_lineno))
         traceback = traceback.tb_next
     return places[::-1]
 
@@ -91,8 +99,8 @@ def refuse_conversion(kind: str) -> TraceError:
     if called := re.search(r"\b(c?math)\.(?!(?:pi|e|tau|inf|nan)\b)(\w+)", text):
         name = re.sub(r"^a(?=sin|cos|tan)", "arc", called[2])
         name = {"pow": "power", "lgamma": "gammaln", "phase": "angle"}.get(name, name)
-        home = "scipy.special" if name in ("erf", "erfc", "gamma", "gammaln") else "numpy"
-        cure = f"{home}.{name}" if home != "numpy" or name in vars(np) else "NumPy's functions"
+        module = "scipy.special" if name in ("erf", "erfc", "gamma", "gammaln") else "numpy"
+        cure = f"{module}.{name}" if module != "numpy" or name in vars(np) else "NumPy's functions"
         return refuse(f"calls {called[0]} on a traced value. Use {cure}")
     if kind == "int":
         return refuse(
@@ -112,8 +120,8 @@ def refuse_filters() -> None:
     for frame, _ in callers():
         if package(frame) not in LIBRARIES:
             return
-        if home := re.match(r"scipy\.(ndimage|signal|fft)", str(frame.f_globals.get("__name__"))):
-            raise refuse(f"calls {home[0]} on a single cell. {ONE_CELL}")
+        if found := re.match(r"scipy\.(ndimage|signal|fft)", str(frame.f_globals.get("__name__"))):
+            raise refuse(f"calls {found[0]} on a single cell. {ONE_CELL}")
 
 
 def _refuse_library(places: list[Place], reason: str = "") -> TraceError:

@@ -233,6 +233,7 @@ class Graph:
         self.is_open = True
         self.most_nodes = MAX_NODES
         self.has_complex = False
+        self.may_copy, self.has_copies = True, False  # of the user's functions: see _trace/copies
         self.traces_blanks = False  # whether numpy.zeros and numpy.empty give traced arrays
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
         self.last_index: tuple[Any, Any] = None, None  # a value taken for an int, and the refusal

@@ -15,6 +15,7 @@ import numpy as np
 
 from gpuint._launch.plan import Bound, Plan, Shape, bind
 from gpuint._trace.arguments import Parameter, Rebound, Whole
+from gpuint._trace.values import current_graph
 
 if TYPE_CHECKING:
     from gpuint._trace.tracing import Trace
@@ -114,7 +115,11 @@ class Jitted:
         self._kept: collections.OrderedDict[Hashable, _Kept] = collections.OrderedDict()
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self.function(*arguments, **keywords)
+        if current_graph() is None:
+            return self.function(*arguments, **keywords)
+        from gpuint._trace import copies
+
+        return copies.call(self.function, *arguments, **keywords)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.function, name)

@@ -100,8 +100,11 @@ class _Elementwise(Problem[Any]):
 
     def _by_position(self, f: Function) -> Function:
         def with_keywords(*values: Any) -> Any:
+            from gpuint._trace import copies
+
             count = len(values) - len(self.keywords)
-            return f(*values[:count], **dict(zip(self.keywords, values[count:], strict=True)))
+            named = dict(zip(self.keywords, values[count:], strict=True))
+            return copies.call(f, *values[:count], **named)
 
         return with_keywords if self.keywords else f
 

@@ -9,7 +9,7 @@ from gpuint._base.result import Result
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph, Quad, Recipe
 from gpuint._quad.fixed_rules import RULES
-from gpuint._trace import arrays, branches, complexes
+from gpuint._trace import arrays, branches, complexes, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.nested import each, next_point
 from gpuint._trace.scalars import ONE, ZERO, Real
@@ -39,7 +39,7 @@ def trace_integrand(
 
         def run() -> Any:
             vector = TracedArray(graph, (dimensions,), arrays.boxed(x, (dimensions,)))
-            return f(vector if dimensions > 1 else x[0], *seen)
+            return copies.call(f, vector if dimensions > 1 else x[0], *seen)
 
         with graph.aiming(rtol):
             value = branches.explore(graph, run)
@@ -77,7 +77,7 @@ def fixed_sum(
             t, weight = node_and_weight(j if chunks == 1 else np.minimum(j, n - 1))
             x = a + (b - a) * t
             x = np.where(t == ONE, b, x) if RULES[rule].has_ends else x
-            y = branches.explore(graph, lambda: f(x, *args))
+            y = branches.explore(graph, lambda: copies.call(f, x, *args))
             return y * (weight if chunks == 1 else np.where(j < n, weight, ZERO))
 
         def chunk(first: Any) -> Any:
@@ -117,7 +117,7 @@ def quad(
             return Real(graph, graph.add("quad", kind, x.node, *fields, next_break, *parts))
 
         with graph.aiming(aim):
-            value = branches.explore(graph, lambda: f(x, *args))
+            value = branches.explore(graph, lambda: copies.call(f, x, *args))
         return arrays.elementwise(graph, solve, [value])
 
     def field(solved: Real, which: int, kind: str = "f") -> Real:

@@ -20,7 +20,8 @@ import numpy as np
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import objects
+from gpuint._trace import copies, objects
+from gpuint._trace.values import Traced
 
 _MOST_REMEMBERED = 4096
 _MOST_HELPERS, _MOST_ITEMS = 32, 24  # that a fingerprint looks at, and of each sequence
@@ -84,7 +85,7 @@ def _fingerprint(make: Any) -> list[Any]:
                     pending.append(cell.cell_contents)
                 except ValueError:  # not yet assigned
                     pass
-            if str(names.get("__name__")).partition(".")[0] not in blame.LIBRARIES:
+            if blame.home(names.get("__name__")) not in blame.LIBRARIES:
                 pending += [*map(names.get, code.co_names), value.__defaults__]
         elif kind is MethodType:
             pending.append(value.__func__)
@@ -130,6 +131,8 @@ class _Watcher:
         code, package = frame.f_code, blame.package(frame)
         if package in _TRUSTED:
             self.is_unseeded |= package == "random" and code.co_name in ("getrandbits", "seed")
+            if package == "scipy" and isinstance(frame.f_locals.get("dx"), Traced):
+                copies.note_callers(frame)  # its rules never convert that
             if package in ("numpy", "pandas") and (refusal := objects.refuse_blind(frame)):
                 self.refusals.append(refusal)
             return None
@@ -137,7 +140,7 @@ class _Watcher:
             self._searched.add(code)
             line = code.co_filename, code.co_firstlineno
             self.first = self.first or line
-            named = [*frame.f_locals.values(), *map(frame.f_globals.get, code.co_names)]
+            named = [copies.look_up(frame, name) for name in (*frame.f_locals, *code.co_names)]
             self._search(named, code.co_names, 3)
             self.drawer = self.drawer or (line if self._generators else None)
         frame.f_trace_lines = False

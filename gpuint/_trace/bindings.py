@@ -9,15 +9,16 @@ import dis
 import functools
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CellType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from gpuint._ir import blame
+from gpuint._trace.copies import UNBOUND, Globals, content
+from gpuint._trace.proxies import behind
 
 Namespace = dict[str, object]
 
-_UNBOUND = object()
 _NOT_THE_USERS = frozenset({*blame.LIBRARIES, *sys.stdlib_module_names})
 _USES = (
     ("LOAD_GLOBAL", "LOAD_NAME"),
@@ -40,7 +41,7 @@ class Bindings:
     def are_current(self) -> bool:
         """Say whether every variable is still bound to the same object."""
         for namespace, name, value in self.names:
-            if namespace.get(name, _UNBOUND) is not value:
+            if namespace.get(name, UNBOUND) is not value:
                 return False
         try:
             for cell, value in self.cells:
@@ -86,16 +87,9 @@ def _uses(code: CodeType) -> list[set[str]]:
     return [{step.argval for step in steps if step.opname in kind} for kind in _USES]
 
 
-def _content(cell: CellType) -> object:
-    try:
-        return cell.cell_contents
-    except ValueError:
-        return _UNBOUND
-
-
 def _is_users(namespace: Namespace) -> bool:
     name = str(namespace.get("__name__"))
-    return name.partition(".")[0] not in _NOT_THE_USERS and not name.startswith("namedtuple_")
+    return blame.home(name) not in _NOT_THE_USERS and not name.startswith("namedtuple_")
 
 
 class _Recorder:
@@ -127,9 +121,16 @@ class _Recorder:
 
     def _enter(self, frame: FrameType) -> None:
         code, namespace = frame.f_code, frame.f_globals
-        variables = frame.f_locals
-        self._running[frame] = [variables.get(name, _UNBOUND) for name in code.co_freevars]
-        values = list(variables.values())
+        variables, original = frame.f_locals, None
+        values = [*map(behind, variables.values())]
+        if type(namespace) is Globals:
+            original, namespace = namespace.function, namespace.function.__globals__
+        if original and original.__code__ is code:  # a copy, some of whose cells are its own
+            self._functions.add(original)
+            cells = original.__closure__ or ()
+            self._note_cells(cells, code, map(content, cells))
+        else:
+            self._running[frame] = [variables.get(name, UNBOUND) for name in code.co_freevars]
         if (key := (id(code), id(namespace))) not in self._known:
             self._known[key] = code, namespace
             names, rebound, imports = _uses(code)
@@ -139,9 +140,15 @@ class _Recorder:
         self._follow(values, code)
 
     def _note(self, namespace: Namespace, name: str) -> object:
-        value = namespace.get(name, _UNBOUND)
+        value = namespace.get(name, UNBOUND)
         self._names.setdefault((id(namespace), name), (namespace, name, value))
         return value
+
+    def _note_cells(
+        self, cells: Iterable[CellType], code: CodeType, values: Iterable[object]
+    ) -> None:
+        for variable in zip(cells, code.co_freevars, values, strict=False):
+            self._cells.setdefault(id(variable[0]), variable)
 
     def _follow(self, values: list[object], code: CodeType) -> None:
         """Note the user's functions among some values, and what code names in their modules."""
@@ -158,9 +165,7 @@ class _Recorder:
         for frame, values in self._ended:
             held = gc.get_referents(frame)
             cells = [each for each in held if type(each) is CellType]
-            closure = cells[len(cells) - len(values) :]
-            for variable in zip(closure, frame.f_code.co_freevars, values, strict=False):
-                self._cells.setdefault(id(variable[0]), variable)
+            self._note_cells(cells[len(cells) - len(values) :], frame.f_code, values)
             self._follow(held, frame.f_code)
         self._ended.clear()
 
@@ -177,11 +182,11 @@ class _Recorder:
         """Store the variables and the functions that ran."""
         self._read_ended()
         for namespace, name, first in self._names.values():
-            values = self._expected(name, first, namespace.get(name, _UNBOUND))
+            values = self._expected(name, first, namespace.get(name, UNBOUND))
             read.names += [(namespace, name, value) for value in values]
         for cell, name, first in self._cells.values():
-            values = self._expected(name, first, _content(cell))
-            read.cells += [(cell, value) for value in values if value is not _UNBOUND]
+            values = self._expected(name, first, content(cell))
+            read.cells += [(cell, value) for value in values if value is not UNBOUND]
         ran = {id(code) for code, _ in self._known.values()}
         for f in self._functions:
             if id(f.__code__) in ran:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpuint._ir.graph import ARRAYS, Element, Graph
-from gpuint._trace import ambiguity, arrays, branches
+from gpuint._trace import ambiguity, arrays, branches, copies
 from gpuint._trace.arguments import Whole, classify
 from gpuint._trace.scalars import INF, Real
 from gpuint._trace.values import Traced
@@ -58,7 +58,9 @@ def each(
 
 def vectorize(graph: Graph, f: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     """Trace vectorize(f)(*arguments)."""
-    return each(graph, lambda *x: branches.explore(graph, lambda: f(*x)), arguments, False)[0]
+    return each(
+        graph, lambda *x: branches.explore(graph, lambda: copies.call(f, *x)), arguments, False
+    )[0]
 
 
 def next_point(x: Real, points: Any, sign: Real | None = None) -> int:

@@ -18,7 +18,7 @@ import numpy as np
 
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
-from gpuint._trace import arrays
+from gpuint._trace import arrays, copies
 from gpuint._trace.values import Traced, TracedComplex
 
 _PARTS = ("real", "imag")
@@ -85,7 +85,7 @@ def watched() -> Iterator[None]:
     def on_line(frame: FrameType, event: str, _: object) -> Any:
         code = frame.f_code
         for offset, name in _reads(code).get(frame.f_lineno, ()) if event == "line" else ():
-            value = frame.f_locals.get(name or "", frame.f_globals.get(name or ""))
+            value = copies.look_up(frame, name or "")
             if _is_misread(value):
                 blame.refuse(_MISREAD)
             elif value is None:

@@ -1,5 +1,6 @@
 """Calling a user's function on stand-ins for one element of a batch."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -9,13 +10,15 @@ import numpy as np
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, FIRST_ARGUMENT, Element, Graph, Recipe
-from gpuint._trace import ambiguity, arrays, audit, branches, complexes, hooks, objects
+from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, objects
 from gpuint._trace import labelled as labelled  # these three fill values.FUNCTIONS
 from gpuint._trace import ordering as ordering
 from gpuint._trace import shapes as shapes
 from gpuint._trace.arguments import Parameter, Rebound, Unmarked, Whole
 from gpuint._trace.scalars import Real
 from gpuint._trace.values import Traced, TracedComplex, escaped, tracing
+
+_MOST_TRIES = 100  # a function may generate new code each time
 
 
 class Trace(NamedTuple):
@@ -30,7 +33,7 @@ class Trace(NamedTuple):
     is_in_chunks: bool = False  # whether the first of those axes is yet to be summed
 
 
-def record(make: Callable[[Graph], Trace]) -> Trace:
+def record(make: Callable[[Graph], Trace], is_last: bool = False) -> Trace:
     """Return the trace that `make` records in a new graph. It may be called more than once."""
     trace = _attempt(make)
     if trace.graph.has_objects and trace.graph.has_complex:
@@ -41,7 +44,13 @@ def record(make: Callable[[Graph], Trace]) -> Trace:
     known |= graph.free[graph.add("point", None)] if recipe.sampling else 0
     if any(graph.free[part] & ~known for part in recipe.parts()):
         raise escaped()  # from an inner integrand
-    audit.check(make, graph, lambda: _attempt(make, graph.traces_blanks).graph)
+    discoveries = copies.discoveries
+    try:
+        audit.check(make, graph, lambda: _attempt(make, graph.traces_blanks).graph)
+    except TraceError:
+        if is_last or copies.discoveries == discoveries:
+            raise
+        return record(make, is_last=True)  # the two traces may differ only by a new copy
     if graph.elements:
         ambiguity.judge(graph, len(graph.elements))
     if graph.ambiguous:
@@ -50,23 +59,44 @@ def record(make: Callable[[Graph], Trace]) -> Trace:
 
 
 def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Trace:
-    """Trace. An ODE's f often fills numpy.zeros, so a refused one gets a try that lets it."""
-    graph, known = Graph(), 0
-    graph.traces_blanks = traces_blanks
+    """Trace, and begin again for as long as that shows more of the user's code to need a copy."""
+    for tries_left in range(_MOST_TRIES, -1, -1):
+        graph, known = Graph(), copies.discoveries
+        graph.traces_blanks = traces_blanks
+        try:
+            trace = _run(make, graph)
+        except Exception as error:
+            copies.on_failure(error)
+            if tries_left and copies.discoveries != known:
+                continue
+            if not isinstance(error, TraceError):
+                if graph.has_copies and (plain := _without_copies(make)):
+                    return plain
+            elif graph.systems and not traces_blanks:  # an ODE's f often fills numpy.zeros
+                break
+            raise
+        if not tries_left or copies.discoveries == known:
+            return trace
+    return _attempt(make, traces_blanks=True)
+
+
+def _without_copies(make: Callable[[Graph], Trace]) -> Trace | None:
+    """Trace a function that has failed as a copy, in case it cannot work with a proxy."""
+    graph = Graph()
+    graph.may_copy = False
+    with contextlib.suppress(Exception):
+        return _run(make, graph)
+    return None
+
+
+def _run(make: Callable[[Graph], Trace], graph: Graph) -> Trace:
     tokens = tracing.set(graph), blame.refusals.set([])
     try:
-        with hooks.hooked(graph) as known:
-            return make(graph)
-    except TraceError:
-        if hooks.count() == known:  # else the function itself has only now imported SciPy
-            if traces_blanks or not graph.systems:
-                raise
-            traces_blanks = True
+        return make(graph)
     finally:
         graph.is_open = False
         tracing.reset(tokens[0])
         blame.refusals.reset(tokens[1])
-    return _attempt(make, traces_blanks)
 
 
 def stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
@@ -137,7 +167,7 @@ def trace_values(f: Callable[..., Any], arguments: Sequence[Any], is_batch: bool
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []
         seen = [stand_in(graph, argument, inputs) for argument in arguments]
-        value = branches.explore(graph, lambda: f(*seen))
+        value = branches.explore(graph, lambda: copies.call(f, *seen))
         components, is_complex, outputs = components_of(graph, value, leading_axes(value))
         recipe = Recipe(outputs, len(inputs), is_batch)
         return Trace(graph, recipe, inputs, value.shape, components, is_complex)

@@ -88,11 +88,10 @@ def _equality(name: str) -> Callable[..., Any]:
 
 def _is_public(function: Any) -> bool:
     """Say whether a ufunc is NumPy's or SciPy's own, and no namesake."""
-    name = function.__name__
-    return (
-        vars(np).get(name) is function
-        or getattr(sys.modules.get("scipy.special"), name, None) is function
-    )
+    if vars(np).get(name := function.__name__) is function:
+        return True
+    special = getattr(sys.modules.get("scipy.special"), name, None)
+    return getattr(special, "__wrapped__", special) is function  # SCIPY_ARRAY_API=1 wraps them
 
 
 class Traced:
@@ -109,7 +108,7 @@ class Traced:
         frame: Any = sys._getframe(1)
         if (module := frame.f_globals.get("__name__")) == "abc":
             module = frame.f_back.f_globals.get("__name__")
-        return type(self) if str(module).partition(".")[0] in blame.LIBRARIES else self.usual_type()
+        return type(self) if blame.home(module) in blame.LIBRARIES else self.usual_type()
 
     def usual_type(self) -> type:
         """Return the type that the function would see if it were not traced."""
@@ -165,6 +164,7 @@ class Traced:
             return lambda *others: self.call(name, self, *others)
         if name == "__array_interface__":
             self.graph.has_objects = True
+            FUNCTIONS["on_conversion"](sys._getframe(1))
             if self.graph.neighbour and not self.shape:
                 blame.refuse_filters()
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
@@ -419,7 +419,8 @@ class TracedArray(_Mutable):
     @property
     def dtype(self) -> np.dtype[Any]:
         """The type that NumPy would compute in."""
-        return np.result_type(*{item.dtype for item in self.items.flat} or {float})
+        dtypes = {item.dtype for item in self.items.flat}
+        return dtypes.pop() if len(dtypes) == 1 else np.result_type(*dtypes or {float})
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -14,7 +14,7 @@ from gpuint._ir.graph import (
     Settings,
     System,
 )
-from gpuint._trace import arrays, branches, complexes, nested, signatures
+from gpuint._trace import arrays, branches, complexes, copies, nested, signatures
 from gpuint._trace.arguments import Whole
 from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select
 from gpuint._trace.tracing import Trace, record, stand_in
@@ -123,7 +123,7 @@ def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Opt
 
     def call(function: Callable[..., Any]) -> Any:
         try:
-            return branches.explore(graph, lambda: function(time, y.copy(), *args))
+            return branches.explore(graph, lambda: copies.call(function, time, y.copy(), *args))
         except ValueError as error:
             if not _failed_to_unpack(error, len(y)):
                 raise

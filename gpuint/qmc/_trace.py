@@ -11,7 +11,7 @@ import numpy as np
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph, Recipe, Sampling
 from gpuint._passes import inherited
-from gpuint._trace import arrays, branches
+from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.scalars import ONE, ZERO, Real
 from gpuint._trace.tracing import Trace, components_of, leading_axes, record, stand_in
@@ -49,7 +49,9 @@ def trace_on_cube(
             x, jacobian = stretch(x, lower, upper, box, sampling.is_log)
         seen = [stand_in(graph, argument, inputs) for argument in arguments]
         with graph.aiming(rtol):
-            value = branches.explore(graph, lambda: f(x.copy() if box.dimensions else x[0], *seen))
+            value = branches.explore(
+                graph, lambda: copies.call(f, x.copy() if box.dimensions else x[0], *seen)
+            )
         if sampling.is_log and value.dtype.kind == "c":
             raise blame.refuse("is given a complex function with log=True, but it must be real")
         if jacobian is not None:

@@ -11,7 +11,7 @@ from gpuint._base.errors import TraceError
 from gpuint._codegen import emit_rule
 from gpuint._ir import blame
 from gpuint._ir.graph import FIRST_ARGUMENT, Graph, Plane, Recipe
-from gpuint._trace import arrays, branches, complexes, scalars, signatures, tracing
+from gpuint._trace import arrays, branches, complexes, copies, scalars, signatures, tracing
 from gpuint._trace.values import Traced
 from gpuint.stencil._grid import MOST_AXES, Grid, PerStep, is_single
 
@@ -104,7 +104,7 @@ def _cure(grids: _Grids, f: Callable[..., Any], seen: Sequence[Any]) -> str:
     graph = grids.graph  # a traced number shows whether it is indexed, so try again with those
     traced = [scalars.lift(graph, x) if isinstance(x, scalars.NUMBERS) else x for x in seen]
     with contextlib.suppress(Exception):
-        branches.explore(graph, partial(f, *traced))
+        branches.explore(graph, partial(copies.call, f, *traced))
     return "A number in args has no neighbours: pass [number]" if grids.has_indexed_number else ""
 
 
@@ -120,7 +120,7 @@ def trace_rule(
         changes = []
         try:
             for f in stages:
-                value = branches.explore(graph, partial(f, *seen))
+                value = branches.explore(graph, partial(copies.call, f, *seen))
                 changes.append(_new_values(value, seen[:fields]))
         except (IndexError, TypeError) as error:
             if not isinstance(error, TraceError) and (cure := _cure(grids, f, seen)):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gpuint._ir.graph import FIRST_ARGUMENT, Graph, Recipe
-from gpuint._trace import arrays, branches
+from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.tracing import Trace, record, stand_in
 
@@ -22,7 +22,7 @@ def trace_objective(
         x = arrays.stored(graph, source, start, [stride], shape, "f")
         x = arrays.unroll(x) if len(x) <= arrays.MAX_UNROLLED else x
         seen = [stand_in(graph, argument, inputs) for argument in arguments]
-        value = branches.explore(graph, lambda: f(x.copy(), *seen))
+        value = branches.explore(graph, lambda: copies.call(f, x.copy(), *seen))
         if value.size != 1 or value.dtype.kind == "c":
             raise ValueError(
                 f"f returns {value.dtype} of shape {value.shape}, but an objective must return one "

@@ -1,4 +1,4 @@
-"""numpy.interp, SciPy's piecewise polynomials, and the stubs that let traced values into SciPy."""
+"""numpy.interp, SciPy's piecewise polynomials, and SciPy's other users during a trace."""
 
 import subprocess
 import sys
@@ -147,18 +147,18 @@ def test_a_table_out_of_order_is_refused():
         gpuint.vectorize(lambda x: np.interp(x, KNOTS[::-1], VALUES))(X)
 
 
-STUBBED = [
+SUBSTITUTED = [
     special.spherical_jn,
     interpolate.PPoly.__call__,
     interpolate.BSpline.__call__,
     integrate.trapezoid,
     integrate.simpson,
 ]
-CODES = [function.__code__ for function in STUBBED]
+CODES = [function.__code__ for function in SUBSTITUTED]
 
 
 def assert_scipy_is_unchanged():
-    assert all(f.__code__ is code for f, code in zip(STUBBED, CODES, strict=True))
+    assert all(f.__code__ is code for f, code in zip(SUBSTITUTED, CODES, strict=True))
 
 
 def test_scipy_is_unchanged_after_a_trace(device):
@@ -193,6 +193,7 @@ def test_scipy_serves_other_threads_and_traces_while_one_trace_waits():
     thread.start()
     try:
         assert has_begun.wait(60)
+        assert_scipy_is_unchanged()
         results += [CUBIC(X), gpuint.vectorize(CUBIC)(X, device="cpu")]
         assert special.spherical_jn(0, 1.0) == pytest.approx(np.sin(1))
     finally:

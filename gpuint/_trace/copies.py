@@ -1,0 +1,255 @@
+"""Calls of the user's functions, as copies where a tracer must get past numpy.array or SciPy.
+
+A function runs as it is until one of those converts a tracer. The code on the stack is then noted,
+and the trace begins again. From then on that code runs with globals and cells that hold `proxies`,
+through which its calls reach our `substitutes`. Nothing of anyone else's is changed.
+"""
+
+import builtins
+import collections
+import dis
+import functools
+import os
+import sys
+import traceback
+import weakref
+from collections.abc import Callable, Container, Sequence
+from types import CellType, CodeType, FrameType, FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from gpuint._ir import blame
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays, proxies, substitutes
+from gpuint._trace.proxies import behind, each, unwrap, wrap
+from gpuint._trace.values import FUNCTIONS, current_graph
+
+__tracebackhide__ = True  # an error in these frames is that of the line that called them
+
+UNBOUND = object()
+_MOST_REMEMBERED = 4096
+_STANDARD_LIBRARY = os.path.dirname(os.__file__), "<frozen"
+
+# The code that is to be copied, with those of its free variables that are rebound while it runs.
+_noted: dict[CodeType, set[str]] = {}
+discoveries = 0  # a trace during which this grows must begin again
+
+
+def _note(code: CodeType, *rebound: str) -> None:
+    global discoveries
+    if code not in _noted or not _noted[code].issuperset(rebound):
+        if len(_noted) >= _MOST_REMEMBERED:
+            _noted.clear()
+        _noted.setdefault(code, set()).update(rebound)
+        discoveries += 1
+
+
+def note_callers(frame: FrameType | None) -> None:
+    """Note the code that leads from the user's function to a frame."""
+    while frame is not None and frame.f_code is not call.__code__:
+        if type(frame.f_globals) is dict and not frame.f_globals.get("__tracebackhide__"):
+            _note(frame.f_code)
+        frame = frame.f_back
+
+
+def _on_conversion(frame: FrameType) -> None:
+    """Note the way to a frame that is converting a tracer, if we may have a substitute."""
+    while frame.f_back and (
+        frame.f_code.co_name == "__getattr__" or blame.package(frame) == "numpy"
+    ):
+        frame = frame.f_back
+    home = blame.package(frame)
+    if home == "scipy" or (home not in blame.LIBRARIES and "array" in frame.f_code.co_names):
+        note_callers(frame)
+
+
+FUNCTIONS["on_conversion"] = _on_conversion
+
+
+def on_failure(error: Exception) -> None:
+    """Note the way to an error within SciPy, which may have been given a tracer."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if "scipy" in map(blame.package, frames):
+        note_callers(frames[-1])
+
+
+def call(f: Any, /, *arguments: object, **keywords: object) -> Any:
+    """Call a user's function on tracers."""
+    graph, scope = current_graph(), proxies.scope.get()
+    if graph is None or not (scope or (graph.may_copy and _is_noted(graph, f))):
+        return f(*arguments, **keywords)
+    graph.has_copies = True
+    token = proxies.scope.set(scope or (_dispatch, {}))
+    try:
+        return unwrap(_dispatch(behind(f), [*map(wrap, arguments)], each(wrap, keywords)))
+    finally:
+        proxies.scope.reset(token)
+
+
+def _python_call(f: Any) -> Any:
+    """Return an object's __call__, if that is written in Python."""
+    method = f.__call__ if callable(f) and not isinstance(f, type) else None
+    return method if type(method) in (MethodType, FunctionType) else None
+
+
+def _is_noted(graph: Graph, f: Any) -> bool:
+    if type(f) is FunctionType:
+        return graph.traces_blanks or f.__code__ in _noted
+    if type(f) is functools.partial:
+        return _is_noted(graph, f.func)
+    inner = f.__func__ if type(f) is MethodType else _python_call(f)
+    return inner is not None and _is_noted(graph, inner)
+
+
+def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) -> object:
+    """Carry out a call whose arguments and result are as a copy sees them."""
+    if type(f) is np.vectorize:
+        inner = functools.partial(call, f.pyfunc)
+        f = np.vectorize(inner, f.otypes, None, f.excluded, f.cache, f.signature)
+    elif type(f) is not FunctionType and type(f) is not MethodType:
+        f = _python_call(f) or f
+    if type(f) is MethodType:
+        f, arguments = f.__func__, [wrap(f.__self__), *arguments]
+    if (graph := current_graph()) is None:
+        pass
+    elif type(f) is FunctionType:
+        given = [*arguments, *keywords.values()]
+        if type(f.__globals__) is Globals:  # a copy has made it
+            return f(*arguments, **keywords)
+        if blame.home(f.__globals__.get("__name__")) in blame.LIBRARIES:
+            if (substitute := substitutes.find(f)) and any(map(arrays.holds_traced, given[::-1])):
+                return substitute(graph, *map(behind, arguments), **each(behind, keywords))
+        elif (shared := _noted.get(f.__code__)) is not None or _is_copied(graph, f, given):
+            return _run_copy(f, shared or (), arguments, keywords)
+    elif type(f) is functools.partial:
+        arguments = [*map(wrap, f.args), *arguments]
+        return _dispatch(f.func, arguments, each(wrap, f.keywords) | keywords)
+    elif isinstance(f, type) and _is_noted(graph, initialise := f.__init__):  # type: ignore[misc]
+        new = proxies.call_original(f.__new__, (f, *arguments), keywords)
+        if isinstance(new, f):
+            _dispatch(initialise, (new, *arguments), keywords)
+        return new
+    return proxies.call_original(f, arguments, keywords)
+
+
+def _is_copied(graph: Graph, f: FunctionType, arguments: list[object]) -> bool:
+    """Say whether a function that is not noted must run as a copy all the same."""
+    file = f.__code__.co_filename
+    if "site-packages" in file or file.startswith(_STANDARD_LIBRARY):
+        return graph.traces_blanks and arrays.holds_traced(arguments)
+    # Nothing shows who has made a blank array, and unwrapping would change the caller's list.
+    return graph.traces_blanks or any(map(proxies.holds_proxy, arguments))
+
+
+def content(cell: CellType) -> object:
+    """Return what a cell holds, or UNBOUND."""
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return UNBOUND
+
+
+def _run_copy(
+    f: FunctionType, shared: Container[str], arguments: Sequence[object], named: dict[str, object]
+) -> object:
+    """Call a copy. It has the function's own cell if that is `shared`, or needs no proxy."""
+    code, closure, cells = f.__code__, [], []
+    for name, cell in zip(code.co_freevars, f.__closure__ or (), strict=True):
+        value = content(cell)
+        seen = value if name in shared else wrap(value)
+        closure.append(own := cell if seen is value else CellType(seen))
+        cells.append((name, cell, value, own, seen))
+    copy = FunctionType(
+        code, Globals(f), None, f.__defaults__ and wrap(f.__defaults__), (*closure,)
+    )
+    if f.__kwdefaults__:
+        copy.__kwdefaults__ = each(wrap, f.__kwdefaults__)
+    try:
+        return copy(*arguments, **named)
+    finally:
+        for name, cell, value, own, seen in cells:
+            last = content(own)
+            if own is not cell and (last is not seen or content(cell) is not value):
+                _note(code, name)  # the two have differed, so this run does not count
+            if last is not seen and last is not UNBOUND:
+                cell.cell_contents = unwrap(last)
+
+
+def _super(*arguments: object) -> object:
+    frame = sys._getframe(1)
+    given = arguments or [frame.f_locals[n] for n in ("__class__", frame.f_code.co_varnames[0])]
+    return proxies.call_original(super, given, {})
+
+
+def _eval(source: Any, names: Any = None, variables: Any = None) -> object:
+    if names is None:
+        names, variables = sys._getframe(1).f_globals, variables or sys._getframe(1).f_locals
+    return eval(source, behind(names), collections.ChainMap(variables or {}, names))
+
+
+def _import(name: str, names: Any = None, *arguments: Any, **keywords: Any) -> object:
+    names = names.function.__globals__ if type(names) is Globals else names
+    return wrap(builtins.__import__(name, names, *arguments, **keywords))
+
+
+_OWN_BUILTINS: dict[str, Callable[..., object]] = {
+    "eval": _eval,
+    "globals": lambda: sys._getframe(1).f_globals.function.__globals__,  # type: ignore[attr-defined]
+    "id": lambda value: id(behind(value)),
+    "super": _super,
+}
+_BUILTINS = vars(builtins) | {"__import__": _import}
+
+
+@functools.lru_cache(1024)
+def _survey(code: CodeType) -> tuple[set[str], bool]:
+    """Return the globals that code rebinds, and whether it may read others past __getitem__."""
+    steps = list(dis.get_instructions(code))
+    rebound = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL")}
+    is_direct = any(s.opname == "LOAD_BUILD_CLASS" or s.argval == "exec" for s in steps)
+    inner = [_survey(each) for each in code.co_consts if isinstance(each, CodeType)]
+    return rebound.union(*(names for names, _ in inner)), is_direct or any(x for _, x in inner)
+
+
+class Globals(dict[str, object]):
+    """The globals of a copy. It reads and writes those of the function itself."""
+
+    __slots__ = ("__weakref__", "function")
+
+    def __init__(self, function: FunctionType) -> None:
+        self.function, (rebound, is_read_directly) = function, _survey(function.__code__)
+        if is_read_directly:
+            self.update(each(wrap, function.__globals__))
+        self["__name__"], self["__builtins__"] = function.__globals__.get("__name__"), _BUILTINS
+        for name in rebound:
+            self[name] = _Tripwire(self, name)
+
+    def __getitem__(self, name: str) -> object:
+        function: Any = self.function
+        if name in function.__globals__:
+            return wrap(function.__globals__[name])
+        return _OWN_BUILTINS.get(name) or wrap(function.__builtins__[name])
+
+
+def look_up(frame: FrameType, name: str) -> Any:
+    """Return the object that a frame's variable or global holds, or None."""
+    names = frame.f_globals
+    names = names.function.__globals__ if type(names) is Globals else names
+    return behind(frame.f_locals.get(name, names.get(name)))
+
+
+class _Tripwire:
+    """Passes on a write to a global. Python tells no dict of that, but it drops the old value."""
+
+    def __init__(self, names: Globals, name: str) -> None:
+        self.names, self.name = weakref.ref(names), name
+
+    def __del__(self) -> None:
+        if (names := self.names()) is None:
+            return
+        if self.name in names:
+            names.function.__globals__[self.name] = unwrap(names.get(self.name))
+        else:
+            names.function.__globals__.pop(self.name, None)
+        names[self.name] = _Tripwire(names, self.name)

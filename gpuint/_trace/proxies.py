@@ -1,0 +1,229 @@
+"""Proxies, through which a copy of the user's function sees its modules, functions and objects.
+
+A proxy passes everything on to its object, unwrapping what goes in and wrapping what comes out. So
+however the copy reaches a function, the call comes to us first. An object has one proxy at a time,
+which keeps `is` true. Numbers, strings, arrays and collections of only those need none.
+"""
+
+import contextvars
+import enum
+import functools
+import itertools
+import numbers
+import opcode
+import operator
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gpuint._ir import blame
+from gpuint._trace import substitutes
+
+__tracebackhide__ = True  # an error in these frames is that of the line that called them
+
+Caller = Callable[[Any, Sequence[object], dict[str, object]], object]
+
+_MOST_ITEMS, _MOST_TYPES = 256, 4096  # by which a collection is judged; that are remembered
+_LOAD_ATTR = opcode.opmap["LOAD_ATTR"]
+_COLLECTIONS = (tuple, list, dict, set, frozenset)
+_PROPERTIES = (property, functools.cached_property)
+_DATA = (numbers.Number, str, range, enum.Enum, BaseException)
+_TAKE_PROXIES = frozenset({"numpy", "pandas", "xarray"})  # so that their callbacks come to us
+_CALLED_DIRECTLY = _TAKE_PROXIES | {
+    "builtins",
+    "math",
+    "sys",
+    "_functools",
+    "_operator",
+    "_warnings",
+}
+_NOT_PASSED_ON = "new init del getattribute getattr call class class_getitem init_subclass doc"
+
+
+# For one run of a user's function: what carries out the calls of proxies, and by its id each
+# object that has been wrapped, with the result.
+scope: contextvars.ContextVar[tuple[Caller, dict[int, tuple[object, object]]] | None]
+scope = contextvars.ContextVar("scope", default=None)
+_plain: set[type] = set()  # types whose objects need no proxy
+
+
+class Proxy:
+    """The base of each type's class of proxies."""
+
+    __slots__ = ("__weakref__", "target")
+    properties: ClassVar[set[str]]  # the names of the type's
+
+    def __getattribute__(self, name: str) -> object:
+        target = _target(self)
+        if name == "__class__":
+            frame = sys._getframe(1)
+            if type(frame.f_globals) is dict or frame.f_code.co_code[frame.f_lasti] != _LOAD_ATTR:
+                return target.__class__  # for isinstance, or for code that is no copy
+        if name == "__mro_entries__" and isinstance(target, type):
+            return lambda bases: (target,)
+        if name in type(self).properties:
+            if type(member := getattr(type(target), name)) is property:
+                return _call(member.fget, (self,), {})
+            if name not in vars(target):
+                vars(target)[name] = unwrap(_call(member.func, (self,), {}))
+        return wrap(getattr(target, name))
+
+
+_target: Callable[[object], Any] = vars(Proxy)["target"].__get__
+_set_target: Callable[[Proxy, object], None] = vars(Proxy)["target"].__set__
+
+
+def each(change: Callable[[object], object], keywords: dict[str, object]) -> dict[str, object]:
+    """Return keyword arguments with their values changed."""
+    return keywords and {name: change(value) for name, value in keywords.items()}
+
+
+def call_original(f: Any, arguments: Sequence[object], keywords: dict[str, object]) -> object:
+    """Call a function as it is, on the objects themselves."""
+    return wrap(f(*map(unwrap, arguments), **each(unwrap, keywords)))
+
+
+def _call(f: object, arguments: Sequence[object], keywords: dict[str, object]) -> object:
+    present = scope.get()  # a proxy may outlive it, in a cache of the user's
+    return (present[0] if present else call_original)(f, arguments, keywords)
+
+
+def _special_method(kind: type, name: str) -> Callable[..., object]:
+    return lambda *arguments, **keywords: _call(getattr(kind, name), arguments, keywords)
+
+
+@functools.lru_cache(256)
+def _proxy_class(kind: type) -> type[Proxy]:
+    """Return a class with the same special methods, since Python looks those up in the class."""
+    members = {name: value for base in kind.__mro__[::-1] for name, value in vars(base).items()}
+    methods: dict[str, object] = {
+        name: value if value is None else _special_method(kind, name)
+        for name, value in members.items()
+        if name[:2] == name[-2:] == "__" and name[2:-2] not in _NOT_PASSED_ON.split()
+        if value is None or callable(value)
+    }
+    methods["properties"] = {name for name, value in members.items() if type(value) in _PROPERTIES}
+    if "__call__" in members:
+        methods["__call__"] = lambda f, /, *given, **named: _call(_target(f), given, named)
+    if issubclass(kind, type):  # a generic class
+        methods["__getitem__"] = lambda *arguments: _call(operator.getitem, arguments, {})
+    if kind is list:
+        methods["__radd__"] = lambda items, others: others + [*items]  # noqa: RUF005
+    if type(members["__setattr__"]) is not FunctionType or not kind.__dictoffset__:
+        methods["__slots__"] = ()
+    return type(f"ProxyOf{kind.__name__}", (Proxy,), methods | {"__module__": __name__})
+
+
+def _proxy(value: object, kind: type) -> Proxy:
+    proxy = _proxy_class(kind)()
+    _set_target(proxy, value)
+    if type(proxy).__dictoffset__:  # a frozen dataclass writes to itself with object.__setattr__
+        object.__setattr__(proxy, "__dict__", value.__dict__)
+    return proxy
+
+
+class _NumPy(_proxy_class(ModuleType)):  # type: ignore[misc]
+    __slots__ = ()
+
+    def __getattribute__(self, name: str) -> object:
+        return substitutes.NUMPY.get(name) or getattr(np, name)
+
+
+_NUMPY = _NumPy()
+_set_target(_NUMPY, np)
+
+
+@functools.lru_cache(_MOST_TYPES)
+def _is_plain(kind: type) -> bool:
+    """Say whether a type's objects are data, which lead to no function that we must see called."""
+    home = blame.home(kind.__module__)
+    if issubclass(kind, _DATA) or hasattr(kind, "__array__"):
+        return True
+    if home in blame.LIBRARIES:
+        return kind is not np.vectorize and not kind.__module__.startswith("scipy.interpolate")
+    if home not in sys.stdlib_module_names or kind.__dictoffset__ or kind is super:
+        return False
+    return not any("__call__" in vars(base) or "__iter__" in vars(base) for base in kind.__mro__)
+
+
+def _is_buffer(value: Any) -> bool:
+    try:
+        memoryview(value).release()
+    except TypeError:
+        return False
+    return True
+
+
+def _items(collection: Any) -> Iterable[object]:
+    is_dict = type(collection) is dict
+    items = itertools.chain.from_iterable(collection.items()) if is_dict else collection
+    return itertools.islice(items, _MOST_ITEMS)
+
+
+def _needs_proxy(value: Any) -> bool:
+    kind: type = type(value)
+    if kind is FunctionType:
+        return type(value.__globals__) is dict and (  # else a copy has made it
+            blame.home(value.__globals__.get("__name__")) not in _TAKE_PROXIES
+        )
+    if kind is ModuleType:
+        return blame.home(value.__name__) not in _TAKE_PROXIES
+    if kind in _COLLECTIONS:  # an empty one is there to be filled
+        return not value or any(wrap(item) is not item for item in _items(value))
+    if kind is BuiltinFunctionType:
+        if value.__self__ is not None and type(value.__self__) is not ModuleType:
+            return wrap(value.__self__) is not value.__self__
+        return blame.home(value.__module__) not in _CALLED_DIRECTLY
+    if type in kind.__mro__:
+        is_standard = blame.home(value.__module__) in sys.stdlib_module_names and value is not type
+        return not (is_standard or vars(value).get("_is_protocol") or _is_plain(value))
+    if kind is MethodType or not (_is_plain(kind) or _is_buffer(value)):
+        return True
+    if len(_plain) < _MOST_TYPES:
+        _plain.add(kind)
+    return False
+
+
+def wrap(value: Any) -> Any:
+    """Return an object as a copy sees it."""
+    if (kind := type(value)) in _plain or (present := scope.get()) is None:
+        return value
+    if value is np:
+        return _NUMPY
+    if issubclass(kind, Proxy):
+        return wrap(_target(value))
+    known, key = present[1], id(value)
+    if key not in known:
+        known[key] = value, value  # in case it holds itself
+        if _needs_proxy(value):
+            known[key] = value, tuple(map(wrap, value)) if kind is tuple else _proxy(value, kind)
+    return known[key][1]
+
+
+def holds_proxy(value: object, depth: int = 3) -> bool:
+    """Say whether a value is a collection with a proxy in it."""
+    if type(value) not in _COLLECTIONS or not depth or _plain.issuperset(map(type, _items(value))):
+        return False
+    return any(issubclass(type(x), Proxy) or holds_proxy(x, depth - 1) for x in _items(value))
+
+
+def behind(value: object) -> Any:
+    """Return a proxy's object, and anything else as it is."""
+    return _target(value) if issubclass(type(value), Proxy) else value
+
+
+def unwrap(value: Any) -> Any:
+    """Return an object as all other code sees it. A mutable collection is changed in place."""
+    if (kind := type(value)) in _plain:
+        return value
+    if kind not in _COLLECTIONS or not holds_proxy(value):
+        return behind(value)
+    items = kind(map(unwrap, value.items() if kind is dict else value))
+    if kind is tuple or kind is frozenset:
+        return items
+    value.clear()
+    (value.extend if kind is list else value.update)(items)
+    return value
