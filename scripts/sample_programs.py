@@ -15,8 +15,9 @@ from scipy import special
 import gpuint
 from gpuint._codegen import statements
 from gpuint._compilers import kernels
-from gpuint._ir.graph import Graph, Recipe
-from gpuint._ir.operations import LIBRARY
+from gpuint._ir.graph import Graph
+from gpuint._ir.operations import INLINE, LIBRARY, Op
+from gpuint._ir.recipe import Recipe
 from gpuint._launch import program
 
 # The sample that completes each kernel. The library takes seconds, so only one has all of it.
@@ -29,8 +30,8 @@ USES = {
     "qmc/conclude.cu": "path",
     "ode/solve.cu": "stiff_system",
     "swarm/fly.cu": "objective",
-    "stencil/advance.cu": "rule",
-    "stencil/fuse.cu": "rule",
+    "stencil/advance.cu": "stencil",
+    "stencil/fuse.cu": "stencil",
 }
 
 # Kernels whose loop for the CPU is in another file.
@@ -41,14 +42,10 @@ DATA = gpuint.whole(np.ones((2, 20)))
 
 
 def every_function(x: Any) -> Any:
-    orders = {"jv", "spherical_jn"}
-    pairs = {"power", "arctan2", "hypot", "fmod", "copysign", "maximum", "minimum"}
-    pairs |= {"logaddexp", "less", "less_equal", "equal"}
-    others = {"sqrt", "floor", "ceil", "trunc", "rint", "absolute", "negative", "square", "isnan"}
     total = np.where(x > 0.5, x * (x - 1), 1 / x)
-    for name in sorted(LIBRARY | pairs | others):
-        function = getattr(np, name, None) or getattr(special, name)
-        total += function(*((3, x) if name in orders else (x, 1 - x) if name in pairs else (x,)))
+    for op in sorted(LIBRARY | INLINE - {Op.SELECT, Op.COMPLETED}, key=str):
+        function = getattr(np, str(op), None) or getattr(special, str(op))
+        total += function(*{"x": (x,), "a b": (x, 1 - x), "n x": (3, x)}[op.operands])
     return total
 
 
@@ -114,7 +111,7 @@ CALLS: dict[str, Callable[[], Any]] = {
         forced, (0, 1), [1, 2], ([1, 2, 3],), method="rodas", **EVERY_OPTION_IN_TIME
     ),
     "objective": lambda: gpuint.swarm.minimize(objective, [(0, 1)]),
-    "rule": lambda: gpuint.stencil.evolve(
+    "stencil": lambda: gpuint.stencil.evolve(
         [kick, drift], (GRID, 1j * GRID), args=(KNOTS[:3], gpuint.stencil.per_step(KNOTS))
     ),
 }
@@ -131,12 +128,12 @@ def _excuse_unused_parameters(header: str) -> str:
     return re.sub("#include .*\n", lambda line: warn + line[0] + ignore, header) + warn
 
 
-def _header_of(call: Callable[[], Any], operations: set[str]) -> bytes:
+def _header_of(call: Callable[[], Any], operations: set[Op]) -> bytes:
     find = program.find
 
     def stop(graph: Graph, recipe: Recipe) -> None:
         number = find(graph, recipe).number
-        operations.update(node[0] for node in graph.nodes)
+        operations.update(node.op for node in graph.nodes)
         raise _EmittedError(kernels.header_of(number))
 
     with mock.patch.object(program, "find", stop):
@@ -149,15 +146,10 @@ def _header_of(call: Callable[[], Any], operations: set[str]) -> bytes:
 
 @functools.cache
 def _headers() -> dict[str, bytes]:
-    operations: set[str] = set()
+    operations: set[Op] = set()
     headers = {name: _header_of(call, operations) for name, call in CALLS.items()}
-    wanted = {*LIBRARY, *statements._EXPRESSIONS, *statements.FOLDS, *statements._FETCHES}
-    wanted |= {"load", "table", "next_knot", "quad", "field"}
-    wanted |= {"coordinate", "running", "keep", "recall"}
-    wanted |= {"ode", "solved", "state", "cursor", "vector", "fill"}
-    wanted |= {"switches", "tightened", "quotient", "opaque", "table_slope", "cell", "step"}
-    if missing := wanted - operations:
-        raise AssertionError(f"no sample function uses {sorted(missing)}")
+    if missing := set(Op) - operations - {Op.POWER_PART}:  # which never reaches an emitter
+        raise AssertionError(f"no sample function uses {sorted(map(str, missing))}")
     return headers
 
 

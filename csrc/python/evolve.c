@@ -75,7 +75,7 @@ static PyObject *run(PyObject *args, gi_evolution *problem) {
 }
 
 /* evolve(placement, progress, (program, seconds, numbers, operands),
- * gpuint._codegen.emit_rule.Layout, the modes along x, y and z, cval's parts, steps, the recorded
+ * gpuint._ir.recipe.Layout, the modes along x, y and z, cval's parts, steps, the recorded
  * cells or None, the shape of a trace) gives the fields, and then any traces. */
 static PyObject *evolve(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_evolution *problem = PyMem_Calloc(1, sizeof *problem); /* too large for a small stack */

@@ -3,7 +3,7 @@
  * A step runs the rule's stages in order, and each gives some fields new values. A plane is the
  * real or the imaginary part of a field, or of a grid that is only read; the fields' come first.
  *
- * gpuint/_codegen/emit_rule.py writes the constants
+ * gpuint/_codegen/emit_stencil.py writes the constants
  *     GI_GRID_DIMS, GI_STAGES, GI_PLANES, GI_FIELD_PLANES, GI_MOST_READS (of one stage)
  *     GI_REACH_X, _Y, _Z      the furthest that any stage reads
  *     GI_CELLS                in the run of a GPU's thread: see stencil/tiling.h

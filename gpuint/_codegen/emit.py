@@ -4,12 +4,14 @@ import collections
 from string import Template
 from typing import NamedTuple
 
-from gpuint._codegen import emit_rule, emit_system, inner_enclosure, probe
+from gpuint._codegen import emit_stencil, emit_system, inner_enclosure, probe
 from gpuint._codegen.enclosure import MAX_WATCHED, BoundWriter
 from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpacked
 from gpuint._ir import blame
-from gpuint._ir.graph import ELEMENT, JUMPS, NEXT_BREAK, SOLVERS, Graph, Recipe, Sampling
-from gpuint._ir.operations import LIBRARY
+from gpuint._ir.graph import ELEMENT, Graph
+from gpuint._ir.nodes import Integrand, Quad
+from gpuint._ir.operations import JUMPS, LIBRARY, SOLVERS, Op
+from gpuint._ir.recipe import Recipe, Sampling
 
 _CROWD = 24  # calls of library functions, beyond which a GPU keeps them out of line
 _SHORT = 12  # the most operations of an enclosure that is inlined
@@ -117,11 +119,11 @@ class Header(NamedTuple):
 def _lanes(graph: Graph, recipe: Recipe, nodes: list[int]) -> int:
     """Return the CPU's lanes, which divide a panel's 24 samples, or a step of 32 points."""
     size = len(nodes) + 2 * len(recipe.outputs)  # each may take an array on a thread's stack
-    nests = any(graph.nodes[number][0] == "quad" for number in nodes)
+    nests = graph.among(nodes, Op.QUAD)
     widest = 24 if not recipe.sampling else 32 if size < 750 and not nests else 8
-    if recipe.rule:  # more lanes spread the cost of a call, but make a row's ends cost more
-        widest = 16 if size < 200 and any(graph.nodes[n][0] in LIBRARY for n in nodes) else 8
-    if systems := [number for number in nodes if graph.nodes[number][0] == "ode"]:
+    if recipe.stencil:  # more lanes spread the cost of a call, but make a row's ends cost more
+        widest = 16 if size < 200 and graph.among(nodes, *LIBRARY) else 8
+    if systems := graph.among(nodes, Op.ODE):
         if recipe.is_system and not recipe.repeats and not nests:
             return 1  # for a single trajectory, the loops over its equations vectorise instead
         is_small = all(emit_system.is_small(graph, number) for number in systems)
@@ -131,42 +133,35 @@ def _lanes(graph: Graph, recipe: Recipe, nodes: list[int]) -> int:
 
 def _check_nesting(graph: Graph, recipe: Recipe, solvers: list[int]) -> None:
     """Refuse an ODE in an integrand, whose kernels have no workspace."""
-    variables = 0
-    for number in solvers:
-        variables |= graph.free[graph.nodes[number][2]] if graph.nodes[number][0] == "quad" else 0
+    variables = graph.bits(graph[n].operands[0] for n in graph.among(solvers, Op.QUAD))
     is_integral = recipe.variables or recipe.sampling
-    if any(
-        graph.nodes[n][0] == "ode" and (is_integral or graph.free[n] & variables) for n in solvers
-    ):
+    if any(is_integral or graph.free[n] & variables for n in graph.among(solvers, Op.ODE)):
         raise blame.refuse(
             "calls ode.solve inside the integrand of quad, cubature or qmc.integrate. Use "
             "fixed_quad, or solve a batch on points from qmc.sobol and take its mean"
         )
 
 
-def _inner_recipe(graph: Graph, quad: int) -> Recipe:
-    node = graph.nodes[quad]
-    (count, guard), values = node[1], node[NEXT_BREAK + 1 :]
-    recipe = Recipe(
-        (values[:count],), 0, False, node[2:3], next_break=node[NEXT_BREAK], guard=guard
-    )
-    return recipe._replace(inherited=(values[count:],)) if values[count:] else recipe
+def _inner_recipe(graph: Graph, number: int) -> Recipe:
+    quad, guard = Quad.of(graph[number]), graph[number].get(Integrand).guard
+    recipe = Recipe((quad.parts,), 0, False, (quad.variable,), (), (), quad.next_break, guard)
+    return recipe._replace(inherited=(quad.errors,)) if quad.errors else recipe
 
 
 def emit(graph: Graph, recipe: Recipe) -> Header:
     """Return the header."""
     nodes = graph.reach(recipe.roots())
-    solvers = [number for number in nodes if graph.nodes[number][0] in SOLVERS]
+    solvers = graph.among(nodes, *SOLVERS)
     _check_nesting(graph, recipe, solvers)
     dimensions = recipe.sampling.dimensions if recipe.sampling else len(recipe.variables)
     lanes, rooms = _lanes(graph, recipe, nodes), list[emit_system.Room]()
-    inners = {n: _inner_recipe(graph, n) for n in solvers if graph.nodes[n][0] == "quad"}
+    inners = {n: _inner_recipe(graph, n) for n in graph.among(solvers, Op.QUAD)}
     binders = [*recipe.variables, *(inner.variables[0] for inner in inners.values())]
-    binders += [graph.add("point", None)] if recipe.sampling else []
+    binders += [graph.add(Op.POINT)] if recipe.sampling else []
     pieces = [
         f"#define GI_CPU_LANES {lanes}",
         f"#define GI_DIMENSIONS {dimensions}",
-        *["#define GI_CROWDED"] * (sum(graph.nodes[n][0] in LIBRARY for n in nodes) > _CROWD),
+        *["#define GI_CROWDED"] * (sum(graph[n].op in LIBRARY for n in nodes) > _CROWD),
         f"#define GI_INHERITS {int(any(each.inherited for each in (recipe, *inners.values())))}",
         '#include "function/support.h"',
     ]
@@ -185,8 +180,8 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     pieces.append(f"#define GI_HAS_WORKSPACE {int(any(room.fixed for room in rooms))}")
     if recipe.sampling:
         pieces.append(_cube(graph, recipe, recipe.sampling, nodes))
-    elif recipe.rule:
-        pieces.append(emit_rule.text(graph, recipe, recipe.rule))
+    elif recipe.stencil:
+        pieces.append(emit_stencil.text(graph, recipe, recipe.stencil))
     elif not recipe.is_system:
         pieces.append(_problem(graph, recipe) if recipe.variables else _values(graph, recipe))
     return Header("\n".join(pieces) + "\n", lanes, rooms)
@@ -196,16 +191,19 @@ def _unpack(graph: Graph, taken: list[int]) -> list[str]:
     return [line for number in taken for line in unpacked(graph, number, f"c->v{number}")]
 
 
+def _outputs(writer: Writer, roots: list[int]) -> list[str]:
+    return [f"GI_EACH out[{k} * GI_LANES + l] = {writer.value(n)};" for k, n in enumerate(roots)]
+
+
 def _values(graph: Graph, recipe: Recipe) -> str:
     writer, roots = Writer(graph, ELEMENT), recipe.roots()
-    body = writer.block(roots, ELEMENT, set())
-    body += [f"GI_EACH out[{k} * GI_LANES + l] = {writer.value(n)};" for k, n in enumerate(roots)]
+    body = writer.block(roots, ELEMENT, set()) + _outputs(writer, roots)
     return _VALUES.substitute(outputs=len(roots), body=as_body(body))
 
 
 def _cube(graph: Graph, recipe: Recipe, sampling: Sampling, nodes: list[int]) -> str:
     """Return an integrand on the unit cube, all of whose values are computed together."""
-    roots, parts, point = recipe.roots(), recipe.parts(), graph.add("point", None)
+    roots, parts, point = recipe.roots(), recipe.parts(), graph.add(Op.POINT)
     taken = captures(graph, roots, ELEMENT)
     writer = Writer(graph)
     prepare = writer.block(taken, ELEMENT, set())
@@ -214,19 +212,16 @@ def _cube(graph: Graph, recipe: Recipe, sampling: Sampling, nodes: list[int]) ->
 
     bounds = BoundWriter(graph, [point], ELEMENT, parts)
     samples, bound = Writer(graph, bounds.lanes), ELEMENT | bounds.lanes
-    sample = samples.block(roots, bound, {*taken, point})
-    sample += [
-        f"GI_EACH out[{k} * GI_LANES + l] = {samples.value(n)};" for k, n in enumerate(roots)
-    ]
+    sample = samples.block(roots, bound, {*taken, point}) + _outputs(samples, roots)
     enclose = bounds.block(parts, bound, {*taken, point})
     enclose += [f"out[{k}] = gi_bound_narrowed({bounds.bound(n)});" for k, n in enumerate(parts)]
-    operations = {graph.nodes[n][0] for n in graph.reach(parts) if samples.varies(n)}
+    operations = {graph[n].op for n in graph.reach(parts) if samples.varies(n)}
     return _CUBE.substitute(
         {name: int(value) for name, value in sampling._asdict().items()},
         parts=len(recipe.outputs[0]),
         has_steps=int(not operations.isdisjoint(JUMPS)),
-        nests=int("quad" in operations),
-        slots="".join(f"gi_slot_{n}, " for n in nodes if graph.nodes[n][0] == "keep"),
+        nests=int(Op.QUAD in operations),
+        slots="".join(f"gi_slot_{n}, " for n in graph.among(nodes, Op.MATERIALISE)),
         outputs=len(roots),
         value_outputs=len(parts),
         fields=", ".join(f"v{number}" for number in taken) or "none",
@@ -239,7 +234,7 @@ def _cube(graph: Graph, recipe: Recipe, sampling: Sampling, nodes: list[int]) ->
 
 def _problem(graph: Graph, recipe: Recipe) -> str:
     """Return the outermost integrand, and what an element computes once for all its samples."""
-    which = [graph.add("component", None)] * (len(recipe.outputs) > 1)
+    which = [graph.add(Op.COMPONENT)] * (len(recipe.outputs) > 1)
     errors = [node for nodes in recipe.inherited for node in nodes]
     taken = captures(graph, [*recipe.parts(), *errors, recipe.next_break, *which], ELEMENT)
     writer = Writer(graph)
@@ -247,9 +242,8 @@ def _problem(graph: Graph, recipe: Recipe) -> str:
     for name, limits in (("lower", recipe.lower), ("upper", recipe.upper)):
         body += [f"{name}[{d}] = {writer.value(limit)};" for d, limit in enumerate(limits)]
     body.append(f"*c = gi_close_top({', '.join(map(writer.value, taken))});")
-    return _integrand(graph, "top", recipe, taken, ELEMENT) + _PREPARE.substitute(
-        body=as_body(body)
-    )
+    integrand = _integrand(graph, "top", recipe, taken, ELEMENT)
+    return integrand + _PREPARE.substitute(body=as_body(body))
 
 
 def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outside: int) -> str:
@@ -263,7 +257,7 @@ def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outsid
         f"return {writer.value(recipe.next_break)};",
     ]
     bounds = BoundWriter(graph, recipe.variables, outside, recipe.parts())
-    operations = [graph.nodes[n][0] for n in graph.reach(recipe.parts(), bounds.varies)]
+    operations = [graph[n].op for n in graph.reach(recipe.parts(), bounds.varies)]
     bounds.by_warp = f"gi_by_warp_{name}"
     sample, enclose, rows = _sample_and_enclose(bounds, recipe, known, outside)
     fields = [f"v{number}" for number in taken]
@@ -275,7 +269,7 @@ def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outsid
         nests=int(bool(recipe.inherited)),
         needs_samples=int(len(recipe.outputs) == 1 and bounds.needs_samples()),
         is_short=int(len(operations) <= _SHORT),
-        has_loops=int(name == "top" and not {"quad", "table"}.isdisjoint(operations)),
+        has_loops=int(name == "top" and not {Op.QUAD, Op.TABLE}.isdisjoint(operations)),
         fields=", ".join(fields) or "none",
         parameters=", ".join(f"double {field}" for field in fields) or "void",
         arguments=", ".join(fields) or "0",
@@ -324,7 +318,7 @@ def _sample_and_enclose(
             sampled.append(f"GI_EACH rows[{row} * GI_ROW + l] = {samples.value(number)};")
         enclosed += [f"out[{part}] = {bounds.result(n, part)};" for part, n in enumerate(output)]
         rows = max(rows, end)
-        test = f"if (v{graph.add('component', None)} == {k}) " * (k + 1 < len(outputs))
+        test = f"if (v{graph.add(Op.COMPONENT)} == {k}) " * (k + 1 < len(outputs))
         opening = f"{'else ' * (k > 0)}{test}{{"
         sample += [opening, *indent(sampled), "}"]
         enclose += [opening, *indent(enclosed), "}"]

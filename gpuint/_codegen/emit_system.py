@@ -1,14 +1,15 @@
 """A system of ODEs as C. csrc/ode/paths.h describes what that defines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from string import Template
 from typing import NamedTuple
 
 from gpuint._codegen import step_enclosure
 from gpuint._codegen.enclosure import BoundWriter
-from gpuint._codegen.statements import Writer, as_body, closure_of, indent, unpacked
-from gpuint._ir.graph import ELEMENT, Graph, Ode, Settings, System
-from gpuint._ir.operations import LIBRARY
+from gpuint._codegen.statements import Writer, as_body, closure_of, indent, number_at, unpacked
+from gpuint._ir.graph import ELEMENT, Graph
+from gpuint._ir.nodes import Ode, Settings, System
+from gpuint._ir.operations import LIBRARY, SOLVERS, SWITCHES, Op
 from gpuint._passes import dependence, step_bounds, switches
 
 _LOCAL_WORDS = 224  # a GPU sets local memory aside for every thread that it could ever run
@@ -18,7 +19,8 @@ _INLINE_NODES = 1500  # of f times its stages, beyond which a GPU calls f
 # Its stages, those with dense output, and the terms of that.
 _METHODS = {"dopri5": (7, 7, 4), "dop853": (13, 16, 7), "rodas": (8, 8, 3), "rk4": (5, 5, 3)}
 
-_VECTORS = ("initial", "slope", "event", "when", "screen", "rounding", "jacobian", "drift")
+_VECTORS = ("initial", "rhs", "event", "when", "screen", "rounding", "jacobian", "dfdt")
+_IN_C = {"rhs": "slope", "dfdt": "drift"}
 
 _VECTOR = Template("""
 $form void gi_ode_$name(const gi_function_job *job, const gi_system *c, const double *t,
@@ -74,8 +76,8 @@ class Room(NamedTuple):
 
 def _parts(graph: Graph, solver: int) -> tuple[System, Ode, Ode]:
     """Return a solver's attribute, its operands, and which of those are present."""
-    _, system, *operands = graph.nodes[solver]
-    return system, Ode(*operands), Ode(*(graph.nodes[each][0] != "literal" for each in operands))
+    system, operands = graph[solver].get(System), graph[solver].operands
+    return system, Ode(*operands), Ode(*(graph[each].op is not Op.LITERAL for each in operands))
 
 
 def _terms(system: System, has: Ode) -> int:
@@ -103,7 +105,7 @@ def room(graph: Graph, solver: int, is_inner: bool) -> Room:
     system, ode, has = _parts(graph, solver)
     fixed = 0 if is_small(graph, solver) else _words(system, has)
     fixed += (_RESULTS + system.equations) * is_inner
-    times = graph.nodes[ode.times][1] if is_inner and has.when else None
+    times = graph.place(ode.times) if is_inner and has.when else None
     return Room(fixed, system.equations, times)
 
 
@@ -114,12 +116,8 @@ class _Emitter:
         self.graph, self.solver = graph, solver
         self.system, self.ode, self.has = _parts(graph, solver)
         self.taken = closure_of(graph, solver)
-        self.bound = graph.free[solver] | graph.free[self.ode.time]
+        self.bound = graph.bits([solver, self.ode.time])
         self.known = {*self.taken, self.ode.time}
-
-    def items(self, vector: int) -> list[int]:
-        node = self.graph.nodes[vector]
-        return list(node[3 if node[0] == "vector" else 4 :])
 
     def unpack(self, lane: str | None = None) -> list[str]:
         """Declare the closure's values: for all lanes, or for one."""
@@ -129,16 +127,15 @@ class _Emitter:
                 lines.append(f"GI_MAYBE_UNUSED const double *v{n} = c->v{n};")
                 lines += unpacked(self.graph, n, f"v{n}[0]")[1:]
             else:
-                lines += unpacked(
-                    self.graph, n, f"c->v{n}" + f"[{lane}]" * bool(self.graph.free[n])
-                )
+                place = f"[{lane}]" * bool(self.graph.free[n])
+                lines += unpacked(self.graph, n, f"c->v{n}{place}")
         return lines
 
     def vector(self, name: str, number: int, form: str) -> str:
         """Return the function that fills `out`. An inner failure makes that NaN."""
-        graph, items, known = self.graph, self.items(number), set(self.known)
+        graph, items, known = self.graph, self.graph[number].items, set(self.known)
         writer = Writer(graph, self.bound)
-        nests = any(graph.nodes[n][0] in ("quad", "ode") for n in self.inside(number))
+        nests = bool(graph.among(self.inside(number), *SOLVERS))
         body = [*self.unpack(), f"GI_MAYBE_UNUSED const double *v{self.ode.time} = t;"]
         body += writer.block(items, self.bound, known)
 
@@ -154,15 +151,15 @@ class _Emitter:
         self,
         vector: int,
         writer: Writer,
-        items: list[int],
+        items: Sequence[int],
         bound: int,
         known: set[int],
         store: Callable[[str], list[str]],
     ) -> list[str]:
         """Store a vector's items, in a loop if it has one. `store` takes the start of a place."""
-        if self.graph.nodes[vector][0] == "vector":
+        if self.graph[vector].op is Op.VECTOR:
             return store("")
-        index, count = self.graph.nodes[vector][2], self.system.equations // self.system.parts
+        index, count = self.graph[vector].operands[0], self.system.equations // self.system.parts
         inner = writer.block(items, bound | self.graph.free[index], known | {index})
         return [
             f"for (int64_t i{index} = 0; i{index} < {count}; i{index}++) {{",
@@ -174,11 +171,11 @@ class _Emitter:
     def enclose(self) -> str:
         """Return the function that bounds f and the event over a step."""
         graph, ode, ends = self.graph, self.ode, step_bounds.ends(self.graph)
-        events = self.items(ode.event) if self.has.event else [graph.literal(1)]
-        roots = [*self.items(ode.slope), *events]
+        events = graph[ode.event].items if self.has.event else (graph.literal(1),)
+        roots = [*graph[ode.rhs].items, *events]
         *items, event = roots = step_bounds.prepare(graph, ode.time, roots, self.system.equations)
         writer = step_enclosure.StepBoundWriter(graph, [ode.time], graph.free[self.solver], roots)
-        bound, known = self.bound | sum(graph.free[end] for end in ends), {*self.known, *ends}
+        bound, known = self.bound | graph.bits(ends), {*self.known, *ends}
 
         def store(first: str) -> list[str]:
             return [
@@ -187,7 +184,7 @@ class _Emitter:
             ]
 
         body = [*self.unpack("l"), *writer.start_step(ode.time), *writer.block(roots, bound, known)]
-        body += self.each_item(ode.slope, writer, items, bound, known, store)
+        body += self.each_item(ode.rhs, writer, items, bound, known, store)
         body.append(f"return gi_bound_marked({writer.bound(event)}, marks);")
         return _ENCLOSE.substitute(body=as_body(body))
 
@@ -197,34 +194,29 @@ class _Emitter:
     def is_forced(self) -> bool:
         """Say whether f has a function of time that is no polynomial, sinusoid or switch."""
         graph = self.graph
-        timed = switches.of_time_alone(graph, self.inside(self.ode.slope))
-        smooth = (LIBRARY | {"divide"}) - switches.SWITCHES - {"sin", "cos"}
-        return any(
-            graph.nodes[n][0] in smooth and graph.free[n] & graph.free[self.ode.time] for n in timed
-        )
+        timed = switches.of_time_alone(graph, self.inside(self.ode.rhs))
+        smooth = (LIBRARY | {Op.DIVIDE}) - SWITCHES - {Op.SIN, Op.COS}
+        return bool(graph.bits(graph.among(timed, *smooth)) & graph.free[self.ode.time])
 
     def foresees(self) -> bool:
         """Say whether a size that is yet to come may set a floor: see csrc/ode/floors.h."""
-        nodes, mask = self.inside(self.ode.slope), self.graph.free[self.ode.time]
+        nodes, mask = self.inside(self.ode.rhs), self.graph.free[self.ode.time]
         return not self.has.event and dependence.is_linear_system(self.graph, nodes, mask)
 
     def pose(self) -> str:
         writer = Writer(self.graph, self.bound)
-        named = zip(Settings._fields, self.items(self.ode.settings), strict=True)
+        named = zip(Settings._fields, self.graph[self.ode.settings].items, strict=True)
         lines = [f"p->{name}[l] = {writer.value(number)};" for name, number in named]
         return _POSE.substitute(body=as_body([*self.unpack(), "GI_EACH {", *indent(lines), "}"]))
 
     def next_break(self) -> str:
-        writer, (root,) = Writer(self.graph), self.items(self.ode.next_break)
+        writer, (root,) = Writer(self.graph), self.graph[self.ode.next_break].items
         body = [*self.unpack("lane"), f"GI_MAYBE_UNUSED const double v{self.ode.time} = time;"]
-        body += [
-            *writer.block([root], self.bound, set(self.known)),
-            f"return {writer.value(root)};",
-        ]
-        return _NEXT_BREAK.substitute(body=as_body(body))
+        body += writer.block([root], self.bound, set(self.known))
+        return _NEXT_BREAK.substitute(body=as_body([*body, f"return {writer.value(root)};"]))
 
     def switches(self) -> str:
-        time, roots = self.ode.time, self.items(self.ode.switches)
+        time, roots = self.ode.time, list(self.graph[self.ode.switches].items)
         writer = BoundWriter(self.graph, [time], self.graph.free[self.solver], roots)
         body = [*self.unpack("lane"), *writer.variable(time, "gi_bound_along(a, b)")]
         body += writer.block(roots, self.bound, set(self.known))
@@ -251,13 +243,13 @@ class _Emitter:
             "GI_HAS_EVENT": int(has.event),
             "GI_HAS_TIMES": int(has.when),
             "GI_HAS_ATOLS": int(system.has_atols),
-            "GI_HAS_BREAKS": int(graph.nodes[self.items(ode.next_break)[0]][0] != "literal"),
+            "GI_HAS_BREAKS": int(graph[graph[ode.next_break].items[0]].op is not Op.LITERAL),
             "GI_HAS_SWITCHES": int(has.switches),
             "GI_HAS_GUARD": int(has.screen),
             "GI_IS_RELATIVE": int(system.is_relative),
             "GI_IS_FORCED": int(self.is_forced()),
             "GI_FORESEES": int(self.foresees()),
-            "GI_HAS_DRIFT": int(has.drift),
+            "GI_HAS_DRIFT": int(has.dfdt),
             "GI_IS_BY_COLUMN": int(system.is_by_column),
             "GI_SHARES_SWITCHES": int(not graph.free[ode.switches] & ELEMENT),
         }
@@ -265,8 +257,9 @@ class _Emitter:
     def text(self, record: str, is_inner: bool) -> str:
         graph, ode, has, macros = self.graph, self.ode, self.has, self.macros(record)
         fields = [f"v{n}" + "[GI_LANES]" * bool(graph.free[n]) for n in self.taken] or ["none"]
-        is_light = len(self.inside(ode.slope)) * _METHODS[self.system.method][0] <= _INLINE_NODES
+        is_light = len(self.inside(ode.rhs)) * _METHODS[self.system.method][0] <= _INLINE_NODES
         form = "GI_LANES_FORM" if is_light and macros["GI_IS_SMALL"] else "GI_OUTLINE"
+        vectors = [name for name in _VECTORS if getattr(has, name)]
         pieces = [
             f"\n#define GI_OWN(word) word##_{self.solver}",
             *(f"#define {name} {value}" for name, value in macros.items()),
@@ -274,11 +267,7 @@ class _Emitter:
             *['#include "ode/bounds.h"'] * (has.switches or has.screen),
             f"typedef struct {{ double {', '.join(fields)}; }} gi_system;",
             self.pose(),
-            *(
-                self.vector(name, getattr(ode, name), form)
-                for name in _VECTORS
-                if getattr(has, name)
-            ),
+            *(self.vector(_IN_C.get(name, name), getattr(ode, name), form) for name in vectors),
             *([self.next_break()] if macros["GI_HAS_BREAKS"] else []),
             *([self.switches()] if has.switches else []),
             *([self.enclose()] if has.screen else []),
@@ -296,6 +285,5 @@ def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str
     record = [str(sum(each.fixed for each in before))]
     for each in before:
         if each.times is not None:
-            count = Writer(graph).integer(graph.add("number", each.times))
-            record.append(f"{each.equations} * {count}")
+            record.append(f"{each.equations} * (int64_t){number_at(each.times)}")
     return _Emitter(graph, solver).text(" + ".join(record), is_inner)

@@ -4,16 +4,15 @@ from string import Template
 
 from gpuint._codegen.enclosure import BoundWriter, swept
 from gpuint._codegen.statements import as_body, closure_of, unpacked
-from gpuint._ir.graph import CHOICES, NEXT_BREAK, STEPS, Graph
-from gpuint._ir.operations import NONLINEAR
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import Quad
+from gpuint._ir.operations import INLINE, NONLINEAR, STEPS, SWITCHES, Family, Op, Trait
 from gpuint._passes import dependence
 
 _MOST_SUSPECTS = 16  # GI_MOST_SUSPECTS; any further ones are judged together with the last
 
-_SWITCHES = CHOICES | STEPS | {"absolute", "copysign"}
-_SINGULAR = {"divide", "sqrt", "cbrt", "power", "hypot", "log", "log2", "log10", "log1p"}
-_SINGULAR |= {"arcsin", "arccos", "arccosh", "arctanh", "ndtri", "tan", "gammaln"}
-_PRODUCTS = ("multiply", "divide", "select", "minimum", "maximum")
+_SINGULAR = [op for op in Op if Trait.SINGULAR in op.traits]
+_PRODUCTS = (Op.MULTIPLY, Op.DIVIDE, Op.SELECT, Op.MINIMUM, Op.MAXIMUM, Op.PROD)
 
 _SWEEP = Template("""
 GI_OUTLINE gi_bound gi_enclose_swept_$name(const gi_function_job *job, const gi_closure_$name *c,
@@ -41,10 +40,8 @@ class _SweepWriter(BoundWriter):
     def __init__(self, graph: Graph, variables: list[int], outside: int, parts: list[int]) -> None:
         super().__init__(graph, variables, outside, parts)
         self.inner, own = graph.free[variables[0]], outside | self.lanes
-        deeper = 0  # the variables of integrals within this one
-        for number in graph.reach(parts):
-            deeper |= graph.free[number] & ~own if graph.nodes[number][0] == "variable" else 0
-        reached = graph.reach(parts, lambda number: graph.free[number] & (self.inner | deeper))
+        deeper = graph.bits(graph.among(graph.reach(parts), Op.VARIABLE)) & ~own  # inner integrals'
+        reached = graph.varying(parts, self.inner | deeper)
         self.nodes = [
             n for n in reached if graph.free[n] & self.inner and not graph.free[n] & deeper
         ]
@@ -52,26 +49,26 @@ class _SweepWriter(BoundWriter):
         self.places = {n: min(k, _MOST_SUSPECTS - 1) for k, n in enumerate(suspects)}
 
     def _is_suspect(self, number: int) -> bool:
-        operation, _, *operands = self.graph.nodes[number]
-        if operation == "divide" and self.varies(operands[1]):
+        op, operands = self.graph[number].op, self.graph[number].operands
+        if op is Op.DIVIDE and self.varies(operands[1]):
             return True
-        return operation in {*NONLINEAR, "select", "load", "quad"} or number in self.long
+        return op in {*NONLINEAR, Op.SELECT, Op.LOAD} or number in self.long
 
     def _side(self, number: int) -> str:
         """Return the C for which way a switch has gone."""
-        operation, _, *operands = self.graph.nodes[number]
-        if operation in ("maximum", "minimum"):
+        op, operands = self.graph[number].op, self.graph[number].operands
+        if op.family is Family.EXTREME:
             return " > ".join(f"{self.bound(each)}.lo" for each in operands)
-        if operation in ("absolute", "copysign"):
+        if op in (Op.ABSOLUTE, Op.COPYSIGN):
             return f"{self.bound(operands[-1])}.lo > 0"
-        return f"b{number}.lo" if operation in STEPS else "0"
+        return f"b{number}.lo" if op in STEPS else "0"
 
     def finish(self, number: int) -> list[str]:
         """Follow a suspect by its trial."""
         lines = super().finish(number)
         if number not in self.places:
             return lines
-        is_loop = self.graph.nodes[number][0] == "prod"
+        is_loop = self.graph[number].op is Op.PROD
         given = [] if is_loop else [f"b{n}.doubt" for n in self.inputs(number) if self.varies(n)]
         evidence = f"{' + '.join(given) or 0}, {self._side(number)}"
         return [*lines, f"b{number} = gi_try(trial, {self.places[number]}, b{number}, {evidence});"]
@@ -80,36 +77,32 @@ class _SweepWriter(BoundWriter):
         """Return the bits of the suspects among some nodes."""
         return sum({1 << place for number, place in self.places.items() if number in numbers})
 
-    def of_kind(self, operations: set[str] | frozenset[str]) -> set[int]:
+    def of_kind(self, *ops: Op) -> set[int]:
         """Return the suspects that are one of some operations."""
-        return {number for number in self.places if self.graph.nodes[number][0] in operations}
+        return set(self.graph.among(self.places, *ops))
 
     def partners(self) -> list[int]:
         """Return for each suspect those whose features could cut down its own, in a product."""
         graph, within = self.graph, dict[int, int]()
-        cutting = self.bits(set(self.places) - self.of_kind({*_SINGULAR, "absolute", "select"}))
+        cutting = self.bits(set(self.places) - self.of_kind(*_SINGULAR, Op.ABSOLUTE, Op.SELECT))
         partners = [0] * _MOST_SUSPECTS
         for number in self.nodes:
-            operation, _, *operands = graph.nodes[number]
-            factors = [within.get(each, 0) for each in operands] * (1 + (operation == "prod"))
+            op, operands = graph[number].op, graph[number].operands
+            factors = [within.get(each, 0) for each in operands] * (1 + (op is Op.PROD))
             within[number] = self.bits({number}) & cutting
             for k, factor in enumerate(factors):
                 within[number] |= factor
-                for other in (
-                    factors[:k] + factors[k + 1 :] if operation in (*_PRODUCTS, "prod") else ()
-                ):
+                for other in factors[:k] + factors[k + 1 :] if op in _PRODUCTS else ():
+                    cutters = other if op is Op.PROD else other & ~factor
                     for place in range(_MOST_SUSPECTS):
-                        is_own = factor >> place & 1
-                        partners[place] |= is_own * (
-                            other if operation == "prod" else other & ~factor
-                        )
+                        partners[place] |= (factor >> place & 1) * cutters
         return partners
 
 
 def text(graph: Graph, quad: int, outer: list[int]) -> str:
     """Return the code by which the guard of the variables `outer` looks into an inner integral."""
-    node, moved, taken = graph.nodes[quad], swept(graph, quad), closure_of(graph, quad)
-    y, parts = node[2], list(node[NEXT_BREAK + 1 :][: node[1][0]])
+    fields, moved, taken = Quad.of(graph[quad]), swept(graph, quad), closure_of(graph, quad)
+    y, parts = fields.variable, list(fields.parts)
     writer = _SweepWriter(graph, [y, *outer], graph.free[quad], parts)
     body = [line for n in taken if not writer.varies(n) for line in unpacked(graph, n, f"c->v{n}")]
     body += [
@@ -121,17 +114,16 @@ def text(graph: Graph, quad: int, outer: list[int]) -> str:
     body += writer.block(parts, graph.free[quad] | writer.lanes, {*taken, y})
     body.append(f"const gi_bound parts[] = {{{', '.join(map(writer.bound, parts))}}};")
 
-    switches = writer.of_kind(_SWITCHES)
+    switches = writer.of_kind(*SWITCHES & INLINE)
     moving = {n for n in writer.places if graph.free[n] & writer.lanes & ~writer.inner}
-    loose = dependence.loose(graph, writer.nodes, writer.inner, switches) - writer.of_kind(
-        {"select"}
-    )
+    loose = dependence.loose(graph, writer.nodes, writer.inner, switches)
+    loose -= writer.of_kind(Op.SELECT)
     return _SWEEP.substitute(
         name=quad,
         body=as_body(body),
         sharp=writer.bits(set(writer.places)) & ~writer.bits(loose & moving),
         switches=writer.bits(switches),
-        singular=writer.bits(writer.of_kind(_SINGULAR)),
+        singular=writer.bits(writer.of_kind(*_SINGULAR)),
         moving=writer.bits(moving),
         partners=", ".join(map(str, writer.partners())),
     )

@@ -3,14 +3,17 @@
 from string import Template
 
 from gpuint._codegen.statements import Writer, as_body
-from gpuint._ir.graph import ELEMENT, Graph, Sampling
+from gpuint._ir.graph import ELEMENT, Graph
+from gpuint._ir.nodes import Source
+from gpuint._ir.operations import Op
+from gpuint._ir.recipe import Sampling
 from gpuint._passes import surrogates, transitions
-from gpuint._passes.terms import Terms, View
+from gpuint._passes.terms import Formulas, Terms, View
 
-_TRAITS = Template("""#define GI_HAS_TERMS $has_terms
-#define GI_HAS_TRANSITIONS $has_transitions
-enum { GI_HAS_TAILS = $has_tails, GI_HAS_POLES = $has_poles };
-enum { GI_HAS_WELLS = $has_wells, GI_HAS_LOOKUPS = $has_lookups };""")
+_TRAITS = """#define GI_HAS_TERMS {:d}
+#define GI_HAS_TRANSITIONS {:d}
+enum {{ GI_HAS_TAILS = {:d}, GI_HAS_POLES = {:d} }};
+enum {{ GI_HAS_WELLS = {:d}, GI_HAS_LOOKUPS = {:d} }};"""
 
 _PROBE = Template("""
 #include "qmc/term.h"
@@ -27,16 +30,15 @@ $probe
 }""")
 
 
-class ProbeWriter(Writer):
+class _ProbeWriter(Writer):
     """Writes the number v7 for a node 7 that depends on the point, and then its views."""
 
     def __init__(self, graph: Graph, terms: Terms, keys: dict[int, transitions.Key]) -> None:
-        super().__init__(graph, graph.free[graph.add("point", None)])
+        super().__init__(graph, graph.free[graph.add(Op.POINT)])
         self.terms, self.keys = terms, keys
         self._values = {f"v{number}": self.value(number) for number in terms.values}
 
     def value(self, number: int) -> str:
-        """Return the C for a node that has been computed."""
         return f"v{number}" if self.varies(number) else super().value(number)
 
     def fill(self, formula: str) -> str:
@@ -45,23 +47,21 @@ class ProbeWriter(Writer):
 
     def expression(self, number: int) -> str:
         """Return a node's value. 1 - u and ndtri(u) keep their digits where u rounds to 1."""
-        nodes = self.graph.nodes
-        operation, _, *operands = nodes[number]
-        if operation == "surrogate":
+        graph = self.graph
+        op, operands = graph[number].op, graph[number].operands
+        if op is Op.SURROGATE:
             return self.value(operands[0])
-        if operation == "coordinate":
+        if op is Op.COORDINATE:
             return f"probe->u[{self.integer(operands[1])}]"
         if self.terms.is_complement(number):
-            return f"probe->rest[{self.integer(nodes[operands[1]][3])}]"
-        if operation == "ndtri" and nodes[operands[0]][0] == "coordinate":
-            return f"probe->z[{self.integer(nodes[operands[0]][3])}]"
-        if operation == "recall":
+            return f"probe->rest[{self.integer(graph[operands[1]].operands[1])}]"
+        if op is Op.NDTRI and graph[operands[0]].op is Op.COORDINATE:
+            return f"probe->z[{self.integer(graph[operands[0]].operands[1])}]"
+        if op is Op.LOAD_ITEM:
             return f"*gi_probe_kept(probe, gi_slot_{operands[0]}, {self.integer(operands[1])})"
         return super().expression(number)
 
-    def _views(
-        self, number: int, formulas: dict[tuple[View, int], str], declares: bool
-    ) -> list[str]:
+    def _views(self, number: int, formulas: Formulas, declares: bool) -> list[str]:
         lines = []
         for view in reversed(View):  # each may use the later ones
             if (view, number) in formulas:
@@ -70,18 +70,18 @@ class ProbeWriter(Writer):
         return lines
 
     def varying(self, numbers: list[int]) -> list[str]:
-        """Compute nodes that depend on the point."""
         lines = []
         for number in numbers:
             lines += self._single(number) + self._views(number, self.terms.formulas, True)
             if number in self.terms.lookups:
-                lines.append(f"gi_probe_lookup(probe, {self.value(self.graph.nodes[number][2])});")
+                x = self.value(self.graph[number].operands[0])
+                lines.append(f"gi_probe_lookup(probe, {x});")
             if number in self.keys:
                 lines.append(self._transition(number))
         return lines
 
     def _transition(self, number: int) -> str:
-        operation, attribute, *operands = self.graph.nodes[number]
+        node, operands = self.graph[number], self.graph[number].operands
         formula, nodes, scale, length = self.keys[number]
         key = formula.format(*map(self.value, nodes))
         if length is not None:
@@ -89,28 +89,26 @@ class ProbeWriter(Writer):
             stride = steps.pop(nodes[0])
             others = (f"{self.integer(index)} * {step}" for index, step in steps.items())
             offset = " + ".join([self.integer(operands[0]), *others])
-            column = f"gi_column_of(job, {attribute[0]:d}, {offset}, {stride})"
+            column = f"gi_column_of(job, {node.get(Source).input:d}, {offset}, {stride})"
             return f"gi_probe_array(probe, {key}, {column}, {self.integer(length)});"
-        if operation == "table":
+        if node.op is Op.TABLE:
             return f"gi_probe_table(probe, {key}, {self.whole_table(number)});"
         return f"gi_probe_transition(probe, {key}, {scale});"
 
-    def _folded(self, total: int, is_folded: bool) -> dict[tuple[View, int], str]:
+    def _folded(self, total: int, is_folded: bool) -> Formulas:
         """Return the formulas of a loop's views that take in each term, or else of the others."""
         keys = [(view, total) for view in View if (view, total) in self.terms.formulas]
         return {k: self.terms.formulas[k] for k in keys if (k in self.terms.starts) == is_folded}
 
     def start(self, total: int) -> list[str]:
-        """Declare a loop's total, and its views."""
-        if self.graph.nodes[total][0] == "keep":
+        if self.graph[total].op is Op.MATERIALISE:
             return []
         first = f"double v{total} = {self.fold_of(total)[0]};"
         return [first, *self._views(total, self.terms.starts, True)]
 
     def fold(self, total: int) -> str:
-        """Take a term into a loop's total, and into its views."""
-        loop, _, index, term = self.graph.nodes[total]
-        if loop == "keep":
+        index, term = self.graph[total].operands
+        if self.graph[total].op is Op.MATERIALISE:
             return f"*gi_probe_kept(probe, gi_slot_{total}, i{index}) = {self.value(term)};"
         step = super().fold(total).removeprefix("GI_EACH ")
         return " ".join([step, *self._views(total, self._folded(total, True), False)])
@@ -118,11 +116,11 @@ class ProbeWriter(Writer):
     def finish(self, number: int) -> list[str]:
         """Complete the views of a loop's total."""
         lines = self._views(number, self._folded(number, False), True)
-        operation = self.graph.nodes[number][0]
+        op = self.graph[number].op
         for view, _ in self._folded(number, True):
-            if view is View.SIZE and operation in ("sum", "amax"):
+            if view is View.SIZE and op in (Op.SUM, Op.AMAX):
                 lines.append(f"t{number} = gi_term_total(t{number}, v{number});")
-            elif view is View.EXPONENT and operation in ("amax", "amin"):
+            elif view is View.EXPONENT and op in (Op.AMAX, Op.AMIN):
                 lines.append(f"e{number} = gi_term_settle(e{number}, v{number});")
         return lines
 
@@ -132,25 +130,17 @@ def text(
 ) -> str:
     """Return the probe of an integrand whose closure holds `taken`, if it has terms to search."""
     if not sampling.guard:
-        return _TRAITS.substitute(
-            has_terms=0, has_transitions=0, has_tails=0, has_poles=0, has_wells=0, has_lookups=0
-        )
+        return _TRAITS.format(*[False] * 6)
     roots = surrogates.rewrite(graph, roots)
     terms = Terms(graph, roots, sampling.is_log)
     has_terms = bool(terms.backgrounds or terms.has_tails or terms.has_wells or terms.lookups)
     keys = transitions.find(graph, terms)
-    traits = _TRAITS.substitute(
-        has_terms=int(has_terms),
-        has_transitions=int(bool(keys)),
-        has_tails=int(terms.has_tails),
-        has_poles=int(terms.has_poles),
-        has_wells=int(terms.has_wells),
-        has_lookups=int(bool(terms.lookups)),
-    )
+    features = terms.has_tails, terms.has_poles, terms.has_wells, bool(terms.lookups)
+    traits = _TRAITS.format(has_terms, bool(keys), *features)
     if not has_terms and not keys:
         return traits
-    writer = ProbeWriter(graph, terms, keys)
-    body = writer.block(roots, ELEMENT | writer.lanes, {*taken, graph.add("point", None)})
+    writer = _ProbeWriter(graph, terms, keys)
+    body = writer.block(roots, ELEMENT | writer.lanes, {*taken, graph.add(Op.POINT)})
     for k, (root, term) in enumerate(zip(roots, terms.roots, strict=True)):
         body += [f"out[{k}] = {writer.value(root)};", f"terms[{k}] = {writer.fill(term)};"]
     background = writer.block(sorted(terms.values), ELEMENT, set(taken))

@@ -1,6 +1,9 @@
 """The guard's side of a system of ODEs: f and the event over one step, by csrc/ode/bounds.h."""
 
+from collections.abc import Sequence
+
 from gpuint._codegen.enclosure import BoundWriter
+from gpuint._ir.operations import Op
 from gpuint._passes.step_bounds import ends
 
 
@@ -15,21 +18,21 @@ class StepBoundWriter(BoundWriter):
             *self.variable(time, "gi_bound_of_times(a, b)"),
         ]
 
-    def inputs(self, number: int) -> list[int]:
+    def inputs(self, number: int) -> Sequence[int]:
         """Return the nodes from whose bounds a node's bound is made."""
-        return [] if self.graph.nodes[number][0] == "state" else super().inputs(number)
+        return [] if self.graph[number].op is Op.STATE else super().inputs(number)
 
     def _enclose(self, number: int) -> str:
-        operation, _, *operands = self.graph.nodes[number]
-        if operation == "state" and not self.varies(operands[1]):
+        op, operands = self.graph[number].op, self.graph[number].operands
+        if op is Op.STATE and not self.varies(operands[1]):
             place = f"y + {self.integer(operands[1])} * GI_STRIDE + l"
             return f"gi_bound_of_cubic({place}, (int64_t)GI_EQUATIONS * GI_STRIDE)"
-        if operation in ("state", "opaque"):
+        if op in (Op.STATE, Op.OPAQUE):
             self._unknown.add(number)
-            return f"gi_bound_unknown({f'b{operands[1]}.doubt' if operation == 'state' else 0})"
-        if operation == "tightened":  # samples show what bounds do not know
-            return self._call(operation, [*map(self.bound, operands)])
+            return f"gi_bound_unknown({f'b{operands[1]}.doubt' if op is Op.STATE else 0})"
+        if op is Op.TIGHTENED:  # samples show what bounds do not know
+            return self._call(op, [*map(self.bound, operands)])
         bound = super()._enclose(number)
-        if operation == "power" and self.varies(operands[0]):
+        if op is Op.POWER and self.varies(operands[0]):
             return f"gi_bound_beside_pole({bound}, {self.bound(operands[0])})"
         return bound

@@ -1,213 +1,43 @@
-"""The expression graph. Every node is one float64; a truth value is 0 or 1.
+"""The IR: a graph of typed nodes, in which equal nodes are one, as common subexpressions.
 
-A node is ``(operation, attribute, *operands)``, and its operands are the numbers of earlier nodes.
-Equal nodes are one node. The list of nodes says everything that the C source depends on, and holds
-none of the user's numbers: those lie in `numbers` and `arrays`, and reach the code at run time.
-
-======================  =====================  ===============================================
-operation               attribute              operands
-======================  =====================  ===============================================
-literal                 its value
-number                  its place in numbers
-input                   (input, part)          the element's own value in a batched array
-start                   input                  the byte offset of the element's whole data
-stride                  (input, axis)          bytes along an axis of whole data
-load                    (input, part)          offset, then pairs of index and stride
-table                   (input, input, terms)  x, knots, then offset and stride of each input
-next_knot               input                  x, knots, offset, stride, scale, shift
-component                                      which value of a vector is being computed
-axis                    place from the right   the index along a lazy axis
-variable                what tells it apart    bound by a quad or an ode, or later replaced
-index                   how deep it nests      count; bound by a loop
-sum prod amax amin                             index, term
-reduce                  one of those four      axis, count, term; `simplify` makes the loop
-quad                    (parts, guard)         variable, `Quad`'s fields, next break, parts,
-                                               and any `inherited` errors
-field                   which                  quad; two parts, error, status, nfev, rounding
-ode                     a `System`             `Ode`'s fields; its value is its results' address
-solved                                         ode, position among its results
-state                                          an ode's time, which stands for y too; position
-cursor                                         that time; the index of t_eval, or of a column
-vector                                         that time, and values that its solver asks for
-fill                                           index, that time, and the parts of each value
-completed                                      a value, another form of it, a margin: quadratic.py
-switches                                       a node; only for bounds: see ode/bounds.h
-tightened quotient                             the same: see step_enclosure.py
-opaque, less_by etc.                           the same
-table_slope             as table               as table
-point                                          a binder: the sample of the unit cube
-coordinate                                     point, position
-running                 "sum" or "prod"        index, term; over the loop's passes so far
-keep                                           index, term; a loop that stores each term
-recall                                         keep, position
-cell                    (plane, dx, dy, dz)    a rule's read of a grid
-step                                           a rule's count of steps
-power_part              which                  that of z ** w in polar form; z's parts, w's
-NumPy's names, select   None, or a tag         the arguments
-======================  =====================  ===============================================
+The list of nodes says everything that the C source depends on, and holds none of the user's
+numbers: those lie in `numbers` and `arrays`, and reach the code at run time.
 """
 
-import contextlib
+import functools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuint._base.errors import TraceError
 from gpuint._ir.blame import Line, refuse
-
-Node = tuple[Any, ...]
+from gpuint._ir.nodes import IS_ZERO, Attribute, Node
+from gpuint._ir.operations import BOOL, INDEX, LOOPS, REAL, SOLVERS, Family, Op, Type
 
 MAX_NODES = 20_000
 LEAST_ROUNDED = 2.0**53  # an integer this large may have been rounded
-ARRAYS, MORE_NUMBERS, FIRST_ARGUMENT = range(3)  # the inputs of a program
 ELEMENT = 1  # the bit of `free` for what differs between the elements of a batch
 
-# Tags of arithmetic, which `zeros` takes off: a value that is 0 or -0, and the sum or difference of
-# such a value and another.
-IS_ZERO, SIGN_ONLY = "is zero", "sign only"
-
 _UNPLACED = -1.0
-_ZEROS = (IS_ZERO, "0.0", "-0.0")
+_NO_INDEX = None, TraceError()
+_BINDING = LOOPS | SOLVERS | {op for op in Op if op.family is Family.BINDING}
+_SCOPED = _BINDING | {op for op in Op if op.family in (Family.BINDER, Family.ELEMENT)}
 
-LOOPS = frozenset({"sum", "prod", "amax", "amin", "keep"})
-_BINDERS = frozenset({"axis", "variable", "index", "point"})
-SOLVERS = frozenset({"quad", "ode"})
-STEPS = frozenset({"less", "less_equal", "equal", "floor", "ceil", "trunc", "rint"})
-CHOICES = frozenset({"less", "less_equal", "equal", "maximum", "minimum"})  # by a difference
-JUMPS = STEPS | {"copysign", "fmod", "arctan2"}
-_BINDING = LOOPS | SOLVERS | {"reduce", "fill"}
-_OF_ELEMENT = frozenset({"input", "start", "component", "cell"})
-_SPECIAL = _BINDERS | _BINDING | _OF_ELEMENT
+# Python is slow to look up an enum's member, and to call a named tuple's own constructor.
+_NUMBER, _COUNTER, _BINDER = Op.NUMBER, Op.COUNTER, Family.BINDER
+_new = tuple.__new__
 
 
-class Quad(NamedTuple):
-    """The operands of a quad node that come between its variable and its integrand."""
-
-    wanted: int  # 0 on a branch that is not taken
-    a: int
-    b: int
-    rtol: int
-    aim: int  # as rtol, but tighter where an outer integral needs that
-    atol: int
-    limit: int
-
-
-NEXT_BREAK = 3 + len(Quad._fields)  # its place in a quad node; the integrand's parts follow
-
-
-class System(NamedTuple):
-    """The attribute of an ode node."""
-
-    method: str
-    equations: int  # real ones
-    parts: int  # of each value of y
-    has_atols: bool  # whether each has its own
-    is_relative: bool  # whether none has one
-
-    @property
-    def is_by_column(self) -> bool:
-        """Whether one formula gives any column of the Jacobian. Else each entry has its own."""
-        return self.equations > 16
-
-
-class Ode(NamedTuple):
-    """The operands of an ode node: its time, then vectors. One that is absent is a literal."""
-
-    time: int
-    settings: int
-    initial: int
-    slope: int
-    event: int
-    when: int  # t_eval at the cursor
-    times: int  # no vector, but the length of t_eval
-    next_break: int
-    switches: int  # `simplify` adds these five
-    screen: int
-    rounding: int
-    jacobian: int
-    drift: int
-
-
-class Settings(NamedTuple):
-    """The values of an ode's `settings`, named as in csrc/ode/paths.h."""
-
-    is_wanted: int  # 0 on a branch that is not taken
-    sign: int  # of end - start
-    start: int
-    end: int
-    rtol: int
-    atol: int
-    max_step: int
-    limit: int
-    direction: int
-
-
-class Sampling(NamedTuple):
-    """How a function is integrated over the unit cube."""
-
-    is_sobol: bool
-    is_log: bool
-    guard: bool
-    dimensions: int = 0  # if they are few; else the kernel is told at run time
-
-
-class Plane(NamedTuple):
-    """One real part of a grid, as in csrc/stencil/rule.h."""
-
-    input: int
-    is_single: bool
-    step: int
-    part: int
-
-
-class Layout(NamedTuple):
-    """What the host must know of a rule, as in csrc/stencil/evolve.h."""
-
-    dims: int
-    fields: int
-    changes: tuple[int, ...]
-    reach: tuple[int, ...]
-    cells: int
-    fused_cells: int
-    spread: tuple[int, ...]
-
-
-class Rule(NamedTuple):
-    """How a recipe's outputs, one for each stage, step some fields."""
-
-    layout: Layout
-    planes: tuple[Plane, ...]
-    changes: tuple[tuple[int, ...], ...]  # the plane of each node of each output
-
-
-class Recipe(NamedTuple):
-    """What a program is to compute from a graph."""
-
-    outputs: tuple[tuple[int, ...], ...]  # the one or two parts of each value
-    arguments: int  # how many inputs are the user's
-    repeats: bool  # whether it runs often enough for shared work to be worth a kernel of its own
-    # These are for an adaptive rule, which integrates each value by itself.
-    variables: tuple[int, ...] = ()
-    lower: tuple[int, ...] = ()
-    upper: tuple[int, ...] = ()
-    next_break: int = 0  # the first break point after the variable, or infinity
-    guard: bool = False
-    sampling: Sampling | None = None
-    is_system: bool = False  # whether the only output is an ode, whose results are the call's
-    rule: Rule | None = None
-    inherited: tuple[tuple[int, ...], ...] = ()  # for each value: see inherited.py
-
-    def parts(self) -> list[int]:
-        """Return the nodes of all outputs."""
-        return [part for output in self.outputs for part in output]
-
-    def roots(self) -> list[int]:
-        """Return every node that it asks for."""
-        errors = [node for nodes in self.inherited for node in nodes]
-        breaks = [self.next_break] * bool(self.variables)
-        return [*self.parts(), *errors, *self.lower, *self.upper, *breaks]
+@functools.lru_cache(4096)
+def _constant_node(attribute: int | str, type: Type) -> Node:
+    """Return a NUMBER, given its place, or a LITERAL, which takes the least type that holds it."""
+    if isinstance(attribute, int):
+        return Node(Op.NUMBER, (), attribute, type)
+    type = BOOL if attribute in ("0.0", "1.0") else INDEX if attribute[-2:] == ".0" else REAL
+    return Node(Op.LITERAL, (), attribute, type)
 
 
 class Element(NamedTuple):
@@ -219,27 +49,37 @@ class Element(NamedTuple):
     meetings: int  # how many the graph had before it
 
 
+class Branch(Protocol):
+    """The run of a function that is being traced: see _trace/branches.py."""
+
+    def number(self, value: float, type: Type) -> int: ...
+    def answer(self, condition: int) -> bool | None: ...
+    def decide(self, condition: int) -> bool: ...
+    def is_taken(self) -> int: ...
+
+
 class Graph:
-    """The record of one trace."""
+    """The record of one trace. A node is known by its number, which indexes the graph."""
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self.free: list[int] = []  # for each node, a bit for each binder that it depends on
+        self.zeros: set[int] = set()  # the nodes that are 0 or -0, whatever the user's numbers are
         self.numbers: list[float] = []
         self.parameters: list[int] = []  # the places of those that a later call may rebind
         self.arrays: list[NDArray[np.float64]] = []
         self.longest_loop = 0
-        self.systems = 0  # the bits of the binders that are the time of an ode
+        self.systems = 0  # the bits of the binders that are the time of an ODE
         self.is_open = True
         self.most_nodes = MAX_NODES
         self.has_complex = False
         self.may_copy, self.has_copies = True, False  # of the user's functions: see _trace/copies
         self.traces_blanks = False  # whether numpy.zeros and numpy.empty give traced arrays
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
-        self.last_index: tuple[Any, Any] = None, None  # a value taken for an int, and the refusal
-        # For `integers`: those that need every digit, as (operation, a, b), with the user's line.
-        self.integer_operations: dict[tuple[str, int, int], Line] = {}
-        self.has_integer_power = False  # which NumPy would keep an integer
+        self.last_index: tuple[object, TraceError] = _NO_INDEX  # a value taken for an int, refused
+        # For `integers`: those that need every digit, as (op, a, b), with the user's line.
+        self.integer_operations: dict[tuple[Op, int, int], Line] = {}
+        self.has_integer_power = False  # which NumPy would leave an integer
         # For `ambiguity`: such elements, the scalars that have met a vector with its length, and
         # the names and lengths of the arrays that are ambiguous.
         self.elements: list[Element] = []
@@ -247,18 +87,26 @@ class Graph:
         self.ambiguous: dict[str, int] = {}
         self.aim = math.inf  # the relative error that the integral being traced can bear in f
         self.is_in_integrand = False
-        self.path: Any = None  # the branch being traced
-        self.neighbour: Callable[..., Any] | None = None  # what indexes a number, in a rule
-        self._depth: list[int] = []  # of the loops within each node
+        self.path: Branch | None = None
+        self.neighbour: Callable[..., object] | None = None  # what indexes a number, in a stencil
+        self._depths: list[int] = []  # of the loops within each node, as far as they were needed
         self._known: dict[Node, int] = {}
+        self._literals: dict[str, int] = {}
         self._lengths: dict[int, int] = {}
         self._next_bit = ELEMENT << 1
         self._bytes = 0
 
-    def add(self, *node: Any) -> int:
-        """Return the number of a node, which is added if it is new."""
-        nodes = self.nodes
-        count = len(nodes)
+    def __getitem__(self, number: int) -> Node:
+        return self.nodes[number]
+
+    def add(self, op: Op, *operands: int, attribute: Attribute = None) -> int:
+        """Return the number of a node, other than a literal or a number. It is added if new."""
+        nodes, frees, free, type = self.nodes, self.free, 0, op.result
+        for operand in operands:
+            free |= frees[operand]
+            if type is not REAL and op.widens and nodes[operand].type > type:
+                type = nodes[operand].type
+        node, count = _new(Node, (op, operands, attribute, type)), len(nodes)
         number = self._known.setdefault(node, count)
         if number < count:
             return number
@@ -268,89 +116,82 @@ class Graph:
                 f"takes the function past the limit of {MAX_NODES} operations. Replace a long "
                 "Python loop by NumPy operations on an array, and a sum"
             )
-        frees, depths = self.free, self._depth
-        free = depth = 0
-        for operand in node[2:]:
-            free |= frees[operand]
-            if depths[operand] > depth:
-                depth = depths[operand]
-        if (operation := node[0]) in _SPECIAL:
-            if operation in _BINDERS:
+        if op in _SCOPED:
+            if op.family is _BINDER:
                 free, self._next_bit = self._next_bit, self._next_bit << 1
-                depth = node[1] if operation == "index" else 0
             else:
-                free = free & ~frees[node[2]] if operation in _BINDING else ELEMENT
+                free = free & ~frees[operands[0]] if op in _BINDING else ELEMENT
+        elif attribute is IS_ZERO:
+            self.zeros.add(number)
         nodes.append(node)
         frees.append(free)
-        depths.append(depth)
         return number
 
-    @contextlib.contextmanager
-    def reopened(self) -> Iterator[None]:
-        """Let traced values add to a finished graph. They must capture no numbers."""
-        was_open, self.is_open = self.is_open, True
-        try:
-            yield
-        finally:
-            self.is_open = was_open
+    def copy(self, number: int, new: Mapping[int, int]) -> int:
+        """Return a node like another, with those of its operands replaced that are in `new`."""
+        op, operands, attribute, _ = self.nodes[number]
+        replaced = map(new.get, operands, operands)
+        return self.add(op, *replaced, attribute=attribute) if operands else number
 
-    @contextlib.contextmanager
-    def aiming(self, rtol: float) -> Iterator[None]:
-        """Trace the integrand of an integral with this tolerance, which may be 0 for none."""
-        outer = self.aim, self.is_in_integrand
-        self.aim, self.is_in_integrand = rtol / 8 or math.inf, True
-        try:
-            yield
-        finally:
-            self.aim, self.is_in_integrand = outer
-
-    def has(self, *node: Any) -> bool:
-        """Say whether a node has been added."""
-        return node in self._known
-
-    def is_zero(self, number: int) -> bool:
-        """Say whether a node is 0 or -0, whatever the user's numbers are."""
-        return self.nodes[number][1] in _ZEROS
+    def has_point(self) -> bool:
+        """Say whether it is that of a function on the unit cube."""
+        return Node(Op.POINT, (), None, REAL) in self._known
 
     def literal(self, value: float) -> int:
         """Return a constant that is written into the source. It must not be the user's."""
-        return self.add("literal", repr(float(value)))
+        text = repr(float(value))
+        number = self._literals.get(text)
+        if number is None:
+            number = self._literals[text] = self._constant(text, REAL)
+            if value == 0:
+                self.zeros.add(number)
+        return number
 
-    def number(self, value: float) -> int:
+    def number(self, value: float, type: Type = REAL) -> int:
         """Return a constant that is passed at run time. A branch may repeat an earlier one's."""
-        return self.path.number(value) if self.path else self.new_number(value)
+        return self.path.number(value, type) if self.path else self.new_number(value, type)
 
-    def new_number(self, value: float) -> int:
-        """Return such a constant that is new."""
+    def new_number(self, value: float, type: Type = REAL) -> int:
+        """Add a constant that is passed at run time, and return its node."""
         self.numbers.append(value)
-        return self.add("number", len(self.numbers) - 1)
+        return self._constant(len(self.numbers) - 1, type)
+
+    def _constant(self, attribute: int | str, type: Type) -> int:
+        self.nodes.append(_constant_node(attribute, type))
+        self.free.append(0)
+        return len(self.free) - 1
 
     def parameter(self, value: float) -> int:
         """Add a number that a later call may rebind, and return its node."""
         self.parameters.append(len(self.numbers))
         return self.new_number(value)
 
+    def place(self, number: int) -> int:
+        """Return where in `numbers` a NUMBER's value lies, or that of a COUNTER's count."""
+        node = self.nodes[number]
+        return self.place(node.operands[0]) if node.op is _COUNTER else node.get(int)
+
     def value_of(self, number: int) -> float | None:
         """Return a node's value if it is a number, and no parameter. Only then may it decide."""
-        operation, place = self.nodes[number][:2]
-        is_fixed = operation == "number" and place not in self.parameters
-        return self.numbers[place] if is_fixed else None
+        if self.nodes[number].op is not _NUMBER:
+            return None
+        return None if (place := self.place(number)) in self.parameters else self.numbers[place]
 
     def length(self, count: int) -> int:
         """Return a count that is passed at run time. Equal ones share a node, and so a loop."""
         if count not in self._lengths:
-            self._lengths[count] = self.new_number(float(count))
+            self._lengths[count] = self.new_number(float(count), INDEX)
         return self._lengths[count]
 
-    def store(self, array: NDArray[Any], *, may_change: bool = True) -> int:
-        """Keep data as float64 or pairs of them, and return its offset in the input ARRAYS."""
-        offset = self.number(_UNPLACED)
-        place = self.nodes[offset][1]
+    def store(self, array: NDArray[np.generic], *, may_change: bool = True) -> int:
+        """Capture data as float64 or pairs of them, and return its offset in the input ARRAYS."""
+        offset = self.number(_UNPLACED, INDEX)
+        place = self.place(offset)
         if self.numbers[place] == _UNPLACED:  # else an earlier run, for another branch, stored it
             self.numbers[place] = float(self._bytes)
             dtype = complex if array.dtype.kind == "c" else float
-            kept = array.astype(dtype, "C", subok=False, copy=may_change)
-            self.arrays.append(kept.reshape(-1).view(float))
+            wide = array.astype(dtype, "C", subok=False, copy=may_change)
+            self.arrays.append(wide.reshape(-1).view(float))
             self._bytes += self.arrays[-1].nbytes
         return offset
 
@@ -361,12 +202,18 @@ class Graph:
 
     def new_variable(self) -> int:
         """Return a binder unlike any other."""
-        return self.add("variable", self.number(0.0))
+        return self.add(Op.VARIABLE, attribute=self.number(0.0))
 
-    def new_index(self, count: int, terms: Iterable[int]) -> int:
+    def new_counter(self, count: int, terms: Iterable[int]) -> int:
         """Return the index for a loop over `terms`, unlike that of any loop within them."""
-        depth = 1 + max(self._depth[term] for term in terms)
-        return self.add("index", depth, count)
+        depths = self._depths
+        for node in self.nodes[len(depths) :]:
+            depth = node.get(int) if node.op is _COUNTER else 0
+            for operand in node.operands:
+                if depths[operand] > depth:
+                    depth = depths[operand]
+            depths.append(depth)
+        return self.add(_COUNTER, count, attribute=1 + max(depths[term] for term in terms))
 
     def reach(
         self, roots: Iterable[int], goes_on: Callable[[int], object] = lambda _: True
@@ -378,15 +225,38 @@ class Graph:
             number = pending.pop()
             if number not in found and goes_on(number):
                 found.add(number)
-                pending += self.nodes[number][2:]
+                pending += self.nodes[number].operands
         return sorted(found)
+
+    def varying(self, roots: Iterable[int], mask: int) -> list[int]:
+        """Return what the roots reach that depends on one of the binders in `mask`."""
+        return self.reach(roots, lambda number: self.free[number] & mask)
+
+    def moving(self, number: int, mask: int) -> list[int]:
+        """Return those of a node's operands that do."""
+        return [each for each in self.nodes[number].operands if self.free[each] & mask]
+
+    def among(self, numbers: Iterable[int], *ops: Op) -> list[int]:
+        """Return those of some nodes that have one of some operations."""
+        return [number for number in numbers if self.nodes[number].op in ops]
+
+    def bits(self, numbers: Iterable[int]) -> int:
+        """Return the binders that any of some nodes depends on."""
+        mask = 0
+        for number in numbers:
+            mask |= self.free[number]
+        return mask
+
+    def operands_of(self, numbers: Iterable[int]) -> set[int]:
+        """Return the operands of some nodes."""
+        return {each for number in numbers for each in self.nodes[number].operands}
 
     def frontier(self, roots: Sequence[int], bound: int) -> set[int]:
         """Return the largest parts of the roots that need only the binders in `bound`."""
-        inside = self.reach(roots, lambda number: self.free[number] & ~bound)
-        return {*roots, *(each for n in inside for each in self.nodes[n][2:])}.difference(inside)
+        inside = self.varying(roots, ~bound)
+        return {*roots, *self.operands_of(inside)}.difference(inside)
 
-    def substitute(self, roots: list[int], binders: Mapping[int, int]) -> list[int]:
+    def substitute(self, roots: Sequence[int], binders: Mapping[int, int]) -> list[int]:
         """Return the roots with each of some free binders replaced by a node."""
         mask = 0
         for binder, replacement in binders.items():
@@ -394,16 +264,10 @@ class Graph:
         return self.rewrite(roots, binders, lambda number: self.free[number] & mask)
 
     def rewrite(
-        self, roots: list[int], changes: Mapping[int, int], may_change: Callable[[int], object]
+        self, roots: Sequence[int], changes: Mapping[int, int], may_change: Callable[[int], object]
     ) -> list[int]:
         """Return the roots with nodes replaced."""
         new = dict(changes)
         for number in self.reach(roots, lambda each: each not in changes and may_change(each)):
-            node = self.nodes[number]
-            new[number] = self.add(node[0], node[1], *[new.get(each, each) for each in node[2:]])
+            new[number] = self.copy(number, new)
         return [new.get(root, root) for root in roots]
-
-
-def limits_of(graph: Graph, quad: int) -> Quad:
-    """Return the fields of an inner integral."""
-    return Quad(*graph.nodes[quad][3 : 3 + len(Quad._fields)])

@@ -9,7 +9,7 @@ from gpuint import _core
 from gpuint._base.progress import Progress
 from gpuint._base.result import Result, Status, verdict
 from gpuint._device.placement import Placement
-from gpuint._ir.graph import FIRST_ARGUMENT
+from gpuint._ir.nodes import FIRST_ARGUMENT
 from gpuint._launch.plan import FLOAT, Bound, Operand, Shape
 from gpuint._trace.arguments import Whole
 

@@ -18,56 +18,16 @@ from gpuint._base.context import setting
 from gpuint._core import Handle
 from gpuint._device.devices import CPU
 from gpuint._ir import blame
-from gpuint._ir.graph import ARRAYS, FIRST_ARGUMENT, LEAST_ROUNDED, Graph
+from gpuint._ir.graph import LEAST_ROUNDED, Graph
+from gpuint._ir.nodes import ARRAYS, FIRST_ARGUMENT, Source
+from gpuint._ir.operations import Op
+from gpuint._ir.ranges import Range, hull, power, product, size
 from gpuint._launch.call import Call
 from gpuint._launch.plan import bind, witness
 from gpuint._trace.arguments import Whole
 from gpuint._trace.tracing import trace_values
 
-Range = tuple[float, float]
-
 _THREADS = 1 << 15  # that search an array on a GPU
-
-
-def _size(a: Range) -> float:
-    return max(-a[0], a[1])
-
-
-def _hull(*ranges: Range) -> Range:
-    return min(a[0] for a in ranges), max(a[1] for a in ranges)
-
-
-def _product(a: Range, b: Range) -> Range:
-    products = [x * y if x and y else 0.0 for x in a for y in b]
-    return min(products), max(products)
-
-
-def _quotient(a: Range, b: Range) -> Range:
-    size = _size(a) / max(b[0], -b[1], 1)
-    return -size, size
-
-
-def _power(a: Range, b: Range) -> Range:
-    size = 2 ** min(math.log2(max(_size(a), 1)) * max(b[1], 0), 1000)
-    return -size, size
-
-
-_RULES: dict[str, Callable[..., Range]] = {
-    "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
-    "subtract": lambda a, b: (a[0] - b[1], a[1] - b[0]),
-    "negative": lambda a: (-a[1], -a[0]),
-    "absolute": lambda a: (0, _size(a)),
-    "square": lambda a: (0, _size(a) * _size(a)),
-    "multiply": _product,
-    "divide": _quotient,
-    "power": _power,
-    "fmod": lambda a, b: (-_size(b), _size(b)),
-    "copysign": lambda a, b: (-_size(a) * (b[0] < 0), _size(a)),
-    "rint": _hull,
-    "maximum": _hull,
-    "minimum": _hull,
-    "select": lambda condition, a, b: _hull(a, b),
-}
 
 
 def check(graph: Graph, inputs: Sequence[Any]) -> None:
@@ -97,12 +57,12 @@ def _first_inexact(
         return measured[source]
 
     ranges = _ranges(graph, inputs, of_input)
-    for (operation, *operands), line in graph.integer_operations.items():
+    for (op, *operands), line in graph.integer_operations.items():
         a, b = (ranges.get(each) for each in operands)
-        least, most = sorted(LEAST_ROUNDED - 1 if x is None else _size(x) for x in (a, b))
-        if operation == "add" and a and b and (min(a[0], b[0]) >= 0 or max(a[1], b[1]) <= 0):
+        least, most = sorted(LEAST_ROUNDED - 1 if x is None else size(x) for x in (a, b))
+        if op is Op.ADD and a and b and (min(a[0], b[0]) >= 0 or max(a[1], b[1]) <= 0):
             continue
-        if most >= LEAST_ROUNDED and (operation == "fmod" or least > LEAST_ROUNDED / 2):
+        if most >= LEAST_ROUNDED and (op is Op.FMOD or least > LEAST_ROUNDED / 2):
             return most, line
     return None
 
@@ -115,26 +75,27 @@ def _ranges(
     offsets = itertools.accumulate((array.nbytes for array in graph.arrays), initial=0)
     captured = dict(zip(offsets, graph.arrays, strict=False))
     ranges: dict[int, Range] = {}
-    for number in graph.reach(roots, lambda n: graph.nodes[n][0] not in ("trunc", "less")):
-        operation, attribute, *operands = graph.nodes[number]
-        if operation in ("number", "literal"):
-            value = graph.numbers[attribute] if operation == "number" else float(attribute)
+    for number in graph.reach(roots, lambda n: graph[n].op not in (Op.TRUNC, Op.LESS)):
+        node = graph[number]
+        op, operands = node.op, node.operands
+        loop = node.get(Op) if op is Op.REDUCE else op
+        if op in (Op.NUMBER, Op.LITERAL):
+            value = graph.numbers[node.get(int)] if node.literal is None else node.literal
             ranges[number] = (value, value) if math.isfinite(value) else (0, 0)
-        elif operation == "load" and attribute[0] == ARRAYS:
-            if (offset := graph.nodes[operands[0]])[0] == "number":
-                ranges[number] = _of_values(captured[int(graph.numbers[offset[1]])])
-        elif operation in ("input", "load"):
-            ranges[number] = of_input(attribute[0])
-        elif operation == "cell":
-            ranges[number] = _hull(*(of_input(FIRST_ARGUMENT + k) for k in range(len(inputs))))
-        elif operation in ("reduce", "sum", "prod", "amax", "amin") and operands[-1] in ranges:
-            loop = attribute if operation == "reduce" else operation
-            counts = 1, graph.longest_loop if loop in ("sum", "prod") else 1
-            ranges[number] = (_power if loop == "prod" else _product)(ranges[operands[-1]], counts)
-        elif operation in _RULES:
-            found = _RULES[operation](*(ranges.get(each, (-1, 1)) for each in operands))
-            is_known = all(each in ranges for each in operands[operation == "select" :])
-            if is_known or _size(found) >= LEAST_ROUNDED:
+        elif op is Op.LOAD and node.get(Source).input == ARRAYS:
+            if graph[operands[0]].op is Op.NUMBER:
+                ranges[number] = _of_values(captured[int(graph.numbers[graph.place(operands[0])])])
+        elif op in (Op.INPUT, Op.LOAD):
+            ranges[number] = of_input(node.get(Source).input)
+        elif op is Op.CELL:
+            ranges[number] = hull(*(of_input(FIRST_ARGUMENT + k) for k in range(len(inputs))))
+        elif loop in (Op.SUM, Op.PROD, Op.AMAX, Op.AMIN) and operands[-1] in ranges:
+            counts = 1, graph.longest_loop if loop in (Op.SUM, Op.PROD) else 1
+            ranges[number] = (power if loop is Op.PROD else product)(ranges[operands[-1]], counts)
+        elif op.span:
+            found = op.span(*(ranges.get(each, (-1, 1)) for each in operands))
+            is_known = all(each in ranges for each in operands[op is Op.SELECT :])
+            if is_known or size(found) >= LEAST_ROUNDED:
                 ranges[number] = found
     return ranges
 
@@ -144,7 +105,7 @@ def _of_dtype(array: Any) -> Range:
     return float(limits.min), float(limits.max)
 
 
-def _of_values(array: Any) -> Range:
+def _of_values(array: object) -> Range:
     if isinstance(array, Handle) and array._index != CPU and array.size > 4 * _THREADS:
         array = _extremes(array)
     values = np.asarray(array)
@@ -153,14 +114,14 @@ def _of_values(array: Any) -> Range:
 
 def _extremes(array: Any) -> Any:
     """Return far fewer values with the same range, so that a dense array need not leave its GPU."""
-    size, step = array.size, array.dtype.itemsize
+    count, step = array.size, array.dtype.itemsize
     for stride, length in sorted(zip(array.strides, array.shape, strict=True)):
         if length > 1 and stride != step:
             return array
         step *= length
     step = array.dtype.itemsize
-    rows = Whole(array._view(0, (_THREADS, size // _THREADS), (step, step * _THREADS)), 1)
-    rest = Whole(array._view(step * (size - _THREADS), (_THREADS,), (step,)), 0)
+    rows = Whole(array._view(0, (_THREADS, count // _THREADS), (step, step * _THREADS)), 1)
+    rest = Whole(array._view(step * (count - _THREADS), (_THREADS,), (step,)), 0)
 
     def ends(row: Any, last: Any) -> Any:
         return np.minimum(row.min(), last), np.maximum(row.max(), last)

@@ -2,28 +2,22 @@
 
 import collections
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpuint._codegen import emit
 from gpuint._codegen.emit_system import Room
 from gpuint._codegen.statements import NUMBERS_IN_JOB as NUMBERS_IN_JOB
 from gpuint._compilers import kernels
-from gpuint._ir.graph import ELEMENT, SOLVERS, Graph, Recipe
-from gpuint._ir.operations import LIBRARY
+from gpuint._ir.graph import ELEMENT, Graph
+from gpuint._ir.nodes import Node
+from gpuint._ir.operations import SOLVERS, Op
+from gpuint._ir.recipe import Recipe
 from gpuint._passes import simplify
 
 _MOST_PROGRAMS = 1024  # each kernel of one takes 5 of the 65,530 mappings that Linux allows
 _MOST_SHARED_ROWS = 1 << 19
 _INNER_SAMPLES = 100  # a guess, for each inner integral
-_SLOPES = 700  # and for each trajectory
-_NANOSECONDS = {
-    **dict.fromkeys(LIBRARY, 3.0),
-    "jv": 40,
-    "spherical_jn": 40,
-    "table": 15,
-    "load": 0.5,
-    "state": 0.4,
-}
+_RHS_CALLS = 700  # and for each trajectory
 
 
 class Program(NamedTuple):
@@ -34,7 +28,7 @@ class Program(NamedTuple):
     nests: bool  # whether it has inner solvers, which may fail
     cost: dict[tuple[int, ...], float]  # nanoseconds, times the numbers at these places
     knots: list[int]  # the places of the counts of its tables of break points
-    kept: list[int]  # and of the vectors that it keeps in memory
+    kept: list[int]  # and of the vectors that it materialises
     lanes: int
     rooms: list[Room]
 
@@ -58,7 +52,7 @@ class Program(NamedTuple):
 
 
 # The oldest makes way, and not the least used: to note a use would hash all its nodes again.
-_programs: collections.OrderedDict[Any, Program] = collections.OrderedDict()
+_programs = collections.OrderedDict[tuple[tuple[Node, ...], Recipe], Program]()
 
 
 def find(graph: Graph, recipe: Recipe) -> Program:
@@ -76,30 +70,27 @@ def find(graph: Graph, recipe: Recipe) -> Program:
 
 
 def _build(graph: Graph, recipe: Recipe) -> Program:
-    recipe, shared = simplify.simplify(graph, recipe)
-    feeds = [(_build(graph, work), count, len(work.outputs)) for work, count in shared]
+    recipe, hoisted = simplify.simplify(graph, recipe)
+    feeds = [(_build(graph, work), count, len(work.outputs)) for work, count in hoisted]
     nodes = graph.reach(recipe.roots())
-    solvers = sum(graph.nodes[n][0] in SOLVERS for n in nodes) - recipe.is_system
+    solvers = len(graph.among(nodes, *SOLVERS)) - recipe.is_system
     nests = solvers > 0 or any(feed.nests for feed, _, _ in feeds)
     breaks = graph.reach([recipe.next_break] * bool(recipe.variables))
-    knots = [graph.nodes[graph.nodes[n][3]][1] for n in breaks if graph.nodes[n][0] == "next_knot"]
-    indices = [graph.nodes[n][2] for n in nodes if graph.nodes[n][0] == "keep"]
-    kept = [graph.nodes[graph.nodes[index][2]][1] for index in indices]
+    knots = [graph.place(graph[n].operands[1]) for n in graph.among(breaks, Op.NEXT_KNOT)]
+    kept = [graph.place(graph[n].operands[0]) for n in graph.among(nodes, Op.MATERIALISE)]
     text, lanes, rooms = emit.emit(graph, recipe)
     cost = _cost(graph, nodes, recipe)
     return Program(kernels.register(text), feeds, nests, cost, knots, kept, lanes, rooms)
 
 
 def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...], float]:
-    binders = [n for n in nodes if graph.nodes[n][0] in ("index", "variable")]
+    binders = [n for n in graph.among(nodes, Op.COUNTER, Op.VARIABLE) if n not in recipe.variables]
     cost: dict[tuple[int, ...], float] = collections.defaultdict(float)
     for number in nodes:
         free = graph.free[number] & ~ELEMENT
-        within = [
-            graph.nodes[n] for n in binders if free & graph.free[n] and n not in recipe.variables
-        ]
-        key = tuple(graph.nodes[node[2]][1] for node in within if node[0] == "index")
+        within = [n for n in binders if free & graph.free[n]]
+        key = tuple(map(graph.place, graph.among(within, Op.COUNTER)))
         systems = (free & graph.systems).bit_count()
-        repeats = _INNER_SAMPLES ** (len(within) - len(key) - systems) * _SLOPES**systems
-        cost[key] += repeats * _NANOSECONDS.get(graph.nodes[number][0], 0.15)
+        repeats = _INNER_SAMPLES ** (len(within) - len(key) - systems) * _RHS_CALLS**systems
+        cost[key] += repeats * graph[number].op.cost
     return dict(cost)

@@ -5,18 +5,13 @@ Each function takes ordered nodes, and in `mask` the bits of the variables that 
 
 from collections.abc import Collection, Iterable
 
-from gpuint._ir.graph import LOOPS, SOLVERS, Graph
+from gpuint._ir.graph import Graph
+from gpuint._ir.operations import SOLVERS, Family, Op, Trait
 
 LONG_PRODUCT = 16  # factors
 HIGH_DEGREE = 128  # a polynomial of lower degree has no peak that a rule's nodes could miss
 
-_ROUGH_BOUNDS = LOOPS | {"j0", "j1", "jv", "spherical_jn", "sinc", "gamma", "gammaln", "table"}
-_KEEP_ZEROS = {"multiply", "square", "negative", "absolute", "sqrt", "cbrt", "power"}
-_LINEAR = ("state", "add", "subtract", "negative", "sum", "keep", "recall", "vector", "fill")
-
-
-def _moving(graph: Graph, number: int, mask: int) -> list[int]:
-    return [each for each in graph.nodes[number][2:] if graph.free[each] & mask]
+_GATHERING = (Op.STATE, Op.SUM, Op.MATERIALISE, Op.LOAD_ITEM, Op.VECTOR, Op.FILL)
 
 
 def loose(
@@ -28,19 +23,15 @@ def loose(
     """
     found: set[int] = set()
     for number in nodes:
-        moving = _moving(graph, number, mask)
-        if graph.nodes[number][0] == "completed" and fresh is not None:
+        op, moving = graph[number].op, graph.moving(number, mask)
+        if op is Op.COMPLETED and fresh is not None:
             moving = moving[-1:]
         seen, repeats = 0, False
         for each in moving:
             repeats = repeats or bool(seen & graph.free[each] & mask)
             seen |= graph.free[each]
-        is_rough = graph.nodes[number][0] in {*_ROUGH_BOUNDS, "quad"}
-        if (
-            repeats
-            or is_rough
-            or any(each in found and each not in (fresh or ()) for each in moving)
-        ):
+        inherits = any(each in found and each not in (fresh or ()) for each in moving)
+        if repeats or op.bound.is_loose or inherits:
             found.add(number)
     return found
 
@@ -48,35 +39,31 @@ def loose(
 def sharp_zeros(graph: Graph, nodes: list[int], mask: int) -> set[int]:
     """Find bounds that reach 0 only if the value does."""
     sharp = set(nodes) - loose(graph, nodes, mask)
-    for number in nodes:
-        if graph.nodes[number][0] in _KEEP_ZEROS and sharp.issuperset(_moving(graph, number, mask)):
-            sharp.add(number)
+    for n in nodes:
+        if Trait.KEEPS_ZEROS in graph[n].op.traits and sharp.issuperset(graph.moving(n, mask)):
+            sharp.add(n)
     return sharp
 
 
 def products_in_divisors(graph: Graph, nodes: list[int], mask: int) -> set[int]:
     """Find products of two moving factors whose zeros are those of a divisor."""
-    divisors = [graph.nodes[n][3] for n in nodes if graph.nodes[n][0] == "divide"]
-    return {
-        number
-        for number in graph.reach(divisors, lambda each: graph.nodes[each][0] in _KEEP_ZEROS)
-        if graph.nodes[number][0] == "multiply" and len(_moving(graph, number, mask)) == 2
-    }
+    divisors = [graph[n].operands[1] for n in graph.among(nodes, Op.DIVIDE)]
+    factors = graph.reach(divisors, lambda n: Trait.KEEPS_ZEROS in graph[n].op.traits)
+    return {n for n in graph.among(factors, Op.MULTIPLY) if len(graph.moving(n, mask)) == 2}
 
 
 def long_products(graph: Graph, nodes: list[int], mask: int, parts: list[int]) -> set[int]:
-    """Find where many factors, each of them gentle, could make a narrow peak together."""
+    """Find where many factors, each of them resolved, could make a narrow peak together."""
     factors: dict[int, int] = {}
     ends = set(parts)
     for number in nodes:
-        operation, attribute, *operands = graph.nodes[number]
-        moving = [factors.get(each, 1) for each in _moving(graph, number, mask)]
-        if "prod" in (operation, attribute):
+        node, moving = graph[number], [factors.get(n, 1) for n in graph.moving(number, mask)]
+        if Op.PROD in (node.op, node.attribute):
             factors[number] = LONG_PRODUCT
-        elif operation in ("multiply", "square", "divide"):
-            factors[number] = min(sum(moving) * (1 + (operation == "square")), LONG_PRODUCT)
+        elif node.op in (Op.MULTIPLY, Op.SQUARE, Op.DIVIDE):
+            factors[number] = min(sum(moving) * (1 + (node.op is Op.SQUARE)), LONG_PRODUCT)
         else:
-            ends.update(operands)
+            ends.update(node.operands)
     return {number for number in ends if factors.get(number) == LONG_PRODUCT}
 
 
@@ -84,41 +71,37 @@ def high_degrees(graph: Graph, nodes: list[int], mask: int) -> dict[int, int]:
     """Find polynomials of high degree, as recurrences make, and their degrees."""
     degrees: dict[int, int] = {}
     for number in nodes:
-        operation, _, *operands = graph.nodes[number]
-        moving = [degrees.get(each, 1) for each in _moving(graph, number, mask)]
-        if operation in ("multiply", "square"):
-            degrees[number] = min(sum(moving) * (1 + (operation == "square")), 2**60)
-        elif operation in ("add", "subtract", "negative") or (
-            operation == "divide" and not graph.free[operands[1]] & mask
-        ):
+        op, moving = graph[number].op, [degrees.get(n, 1) for n in graph.moving(number, mask)]
+        if op in (Op.MULTIPLY, Op.SQUARE):
+            degrees[number] = min(sum(moving) * (1 + (op is Op.SQUARE)), 2**60)
+        elif is_linear(graph, number, mask):
             degrees[number] = max(moving)
     return {number: degree for number, degree in degrees.items() if degree >= HIGH_DEGREE}
 
 
+def is_linear(graph: Graph, number: int, mask: int) -> bool:
+    """Say whether a node is a sum of its moving operands, or a constant times its only one."""
+    node, moving = graph[number], graph.moving(number, mask)
+    if node.op is Op.DIVIDE:
+        return moving == [node.operands[0]]
+    return node.op.family is Family.LINEAR or (node.op is Op.MULTIPLY and len(moving) == 1)
+
+
 def is_linear_system(graph: Graph, nodes: list[int], mask: int) -> bool:
-    """Say whether an ODE's slope is A y + b(t), where A is constant between switches in time."""
-    of_y: set[int] = set()
-    for number in nodes:
-        operation, _, *operands = graph.nodes[number]
-        if operation != "state" and of_y.isdisjoint(operands):
-            continue
-        of_y.add(number)
-        moving = _moving(graph, number, mask)
-        if not (
-            operation in _LINEAR
-            or (operation == "multiply" and len(moving) == 1)
-            or (operation == "divide" and moving == operands[:1])
-            or (operation == "select" and operands[0] not in of_y)
-        ):
-            return False
-    return True
+    """Say whether an ODE's rhs is A y + b(t), where A is constant between switches in time."""
+    of_y = resting_on(graph, nodes, [Op.STATE])
+    return all(
+        graph[n].op in _GATHERING
+        or is_linear(graph, n, mask)
+        or (graph[n].op is Op.SELECT and graph[n].operands[0] not in of_y)
+        for n in of_y
+    )
 
 
-def opaque(graph: Graph, nodes: Iterable[int]) -> set[int]:
-    """Find the inner solvers, and all that rests on them."""
+def resting_on(graph: Graph, nodes: Iterable[int], ops: Collection[Op] = SOLVERS) -> set[int]:
+    """Find some operations, by default the inner solvers, and all that rests on them."""
     found: set[int] = set()
     for number in nodes:
-        operation, _, *operands = graph.nodes[number]
-        if operation in SOLVERS or not found.isdisjoint(operands):
+        if graph[number].op in ops or not found.isdisjoint(graph[number].operands):
             found.add(number)
     return found

@@ -1,171 +1,81 @@
 """Derivatives of a graph's nodes, in forward mode. One that is zero by its form is None."""
 
-import math
 from collections.abc import Callable, Sequence
-from typing import Any
-
-import numpy
 
 from gpuint._ir import blame
-from gpuint._ir.graph import STEPS, Graph
-from gpuint._trace.scalars import HALF, ONE, TWO, ZERO, Exact, Real, exact, operate, select
-
-np: Any = numpy  # whose stubs take every result for an array
-
-_ROOT_PI = math.sqrt(math.pi)
-_FLAT = STEPS | {"isnan", "load", "solved"}  # the last two read at a whole index
+from gpuint._ir.expressions import Expr, total
+from gpuint._ir.graph import Graph
+from gpuint._ir.operations import LOOPS, Derivative, Family, Op, Trait
 
 
-def _sign(x: Real) -> Any:
-    return np.copysign(ONE, x)
-
-
-def _over(value: Any, x: Real) -> Any:
-    """Return value / x, for a value that goes as x / 2 near 0."""
-    return np.where(x == ZERO, HALF, value / x)
-
-
-def _digamma(x: Real) -> Any:
-    """Return it to about 1e-9, by a central difference."""
-    step = Exact(1e-5) * np.where(x > ZERO, x, abs(x - np.rint(x)))
-    return (operate("gammaln", x + step) - operate("gammaln", x - step)) / (TWO * step)
-
-
-def _spherical(n: Real, x: Real) -> Any:
-    below, above = (operate("spherical_jn", order, x) for order in (abs(n - ONE), n + ONE))
-    return (n * below - (n + ONE) * above) / (TWO * n + ONE)
-
-
-# For each operand, the partial derivative from the node's value y and its operands.
-PARTIALS: dict[str, Sequence[Callable[..., Any] | None]] = {
-    "square": [lambda y, x: TWO * x],
-    "sqrt": [lambda y, x: HALF / y],
-    "cbrt": [lambda y, x: Exact(1 / 3) / (y * y)],
-    "absolute": [lambda y, x: _sign(x)],
-    "exp": [lambda y, x: y],
-    "exp2": [lambda y, x: y * Exact(math.log(2))],
-    "expm1": [lambda y, x: y + ONE],
-    "log": [lambda y, x: ONE / x],
-    "log2": [lambda y, x: Exact(1 / math.log(2)) / x],
-    "log10": [lambda y, x: Exact(1 / math.log(10)) / x],
-    "log1p": [lambda y, x: ONE / (ONE + x)],
-    "sin": [lambda y, x: np.cos(x)],
-    "cos": [lambda y, x: -np.sin(x)],
-    "tan": [lambda y, x: ONE + y * y],
-    "arcsin": [lambda y, x: ONE / np.sqrt(ONE - x * x)],
-    "arccos": [lambda y, x: Exact(-1) / np.sqrt(ONE - x * x)],
-    "arctan": [lambda y, x: ONE / (ONE + x * x)],
-    "sinh": [lambda y, x: np.cosh(x)],
-    "cosh": [lambda y, x: np.sinh(x)],
-    "tanh": [lambda y, x: ONE - y * y],
-    "arcsinh": [lambda y, x: ONE / np.hypot(ONE, x)],
-    "arccosh": [lambda y, x: ONE / np.sqrt(x * x - ONE)],
-    "arctanh": [lambda y, x: ONE / (ONE - x * x)],
-    "sinc": [
-        lambda y, x: Exact(-math.pi) * operate("spherical_jn", exact(x, 1), Exact(math.pi) * x)
-    ],
-    "j0": [lambda y, x: -operate("j1", x)],
-    "j1": [lambda y, x: operate("j0", x) - _over(y, x)],
-    "i0": [lambda y, x: operate("i1", x)],
-    "i1": [lambda y, x: operate("i0", x) - _over(y, x)],
-    "i0e": [lambda y, x: operate("i1e", x) - _sign(x) * y],
-    "i1e": [lambda y, x: operate("i0e", x) - _over(y, x) - _sign(x) * y],
-    "erf": [lambda y, x: Exact(2 / _ROOT_PI) * np.exp(-x * x)],
-    "erfc": [lambda y, x: Exact(-2 / _ROOT_PI) * np.exp(-x * x)],
-    "erfcx": [lambda y, x: TWO * x * y - Exact(2 / _ROOT_PI)],
-    "ndtr": [lambda y, x: Exact(math.sqrt(0.5) / _ROOT_PI) * np.exp(-x * x * HALF)],
-    "ndtri": [lambda y, x: Exact(math.sqrt(2) * _ROOT_PI) * np.exp(y * y * HALF)],
-    "gamma": [lambda y, x: y * _digamma(x)],
-    "gammaln": [lambda y, x: _digamma(x)],
-    "expit": [lambda y, x: y * (ONE - y)],
-    "multiply": [lambda y, a, b: b, lambda y, a, b: a],
-    "divide": [lambda y, a, b: ONE / b, lambda y, a, b: -y * (ONE / b)],
-    "power": [
-        lambda y, a, b: np.where(b == ZERO, ZERO, b * operate("power", a, b - ONE)),
-        lambda y, a, b: np.where(y == ZERO, ZERO, y * np.log(a)),
-    ],
-    "arctan2": [lambda y, a, b: b / (a * a + b * b), lambda y, a, b: -a / (a * a + b * b)],
-    "hypot": [lambda y, a, b: a / y, lambda y, a, b: b / y],
-    "logaddexp": [lambda y, a, b: operate("expit", a - b), lambda y, a, b: operate("expit", b - a)],
-    "fmod": [lambda y, a, b: exact(a, 1), lambda y, a, b: np.rint((y - a) / b)],
-    "copysign": [lambda y, a, b: _sign(a) * _sign(b), None],
-    "jv": [None, lambda y, n, x: HALF * (operate("jv", n - ONE, x) - operate("jv", n + ONE, x))],
-    "spherical_jn": [None, lambda y, n, x: _spherical(n, x)],
-}
-
-
-def total(terms: Sequence[Any]) -> Any:
-    """Return the sum of the terms that are not None, if there are any."""
-    present = [term for term in terms if term is not None]
-    return sum(present[1:], present[0]) if present else None
-
-
-def _chain(partial: Real, tangent: Real, may_be_infinite: bool) -> Any:
+def _chain(partial: Expr, tangent: Expr, is_finite: bool) -> Expr:
     """Return their product. A tangent of 0 stays 0, where the root of 0 would make it NaN."""
-    if tangent.node == exact(tangent, 1).node:
+    if tangent.node == tangent.graph.literal(1):
         return partial
     product = partial * tangent
-    return select(tangent == ZERO, exact(tangent, 0), product) if may_be_infinite else product
+    return product if is_finite else Op.SELECT(tangent == 0, 0, product)
 
 
-def _of_loop(loop: str, y: Real, index: Real, term: Real, tangent: Real) -> Any:
-    def over(operation: str, each: Any) -> Any:
-        return operate(operation, index, each)
-
-    if loop == "sum":
-        return over("sum", tangent)
-    if loop != "prod":
-        return over("sum", np.where(term == y, tangent, ZERO)) / over("sum", term == y)
-    is_zero = term == ZERO
-    others, zeros = over("prod", np.where(is_zero, ONE, term)), over("sum", is_zero)
-    shares = over("sum", np.where(is_zero, ZERO, tangent / term))
-    at_zero = over("sum", np.where(is_zero, tangent, ZERO))
-    return others * np.select([zeros == ZERO, zeros == ONE], [shares, at_zero], ZERO)
+def _of_loop(loop: Op, y: Expr, index: Expr, term: Expr, tangent: Expr) -> Expr:
+    if loop is Op.SUM:
+        return Op.SUM(index, tangent)
+    if loop is not Op.PROD:
+        return Op.SUM(index, Op.SELECT(term == y, tangent, 0)) / Op.SUM(index, term == y)
+    is_zero = term == 0
+    others, zeros = Op.PROD(index, Op.SELECT(is_zero, 1, term)), Op.SUM(index, is_zero)
+    shares = Op.SUM(index, Op.SELECT(is_zero, 0, tangent / term))
+    at_zero = Op.SUM(index, Op.SELECT(is_zero, tangent, 0))
+    return others * Op.SELECT(zeros == 0, shares, Op.SELECT(zeros == 1, at_zero, 0))
 
 
-def _tangent(graph: Graph, number: int, tangents: list[Any]) -> Any:
-    operation, attribute, *operands = graph.nodes[number]
-    y, x = Real(graph, number), [Real(graph, each) for each in operands]
-    full = [exact(y, 0) if each is None else each for each in tangents]
-    if operation in PARTIALS:
-        is_tame = operation in ("multiply", "square", "sin", "cos", "tanh")
-        return total(
-            [
-                _chain(rule(y, *x), tangent, not is_tame)
-                for rule, tangent in zip(PARTIALS[operation], tangents, strict=True)
-                if rule is not None and tangent is not None
-            ]
-        )
-    if operation == "add":
-        return total(tangents)
-    if operation in ("subtract", "negative"):
-        return total([*tangents[:-1], None if tangents[-1] is None else -tangents[-1]])
-    if operation == "select":
-        return select(Real(graph, operands[0], "b"), full[1], full[2])
-    if operation in ("maximum", "minimum"):
-        return select(y == x[0], full[0], full[1])
-    if operation in ("sum", "prod", "amax", "amin"):
-        return _of_loop(operation, y, x[0], x[1], full[1])
-    if operation == "table":
-        return Real(graph, graph.add("table_slope", attribute, *operands)) * full[0]
-    assert operation in ("quad", "ode", "vector", "fill", "next_knot", "table_slope"), operation
-    raise blame.refuse(
-        'uses method="rodas", which cannot differentiate an inner quad or ode.solve that depends '
-        "on t or y. Use fixed_quad or a table there, or an explicit method"
+def table_slope(graph: Graph, table: int) -> Expr:
+    """Return the derivative of a TABLE node in its x."""
+    node = graph[table]
+    return Expr(graph, graph.add(Op.TABLE_SLOPE, *node.operands, attribute=node.attribute))
+
+
+def _tangent(graph: Graph, number: int, tangents: list[Expr | None]) -> Expr | None:
+    op, y, x = (
+        graph[number].op,
+        Expr(graph, number),
+        [Expr(graph, n) for n in graph[number].operands],
     )
+    full = [each or y.constant(0) for each in tangents]
+    if op.derivative is Derivative.REFUSED:
+        raise blame.refuse(
+            'uses method="rodas", which cannot differentiate an inner quad or ode.solve that '
+            "depends on t or y. Use fixed_quad or a table there, or an explicit method"
+        )
+    if isinstance(op.derivative, tuple):
+        pairs, is_finite = (
+            zip(op.derivative, tangents, strict=True),
+            Trait.FINITE_SLOPE in op.traits,
+        )
+        return total(
+            _chain(partial(y, *x), dx, is_finite) for partial, dx in pairs if partial and dx
+        )
+    if op.family is Family.LINEAR:
+        return total(tangents if op is Op.ADD else [*tangents[:-1], tangents[-1] and -full[-1]])
+    if op is Op.SELECT:
+        return Op.SELECT(x[0], full[1], full[2])
+    if op.family is Family.EXTREME:
+        return Op.SELECT(y == x[0], full[0], full[1])
+    if op in LOOPS:
+        return _of_loop(op, y, x[0], x[1], full[1])
+    assert op is Op.TABLE, op
+    return table_slope(graph, number) * full[0]
 
 
 def differentiate(
     graph: Graph, roots: Sequence[int], binder: int, seed: Callable[[int], int | None]
 ) -> list[int | None]:
-    """Return the roots' derivatives, given those of a system's time and of its "state" nodes."""
-    found: dict[int, Any] = {}
-    with graph.reopened():
-        for number in graph.reach(roots, lambda each: graph.free[each] & graph.free[binder]):
-            operation, _, *operands = graph.nodes[number]
-            tangents = [*map(found.get, operands)]
-            if number == binder or (operation == "state" and operands[0] == binder):
-                found[number] = None if (given := seed(number)) is None else Real(graph, given)
-            elif operation not in _FLAT and any(each is not None for each in tangents):
-                found[number] = _tangent(graph, number, tangents)
-    return [None if found.get(root) is None else found[root].node for root in roots]
+    """Return the roots' derivatives, given those of a system's time and of its STATE nodes."""
+    found: dict[int, Expr | None] = {}
+    for number in graph.varying(roots, graph.free[binder]):
+        node = graph[number]
+        tangents = [*map(found.get, node.operands)]
+        if number == binder or (node.op is Op.STATE and node.operands[0] == binder):
+            found[number] = None if (given := seed(number)) is None else Expr(graph, given)
+        elif node.op.derivative is not Derivative.FLAT and any(tangents):
+            found[number] = _tangent(graph, number, tangents)
+    return [tangent.node if tangent else None for tangent in map(found.get, roots)]

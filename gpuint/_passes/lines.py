@@ -1,8 +1,12 @@
 """Nodes that are straight lines in a variable, and the break points that follow from them."""
 
+import math
 from collections.abc import Iterable
 
 from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import Table
+from gpuint._ir.operations import Family, Op
+from gpuint._passes.dependence import is_linear
 
 Line = tuple[int, int]  # the nodes of a scale and a shift
 
@@ -12,19 +16,12 @@ def straight_lines(graph: Graph, x: int, nodes: Iterable[int]) -> dict[int, Line
     zero, mask = graph.literal(0), graph.free[x]
     lines = {x: (graph.literal(1), zero)}
     for number in nodes:
-        operation, _, *operands = graph.nodes[number]
-        moving = [each for each in operands if graph.free[each] & mask]
-        if not moving or not all(each in lines for each in moving):
-            continue
-        is_product = operation == "multiply" or (operation == "divide" and moving == operands[:1])
-        if operation in ("add", "subtract", "negative"):
-            columns = zip(*[lines.get(each, (zero, each)) for each in operands], strict=True)
-        elif is_product and len(moving) == 1:
-            columns = zip(*[lines.get(each, (each, each)) for each in operands], strict=True)
-        else:
-            continue
-        scale, shift = (graph.add(operation, None, *column) for column in columns)
-        lines[number] = scale, shift
+        node, moving = graph[number], graph.moving(number, mask)
+        if moving and all(each in lines for each in moving) and is_linear(graph, number, mask):
+            is_sum = node.op.family is Family.LINEAR
+            rows = [lines.get(each, (zero if is_sum else each, each)) for each in node.operands]
+            scale, shift = (graph.add(node.op, *column) for column in zip(*rows, strict=True))
+            lines[number] = scale, shift
     return lines
 
 
@@ -35,20 +32,18 @@ def next_knot(
 
     With `sign`, that and x are multiples by it of the lines' variable.
     """
-    if graph.nodes[number][0] != "table":
+    if (node := graph[number]).op is not Op.TABLE:
         return None
-    _, (source, *_), point, *knots, _, _ = graph.nodes[number]
-    if point not in lines or any(graph.free[each] & graph.free[x] for each in knots):
+    point, *knots, _, _ = node.operands
+    if point not in lines or graph.bits(knots) & graph.free[x]:
         return None
     scale, shift = lines[point]
-    scale = scale if sign is None else graph.add("multiply", None, scale, sign)
-    return graph.add("next_knot", source, x, *knots, scale, shift)
+    scale = scale if sign is None else graph.add(Op.MULTIPLY, scale, sign)
+    return graph.add(Op.NEXT_KNOT, x, *knots, scale, shift, attribute=node.get(Table).knots)
 
 
 def next_zero(graph: Graph, x: int, line: Line, sign: int) -> int:
     """Return a line's zero in the same terms, or infinity unless that comes after x."""
     scale, shift = line
-    slope = graph.add("negative", None, graph.add("multiply", None, scale, sign))
-    zero = graph.add("divide", None, shift, slope)
-    is_ahead = graph.add("less", None, x, zero)
-    return graph.add("select", None, is_ahead, zero, graph.literal(float("inf")))
+    zero = graph.add(Op.DIVIDE, shift, graph.add(Op.NEGATIVE, graph.add(Op.MULTIPLY, scale, sign)))
+    return graph.add(Op.SELECT, graph.add(Op.LESS, x, zero), zero, graph.literal(math.inf))

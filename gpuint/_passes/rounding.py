@@ -4,47 +4,43 @@ See Higham, "Accuracy and Stability of Numerical Algorithms" (2002), section 3.3
 """
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy
-
-from gpuint._ir.graph import STEPS, Graph
+from gpuint._ir.expressions import Expr, total
+from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Derivative, Family, Op
 from gpuint._passes import dependence, derivatives
-from gpuint._trace.scalars import ZERO, Exact, Real, exact, operate, select
 
-np: Any = numpy  # whose stubs take every result for an array
-
-_PER_EPSILON = Exact(2.0**52)
-_EXACT = STEPS | {"isnan", "load"}
-_KEEPS_DIGITS = ("negative", "absolute", "copysign")
+_PER_EPSILON = 2.0**52
 
 
-def _error(graph: Graph, number: int, errors: list[Any]) -> Any:
+def _error(graph: Graph, number: int, errors: list[Expr | None]) -> Expr | None:
     """Return a node's bound, given its operands'. That of a constant is None."""
-    operation, attribute, *operands = graph.nodes[number]
-    y, x = Real(graph, number), [Real(graph, each) for each in operands]
-    full = [exact(y, 0) if each is None else each for each in errors]
-    if operation in _KEEPS_DIGITS:
+    op, y, x = (
+        graph[number].op,
+        Expr(graph, number),
+        [Expr(graph, n) for n in graph[number].operands],
+    )
+    full = [each or y.constant(0) for each in errors]
+    if op in (Op.NEGATIVE, Op.ABSOLUTE, Op.COPYSIGN):
         return errors[0]
-    if operation == "select":
-        return select(Real(graph, operands[0], "b"), full[1], full[2])
-    if operation in ("maximum", "minimum"):
+    if op is Op.SELECT:
+        return Op.SELECT(x[0], full[1], full[2])
+    if op.family is Family.EXTREME:
         # An operand counts if it is chosen, or is within its own rounding of that.
-        return np.fmax(*(full[k] - abs(y - x[k]) * _PER_EPSILON for k in (0, 1)))
-    if operation in ("add", "subtract"):
-        first, second = (abs(y) if each is None else each for each in errors)
-        return first + second
-    if operation in ("sum", "amax", "amin"):
-        return operate("sum" if operation == "sum" else "amax", x[0], full[1])
-    if operation == "table":
-        return abs(y) + abs(Real(graph, graph.add("table_slope", attribute, *operands))) * full[0]
-    total = abs(y)
-    for rule, error in zip(derivatives.PARTIALS.get(operation, ()), errors, strict=False):
-        if rule is not None and error is not None:
-            term = abs(rule(y, *x)) * error
-            is_tame = operation in ("multiply", "square")
-            total = total + (term if is_tame else np.where(error == ZERO, ZERO, term))
-    return total
+        a, b = (full[k] - abs(y - x[k]) * _PER_EPSILON for k in (0, 1))
+        return Op.SELECT(Op.ISNAN(a), b, Op.SELECT(Op.ISNAN(b), a, Op.MAXIMUM(a, b)))
+    if op.family is Family.LINEAR:
+        return total(each or abs(y) for each in errors)
+    if op in (Op.SUM, Op.AMAX, Op.AMIN):
+        return (Op.SUM if op is Op.SUM else Op.AMAX)(x[0], full[1])
+    if op is Op.TABLE:
+        return abs(y) + abs(derivatives.table_slope(graph, number)) * full[0]
+    bound, partials = abs(y), op.derivative if isinstance(op.derivative, tuple) else ()
+    for partial, error in zip(partials, errors, strict=False):
+        if partial and error:
+            term = abs(partial(y, *x)) * error
+            bound += term if op in (Op.MULTIPLY, Op.SQUARE) else Op.SELECT(error == 0, 0, term)
+    return bound
 
 
 def bounds(graph: Graph, roots: Sequence[int], time: int) -> list[int]:
@@ -52,18 +48,15 @@ def bounds(graph: Graph, roots: Sequence[int], time: int) -> list[int]:
 
     Inner solves are not repeated for this, so what rests on one counts as a constant.
     """
-    found: dict[int, Any] = {}
-    nodes = graph.reach(roots, lambda each: graph.free[each] & graph.free[time])
-    opaque = dependence.opaque(graph, nodes)
-    with graph.reopened():
-        for number in nodes:
-            operation, _, *operands = graph.nodes[number]
-            errors = [*map(found.get, operands)]
-            if number in opaque:
-                is_sum = operation in ("add", "subtract")
-                found[number] = derivatives.total(errors) if is_sum else None
-            elif number == time or operation == "state":
-                found[number] = abs(Real(graph, number))
-            elif operation not in _EXACT and any(each is not None for each in errors):
-                found[number] = _error(graph, number, errors)
-    return [graph.literal(0) if found.get(root) is None else found[root].node for root in roots]
+    found: dict[int, Expr | None] = {}
+    nodes = graph.varying(roots, graph.free[time])
+    opaque = dependence.resting_on(graph, nodes)
+    for number in nodes:
+        op, errors = graph[number].op, [*map(found.get, graph[number].operands)]
+        if number in opaque:
+            found[number] = total(errors) if op in (Op.ADD, Op.SUBTRACT) else None
+        elif number == time or op is Op.STATE:
+            found[number] = abs(Expr(graph, number))
+        elif (op.derivative is not Derivative.FLAT or op is Op.SOLVED) and any(errors):
+            found[number] = _error(graph, number, errors)
+    return [error.node if error else graph.literal(0) for error in map(found.get, roots)]

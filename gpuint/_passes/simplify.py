@@ -1,19 +1,22 @@
-"""From a traced graph to the one that is compiled: loops, break points and shared work.
+"""From a traced graph to the one that is compiled: loops, break points and hoisted work.
 
 Arithmetic is never rearranged, so a function rounds as it does in NumPy.
 """
 
 import collections
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from gpuint._ir.graph import FIRST_ARGUMENT, LOOPS, NEXT_BREAK, SOLVERS, Graph, Ode, Recipe, System
-from gpuint._ir.operations import LIBRARY
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import FIRST_ARGUMENT, Ode, Quad, Source, System
+from gpuint._ir.operations import COSTLY, LOOPS, SOLVERS, Op
+from gpuint._ir.recipe import Recipe
 from gpuint._passes import (
+    dependence,
     derivatives,
     inherited,
-    kept,
     lines,
+    materialise,
     quadratic,
     rounding,
     screen,
@@ -21,12 +24,12 @@ from gpuint._passes import (
     zeros,
 )
 
-MAX_SHARED = 4  # inputs that a program keeps for shared work
-_MAX_SHARED_VALUES = 8
-_COSTLY = LIBRARY | LOOPS | SOLVERS | {"table"}
+MAX_HOISTED = 4  # inputs that a program reserves for hoisted work
+_MAX_HOISTED_VALUES = 8
+_COSTLY = COSTLY | LOOPS | SOLVERS
 
 
-class Shared(NamedTuple):
+class Hoisted(NamedTuple):
     """Work that is the same for all elements. Its values become an input, a row for each index."""
 
     recipe: Recipe
@@ -43,38 +46,33 @@ def _with_roots(recipe: Recipe, roots: list[int]) -> Recipe:
     )
 
 
-def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Shared]]:
+def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
     """Return the recipe to compile, and the work to do before it."""
     roots = _complete(graph, zeros.prune(graph, recipe))
     if len(recipe.variables) > 1 and recipe.guard:
-        own = sum(graph.free[variable] for variable in recipe.variables)
-        roots = quadratic.complete_squares(graph, roots, own)
+        roots = quadratic.complete_squares(graph, roots, graph.bits(recipe.variables))
     recipe = _with_roots(recipe, roots)
     if recipe.sampling:
-        recipe = _with_roots(recipe, kept.arrange(graph, recipe.roots()))
+        recipe = _with_roots(recipe, materialise.arrange(graph, recipe.roots()))
     if recipe.variables and inherited.sources(graph, recipe.parts()):
-        errors = tuple(inherited.errors(graph, list(parts)) for parts in recipe.outputs)
+        errors = tuple(inherited.errors(graph, parts) for parts in recipe.outputs)
         recipe = recipe._replace(inherited=errors)
     if len(recipe.variables) == 1:
         first = _break_at_knots(graph, recipe.variables[0], recipe.parts(), recipe.next_break)
         recipe = recipe._replace(next_break=first)
-    return _share(graph, recipe) if recipe.repeats else (recipe, [])
+    return _hoist(graph, recipe) if recipe.repeats else (recipe, [])
 
 
-def _break_at_knots(graph: Graph, x: int, parts: list[int], first: int) -> int:
+def _break_at_knots(graph: Graph, x: int, parts: Sequence[int], first: int) -> int:
     """Return the earlier of `first` and the next knot of each table that is read along x."""
-    nodes = graph.reach(parts, lambda number: graph.free[number] & graph.free[x])
-    tables = [number for number in nodes if graph.nodes[number][0] == "table"]
-    if not tables:
+    nodes = graph.varying(parts, graph.free[x])
+    if not (tables := graph.among(nodes, Op.TABLE)):
         return first
-    outside = graph.free[x]
-    for part in parts:
-        outside |= graph.free[part]
-    straight = lines.straight_lines(graph, x, nodes)
+    outside, straight = graph.bits([x, *parts]), lines.straight_lines(graph, x, nodes)
     for number in tables:
         knot = lines.next_knot(graph, x, number, straight)
         if knot is not None and not graph.free[number] & ~outside:
-            first = graph.add("minimum", None, first, knot)
+            first = graph.add(Op.MINIMUM, first, knot)
     return first
 
 
@@ -82,118 +80,124 @@ def _with_switches(graph: Graph, ode: Ode) -> Ode:
     """Add the places where steps must end."""
     first, flags = switches.find(graph, ode)
     if flags:
-        ode = ode._replace(switches=graph.add("vector", None, ode.time, *flags))
-    return ode._replace(next_break=graph.add("vector", None, ode.time, first))
+        ode = ode._replace(switches=graph.add(Op.VECTOR, ode.time, *flags))
+    return ode._replace(next_break=graph.add(Op.VECTOR, ode.time, first))
+
+
+def _like(graph: Graph, vector: int, items: Sequence[int]) -> int:
+    """Return a VECTOR or a FILL with other items."""
+    node = graph[vector]
+    return graph.add(node.op, *node.operands[: -len(node.items)], *items)
 
 
 def _with_error_control(graph: Graph, system: System, ode: Ode) -> Ode:
-    """Add what an adaptive method needs: the guard's screen, and the rounding of the slope."""
-    node = graph.nodes[ode.slope]
-    head = node[: node.index(ode.time, 2) + 1]
+    """Add what an adaptive method needs: the guard's screen, and the rounding of the rhs."""
     if (failures := screen.find(graph, ode, system.equations)) is not None:
-        ode = ode._replace(screen=graph.add("vector", None, ode.time, failures))
+        ode = ode._replace(screen=graph.add(Op.VECTOR, ode.time, failures))
     if system.is_relative:
-        errors = rounding.bounds(graph, node[len(head) :], ode.time)
-        ode = ode._replace(rounding=graph.add(*head, *errors))
+        errors = rounding.bounds(graph, graph[ode.rhs].items, ode.time)
+        ode = ode._replace(rounding=_like(graph, ode.rhs, errors))
     return ode
 
 
 def _with_jacobian(graph: Graph, system: System, ode: Ode) -> Ode:
-    """Add the derivatives of the slope."""
-    zero, one, node = graph.literal(0), graph.literal(1), graph.nodes[ode.slope]
-    head = node[: node.index(ode.time, 2) + 1]
+    """Add the derivatives of the rhs."""
+    zero, one = graph.literal(0), graph.literal(1)
 
     def column(seed: Callable[[int], int | None]) -> list[int]:
-        found = derivatives.differentiate(graph, node[len(head) :], ode.time, seed)
+        found = derivatives.differentiate(graph, graph[ode.rhs].items, ode.time, seed)
         return [zero if each is None else each for each in found]
 
     def along(j: int) -> list[int]:
         def seed(number: int) -> int | None:
             if number == ode.time:
                 return None
-            position = graph.nodes[number][3]
-            if graph.nodes[position][0] == graph.nodes[j][0] == "literal":
+            position = graph[number].operands[1]
+            if graph[position].op is graph[j].op is Op.LITERAL:
                 return one if position == j else None
-            return graph.add("equal", None, position, j)
+            return graph.add(Op.EQUAL, position, j)
 
         return column(seed)
 
     if system.is_by_column:
-        entries = along(graph.add("cursor", None, ode.time))
+        entries = along(graph.add(Op.CURSOR, ode.time))
     else:
         entries = [each for j in range(system.equations) for each in along(graph.literal(j))]
-    drift = column(lambda number: one if number == ode.time else None)
-    ode = ode._replace(jacobian=graph.add(*head, *entries))
-    return ode if set(drift) == {zero} else ode._replace(drift=graph.add(*head, *drift))
+    dfdt = column(lambda number: one if number == ode.time else None)
+    ode = ode._replace(jacobian=_like(graph, ode.rhs, entries))
+    return ode if set(dfdt) == {zero} else ode._replace(dfdt=_like(graph, ode.rhs, dfdt))
+
+
+def _complete_quad(graph: Graph, quad: Quad, outer: int) -> Quad:
+    """Add break points and inherited errors. `outer` has the variables of integrals around it."""
+    x, parts = quad.variable, quad.parts
+    if outer:
+        parts = tuple(quadratic.complete_squares(graph, parts, graph.free[x], outer))
+    first = _break_at_knots(graph, x, parts, quad.next_break)
+    errors = inherited.errors(graph, parts) if inherited.sources(graph, parts) else ()
+    return quad._replace(next_break=first, parts=parts, errors=errors)
 
 
 def _complete(graph: Graph, roots: list[int]) -> list[int]:
     """Give reductions their loops, and solvers their break points and derivatives."""
     new: dict[int, int] = {}
     nodes = graph.reach(roots)
-    variables = sum(graph.free[n] for n in nodes if graph.nodes[n][0] == "variable")
+    variables = graph.bits(graph.among(nodes, Op.VARIABLE))
     for number in nodes:
-        operation, attribute, *operands = graph.nodes[number]
-        node = [operation, attribute, *[new[each] for each in operands]]
-        if operation == "reduce":
-            axis, count, term = node[2:]
-            index = graph.new_index(count, [term])
-            node = [attribute, None, index, *graph.substitute([term], {axis: index})]
-        elif operation == "quad":
-            parts = node[NEXT_BREAK + 1 :]
-            if outer := graph.free[number] & variables:
-                parts = quadratic.complete_squares(graph, parts, graph.free[node[2]], outer)
-                node[NEXT_BREAK + 1 :] = parts
-            node[NEXT_BREAK] = _break_at_knots(graph, node[2], parts, node[NEXT_BREAK])
-            node += inherited.errors(graph, parts) if inherited.sources(graph, parts) else ()
-        elif operation == "ode":
-            ode = _with_switches(graph, Ode(*node[2:]))
-            ode = ode if attribute.method == "rk4" else _with_error_control(graph, attribute, ode)
-            node[2:] = _with_jacobian(graph, attribute, ode) if attribute.method == "rodas" else ode
-        new[number] = graph.add(*node)
+        node = graph[number]._replace(operands=tuple(new[n] for n in graph[number].operands))
+        if node.op is Op.REDUCE:
+            axis, count, term = node.operands
+            index = graph.new_counter(count, [term])
+            new[number] = graph.add(node.get(Op), index, *graph.substitute([term], {axis: index}))
+        elif node.op is Op.QUAD:
+            quad = _complete_quad(graph, Quad.of(node), graph.free[number] & variables)
+            new[number] = graph.add(Op.QUAD, *quad.operands(), attribute=node.attribute)
+        elif node.op is Op.ODE:
+            system, ode = node.get(System), _with_switches(graph, Ode(*node.operands))
+            ode = ode if system.method == "rk4" else _with_error_control(graph, system, ode)
+            ode = _with_jacobian(graph, system, ode) if system.method == "rodas" else ode
+            new[number] = graph.add(Op.ODE, *ode, attribute=system)
+        else:
+            new[number] = graph.copy(number, new)
     return [new[root] for root in roots]
 
 
-def _share(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Shared]]:
-    """Move out costly nodes that depend on nothing, or only on the index of a loop."""
+def _hoist(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
+    """Hoist costly nodes that depend on nothing, or only on the index of a loop."""
     roots = recipe.roots()
     nodes = graph.reach(roots)
-    indices = {graph.free[n]: n for n in nodes if graph.nodes[n][0] == "index"}
+    indices = {graph.free[n]: n for n in graph.among(nodes, Op.COUNTER)}
     calls: set[int] = set()  # nodes that take a function to compute
-    loops: set[int] = set()  # and those that take a loop
+    loops = dependence.resting_on(graph, nodes, LOOPS | SOLVERS)  # and those that take a loop
     for number in nodes:
-        operation, _, *operands = graph.nodes[number]
-        own = [each for each in operands if graph.free[each]]
-        if operation in LOOPS | SOLVERS or not loops.isdisjoint(operands):
-            loops.add(number)
-        if operation in _COSTLY or not calls.isdisjoint(own):
+        if graph[number].op in _COSTLY or not calls.isdisjoint(graph.moving(number, ~0)):
             calls.add(number)
 
-    def is_shared(number: int) -> bool:
+    def is_hoisted(number: int) -> bool:
         free = graph.free[number]
-        if graph.nodes[number][0] in SOLVERS:
+        if graph[number].op in SOLVERS:
             return False
         return number in loops if not free else number in calls and free in indices
 
-    staying = graph.reach(roots, lambda number: not is_shared(number))
-    wanted = {*roots, *(operand for number in staying for operand in graph.nodes[number][2:])}
+    staying = graph.reach(roots, lambda number: not is_hoisted(number))
+    wanted = {*roots, *graph.operands_of(staying)}
     groups = collections.defaultdict(list)
-    for number in sorted(filter(is_shared, wanted)):
+    for number in sorted(filter(is_hoisted, wanted)):
         groups[graph.free[number]].append(number)
 
-    shared: list[Shared] = []
+    hoisted: list[Hoisted] = []
     loads = {}
-    for free, members in list(groups.items())[:MAX_SHARED]:
-        source = FIRST_ARGUMENT + recipe.arguments + len(shared)
+    for free, members in list(groups.items())[:MAX_HOISTED]:
+        source = Source(FIRST_ARGUMENT + recipe.arguments + len(hoisted), 0)
         values, count, steps = members, None, []
         if free:
-            members = members[:_MAX_SHARED_VALUES]
+            members = members[:_MAX_HOISTED_VALUES]
             index = indices[free]
-            values = graph.substitute(members, {index: graph.add("component", None)})
-            count = graph.nodes[graph.nodes[index][2]][1]
+            values = graph.substitute(members, {index: graph.add(Op.COMPONENT)})
+            count = graph.place(index)
             steps = [index, graph.literal(8 * len(members))]
         for column, number in enumerate(members):
-            loads[number] = graph.add("load", (source, 0), graph.literal(8 * column), *steps)
+            loads[number] = graph.add(Op.LOAD, graph.literal(8 * column), *steps, attribute=source)
         outputs = tuple((value,) for value in values)
-        shared.append(Shared(Recipe(outputs, recipe.arguments, bool(free)), count))
-    return _with_roots(recipe, graph.rewrite(roots, loads, lambda _: bool(loads))), shared
+        hoisted.append(Hoisted(Recipe(outputs, recipe.arguments, bool(free)), count))
+    return _with_roots(recipe, graph.rewrite(roots, loads, lambda _: bool(loads))), hoisted

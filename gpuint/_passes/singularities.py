@@ -7,12 +7,14 @@ quotient can, and it is the same at every step.
 import functools
 from typing import NamedTuple
 
+from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Op
 from gpuint._passes import dependence, lines, rounding
-from gpuint._trace.scalars import Exact, Real, logical_and, logical_or
 
 _MOST_LINES = 6
-_ROUNDING = Exact(2.0**-50)
+_ROUNDING = 2.0**-50
+_FACTORS = {Op.MULTIPLY: 2, Op.SQUARE: 1, Op.NEGATIVE: 1, Op.DIVIDE: 1}  # among the first operands
 
 
 class Singularity(NamedTuple):
@@ -23,60 +25,50 @@ class Singularity(NamedTuple):
 
 
 def variables_of(graph: Graph, time: int, number: int) -> list[int]:
-    """Return the time and the "state" nodes that a node depends on."""
-
-    def goes_on(each: int) -> bool:
-        return bool(graph.free[each] & graph.free[time]) and graph.nodes[each][0] != "state"
-
-    inside = graph.reach([number], goes_on)
-    ends = {number, *(each for n in inside for each in graph.nodes[n][2:])}
-    leaves = [n for n in ends if n == time or graph.nodes[n][0] == "state"]
-    return sorted(n for n in leaves if graph.free[n] & graph.free[time])
+    """Return the time and the STATE nodes that a node depends on."""
+    mask = graph.free[time]
+    inside = graph.reach([number], lambda n: graph.free[n] & mask and graph[n].op is not Op.STATE)
+    ends = (n for n in {number, *graph.operands_of(inside)} if graph.free[n] & mask)
+    return sorted(n for n in ends if n == time or graph[n].op is Op.STATE)
 
 
 def _factors(graph: Graph, number: int) -> list[int]:
     """Return the nodes whose zeros are those of a product."""
-
-    def operands(each: int) -> tuple[int, ...]:
-        operation, _, *all_of_them = graph.nodes[each]
-        count = {"multiply": 2, "square": 1, "negative": 1, "divide": 1}.get(operation, 0)
-        return tuple(all_of_them[:count])
-
     found, pending = set[int](), [number]
     while pending:
         if (each := pending.pop()) not in found:
             found.add(each)
-            pending += operands(each)
-    return sorted(each for each in found if not operands(each))
+            pending += graph[each].operands[: _FACTORS.get(graph[each].op, 0)]
+    return sorted(each for each in found if graph[each].op not in _FACTORS)
 
 
 def find(graph: Graph, time: int, quotient: int) -> Singularity | None:
-    """Return what is known of a "divide" node, if anything."""
+    """Return what is known of a DIVIDE node, if anything."""
 
     def varies(number: int) -> int:
         return graph.free[number] & graph.free[time]
 
-    _, _, dividend, divisor = graph.nodes[quotient]
+    dividend, divisor = graph[quotient].operands
     if len(variables := variables_of(graph, time, divisor)) != 1:
         return None
     (x,) = variables
     factors = [n for n in _factors(graph, dividend) if variables_of(graph, time, n) == variables]
     nodes = graph.reach([divisor, *factors], varies)
     loops = graph.free[x] & ~graph.free[quotient]
-    if not factors or loops or dependence.opaque(graph, nodes) or varies(graph.nodes[x][-1]):
+    is_fixed = x == time or not varies(graph[x].operands[1])
+    if not factors or loops or dependence.resting_on(graph, nodes) or not is_fixed:
         return None
     straight = lines.straight_lines(graph, x, nodes)
     candidates = [n for n in (divisor, *factors) if n in straight] or sorted(straight)
     candidates = [n for n in candidates if not graph.free[n] & ~graph.free[quotient]]
-    with graph.reopened():
-        errors = rounding.bounds(graph, [divisor, *factors], time)
-        vanishing = [
-            abs(Real(graph, number)) <= _ROUNDING * Real(graph, error)
-            for number, error in zip([divisor, *factors], errors, strict=True)
-        ]
-        both = logical_and(vanishing[0], functools.reduce(logical_or, vanishing[1:]))
-        answers = []
-        for scale, shift in (straight[n] for n in candidates[:_MOST_LINES]):
-            zero = -Real(graph, shift) / Real(graph, scale)
-            answers.append(Real(graph, graph.rewrite([both.node], {x: zero.node}, varies)[0], "b"))
-        return Singularity(x, functools.reduce(logical_or, answers).node)
+    errors = rounding.bounds(graph, [divisor, *factors], time)
+    vanishing = [
+        abs(Expr(graph, number)) <= _ROUNDING * Expr(graph, error)
+        for number, error in zip([divisor, *factors], errors, strict=True)
+    ]
+    both = vanishing[0] & functools.reduce(Expr.__or__, vanishing[1:])
+    answers = []
+    for scale, shift in (straight[n] for n in candidates[:_MOST_LINES]):
+        zero = -Expr(graph, shift) / Expr(graph, scale)
+        answers.append(Expr(graph, graph.rewrite([both.node], {x: zero.node}, varies)[0]))
+    return Singularity(x, functools.reduce(Expr.__or__, answers).node)

@@ -2,37 +2,36 @@
 
 import math
 
-from gpuint._ir.graph import CHOICES, SOLVERS, Graph
-from gpuint._ir.operations import NONLINEAR
+from gpuint._ir.expressions import Expr
+from gpuint._ir.graph import Graph
+from gpuint._ir.operations import CHOICES, NONLINEAR, SOLVERS, Family, Op
 from gpuint._passes import dependence, singularities
-from gpuint._trace.scalars import HALF, ONE, Exact, Real
 
 _SAMPLES = 9  # of a step, at Chebyshev's points
 
 
 def ends(graph: Graph) -> tuple[int, int]:
     """Return the variables for a step's first and last time."""
-    return graph.add("variable", "first"), graph.add("variable", "last")
+    return graph.add(Op.VARIABLE, attribute="first"), graph.add(Op.VARIABLE, attribute="last")
 
 
-def _samples(graph: Graph, time: int, nodes: list[int], equations: int) -> tuple[int, list[int]]:
+def _samples(
+    graph: Graph, time: int, nodes: list[int], equations: int
+) -> tuple[int, dict[int, int]]:
     """Return the index of a step's samples, and some nodes at that sample."""
-    index, (first, last) = graph.add("index", 0, graph.literal(_SAMPLES)), ends(graph)
-    angle = Real(graph, index) * Exact(math.pi / (_SAMPLES - 1))
-    u = HALF - HALF * Real(graph, graph.add("cos", None, angle.node))
-    new = {time: (Real(graph, first) * (ONE - u) + Real(graph, last) * u).node}
+    index = graph.add(Op.COUNTER, graph.literal(_SAMPLES), attribute=0)
+    first, last = (Expr(graph, end) for end in ends(graph))
+    u = 0.5 - 0.5 * Op.COS(Expr(graph, index) * (math.pi / (_SAMPLES - 1)))
+    new = {time: (first * (1 - u) + last * u).node}
     for number in nodes:
-        operation, attribute, *operands = graph.nodes[number]
-        operands = [new.get(each, each) for each in operands]
-        if operation == "state":
-            places = (Real(graph, operands[1]) + Exact(k * equations) for k in range(4))
-            y, rise, early, late = (
-                Real(graph, graph.add("state", None, first, place.node)) for place in places
-            )
-            new[number] = (y + u * (rise + (ONE - u) * (early + u * late))).node
+        if graph[number].op is Op.STATE:
+            position = graph[number].operands[1]
+            places = (Expr(graph, new.get(position, position)) + k * equations for k in range(4))
+            y, rise, early, late = (Op.STATE(first, place) for place in places)
+            new[number] = (y + u * (rise + (1 - u) * (early + u * late))).node
         elif number != time:
-            new[number] = graph.add(operation, attribute, *operands)
-    return index, [new[number] for number in nodes]
+            new[number] = graph.copy(number, new)
+    return index, new
 
 
 def prepare(graph: Graph, time: int, roots: list[int], equations: int) -> list[int]:
@@ -46,45 +45,38 @@ def prepare(graph: Graph, time: int, roots: list[int], equations: int) -> list[i
         return graph.free[number] & graph.free[time]
 
     def gap_of(number: int) -> int:
-        return graph.add("subtract", None, *graph.nodes[number][2:])
+        return graph.add(Op.SUBTRACT, *graph[number].operands)
 
-    nodes = graph.reach(roots, lambda n: varies(n) and graph.nodes[n][0] not in SOLVERS)
-    opaque = dependence.opaque(graph, graph.reach(roots, varies))
-    nodes = sorted({*nodes, *(gap_of(n) for n in nodes if graph.nodes[n][0] in CHOICES)})
-    opaque |= {n for n in nodes if not opaque.isdisjoint(graph.nodes[n][2:])}
+    nodes = graph.reach(roots, lambda n: varies(n) and graph[n].op not in SOLVERS)
+    opaque = dependence.resting_on(graph, graph.reach(roots, varies))
+    nodes = sorted({*nodes, *map(gap_of, graph.among(nodes, *CHOICES))})
+    opaque |= {n for n in nodes if not opaque.isdisjoint(graph[n].operands)}
     plain = [number for number in nodes if number not in opaque]
     loose = dependence.loose(graph, plain, graph.free[time])
-    with graph.reopened():
-        index, values = _samples(graph, time, plain, equations)
-    sampled, new = dict(zip(plain, values, strict=True)), dict[int, int]()
+    (index, sampled), new = _samples(graph, time, plain, equations), dict[int, int]()
 
-    def copied(number: int) -> int:
-        operation, attribute, *operands = graph.nodes[number]
-        return graph.add(operation, attribute, *(new.get(each, each) for each in operands))
-
-    def tightened(number: int) -> int:
-        bound = new[number] if number in new else copied(number) if varies(number) else number
-        if number not in loose:
+    def tightened(n: int) -> int:
+        bound = new[n] if n in new else graph.copy(n, new) if varies(n) else n
+        if n not in loose:
             return bound
-        extremes = (graph.add(loop, None, index, sampled[number]) for loop in ("amin", "amax"))
-        return graph.add("tightened", None, bound, *extremes)
+        extremes = (graph.add(loop, index, sampled[n]) for loop in (Op.AMIN, Op.AMAX))
+        return graph.add(Op.TIGHTENED, bound, *extremes)
 
     for number in nodes:
-        operation, attribute, *operands = graph.nodes[number]
-        if operation in ("field", "solved"):
-            new[number] = graph.add("opaque", None, time)
+        op, operands = graph[number].op, graph[number].operands
+        if op in (Op.FIELD, Op.SOLVED):
+            new[number] = graph.add(Op.OPAQUE, time)
         elif number in opaque:
-            new[number] = copied(number)
-        elif operation in CHOICES:
-            sides = [new.get(n, n) for n in operands] if operation in ("maximum", "minimum") else []
-            new[number] = graph.add(f"{operation}_by", None, *sides, tightened(gap_of(number)))
-        elif operation == "divide" and varies(operands[1]):
+            new[number] = graph.copy(number, new)
+        elif op in CHOICES:
+            sides = [new.get(n, n) for n in operands if op.family is Family.EXTREME]
+            new[number] = graph.add(Op.CHOICE_BY, *sides, tightened(gap_of(number)), attribute=op)
+        elif op is Op.DIVIDE and varies(operands[1]):
             known = singularities.find(graph, time, number)
             kind = known.is_removable if known else graph.literal(-1)
             dividend = new.get(operands[0], operands[0])
-            new[number] = graph.add("quotient", None, dividend, tightened(operands[1]), kind)
-        elif operation in NONLINEAR:
-            new[number] = graph.add(operation, attribute, *map(tightened, operands))
+            new[number] = graph.add(Op.QUOTIENT, dividend, tightened(operands[1]), kind)
         else:
-            new[number] = copied(number)
+            changes = {n: tightened(n) for n in operands} if op in NONLINEAR else new
+            new[number] = graph.copy(number, changes)
     return [new.get(root, root) for root in roots]

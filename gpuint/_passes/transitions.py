@@ -4,24 +4,22 @@ Terms that cancel, as in 1 - tanh(z)^2, leave a feature that no one of them has.
 some operation's key is 0, or at a table's knot.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from gpuint._ir.graph import CHOICES, ELEMENT, Graph
-from gpuint._ir.operations import LIBRARY
-from gpuint._passes.terms import SIGMOIDS, Terms
+from gpuint._ir.graph import ELEMENT, Graph
+from gpuint._ir.operations import CHOICES, LIBRARY, Family, Op, Trait
+from gpuint._passes.terms import Terms
 
-_EXPONENTIALS = {"exp", "exp2", "expm1", "cosh", "sinh"}
-_CORNERS = {"absolute", "sqrt", "hypot", "arctan2", "power"}
-_ROUNDINGS = {"floor": 0.5, "trunc": 0.5, "rint": 0.0, "ceil": -0.5}  # the middle of what gives 0
-_LOGARITHMS = {"log", "log1p", "log2", "log10"}
-_DISTORTING = (LIBRARY - _LOGARITHMS) | {"table"}  # what a bump does not keep its shape in
+_MIDDLES = {Op.FLOOR: 0.5, Op.TRUNC: 0.5, Op.RINT: 0.0, Op.CEIL: -0.5}  # of what rounds to 0
+_DISTORTING = {Op.TABLE, *(op for op in LIBRARY if op.family is not Family.LOGARITHM)}
 
 
 class Key(NamedTuple):
     """The C for a key, in which `{0}` and so on are the values of some nodes."""
 
     formula: str
-    nodes: list[int]
+    nodes: Sequence[int]
     scale: int = 0  # over which the operation changes, if it has one
     length: int | None = None  # for a read of an array: the node of its axis's length
 
@@ -32,14 +30,14 @@ def find(graph: Graph, terms: Terms) -> dict[int, Key]:
     distorted, has_background = _distorted(graph, terms), bool(terms.backgrounds)
     corners, poles = [], 0
     for number in keys:
-        operation, _, *operands = graph.nodes[number]
-        if operation in {*SIGMOIDS, "table", "load"}:
+        op, operands = graph[number].op, graph[number].operands
+        if op.family is Family.SIGMOID or op in (Op.TABLE, Op.LOAD):
             return keys
-        if operation in _EXPONENTIALS:
+        if op.family is Family.EXPONENTIAL:
             if number in distorted:
                 return keys
-        elif operation in ("divide", "power"):
-            is_ratio = operation == "divide" and terms.moves(operands[0])
+        elif op in (Op.DIVIDE, Op.POWER):
+            is_ratio = op is Op.DIVIDE and terms.moves(operands[0])
             if has_background and (is_ratio or number in distorted):
                 return keys
             poles += 1
@@ -50,53 +48,52 @@ def find(graph: Graph, terms: Terms) -> dict[int, Key]:
 
 
 def _key(graph: Graph, terms: Terms, number: int) -> Key | None:
-    operation, _, *operands = graph.nodes[number]
-    if operation in SIGMOIDS or operation in _EXPONENTIALS or operation == "table":
+    op, operands = graph[number].op, graph[number].operands
+    if op.family in (Family.SIGMOID, Family.EXPONENTIAL) or op is Op.TABLE:
         return Key("{0}", operands, 1)
-    if operation in CHOICES or operation == "logaddexp":
-        return Key("{0} - {1}", operands, int(operation == "logaddexp"))
-    if operation in _ROUNDINGS:
-        return Key(f"gi_fn_cos(GI_PI * ({{0}} - {_ROUNDINGS[operation]}))", operands)
-    if operation == "copysign" or terms.is_pole(number):
+    if op in CHOICES or op is Op.LOGADDEXP:
+        return Key("{0} - {1}", operands, int(op is Op.LOGADDEXP))
+    if op.family is Family.ROUNDING:
+        return Key(f"gi_fn_cos(GI_PI * ({{0}} - {_MIDDLES[op]}))", operands)
+    if op is Op.COPYSIGN or terms.is_pole(number):
         return Key("{1}", operands)
-    if operation in _CORNERS:
+    if Trait.CORNER in op.traits:
         return Key("{0}" if terms.moves(operands[0]) else "{1}", operands)
-    return _place_in_array(graph, terms, number) if operation == "load" else None
+    return _place_in_array(graph, terms, number) if op is Op.LOAD else None
 
 
 def _place_in_array(graph: Graph, terms: Terms, load: int) -> Key | None:
     """Return a read's one moving index, with the fraction that rounding took from it."""
-    nodes = graph.nodes
-    moving = [each for each in nodes[load][2:] if terms.moves(each)]
-    if len(moving) != 1 or moving[0] not in nodes[load][3::2]:
+    operands = graph[load].operands
+    moving = [each for each in operands if terms.moves(each)]
+    if len(moving) != 1 or moving[0] not in operands[1::2]:
         return None
     # indexing.py ends with fmin(index, length - 1), which is a select of that limit.
-    index = nodes[moving[0]]
-    if index[0] != "select" or terms.moves(index[3]):
+    index = graph[moving[0]]
+    if index.op is not Op.SELECT or terms.moves(index.operands[1]):
         return None
-    limit = nodes[index[3]]
-    roundings = [each for each in graph.reach(moving, terms.moves) if nodes[each][0] in _ROUNDINGS]
-    if not roundings or limit[0] != "subtract" or limit[3:] != (graph.literal(1),):
+    limit = graph[index.operands[1]]
+    roundings = graph.among(graph.reach(moving, terms.moves), *_MIDDLES)
+    if not roundings or limit.op is not Op.SUBTRACT or limit.operands[1] != graph.literal(1):
         return None
-    rounding, _, unrounded = nodes[roundings[0]]
-    formula = f"{{0}} + ({{1}} - {{2}}) - {_ROUNDINGS[rounding]}"
-    return Key(formula, [moving[0], unrounded, roundings[0]], length=limit[2])
+    rounding = graph[roundings[0]]
+    formula = f"{{0}} + ({{1}} - {{2}}) - {_MIDDLES[rounding.op]}"
+    return Key(formula, [moving[0], *rounding.operands, roundings[0]], length=limit.operands[0])
 
 
 def _distorted(graph: Graph, terms: Terms) -> set[int]:
     """Return the nodes that lie within a divisor, or within a function that may saturate."""
-    tops = [graph.nodes[n][3] for n in terms.nodes if terms.is_pole(n)]
-    tops += [graph.nodes[n][2] for n in terms.nodes if graph.nodes[n][0] in _DISTORTING]
+    tops = [graph[n].operands[1] for n in terms.nodes if terms.is_pole(n)]
+    tops += [graph[n].operands[0] for n in graph.among(terms.nodes, *_DISTORTING)]
     return set(graph.reach(tops, terms.moves))
 
 
 def _may_make_window(graph: Graph, terms: Terms, corners: list[int]) -> bool:
     """Say whether two corners, or two passes of a loop over one, depend on the same coordinate."""
-    outside = ELEMENT | graph.free[graph.add("point", None)]
+    outside = ELEMENT | graph.free[graph.add(Op.POINT)]
     used: set[int] = set()
     for number in corners:
-        nodes = graph.reach([number], terms.moves)
-        own = {each for each in nodes if graph.nodes[each][0] == "coordinate"}
+        own = set(graph.among(graph.reach([number], terms.moves), Op.COORDINATE))
         repeats = any(graph.free[number] & ~graph.free[each] & ~outside for each in own)
         if repeats or not used.isdisjoint(own):
             return True

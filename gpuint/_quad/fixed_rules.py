@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpuint import _core
 from gpuint._ir.graph import Graph
@@ -12,13 +13,13 @@ from gpuint._trace.scalars import HALF, TWO, ZERO
 
 NodeAndWeight = Callable[[Any], tuple[Any, Any]]  # on [0, 1]
 
-_gauss_rules: dict[int, Any] = {}
-_MOST_KEPT_NODES = 1 << 16
+_gauss_rules: dict[int, tuple[NDArray[np.float64], ...]] = {}
+_MOST_CACHED_NODES = 1 << 16
 
 
 def _gauss(graph: Graph, n: int) -> NodeAndWeight:
     table = _gauss_rules.get(n) or _core.gauss_legendre(n)
-    if sum(_gauss_rules) + n <= _MOST_KEPT_NODES:
+    if sum(_gauss_rules) + n <= _MOST_CACHED_NODES:
         _gauss_rules[n] = table
     nodes, weights = (arrays.captured(graph, column, may_change=False) for column in table)
     return lambda j: (arrays.pick(nodes, [j]), arrays.pick(weights, [j]))

@@ -7,23 +7,26 @@ import numpy as np
 
 from gpuint._base.result import Result
 from gpuint._ir import blame
-from gpuint._ir.graph import Graph, Quad, Recipe
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import Field, Integrand
+from gpuint._ir.operations import Op
+from gpuint._ir.recipe import Recipe
 from gpuint._quad.fixed_rules import RULES
 from gpuint._trace import arrays, branches, complexes, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.nested import each, next_point
 from gpuint._trace.scalars import ONE, ZERO, Real
 from gpuint._trace.tracing import Trace, components_of, record, stand_in
-from gpuint._trace.values import TracedArray, TracedComplex
+from gpuint._trace.values import Scalar, TracedArray, TracedComplex
 
 
 def trace_integrand(
-    f: Callable[..., Any],
-    limits: Sequence[Any],
-    arguments: Sequence[Any],
+    f: Callable[..., object],
+    limits: Sequence[object],
+    arguments: Sequence[object],
     dimensions: int,
     rtol: float,
-    points: Any,
+    points: object,
     guard: bool,
 ) -> Trace:
     """Trace f(x, *arguments) and its limits. In several dimensions x is a vector."""
@@ -41,8 +44,7 @@ def trace_integrand(
             vector = TracedArray(graph, (dimensions,), arrays.boxed(x, (dimensions,)))
             return copies.call(f, vector if dimensions > 1 else x[0], *seen)
 
-        with graph.aiming(rtol):
-            value = branches.explore(graph, run)
+        value = branches.explore_integrand(graph, rtol, run)
         axes = value.ndim if arrays.items_of(value).size == 1 else 0
         _, is_complex, outputs = components_of(graph, value, axes)
         variables, next_break = tuple(each.node for each in x), next_point(x[0], points)
@@ -52,7 +54,7 @@ def trace_integrand(
     return record(make)
 
 
-def _limit(graph: Graph, value: Any) -> Real:
+def _limit(graph: Graph, value: object) -> Real:
     limit = arrays.lift(graph, value)
     if not isinstance(limit, Real):
         raise blame.refuse("gives an integral a complex limit. Integrate along a real parameter")
@@ -61,8 +63,8 @@ def _limit(graph: Graph, value: Any) -> Real:
 
 def fixed_sum(
     graph: Graph,
-    f: Callable[..., Any],
-    arguments: Sequence[Any],
+    f: Callable[..., object],
+    arguments: Sequence[object],
     n: int,
     rule: str,
     chunks: int = 1,
@@ -80,10 +82,10 @@ def fixed_sum(
             y = branches.explore(graph, lambda: copies.call(f, x, *args))
             return y * (weight if chunks == 1 else np.where(j < n, weight, ZERO))
 
-        def chunk(first: Any) -> Any:
+        def chunk(first: Real | None) -> Any:
             index = arrays.arange(graph, per_chunk)
             terms = arrays.each(graph, term, [index if first is None else index + first], [0])
-            return arrays.reduce(terms, "sum", 0) * (b - a)
+            return arrays.reduce(terms, Op.SUM, 0) * (b - a)
 
         if chunks == 1:
             return chunk(None)
@@ -94,41 +96,40 @@ def fixed_sum(
 
 def quad(
     graph: Graph,
-    f: Callable[..., Any],
-    arguments: Sequence[Any],
+    f: Callable[..., object],
+    arguments: Sequence[object],
     goal: tuple[float, float, int],
     points: Any,
     guard: bool,
 ) -> Result:
     """Trace an adaptive integral, given its limits and args, and its rtol, atol and limit."""
-    wanted = graph.path.is_taken().node
+    wanted = graph.path.is_taken() if graph.path else graph.literal(1)
     rtol, atol, limit = goal
     aim = min(rtol, graph.aim)
     numbers = [graph.number(float(number)) for number in (rtol, aim, atol, limit)]
 
     def integrate(a: Any, b: Any, *args: Any) -> Any:
         x = Real(graph, graph.new_variable())
-        fields = Quad(wanted, _limit(graph, a).node, _limit(graph, b).node, *numbers)
-        next_break = next_point(x, points)
+        fields = (x.node, wanted, _limit(graph, a).node, _limit(graph, b).node, *numbers)
+        next_break = next_point(x, points)  # these are the first fields of a Quad
 
         def solve(y: Any) -> Real:
             parts = [part.node for part in complexes.parts(y)] if y.dtype.kind == "c" else [y.node]
-            kind = (len(parts), guard)
-            return Real(graph, graph.add("quad", kind, x.node, *fields, next_break, *parts))
+            kind = Integrand(len(parts), guard)
+            return Real(graph, graph.add(Op.QUAD, *fields, next_break, *parts, attribute=kind))
 
-        with graph.aiming(aim):
-            value = branches.explore(graph, lambda: copies.call(f, x, *args))
+        value = branches.explore_integrand(graph, aim, lambda: copies.call(f, x, *args))
         return arrays.elementwise(graph, solve, [value])
 
-    def field(solved: Real, which: int, kind: str = "f") -> Real:
-        return Real(graph, graph.add("field", which, solved.node), kind)
+    def field(which: Field, kind: str = "f") -> Callable[[Real], Real]:
+        return lambda solved: Real(graph, graph.add(Op.FIELD, solved.node, attribute=which), kind)
 
-    def value(solved: Real) -> Any:
-        is_complex = graph.nodes[solved.node][1][0] == 2
-        return TracedComplex(field(solved, 0), field(solved, 1)) if is_complex else field(solved, 0)
+    def value(solved: Real) -> Scalar:
+        re, is_complex = field(Field.REAL)(solved), graph[solved.node].get(Integrand).parts == 2
+        return TracedComplex(re, field(Field.IMAG)(solved)) if is_complex else re
 
     solved, ndim = each(graph, integrate, arguments)
-    readers = (value, lambda q: field(q, 2), lambda q: field(q, 3, "i"), lambda q: field(q, 4, "i"))
+    readers = (value, field(Field.ERROR), field(Field.STATUS, "i"), field(Field.NFEV, "i"))
     values, error, status, nfev = (arrays.elementwise(graph, read, [solved]) for read in readers)
     if own := tuple(range(ndim, solved.ndim)):
         status, nfev = np.max(status, own), np.sum(nfev, own)

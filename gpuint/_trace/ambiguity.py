@@ -8,7 +8,8 @@ summed along an axis of length 1, SciPy's reading would have run too, and given 
 from collections.abc import Collection
 
 from gpuint._base.errors import warn
-from gpuint._ir.graph import SOLVERS, Element, Graph
+from gpuint._ir.graph import Element, Graph
+from gpuint._ir.operations import SOLVERS
 
 # In `Graph.meetings`, in place of a vector's length: it decides a branch, or is summed alone.
 DECIDED, SUMMED = -1, -2
@@ -17,7 +18,7 @@ DECIDED, SUMMED = -1, -2
 def depends(graph: Graph, nodes: Collection[int], element: Element) -> bool:
     """Say whether some nodes are computed from an element, other than by an inner solver."""
     first = min(element.nodes)
-    used = graph.reach(nodes, lambda n: n >= first and graph.nodes[n][0] not in SOLVERS)
+    used = graph.reach(nodes, lambda n: n >= first and graph[n].op not in SOLVERS)
     return any(node in used for node in element.nodes)
 
 

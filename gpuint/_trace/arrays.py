@@ -12,45 +12,49 @@ from numpy.typing import NDArray
 
 from gpuint._device.inputs import as_array, is_labelled, on_host, refuse_annotated
 from gpuint._ir import blame
-from gpuint._ir.graph import ARRAYS, ELEMENT, MAX_NODES, Graph
+from gpuint._ir.graph import ELEMENT, MAX_NODES, Graph
+from gpuint._ir.nodes import ARRAYS, Source, Stride
+from gpuint._ir.operations import INDEX, Op
 from gpuint._trace import complexes, scalars
 from gpuint._trace.scalars import NUMBERS, ONE, Exact, Real
 from gpuint._trace.values import Labelled, Scalar, Traced, TracedArray, TracedComplex, View, escaped
 
 Value = Scalar | TracedArray
 Shape = tuple[int, ...]
+Items = NDArray[Any]  # of scalars, which NumPy's stubs cannot say
 
 MAX_UNROLLED = 16  # a larger captured array is lazy
+_AXIS = Op.AXIS
 
 
-def boxed(items: Iterable[Any], shape: Shape) -> NDArray[Any]:
+def boxed(items: Iterable[object], shape: Shape) -> Items:
     """Return an array of objects, without letting NumPy look into them."""
     return np.fromiter(items, object, math.prod(shape)).reshape(shape)
 
 
-def build(graph: Graph, shape: Shape, items: NDArray[Any]) -> Any:
+def build(graph: Graph, shape: Shape, items: Items) -> Any:
     """Return an array, or its only item if it has no axes."""
     return TracedArray(graph, shape, items) if shape else items.flat[0]
 
 
-def items_of(value: Value) -> NDArray[Any]:
+def items_of(value: Value) -> Items:
     """Return the items of an array or a scalar."""
-    return value.items if isinstance(value, TracedArray) else boxed([value], ())
+    return value.items if type(value) is TracedArray else boxed([value], ())
 
 
 def is_lazy(value: Value, axis: int) -> bool:
     """Say whether one expression stands for all of an axis."""
-    return isinstance(value, TracedArray) and value.items.shape[axis] != value.shape[axis]
+    return type(value) is TracedArray and value.items.shape[axis] != value.shape[axis]
 
 
 def axis_index(graph: Graph, axis: int, ndim: int) -> int:
     """Return the node that a lazy axis's items call their index."""
-    return graph.add("axis", ndim - axis)
+    return graph.add(_AXIS, attribute=ndim - axis)
 
 
 def _indices(graph: Graph, shape: Shape) -> list[int]:
     ndim = len(shape)
-    return [graph.add("axis", ndim - d) if n > 1 else graph.literal(0) for d, n in enumerate(shape)]
+    return [axis_index(graph, d, ndim) if n > 1 else graph.literal(0) for d, n in enumerate(shape)]
 
 
 def lazy(item: Scalar, shape: Shape) -> Any:
@@ -69,14 +73,21 @@ def arange(graph: Graph, count: int) -> Any:
     return lazy(Real(graph, _indices(graph, (count,))[0], "i"), (count,))
 
 
+def strides_of(graph: Graph, source: int, ndim: int) -> list[int]:
+    """Return the nodes of the strides of an input's whole axes."""
+    return [graph.add(Op.STRIDE, attribute=Stride(source, axis)) for axis in range(ndim)]
+
+
 def stored(
     graph: Graph, source: int, offset: int, strides: Sequence[int], shape: Shape, kind: str
 ) -> Any:
     """Return the array that lies in an input. `kind` is that of its dtype."""
     steps = [*itertools.chain(*zip(_indices(graph, shape), strides, strict=True))]
-    return lazy(
-        of_kind(graph, kind, lambda part: graph.add("load", (source, part), offset, *steps)), shape
-    )
+
+    def read(part: int) -> int:
+        return graph.add(Op.LOAD, offset, *steps, attribute=Source(source, part))
+
+    return lazy(of_kind(graph, kind, read), shape)
 
 
 def of_kind(graph: Graph, kind: str, read: Callable[[int], int]) -> Scalar:
@@ -109,7 +120,7 @@ def lift(graph: Graph, value: Any, unrolled: int = MAX_UNROLLED) -> Any:
     return captured(graph, array)
 
 
-def captured(graph: Graph, array: NDArray[Any], *, may_change: bool = True) -> Any:
+def captured(graph: Graph, array: NDArray[np.generic], *, may_change: bool = True) -> Any:
     """Return an array of numbers as a lazy one."""
     shape, kind = array.shape, array.dtype.kind
     size = 16 if kind == "c" else 8
@@ -121,13 +132,13 @@ def captured(graph: Graph, array: NDArray[Any], *, may_change: bool = True) -> A
     offset = graph.store(array, may_change=may_change)
 
     def read(part: int) -> int:
-        start = graph.add("add", None, offset, graph.literal(8)) if part else offset
-        return graph.add("load", (ARRAYS, 0), start, *place)
+        start = graph.add(Op.ADD, offset, graph.literal(8)) if part else offset
+        return graph.add(Op.LOAD, start, *place, attribute=Source(ARRAYS, 0))
 
     return lazy(of_kind(graph, kind, read), shape)
 
 
-def _plain(check: Callable[[Any, str], Any], value: Any) -> Any:
+def _plain(check: Callable[[object, str], Any], value: object) -> Any:
     """Run one of the checks of an input, and blame the user's line if it fails."""
     try:
         return check(value, "a value that")
@@ -135,7 +146,7 @@ def _plain(check: Callable[[Any, str], Any], value: Any) -> Any:
         raise blame.refuse(f"computes with {str(error).rstrip('.')}") from None
 
 
-def as_data(value: Any) -> NDArray[Any]:
+def as_data(value: object) -> NDArray[Any]:
     """Return a captured value as an array of numbers."""
     value = np.asarray(value) if type(value) is Table else value
     if type(value) is np.ndarray and value.dtype.char in "dD":
@@ -171,7 +182,7 @@ def _rebuilt(item: Scalar, nodes: Iterator[int]) -> Scalar:
     return TracedComplex(Real(graph, next(nodes)), Real(graph, next(nodes)))
 
 
-def substitute(items: NDArray[Any], binders: Mapping[int, int]) -> NDArray[Any]:
+def substitute(items: Items, binders: Mapping[int, int]) -> Items:
     """Return items with binders replaced by nodes."""
     if all(old == new for old, new in binders.items()) or not items.size:
         return items
@@ -198,7 +209,7 @@ def unroll(value: Any, axes: Iterable[int] | None = None) -> Any:
     return value
 
 
-def _align(values: Sequence[Value]) -> tuple[Shape, list[NDArray[Any]]]:
+def _align(values: Sequence[Value]) -> tuple[Shape, list[Items]]:
     """Return the shape that values broadcast to, and items that broadcast as they do."""
     shapes, held = {v.shape for v in values if v.shape}, [items_of(v) for v in values]
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
@@ -208,7 +219,7 @@ def _align(values: Sequence[Value]) -> tuple[Shape, list[NDArray[Any]]]:
     return shape, [items_of(unroll(v, [-1 - d for d in full if d < v.ndim])) for v in values]
 
 
-def elementwise(graph: Graph, function: Callable[..., Any], values: Sequence[Value]) -> Any:
+def elementwise(graph: Graph, function: Callable[..., Scalar], values: Sequence[Value]) -> Any:
     """Apply a function of scalars to values that broadcast."""
     if graph.elements:
         _note_meetings(graph, values)
@@ -236,7 +247,7 @@ def _note_meetings(graph: Graph, values: Sequence[Value]) -> None:
             graph.meetings.append((nodes_of(item), length))
 
 
-def stack(graph: Graph, values: Iterable[Any], axis: int = 0) -> Any:
+def stack(graph: Graph, values: Iterable[object], axis: int = 0) -> Any:
     """Join values of one shape along a new axis."""
     lifted = [lift(graph, value) for value in values]
     if len({value.shape for value in lifted}) != 1:
@@ -251,9 +262,10 @@ def stack(graph: Graph, values: Iterable[Any], axis: int = 0) -> Any:
     return transpose(joined, order)
 
 
-def convert(value: Any, dtype: np.dtype[Any]) -> Any:
+def convert(value: Value, dtype: np.dtype[np.generic]) -> Any:
     """Return a new value as truth values, floats or complex numbers. Real ones must be real."""
-    changes: dict[str, Any] = {"b": scalars.truth, "f": scalars.as_float, "c": _as_complex}
+    changes: dict[str, Callable[..., Scalar]]
+    changes = {"b": scalars.truth, "f": scalars.as_float, "c": _as_complex}
     return elementwise(value.graph, changes[dtype.kind], [value])
 
 
@@ -261,10 +273,10 @@ def _as_complex(z: Scalar) -> TracedComplex:
     return z if isinstance(z, TracedComplex) else TracedComplex(*complexes.parts(z))
 
 
-def view(array: Any, make: Callable[[Any], Any], move: Callable[[Any], Any] | None) -> Any:
+def view(array: object, make: Callable[[Any], Any], move: Callable[[Any], Any] | None) -> Any:
     """Return make(array), which shares its values with the array if NumPy's move(array) would."""
     result = make(array)
-    if isinstance(result, TracedArray) and isinstance(array, TracedArray) and result is not array:
+    if type(result) is type(array) is TracedArray and result is not array:
         result.follow(View(array, make, move))
     return result
 
@@ -283,7 +295,7 @@ def transpose(array: Any, order: Sequence[int]) -> Any:
     return build(graph, tuple(array.shape[d] for d in order), items)
 
 
-def follows_state(array: Any) -> bool:
+def follows_state(array: TracedArray) -> bool:
     """Say whether an array changes within an ODE. Indices into it are then part of the source."""
     graph = array.graph
     if not graph.systems or not array.size:
@@ -291,14 +303,14 @@ def follows_state(array: Any) -> bool:
     return bool(graph.free[nodes_of(array.items.flat[0])[0]] & graph.systems)
 
 
-def pick(array: Any, key: Sequence[int | slice | Real | None]) -> Any:
+def pick(array: TracedArray, key: Sequence[int | slice | Real | None]) -> Any:
     """Index every axis. A traced index is in range, and its axis is lazy."""
     graph = array.graph
-    ndim = sum(entry is None or isinstance(entry, slice) for entry in key)
+    ndim = sum(entry is None or type(entry) is slice for entry in key)
     shape: list[int] = []
     held: list[int | slice | None] = []
     binders, axis = {}, -1
-    place = graph.literal if follows_state(array) else graph.number
+    place = graph.literal if follows_state(array) else lambda at: graph.number(at, INDEX)
     for entry in key:
         if entry is None:
             shape.append(1)
@@ -306,15 +318,15 @@ def pick(array: Any, key: Sequence[int | slice | Real | None]) -> Any:
             continue
         axis += 1
         count = array.shape[axis]
-        if isinstance(entry, int) and not -count <= entry < count:
+        if type(entry) is int and not -count <= entry < count:
             raise IndexError(f"index {entry} is out of bounds for axis {axis} with size {count}")
-        if isinstance(entry, slice):
+        if type(entry) is slice:
             chosen = range(count)[entry]
             shape.append(len(chosen))
         if not is_lazy(array, axis):
             held.append(0 if isinstance(entry, Real) else entry)
             continue
-        if isinstance(entry, slice):
+        if type(entry) is slice:
             held.append(slice(min(len(chosen), 1)))
             index = _sliced_index(graph, chosen, axis_index(graph, len(shape) - 1, ndim), place)
         else:
@@ -328,20 +340,20 @@ def _sliced_index(graph: Graph, chosen: range, index: int, place: Callable[[floa
     if len(chosen) < 2:
         return place(float(chosen.start))
     if chosen.step != 1:
-        index = graph.add("multiply", None, index, place(float(chosen.step)))
-    return graph.add("add", None, index, place(float(chosen.start))) if chosen.start else index
+        index = graph.add(Op.MULTIPLY, index, place(float(chosen.step)))
+    return graph.add(Op.ADD, index, place(float(chosen.start))) if chosen.start else index
 
 
-_FOLDS: dict[str, Callable[[Any, Any], Any]] = {
-    "sum": operator.add,
-    "prod": operator.mul,
-    "amax": np.maximum,
-    "amin": np.minimum,
+_FOLDS: dict[Op, Callable[[Scalar, Scalar], Any]] = {
+    Op.SUM: operator.add,
+    Op.PROD: operator.mul,
+    Op.AMAX: np.maximum,
+    Op.AMIN: np.minimum,
 }
 
 
-def reduce(array: Any, loop: str, axis: int) -> Any:
-    """Reduce one axis by "sum", "prod", "amax" or "amin"."""
+def reduce(array: TracedArray, loop: Op, axis: int) -> Any:
+    """Reduce one axis by SUM, PROD, AMAX or AMIN."""
     graph, ndim, count = array.graph, array.ndim, array.shape[axis]
     shape = array.shape[:axis] + array.shape[axis + 1 :]
     lines = array.items if axis == ndim - 1 else np.moveaxis(array.items, axis, -1)
@@ -350,12 +362,12 @@ def reduce(array: Any, loop: str, axis: int) -> Any:
         roots = [node for term in terms for node in nodes_of(term)]
         along, length = axis_index(graph, axis, ndim), graph.loop_length(count)
         if any(graph.free[root] & ~(ELEMENT | graph.free[along]) for root in roots):
-            index = graph.new_index(length, roots)
+            index = graph.new_counter(length, roots)
             bound = iter(graph.substitute(roots, {along: index}))
             totals = [_loop(loop, (index,), _rebuilt(term, bound)) for term in terms]
         else:  # nothing can be substituted into these any more, so the renaming can wait
             totals = [_loop(loop, (along, length), term) for term in terms]
-    elif count == 0 and loop in ("amax", "amin"):
+    elif count == 0 and loop in (Op.AMAX, Op.AMIN):
         raise ValueError("an empty array has no maximum or minimum")
     else:
         rows = lines.reshape(math.prod(lines.shape[:-1]), count)
@@ -370,41 +382,41 @@ def reduce(array: Any, loop: str, axis: int) -> Any:
     return build(graph, shape, substitute(boxed(totals, lines.shape[:-1]), moved))
 
 
-def _term(loop: str, item: Scalar) -> Scalar:
+def _term(loop: Op, item: Scalar) -> Scalar:
     """Return an item as a reduction takes it in."""
-    is_counted = loop == "sum" and isinstance(item, Real) and item.kind == "b"
+    is_counted = loop is Op.SUM and isinstance(item, Real) and item.kind == "b"
     return Real(item.graph, nodes_of(item)[0], "i") if is_counted else item
 
 
-def _fold(graph: Graph, loop: str, terms: list[Any]) -> Any:
+def _fold(graph: Graph, loop: Op, terms: list[Any]) -> Any:
     """Reduce some scalars. NumPy starts from 0 or 1, which shows in the signs of zeros."""
     if not terms:
-        return scalars.lift(graph, Exact(loop == "prod"))
-    if loop == "prod" and isinstance(terms[0], TracedComplex):
+        return scalars.lift(graph, Exact(loop is Op.PROD))
+    if loop is Op.PROD and isinstance(terms[0], TracedComplex):
         terms = [ONE, *terms]
     total = functools.reduce(_FOLDS[loop], terms)
-    if loop != "sum":
+    if loop is not Op.SUM:
         return total
     zero = graph.literal(0)
     return _rebuilt(total, (complexes.plus(graph, node, zero) for node in nodes_of(total)))
 
 
-def _loop(loop: str, index: tuple[int, ...], term: Any) -> Any:
-    if isinstance(term, TracedComplex) and loop != "sum":
-        if loop != "prod":
+def _loop(loop: Op, index: tuple[int, ...], term: Any) -> Any:
+    if type(term) is TracedComplex and loop is not Op.SUM:
+        if loop is not Op.PROD:
             raise blame.refuse("takes the maximum or minimum of complex values. Take abs first")
-        turn = TracedComplex(scalars.exact(term, 0), _loop("sum", index, np.angle(term)))
-        return _loop("prod", index, abs(term)) * np.exp(turn)
-    graph, head = term.graph, (loop, None) if len(index) == 1 else ("reduce", loop)
+        turn = TracedComplex(scalars.exact(term, 0), _loop(Op.SUM, index, np.angle(term)))
+        return _loop(Op.PROD, index, abs(term)) * np.exp(turn)
+    graph, (op, attribute) = term.graph, (loop, None) if len(index) == 1 else (Op.REDUCE, loop)
     totals = (
-        graph.literal(0) if graph.is_zero(x) else graph.add(*head, *index, x)
+        graph.literal(0) if x in graph.zeros else graph.add(op, *index, x, attribute=attribute)
         for x in nodes_of(term)
     )
     return _rebuilt(term, totals)
 
 
 def each(
-    graph: Graph, function: Callable[..., Any], values: Sequence[Value], whole: Sequence[int]
+    graph: Graph, function: Callable[..., object], values: Sequence[Value], whole: Sequence[int]
 ) -> Any:
     """Call a function on each element of values that broadcast, less their last `whole` axes.
 

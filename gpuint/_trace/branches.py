@@ -11,8 +11,10 @@ from gpuint._base.errors import TraceError
 from gpuint._base.result import Result, Solution
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Type
 from gpuint._trace import ambiguity, arrays, scalars
 from gpuint._trace.scalars import Real
+from gpuint._trace.values import Traced
 
 MAX_PATHS = 256
 _MAX_QUESTIONS = 10_000  # on one path; a loop may ask the same one for ever
@@ -34,8 +36,7 @@ class Path:
     """
 
     def __init__(self, graph: Graph, plan: Decisions, repeated: Numbers) -> None:
-        self.graph = graph
-        self.outer: Path | None = graph.path
+        self.graph, self.outer = graph, graph.path
         self.outer_number = self.outer.number if self.outer else graph.new_number
         self.plan, self.repeated = plan, repeated
         self.decisions: dict[int, bool] = {}
@@ -44,7 +45,7 @@ class Path:
         self.questions = 0
         self.last_line: blame.Line | None = None
 
-    def number(self, value: float) -> int:
+    def number(self, value: float, type: Type) -> int:
         """Do the work of `Graph.number`."""
         count = len(self.numbers)
         if count < len(self.repeated):
@@ -52,39 +53,39 @@ class Path:
             if before != value and not (math.isnan(before) and math.isnan(value)):
                 raise _refuse_change()
         else:
-            node = self.outer_number(value)
+            node = self.outer_number(value, type)
         self.numbers.append((value, node))
         return node
 
-    def _decided(self, condition: int) -> bool | None:
+    def answer(self, condition: int) -> bool | None:
+        """Return the way that this run, or one around it, has taken already."""
         answer = self.decisions.get(condition)
-        return self.outer._decided(condition) if answer is None and self.outer else answer
+        return self.outer.answer(condition) if answer is None and self.outer else answer
 
-    def decide(self, condition: Real) -> bool:
+    def decide(self, condition: int) -> bool:
         """Return the way that this run takes."""
         self.questions += 1
         if self.questions > _MAX_QUESTIONS or len(self.decisions) >= MAX_PATHS:
             raise blame.refuse(_TOO_MANY)
-        answer = self._decided(condition.node)
+        answer = self.answer(condition)
         if answer is None:
             step = len(self.decisions)
-            expected, answer = self.plan[step] if step < len(self.plan) else (condition.node, True)
-            if expected != condition.node:
+            expected, answer = self.plan[step] if step < len(self.plan) else (condition, True)
+            if expected != condition:
                 raise _refuse_change()
-            self.decisions[condition.node] = answer
+            self.decisions[condition] = answer
             self.numbers_before.append(len(self.numbers))
             self.last_line = blame.users_line()
         return answer
 
-    def is_taken(self) -> Real:
-        """Return whether the kernel comes this way."""
-        taken = (
-            self.outer.is_taken() if self.outer else Real(self.graph, self.graph.literal(1), "b")
-        )
+    def is_taken(self) -> int:
+        """Return the node of whether the kernel comes this way."""
+        graph = self.graph
+        taken = Real(graph, self.outer.is_taken() if self.outer else graph.literal(1), "b")
         for node, answer in self.decisions.items():
-            condition = Real(self.graph, node, "b")
+            condition = Real(graph, node, "b")
             taken = scalars.logical_and(taken, condition if answer else ~condition)
-        return taken
+        return taken.node
 
 
 def _refuse_change() -> TraceError:
@@ -100,14 +101,14 @@ def decide(graph: Graph, value: Any) -> bool:
         raise blame.refuse(
             "asks whether a traced array is true. Use numpy.where, or its any() or all()"
         )
-    path: Path = graph.path
+    assert graph.path is not None
     condition = scalars.truth(arrays.items_of(value).flat[0])
     if graph.elements:
         graph.meetings.append(([condition.node], ambiguity.DECIDED))
-    return path.decide(condition)
+    return graph.path.decide(condition.node)
 
 
-def explore(graph: Graph, run: Callable[[], Any]) -> Any:
+def explore(graph: Graph, run: Callable[[], object]) -> Any:
     """Return what `run` returns, as one traced value for all its branches."""
     waiting: list[Any] = []  # the values of "yes" branches whose "no" is not finished
     paths = 1
@@ -138,7 +139,17 @@ def explore(graph: Graph, run: Callable[[], Any]) -> Any:
     return value
 
 
-def _follow(path: Path, run: Callable[[], Any]) -> Any:
+def explore_integrand(graph: Graph, rtol: float, run: Callable[[], object]) -> Any:
+    """Do the same for the integrand of an integral with this tolerance, which is 0 for none."""
+    outer = graph.aim, graph.is_in_integrand
+    graph.aim, graph.is_in_integrand = rtol / 8 or math.inf, True
+    try:
+        return explore(graph, run)
+    finally:
+        graph.aim, graph.is_in_integrand = outer
+
+
+def _follow(path: Path, run: Callable[[], object]) -> Any:
     graph, refusals = path.graph, blame.refusals.get()
     graph.path = path
     try:
@@ -155,7 +166,9 @@ def _follow(path: Path, run: Callable[[], Any]) -> Any:
     raise refusals[0] from None
 
 
-def _as_result(graph: Graph, value: Any, path: Path) -> Any:
+def _as_result(graph: Graph, value: object, path: Path) -> Any:
+    if isinstance(value, Traced) and not value.shape and value.graph is graph:
+        return value
     if value is None or isinstance(value, str | dict):
         raise blame.refuse(
             f"leads to a function's returning {type(value).__name__}, but it must return a number "

@@ -10,19 +10,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gpuint._ir.graph import IS_ZERO, SIGN_ONLY, Graph
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import IS_ZERO, SIGN_ONLY
+from gpuint._ir.operations import Op
 from gpuint._trace import scalars
-from gpuint._trace.scalars import (
-    HALF,
-    ONE,
-    TWO,
-    ZERO,
-    Exact,
-    Real,
-    exact,
-    np,
-    select,
-)
+from gpuint._trace.scalars import HALF, ONE, TWO, ZERO, Exact, Real, exact, np, select
 from gpuint._trace.values import Scalar, TracedComplex
 
 Complex = TracedComplex
@@ -38,45 +30,46 @@ def parts(z: Scalar) -> tuple[Real, Real]:
 
 
 # Arithmetic is most of a trace, so it works on nodes.
+_ADD, _SUBTRACT, _MULTIPLY = Op.ADD, Op.SUBTRACT, Op.MULTIPLY
 
 
 def _nodes(z: Any) -> tuple[int, int]:
-    return (z.node, z.graph.add("literal", "0.0")) if type(z) is Real else (z.re.node, z.im.node)
+    return (z.node, z.graph.literal(0)) if type(z) is Real else (z.re.node, z.im.node)
 
 
 def _of_nodes(graph: Graph, re: int, im: int) -> Complex:
     return Complex(Real(graph, re), Real(graph, im))
 
 
-def plus(graph: Graph, a: int, b: int, operation: str = "add") -> int:
+def plus(graph: Graph, a: int, b: int, op: Op = _ADD) -> int:
     """Return the node of a sum or a difference, tagged by how many of its terms are zeros."""
-    tag = (None, SIGN_ONLY, IS_ZERO)[graph.is_zero(a) + graph.is_zero(b)]
-    return graph.add(operation, tag, a, b)
+    tag = (None, SIGN_ONLY, IS_ZERO)[(a in graph.zeros) + (b in graph.zeros)]
+    return graph.add(op, a, b, attribute=tag)
 
 
 def _minus(graph: Graph, a: int, b: int) -> int:
-    return plus(graph, a, b, "subtract")
+    return plus(graph, a, b, _SUBTRACT)
 
 
 def _times(graph: Graph, a: int, b: int) -> int:
-    if graph.is_zero(a) or graph.is_zero(b):
-        return graph.add("multiply", IS_ZERO, a, b)
-    return graph.add("square", None, a) if a == b else graph.add("multiply", None, a, b)
+    if a in graph.zeros or b in graph.zeros:
+        return graph.add(_MULTIPLY, a, b, attribute=IS_ZERO)
+    return graph.add(Op.SQUARE, a) if a == b else graph.add(_MULTIPLY, a, b)
 
 
 def _over(graph: Graph, a: int, b: int) -> int:
-    return _times(graph, a, b) if graph.is_zero(a) else graph.add("divide", None, a, b)
+    return _times(graph, a, b) if a in graph.zeros else graph.add(Op.DIVIDE, a, b)
 
 
 def _opposite(x: Real) -> Real:
-    graph = x.graph
-    return Real(graph, graph.add("negative", IS_ZERO if graph.is_zero(x.node) else None, x.node))
+    tag = IS_ZERO if x.node in x.graph.zeros else None
+    return Real(x.graph, x.graph.add(Op.NEGATIVE, x.node, attribute=tag))
 
 
-def _linear(operation: str) -> Callable[[Scalar, Scalar], Complex]:
+def _linear(op: Op) -> Callable[[Scalar, Scalar], Complex]:
     def function(z: Scalar, w: Scalar) -> Complex:
         graph, (a, b), (c, d) = z.graph, _nodes(z), _nodes(w)
-        return _of_nodes(graph, plus(graph, a, c, operation), plus(graph, b, d, operation))
+        return _of_nodes(graph, plus(graph, a, c, op), plus(graph, b, d, op))
 
     return function
 
@@ -93,8 +86,8 @@ def _divide(z: Scalar, w: Scalar) -> Complex:
     """Divide without the branch of NumPy's method, Smith's, at which the guard would balk."""
     graph, (a, b), (c, d) = z.graph, _nodes(z), _nodes(w)
     zero = graph.literal(0)
-    if graph.is_zero(c) != graph.is_zero(d):  # its branch is known
-        if graph.is_zero(d):
+    if (c in graph.zeros) != (d in graph.zeros):  # its branch is known
+        if d in graph.zeros:
             ratio, size = _times(graph, d, c), c
             re = plus(graph, a, _times(graph, b, ratio))
             im = _minus(graph, b, _times(graph, a, ratio))
@@ -103,19 +96,19 @@ def _divide(z: Scalar, w: Scalar) -> Complex:
             re = plus(graph, _times(graph, a, ratio), b)
             im = _minus(graph, _times(graph, b, ratio), a)
         return _of_nodes(graph, _over(graph, re, size), _over(graph, im, size))
-    size = graph.add("hypot", None, c, d)  # dividing by it twice, where |w|^2 could overflow
+    size = graph.add(Op.HYPOT, c, d)  # dividing by it twice, where |w|^2 could overflow
     c, d = _over(graph, c, size), _over(graph, d, size)
     # Smith's sums are ours times the sign of w's larger part, or at a tie its real one.
     sign = plus(graph, c, _times(graph, d, graph.literal(1 - 2**-53)))
     signed_zero = _times(graph, zero, sign)
 
-    def part(p: int, q: int, operation: str) -> int:
-        smiths = plus(graph, _times(graph, sign, p), _times(graph, sign, q), operation)
-        negative = _minus(graph, zero, plus(graph, p, q, operation))  # never -0
+    def part(p: int, q: int, op: Op) -> int:
+        smiths = plus(graph, _times(graph, sign, p), _times(graph, sign, q), op)
+        negative = _minus(graph, zero, plus(graph, p, q, op))  # never -0
         return _over(graph, _minus(graph, _times(graph, signed_zero, smiths), negative), size)
 
-    re = part(_times(graph, a, c), _times(graph, b, d), "add")
-    return _of_nodes(graph, re, part(_times(graph, b, c), _times(graph, a, d), "subtract"))
+    re = part(_times(graph, a, c), _times(graph, b, d), _ADD)
+    return _of_nodes(graph, re, part(_times(graph, b, c), _times(graph, a, d), _SUBTRACT))
 
 
 def _reciprocal(z: Complex) -> Complex:
@@ -125,12 +118,12 @@ def _reciprocal(z: Complex) -> Complex:
 
 
 def _absolute(z: Complex) -> Any:
-    return abs(z.im) if z.graph.is_zero(z.re.node) else np.hypot(z.re, z.im)
+    return abs(z.im) if z.re.node in z.graph.zeros else np.hypot(z.re, z.im)
 
 
 def _exp(z: Complex) -> Any:
     cosine, sine = np.cos(z.im), np.sin(z.im)
-    if z.graph.is_zero(z.re.node):
+    if z.re.node in z.graph.zeros:
         return Complex(cosine, sine)
     size = np.exp(z.re)
     return Complex(size * cosine, size * sine)
@@ -171,7 +164,7 @@ def whole_power(z: Scalar, n: int) -> Complex:
 def _unsigned_at_zero(z: Scalar, power: Complex) -> Complex:
     """Return a power of z, whose parts are +0 where z is 0. Elsewhere they have -0 added."""
     graph, zero = z.graph, z.graph.literal(0)
-    size = graph.add("add", None, *(graph.add("absolute", None, part) for part in _nodes(z)))
+    size = graph.add(Op.ADD, *(graph.add(Op.ABSOLUTE, part) for part in _nodes(z)))
     signed_zero = _times(graph, zero, _minus(graph, zero, size))
     return _of_nodes(graph, *(plus(graph, part, signed_zero) for part in _nodes(power)))
 
@@ -188,7 +181,7 @@ def _power_by_bits(z: Scalar, bits: list[Any]) -> Any:
 
 
 def power_part(graph: Graph, which: int, polar: int, *operands: int) -> int:
-    """Return the value of a "power_part" node. NumPy multiplies out an exponent that is whole."""
+    """Return the value of a POWER_PART node. NumPy multiplies out an exponent that is whole."""
     z, w = _of_nodes(graph, *operands[:2]), _of_nodes(graph, *operands[2:])
     n = w.re
     places = range(_LEAST_POLAR_POWER.bit_length())
@@ -203,18 +196,20 @@ def power_part(graph: Graph, which: int, polar: int, *operands: int) -> int:
 
 def _polar_power(z: Scalar, w: Scalar) -> Any:
     graph, (n, im) = z.graph, parts(w)
-    if not graph.is_zero(im.node):
+    if im.node not in graph.zeros:
         at_zero = select(w == ZERO, exact(z, 1), select(n > ZERO, exact(z, 0), exact(z, math.nan)))
         return _where(z == ZERO, at_zero, np.exp(w * _log(z)))
     size = abs(z)  # the angle is that of w log z, in which log |z| has the sign of |z| - 1
-    zero = _times(graph, im.node, graph.add("subtract", None, size.node, graph.literal(1)))
+    zero = _times(graph, im.node, graph.add(Op.SUBTRACT, size.node, graph.literal(1)))
     angle, size = Real(graph, plus(graph, (n * np.angle(z)).node, zero)), size**n
     return _unsigned_at_zero(z, Complex(size * np.cos(angle), size * np.sin(angle)))
 
 
 def _power(z: Scalar, w: Scalar) -> Any:
     graph, polar, operands = z.graph, _polar_power(z, w), (*_nodes(z), *_nodes(w))
-    both = (graph.add("power_part", k, part, *operands) for k, part in enumerate(_nodes(polar)))
+    both = (
+        graph.add(Op.POWER_PART, x, *operands, attribute=k) for k, x in enumerate(_nodes(polar))
+    )
     return _of_nodes(graph, *both)
 
 
@@ -297,10 +292,10 @@ def _sinc(z: Complex) -> Any:
 _LOGICAL = ("logical_not", "logical_and", "logical_or", "logical_xor")
 _SHARED = ("square", "positive", "not_equal", "isfinite", *_LOGICAL)
 
-COMPLEX: dict[str, Callable[..., Any]] = {
+COMPLEX: dict[str, Callable[..., Scalar]] = {
     **{name: scalars.REAL[name] for name in _SHARED},
-    "add": _linear("add"),
-    "subtract": _linear("subtract"),
+    "add": _linear(_ADD),
+    "subtract": _linear(_SUBTRACT),
     "multiply": _multiply,
     "divide": _divide,
     "reciprocal": _reciprocal,

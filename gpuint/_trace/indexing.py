@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Op
 from gpuint._trace import arrays
 from gpuint._trace.arrays import build, elementwise, holds_traced, is_lazy, lift, pick, unroll
 from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real
@@ -15,7 +16,7 @@ _MOST_FILLED = 1000
 _BASIC = (int, np.integer, slice, type(None), type(...))
 
 
-def _complete(key: Any, ndim: int) -> list[Any]:
+def _complete(key: object, ndim: int) -> list[Any]:
     """Return a key with one entry for each axis, and any None."""
     entries = list(key) if isinstance(key, tuple) else [key]
     missing = ndim - sum(entry is not None and entry is not ... for entry in entries)
@@ -123,9 +124,9 @@ def _is_filled_by_a_loop(array: TracedArray, is_new: Any) -> bool:
     """Say whether single values keep coming. Each would add a choice to every item's formula."""
     nodes, number = array.graph.nodes, arrays.nodes_of(array.items.flat[0])[-1]
     for _ in range(4):
-        if nodes[number][0] != "select":
+        if nodes[number].op is not Op.SELECT:
             return False
-        number = nodes[number][-1]
+        number = nodes[number].operands[-1]
     return is_new.sum() == 1 and array.size <= _MOST_FILLED
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._ir.graph import ARRAYS, Element, Graph
+from gpuint._ir.graph import Element, Graph
+from gpuint._ir.nodes import ARRAYS
+from gpuint._ir.operations import Op
 from gpuint._trace import ambiguity, arrays, branches, copies
 from gpuint._trace.arguments import Whole, classify
 from gpuint._trace.scalars import INF, Real
@@ -13,7 +15,7 @@ from gpuint._trace.values import Traced
 
 
 def each(
-    graph: Graph, function: Callable[..., Any], arguments: Sequence[Any], has_args: bool = True
+    graph: Graph, function: Callable[..., object], arguments: Sequence[Any], has_args: bool = True
 ) -> tuple[Any, int]:
     """Call a function on each element of a batch. Also returns how many axes the batch has.
 
@@ -41,7 +43,7 @@ def each(
         if value.shape and value.shape[-1] > 1
     }
 
-    def call(*elements: Any) -> Any:
+    def call(*elements: object) -> Any:
         for place, element in zip(places, elements, strict=True):
             seen[place] = element
         for place, length in unmarked.items():
@@ -56,7 +58,7 @@ def each(
     return arrays.each(graph, call, values, whole), ndim
 
 
-def vectorize(graph: Graph, f: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+def vectorize(graph: Graph, f: Callable[..., object], arguments: Sequence[Any]) -> Any:
     """Trace vectorize(f)(*arguments)."""
     return each(
         graph, lambda *x: branches.explore(graph, lambda: copies.call(f, *x)), arguments, False
@@ -77,4 +79,4 @@ def next_point(x: Real, points: Any, sign: Real | None = None) -> int:
         return node
     place = graph.length(len(points)), graph.store(points), graph.literal(8)
     scale = graph.literal(1) if sign is None else sign.node
-    return graph.add("next_knot", ARRAYS, x.node, *place, scale, graph.literal(0))
+    return graph.add(Op.NEXT_KNOT, x.node, *place, scale, graph.literal(0), attribute=ARRAYS)

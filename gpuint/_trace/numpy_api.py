@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
@@ -13,7 +14,7 @@ from gpuint._trace.arrays import lift
 from gpuint._trace.complexes import COMPLEX
 from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real
 from gpuint._trace.signatures import mismatch
-from gpuint._trace.values import FUNCTIONS, Traced, TracedArray, TracedComplex
+from gpuint._trace.values import FUNCTIONS, Scalar, Traced, TracedArray, TracedComplex
 
 Function = Callable[..., Any]
 
@@ -22,7 +23,7 @@ def provides(*names: str) -> Callable[[Function], Function]:
     """Make a function stand for NumPy's. It takes the graph first, and may lack rare arguments."""
 
     def register(function: Function) -> Function:
-        def checked(graph: Graph, *arguments: Any, **keywords: Any) -> Any:
+        def checked(graph: Graph, *arguments: object, **keywords: object) -> Any:
             for option in ("out", "dtype"):  # how NumPy passes on its defaults
                 if keywords.get(option, 0) is None:
                     del keywords[option]
@@ -49,7 +50,7 @@ def _is_truth(value: Any) -> bool:
 def _elementwise(name: str) -> Function:
     real = REAL[name]
 
-    def of_scalars(*operands: Any) -> Any:
+    def of_scalars(*operands: Scalar) -> Scalar:
         if TracedComplex not in map(type, operands):
             return real(*operands)
         if name not in COMPLEX:
@@ -59,7 +60,7 @@ def _elementwise(name: str) -> Function:
             )
         return COMPLEX[name](*operands)
 
-    def function(graph: Graph, *operands: Any) -> Any:
+    def function(graph: Graph, *operands: object) -> Any:
         values = [x if type(x) is Real and x.graph is graph else lift(graph, x) for x in operands]
         if TracedArray not in (kinds := [*map(type, values)]):
             return (of_scalars if TracedComplex in kinds else real)(*values)
@@ -104,16 +105,16 @@ def _real(graph: Graph, val: Any) -> Any:
 
 
 @provides("imag")
-def _imag(graph: Graph, val: Any) -> Any:
+def _imag(graph: Graph, val: object) -> Any:
     return arrays.view(val, lambda z: _ELEMENTWISE["imag"](graph, z), None)
 
 
-def _whole_power(x: Any, n: int) -> Any:
+def _whole_power(x: Scalar, n: int) -> Any:
     return (scalars if type(x) is Real else complexes).whole_power(x, n)
 
 
 @provides("power")
-def _power(graph: Graph, x: Any, p: Any) -> Any:
+def _power(graph: Graph, x: object, p: object) -> Any:
     if isinstance(p, int | np.integer) and abs(int(p)) <= MAX_UNROLLED_POWER:
         x = lift(graph, x)
         if not x.shape:
@@ -123,12 +124,12 @@ def _power(graph: Graph, x: Any, p: Any) -> Any:
 
 
 @provides("where")
-def _where(graph: Graph, condition: Any, x: Any, y: Any) -> Any:
+def _where(graph: Graph, condition: object, x: object, y: object) -> Any:
     return _ELEMENTWISE["where"](graph, condition, x, y)
 
 
 @provides("angle")
-def _angle(graph: Graph, z: Any, deg: bool = False) -> Any:
+def _angle(graph: Graph, z: object, deg: bool = False) -> Any:
     angle = _ELEMENTWISE["angle"](graph, z)
     return np.rad2deg(angle) if deg else angle
 
@@ -180,7 +181,7 @@ def _round(graph: Graph, a: Any, decimals: int = 0) -> Any:
 
 
 @provides("isclose")
-def _isclose(graph: Graph, a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+def _isclose(graph: Graph, a: object, b: object, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
     a, b = lift(graph, a), lift(graph, b)
     b = b if b.dtype.kind == "c" else b.astype(float)
     return ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b)) | (a == b)
@@ -188,7 +189,12 @@ def _isclose(graph: Graph, a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-
 
 @provides("nan_to_num")
 def _nan_to_num(
-    graph: Graph, x: Any, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None
+    graph: Graph,
+    x: Any,
+    *,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
 ) -> Any:
     largest = np.finfo(float).max
     ends = np.where(
@@ -198,7 +204,7 @@ def _nan_to_num(
 
 
 @provides("astype")
-def _astype(graph: Graph, x: Any, dtype: Any, *, copy: bool = True) -> Any:
+def _astype(graph: Graph, x: Any, dtype: DTypeLike, *, copy: bool = True) -> Any:
     dtype = np.dtype(dtype)
     if dtype not in (bool, np.int32, np.int64, np.float64, np.complex128):
         raise blame.refuse(f"converts to {dtype}, but traced values are float64 or complex128")
@@ -214,27 +220,29 @@ def _copy(graph: Graph, a: Any, order: str = "K") -> Any:
     return arrays.build(graph, a.shape, arrays.items_of(a))
 
 
-def _full(graph: Graph, like: Any, value: Any) -> Any:
+def _full(graph: Graph, like: object, value: object) -> Any:
     return arrays.elementwise(graph, lambda _, item: item, [lift(graph, like), lift(graph, value)])
 
 
 @provides("full_like")
-def _full_like(graph: Graph, a: Any, fill_value: Any, dtype: Any = None) -> Any:
+def _full_like(graph: Graph, a: Any, fill_value: Any, dtype: DTypeLike | None = None) -> Any:
     return _full(graph, a, fill_value).astype(a.dtype if dtype is None else dtype)
 
 
 @provides("zeros_like", "empty_like")
-def _zeros_like(graph: Graph, a: Any, dtype: Any = None) -> Any:
+def _zeros_like(graph: Graph, a: object, dtype: DTypeLike | None = None) -> Any:
     return _full_like(graph, a, ZERO, dtype)
 
 
 @provides("ones_like")
-def _ones_like(graph: Graph, a: Any, dtype: Any = None) -> Any:
+def _ones_like(graph: Graph, a: object, dtype: DTypeLike | None = None) -> Any:
     return _full_like(graph, a, ONE, dtype)
 
 
 @provides("linspace")
-def _linspace(graph: Graph, start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
+def _linspace(
+    graph: Graph, start: object, stop: object, num: int = 50, endpoint: bool = True
+) -> Any:
     start, stop, index = lift(graph, start), lift(graph, stop), arrays.arange(graph, int(num))
     if start.shape or stop.shape:
         raise blame.refuse("calls linspace on traced arrays, but its ends must be numbers")

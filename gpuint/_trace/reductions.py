@@ -7,13 +7,17 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Graph
+from gpuint._ir.operations import Op
 from gpuint._trace import ambiguity, arrays, sampled
 from gpuint._trace.arrays import lift
 from gpuint._trace.numpy_api import Function, provides
 from gpuint._trace.scalars import INF, NAN, ONE, ZERO, Exact, Real
+from gpuint._trace.values import Traced, TracedArray
+
+Axes = int | tuple[int, ...] | None
 
 
-def with_axes(graph: Graph, value: Any, action: str) -> Any:
+def with_axes(graph: Graph, value: object, action: str) -> Any:
     """Lift a value that should have axes. An element of the batch has none, by a common slip."""
     value = lift(graph, value)
     if not value.shape:
@@ -24,15 +28,15 @@ def with_axes(graph: Graph, value: Any, action: str) -> Any:
     return value
 
 
-def _axes(a: Any, axis: Any) -> list[int]:
+def _axes(a: Traced, axis: Axes) -> list[int]:
     axes = range(a.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
     if not all(-a.ndim <= each < a.ndim for each in axes):
         raise np.exceptions.AxisError(f"axis is {axis}, but the array has shape {a.shape}")
     return sorted({range(a.ndim)[each] for each in axes}, reverse=True)
 
 
-def _reduction(loop: str) -> Function:
-    def function(graph: Graph, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def _reduction(loop: Op) -> Function:
+    def function(graph: Graph, a: object, axis: Axes = None, *, keepdims: bool = False) -> Any:
         a = with_axes(graph, a, "sums or reduces")
         axes, ndim = _axes(a, axis), a.ndim
         if graph.elements and a.size and any(a.shape[each] == 1 for each in axes):
@@ -44,41 +48,41 @@ def _reduction(loop: str) -> Function:
     return function
 
 
-_sum = provides("sum")(_reduction("sum"))
-provides("prod")(_reduction("prod"))
-provides("max", "amax")(_reduction("amax"))
-provides("min", "amin")(_reduction("amin"))
+_sum = provides("sum")(_reduction(Op.SUM))
+provides("prod")(_reduction(Op.PROD))
+provides("max", "amax")(_reduction(Op.AMAX))
+provides("min", "amin")(_reduction(Op.AMIN))
 
 
 @provides("any")
-def _any(graph: Graph, a: Any, axis: Any = None) -> Any:
+def _any(graph: Graph, a: Any, axis: Axes = None) -> Any:
     return _sum(graph, a != ZERO, axis) > ZERO if a.shape else a != ZERO
 
 
 @provides("all")
-def _all(graph: Graph, a: Any, axis: Any = None) -> Any:
+def _all(graph: Graph, a: Any, axis: Axes = None) -> Any:
     return _sum(graph, a == ZERO, axis) == ZERO if a.shape else a != ZERO
 
 
 @provides("mean")
-def _mean(graph: Graph, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def _mean(graph: Graph, a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     return _sum(graph, a, axis, keepdims=keepdims) / math.prod(a.shape[d] for d in _axes(a, axis))
 
 
 @provides("var")
-def _var(graph: Graph, a: Any, axis: Any = None, *, ddof: float = 0) -> Any:
+def _var(graph: Graph, a: Any, axis: Axes = None, *, ddof: float = 0) -> Any:
     count = math.prod(a.shape[d] for d in _axes(a, axis))
     return _sum(graph, _power_of(a - _mean(graph, a, axis, keepdims=True)), axis) / (count - ddof)
 
 
 @provides("std")
-def _std(graph: Graph, a: Any, axis: Any = None, *, ddof: float = 0) -> Any:
+def _std(graph: Graph, a: object, axis: Axes = None, *, ddof: float = 0) -> Any:
     return np.sqrt(_var(graph, a, axis, ddof=ddof))
 
 
 def _replacing_nan(name: str, neutral: float) -> None:
     @provides(f"nan{name}")
-    def function(graph: Graph, a: Any, axis: Any = None, **options: Any) -> Any:
+    def function(graph: Graph, a: object, axis: Axes = None, **options: object) -> Any:
         a = lift(graph, a)
         is_nan = np.isnan(a)
         result = a.call(name, np.where(is_nan, neutral, a), axis, **options)
@@ -96,20 +100,20 @@ _replacing_nan("min", INF)
 
 
 @provides("nanmean")
-def _nanmean(graph: Graph, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def _nanmean(graph: Graph, a: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
     count = _sum(graph, ~np.isnan(a), axis, keepdims=keepdims)
     return np.nansum(a, axis, keepdims=keepdims) / count
 
 
 @provides("nanvar")
-def _nanvar(graph: Graph, a: Any, axis: Any = None, *, ddof: float = 0) -> Any:
+def _nanvar(graph: Graph, a: Any, axis: Axes = None, *, ddof: float = 0) -> Any:
     is_nan, freedom = np.isnan(a), _sum(graph, ~np.isnan(a), axis) - ddof
     squares = np.where(is_nan, ZERO, _power_of(a - _nanmean(graph, a, axis, keepdims=True)))
     return np.where(freedom > ZERO, _sum(graph, squares, axis) / freedom, NAN)
 
 
 @provides("nanstd")
-def _nanstd(graph: Graph, a: Any, axis: Any = None, *, ddof: float = 0) -> Any:
+def _nanstd(graph: Graph, a: object, axis: Axes = None, *, ddof: float = 0) -> Any:
     return np.sqrt(_nanvar(graph, a, axis, ddof=ddof))
 
 
@@ -118,7 +122,7 @@ def _power_of(z: Any) -> Any:
 
 
 @provides("numpy.linalg.norm")
-def _norm(graph: Graph, x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(graph: Graph, x: Any, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Any:
     x = with_axes(graph, x, "takes the norm of")
     if len(_axes(x, axis)) > 1 and ord not in (None, "fro"):
         raise blame.refuse(f"takes a matrix norm of order {ord}. Only Frobenius's can be traced")
@@ -132,7 +136,7 @@ def _norm(graph: Graph, x: Any, ord: Any = None, axis: Any = None, keepdims: boo
 
 
 @provides("matmul")
-def _matmul(graph: Graph, a: Any, b: Any) -> Any:
+def _matmul(graph: Graph, a: object, b: object) -> Any:
     a, b = lift(graph, a), lift(graph, b)
     if not a.shape or not b.shape:
         raise blame.refuse(f"takes a matrix product with a number. {blame.WHOLE}")
@@ -146,7 +150,7 @@ def _matmul(graph: Graph, a: Any, b: Any) -> Any:
 
 
 @provides("dot")
-def _dot(graph: Graph, a: Any, b: Any) -> Any:
+def _dot(graph: Graph, a: object, b: object) -> Any:
     a, b = (with_axes(graph, each, "takes a dot product with") for each in (a, b))
     if b.ndim > 2 and a.ndim > 1:
         raise blame.refuse("calls dot on arrays of more than two dimensions. Use @")
@@ -154,24 +158,24 @@ def _dot(graph: Graph, a: Any, b: Any) -> Any:
 
 
 @provides("inner")
-def _inner(graph: Graph, a: Any, b: Any) -> Any:
+def _inner(graph: Graph, a: object, b: object) -> Any:
     b = lift(graph, b)
     return _dot(graph, a, b if b.ndim < 2 else np.swapaxes(b, -1, -2))
 
 
 @provides("vdot")
-def _vdot(graph: Graph, a: Any, b: Any) -> Any:
+def _vdot(graph: Graph, a: object, b: object) -> Any:
     a, b = (with_axes(graph, each, "takes a dot product with") for each in (a, b))
     return _dot(graph, np.conj(a).ravel(), b.ravel())
 
 
 @provides("outer")
-def _outer(graph: Graph, a: Any, b: Any) -> Any:
+def _outer(graph: Graph, a: object, b: object) -> Any:
     return lift(graph, a).ravel()[:, None] * lift(graph, b).ravel()
 
 
 @provides("diff")
-def _diff(graph: Graph, a: Any, n: int = 1, axis: int = -1) -> Any:
+def _diff(graph: Graph, a: object, n: int = 1, axis: int = -1) -> Any:
     a = with_axes(graph, a, "takes differences along")
     for _ in range(n):
         later, earlier = sampled.along(a, axis, slice(1, None)), sampled.along(a, axis, slice(-1))
@@ -179,17 +183,18 @@ def _diff(graph: Graph, a: Any, n: int = 1, axis: int = -1) -> Any:
     return a
 
 
-def accumulate(vector: Any, loop: str) -> Any:
-    """Return the running "sum" or "prod" of a lazy real vector on the cube, or else None."""
+def accumulate(vector: TracedArray, loop: Op) -> Any:
+    """Return the running SUM or PROD of a lazy real vector on the cube, or else None."""
     graph = vector.graph
-    if vector.ndim != 1 or not graph.has("point", None) or not arrays.is_lazy(vector, 0):
+    if vector.ndim != 1 or not graph.has_point() or not arrays.is_lazy(vector, 0):
         return None
     item, axis = vector.items.item(), arrays.axis_index(graph, 0, 1)
-    point = graph.free[graph.add("point", None)]
+    point = graph.free[graph.add(Op.POINT)]
     known = ELEMENT | point | graph.free[axis]
     if not isinstance(item, Real) or graph.free[item.node] & (point | ~known) != point:
         return None
-    index = graph.new_index(graph.loop_length(len(vector)), [item.node])
-    running = graph.add("running", loop, index, *graph.substitute([item.node], {axis: index}))
-    recall = graph.add("recall", None, graph.add("keep", None, index, running), axis)
-    return arrays.lazy(Real(graph, recall, item.kind.replace("b", "i")), vector.shape)
+    index = graph.new_counter(graph.loop_length(len(vector)), [item.node])
+    (term,) = graph.substitute([item.node], {axis: index})
+    running = graph.add(Op.RUNNING, index, term, attribute=loop)
+    load = graph.add(Op.LOAD_ITEM, graph.add(Op.MATERIALISE, index, running), axis)
+    return arrays.lazy(Real(graph, load, item.kind.replace("b", "i")), vector.shape)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Op
 from gpuint._trace import arrays
 
 # Which samples, and their weights, given the steps between samples along the last axis.
@@ -45,8 +46,8 @@ def _simpson_shares(steps: Any) -> Iterator[tuple[slice, Any]]:
         yield slice(-1, None), np.where(flat, k / 2, k / 6 * (2 + h / span))
 
 
-def _rule(shares: Shares) -> Callable[..., Any]:
-    def rule(graph: Graph, y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def _integral(shares: Shares) -> Callable[..., Any]:
+    def integral(graph: Graph, y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
         y = arrays.lift(graph, y)
         if not y.shape:
             raise blame.refuse(f"integrates along a traced number. {blame.WHOLE}")
@@ -70,7 +71,7 @@ def _rule(shares: Shares) -> Callable[..., Any]:
             x = x.astype(np.result_type(x, float), copy=False)
         return _weighted(y, x[..., 1:] - x[..., :-1], shares)
 
-    return rule
+    return integral
 
 
 def _weighted(y: Any, steps: Any, shares: Shares) -> Any:
@@ -83,11 +84,11 @@ def _weighted(y: Any, steps: Any, shares: Shares) -> Any:
         for part, weights in shares(steps):
             total[..., part] += weights
     terms = y * arrays.captured(y.graph, total, may_change=False)
-    return arrays.reduce(terms, "sum", y.ndim - 1)
+    return arrays.reduce(terms, Op.SUM, y.ndim - 1)
 
 
-trapezoid = _rule(_trapezoid_shares)
-simpson = _rule(_simpson_shares)
+trapezoid = _integral(_trapezoid_shares)
+simpson = _integral(_simpson_shares)
 
 
 def total(

@@ -1,15 +1,15 @@
 """NumPy's elementwise functions on real traced scalars, in terms of the graph's operations."""
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy
 
 from gpuint._ir import blame
-from gpuint._ir.graph import IS_ZERO, LEAST_ROUNDED, Graph
-from gpuint._ir.operations import LIBRARY
+from gpuint._ir.graph import LEAST_ROUNDED, Graph
+from gpuint._ir.nodes import IS_ZERO
+from gpuint._ir.operations import INDEX, LIBRARY, Family, Op
 from gpuint._trace.values import Scalar, TracedComplex, TracedReal
 
 np: Any = numpy  # whose stubs take every result for an array
@@ -26,7 +26,8 @@ class Exact(float):
 ZERO, HALF, ONE, TWO = map(Exact, (0, 0.5, 1, 2))
 INF, NAN = Exact("inf"), Exact("nan")
 
-_node = operator.attrgetter("node")
+# Python is slow to look up an enum's member.
+_ADD, _SUBTRACT, _MULTIPLY, _NEGATIVE, _EXP = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.NEGATIVE, Op.EXP
 
 NUMBERS = (float, int, complex, np.number, np.bool_)
 
@@ -37,20 +38,21 @@ def lift(graph: Graph, value: Any) -> Scalar:
         return Real(graph, graph.number(float(value)))
     if type(value) is Exact:
         return Real(graph, graph.literal(value), "w" if value.is_integer() else "f")
-    if isinstance(value, complex | np.complexfloating):
+    if type(value) is int or isinstance(value, np.integer):
+        return Real(graph, graph.number(float(value), INDEX), "i")
+    if isinstance(value, (complex, np.complexfloating)):
         re, im = graph.number(float(value.real)), graph.number(float(value.imag))
         if value.real == 0:  # as in 1j * x, which then takes one product
-            re = graph.add("multiply", IS_ZERO, re, graph.literal(0))
+            re = graph.add(Op.MULTIPLY, re, graph.literal(0), attribute=IS_ZERO)
         return TracedComplex(Real(graph, re), Real(graph, im))
-    is_truth = isinstance(value, bool | np.bool_)
-    kind = "b" if is_truth else "i" if isinstance(value, int | np.integer) else "f"
+    kind = "b" if isinstance(value, bool | np.bool_) else "i" if isinstance(value, int) else "f"
     return Real(graph, graph.number(float(value)), kind)
 
 
-def operate(name: str, *operands: Real, kind: str = "f") -> Real:
+def operate(op: Op, a: Real, b: Real | None = None, kind: str = "f") -> Real:
     """Return one operation of the graph."""
-    graph = operands[0].graph
-    return Real(graph, graph.add(name, None, *map(_node, operands)), kind)
+    graph = a.graph
+    return Real(graph, graph.add(op, a.node) if b is None else graph.add(op, a.node, b.node), kind)
 
 
 def exact(like: Scalar, value: float) -> Real:
@@ -62,14 +64,14 @@ def _wider(a: Real, b: Real) -> str:
     return a.kind if a.kind == b.kind else max(a.kind, b.kind, key="biwf".index)
 
 
-def _counted(*operands: Real) -> str:
+def _counted(a: Real, b: Real) -> str:
     """Return the kind of a sum, in which truth values count as integers."""
-    return _wider(operands[0], operands[-1]).replace("b", "i")
+    return "f" if a.kind == "f" else _wider(a, b).replace("b", "i")
 
 
 def as_integer(x: Real) -> Real:
     """Return a whole float as an integer. Adding 0 takes the sign from -0."""
-    return operate("add", x, exact(x, 0), kind="i")
+    return operate(Op.ADD, x, exact(x, 0), kind="i")
 
 
 def as_float(x: Real) -> Real:
@@ -82,24 +84,19 @@ def _signed(x: Real) -> Real:
     return as_integer(x) if x.kind == "i" else x
 
 
-def _plain(name: str) -> Callable[..., Real]:
-    return lambda *operands: operate(name, *operands)
+def _plain(op: Op, kind: str = "f") -> Callable[..., Real]:
+    return lambda a, b=None: operate(op, a, b, kind)
 
 
-def _arithmetic(name: str) -> Callable[..., Real]:
-    """Return an operation under which whole numbers stay whole."""
-    return lambda *x: operate(name, *x, kind=_counted(*x))
-
-
-def _needs_digits(operation: str, a: Real, b: Real) -> None:
+def _needs_digits(op: Op, a: Real, b: Real) -> None:
     """Note an operation on two integers that their rounding would ruin, for `integers`."""
     graph = a.graph
-    for operand in (a,) if operation == "fmod" else (a, b):
+    for operand in (a,) if op is Op.FMOD else (a, b):
         value = graph.value_of(operand.node)
         is_small = value is not None and abs(value) <= LEAST_ROUNDED / 2
-        if is_small or graph.nodes[operand.node][0] == "literal":
+        if is_small or graph[operand.node].op is Op.LITERAL:
             return
-    graph.integer_operations[operation, a.node, b.node] = blame.users_line()
+    graph.integer_operations[op, a.node, b.node] = blame.users_line()
 
 
 def _add(a: Real, b: Real) -> Real:
@@ -109,8 +106,8 @@ def _add(a: Real, b: Real) -> Real:
             "a | b for either, or 1 * a + b to count"
         )
     if a.kind == b.kind == "i":
-        _needs_digits("add", a, b)
-    return operate("add", a, b, kind=_counted(a, b))
+        _needs_digits(Op.ADD, a, b)
+    return operate(_ADD, a, b, _counted(a, b))
 
 
 def _subtract(a: Real, b: Real) -> Real:
@@ -118,30 +115,26 @@ def _subtract(a: Real, b: Real) -> Real:
     graph = a.graph
     for first, second in ((a, b), (b, a)) if graph.is_in_integrand else ():
         power = graph.nodes[first.node]
-        if power[0] == "exp" and graph.value_of(second.node) == 1:
-            excess = operate("expm1", Real(graph, power[2]))
-            return excess if first is a else operate("negative", excess)
+        if power.op is _EXP and graph.value_of(second.node) == 1:
+            excess = operate(Op.EXPM1, Real(graph, power.operands[0]))
+            return excess if first is a else operate(Op.NEGATIVE, excess)
     if a.kind == b.kind == "i":
-        _needs_digits("subtract", a, b)
-    return operate("subtract", a, b, kind=_counted(a, b))
+        _needs_digits(Op.SUBTRACT, a, b)
+    return operate(_SUBTRACT, a, b, _counted(a, b))
 
 
-def _rounding(name: str) -> Callable[[Real], Real]:
-    return lambda x: operate(name, x, kind="w")
-
-
-def _comparison(name: str, reflected: bool = False) -> Callable[[Real, Real], Real]:
+def _comparison(op: Op, reflected: bool = False) -> Callable[[Real, Real], Real]:
     def function(a: Real, b: Real) -> Real:
         if a.kind == b.kind == "i":
-            _needs_digits(name, a, b)
-        return operate(name, *((b, a) if reflected else (a, b)), kind="b")
+            _needs_digits(op, a, b)
+        return operate(op, b, a, "b") if reflected else operate(op, a, b, "b")
 
     return function
 
 
 def truth(x: Scalar) -> Real:
     """Return whether x is not zero."""
-    is_truth = isinstance(x, Real) and x.kind == "b"
+    is_truth = type(x) is Real and x.kind == "b"
     result: Real = x if is_truth else x != ZERO  # type: ignore[assignment]
     return result
 
@@ -150,7 +143,9 @@ def select(condition: Scalar, a: Real, b: Real) -> Real:
     """Return a where the condition holds, and b elsewhere."""
     if a.node == b.node:
         return Real(a.graph, a.node, _wider(a, b))
-    return operate("select", truth(condition), a, b, kind=_wider(a, b))
+    return Real(
+        a.graph, a.graph.add(Op.SELECT, truth(condition).node, a.node, b.node), _wider(a, b)
+    )
 
 
 def _constant_truth(like: Scalar, value: bool) -> Real:
@@ -191,11 +186,11 @@ def _bitwise(logical: Callable[..., Real]) -> Callable[..., Real]:
 def multiply(a: Real, b: Real) -> Real:
     """Return a * b."""
     if a.node == b.node:
-        return operate("square", a, kind=_wider(a, b))
-    return _signed(operate("multiply", a, b, kind=_wider(a, b)))
+        return operate(Op.SQUARE, a, kind=_wider(a, b))
+    return _signed(operate(_MULTIPLY, a, b, _wider(a, b)))
 
 
-def whole_power(x: Any, n: int) -> Any:
+def whole_power(x: Real, n: int) -> Any:
     """Return x to a small whole power, by squaring."""
     if n < 0:
         return ONE / whole_power(x, -n)
@@ -212,13 +207,13 @@ def _sign(x: Real) -> Real:
 def _power(a: Real, b: Real) -> Real:
     """Return a ** b. That of integers counts as a float, since b may be negative."""
     a.graph.has_integer_power |= a.kind == b.kind == "i"
-    return operate("power", a, b)
+    return operate(Op.POWER, a, b)
 
 
 def _fmod(a: Real, b: Real) -> Real:
     if b.kind == "i" and (a.kind == "i" or a.graph.has_integer_power):
-        _needs_digits("fmod", a, b)
-    return operate("fmod", a, b)
+        _needs_digits(Op.FMOD, a, b)
+    return operate(Op.FMOD, a, b)
 
 
 def _divmod(a: Real, b: Real) -> tuple[Real, Real]:
@@ -228,87 +223,82 @@ def _divmod(a: Real, b: Real) -> tuple[Real, Real]:
     ratio, kind = a / b, _counted(a, b)
     quotient = select(b == ZERO, ratio, np.rint((a - rest) / b) - wraps)
     return (
-        _signed(operate("copysign", quotient, ratio, kind=kind.replace("f", "w"))),
-        _signed(operate("copysign", select(wraps, rest + b, rest), b, kind=kind)),
+        _signed(operate(Op.COPYSIGN, quotient, ratio, kind=kind.replace("f", "w"))),
+        _signed(operate(Op.COPYSIGN, select(wraps, rest + b, rest), b, kind=kind)),
     )
 
 
-def _skipping_nan(name: str) -> Callable[[Real, Real], Real]:
-    return lambda a, b: select(np.isnan(a), b, select(np.isnan(b), a, operate(name, a, b)))
+def _skipping_nan(op: Op) -> Callable[[Real, Real], Real]:
+    return lambda a, b: select(np.isnan(a), b, select(np.isnan(b), a, operate(op, a, b)))
 
 
-def _logaddexp2(a: Real, b: Real) -> Any:
-    return np.logaddexp(a * Exact(math.log(2)), b * Exact(math.log(2))) / Exact(math.log(2))
+def _logaddexp2(a: Real, b: Real) -> Real:
+    ln2 = Exact(math.log(2))
+    return operate(Op.DIVIDE, operate(Op.LOGADDEXP, a * ln2, b * ln2), exact(a, ln2))
 
 
 def _log1p(x: Real) -> Real:
     """In an integrand, log1p(exp(t)) becomes logaddexp, which does not overflow in the tails."""
-    node = x.graph.nodes[x.node]
-    if node[0] == "exp" and x.graph.is_in_integrand:
-        return operate("logaddexp", exact(x, 0), Real(x.graph, node[2]))
-    return operate("log1p", x)
+    node = x.graph[x.node]
+    if node.op is Op.EXP and x.graph.is_in_integrand:
+        return operate(Op.LOGADDEXP, exact(x, 0), Real(x.graph, node.operands[0]))
+    return operate(Op.LOG1P, x)
 
 
 def _log(x: Real) -> Real:
     """So does log(1 + exp(t))."""
-    graph = x.graph
-    operation, _, *terms = graph.nodes[x.node]
-    for one, other in (terms, terms[::-1]) if operation == "add" and graph.is_in_integrand else ():
-        if graph.value_of(one) == 1 and graph.nodes[other][0] == "exp":
+    graph, node = x.graph, x.graph.nodes[x.node]
+    is_sum = node.op is _ADD and graph.is_in_integrand
+    for one, other in (node.operands, node.operands[::-1]) if is_sum else ():
+        if graph[other].op is Op.EXP and graph.value_of(one) == 1:
             return _log1p(Real(graph, other))
-    return operate("log", x)
+    return operate(Op.LOG, x)
 
 
-def _times_log(log: str) -> Callable[[Real, Real], Real]:
+def _times_log(log: Op) -> Callable[[Real, Real], Real]:
     return lambda x, y: select((x == ZERO) & ~np.isnan(y), exact(x, 0), x * operate(log, y))
 
 
-def _bessel(name: str) -> Callable[[Real, Real], Real]:
+def _bessel(op: Op) -> Callable[[Real, Real], Real]:
     def function(order: Real, x: Real) -> Real:
         value = order.graph.value_of(order.node)
         is_whole = order.kind != "f" if value is None else value.is_integer()
         if not is_whole or abs(value or 0) > MAX_ORDER:
             raise blame.refuse(
-                f"calls {name} with {'a traced order' if value is None else f'the order {value}'}, "
+                f"calls {op} with {'a traced order' if value is None else f'the order {value}'}, "
                 f"but it must be a whole number up to {MAX_ORDER}. Pass orders in an array of "
                 "integers. For half-integer orders of jv, use spherical_jn"
             )
-        return operate(name, order, x)
+        return operate(op, order, x)
 
     return function
 
 
-def _scaled(factor: float) -> Callable[[Real], Any]:
-    return lambda x: x * Exact(factor)
-
-
-REAL: dict[str, Callable[..., Any]] = {
-    **{name: _plain(name) for name in [*LIBRARY, "sqrt", "copysign", "divide"]},
-    "absolute": _arithmetic("absolute"),
+REAL: dict[str, Callable[..., Real]] = {
+    **{str(op): _bessel(op) if op.operands == "n x" else _plain(op) for op in LIBRARY},
+    **{str(op): _plain(op) for op in (Op.SQRT, Op.COPYSIGN, Op.DIVIDE)},
+    **{str(op): _plain(op, "w") for op in Op if op.family is Family.ROUNDING},
+    **{str(op): _comparison(op) for op in Op if op.family is Family.COMPARISON},
+    "absolute": lambda x: operate(Op.ABSOLUTE, x, kind=_counted(x, x)),
     "subtract": _subtract,
-    **{name: _rounding(name) for name in ("floor", "ceil", "trunc", "rint")},
-    **{name: _comparison(name) for name in ("less", "less_equal", "equal")},
-    **{name: _bessel(name) for name in ("jv", "spherical_jn")},
     "add": _add,
-    "negative": lambda x: _signed(operate("negative", x, kind=_counted(x))),
+    "negative": lambda x: _signed(operate(_NEGATIVE, x, kind=_counted(x, x))),
     "multiply": multiply,
     "square": lambda x: x * x,
     "reciprocal": lambda x: ONE / x,
-    "positive": lambda x: x,
-    "conjugate": lambda x: x,
-    "real": lambda x: x,
+    **dict.fromkeys(["positive", "conjugate", "real"], lambda x: x),
     "imag": lambda x: exact(x, 0),
     "angle": lambda x: np.arctan2(ZERO, x),
     "fabs": abs,
     "power": _power,
-    "float_power": _plain("power"),
-    "greater": _comparison("less", reflected=True),
-    "greater_equal": _comparison("less_equal", reflected=True),
+    "float_power": _plain(Op.POWER),
+    "greater": _comparison(Op.LESS, reflected=True),
+    "greater_equal": _comparison(Op.LESS_EQUAL, reflected=True),
     "not_equal": lambda a, b: logical_not(a == b),
-    "maximum": lambda a, b: operate("maximum", a, b, kind=_wider(a, b)),
-    "minimum": lambda a, b: operate("minimum", a, b, kind=_wider(a, b)),
-    "fmax": _skipping_nan("maximum"),
-    "fmin": _skipping_nan("minimum"),
+    "maximum": lambda a, b: operate(Op.MAXIMUM, a, b, kind=_wider(a, b)),
+    "minimum": lambda a, b: operate(Op.MINIMUM, a, b, kind=_wider(a, b)),
+    "fmax": _skipping_nan(Op.MAXIMUM),
+    "fmin": _skipping_nan(Op.MINIMUM),
     "where": select,
     "sign": _sign,
     "signbit": lambda x: np.copysign(ONE, x) < ZERO,
@@ -317,7 +307,7 @@ REAL: dict[str, Callable[..., Any]] = {
     "fmod": _fmod,
     "floor_divide": lambda a, b: _divmod(a, b)[0],
     "remainder": lambda a, b: _divmod(a, b)[1],
-    "isnan": lambda x: operate("isnan", x, kind="b"),
+    "isnan": lambda x: operate(Op.ISNAN, x, kind="b"),
     "isinf": lambda x: abs(x) == INF,
     "isfinite": lambda x: ~(np.isnan(x) | np.isinf(x)),
     "logical_not": logical_not,
@@ -331,12 +321,10 @@ REAL: dict[str, Callable[..., Any]] = {
     "log": _log,
     "log1p": _log1p,
     "logaddexp2": _logaddexp2,
-    "deg2rad": _scaled(math.pi / 180),
-    "radians": _scaled(math.pi / 180),
-    "rad2deg": _scaled(180 / math.pi),
-    "degrees": _scaled(180 / math.pi),
-    "xlogy": _times_log("log"),
-    "xlog1py": _times_log("log1p"),
+    **dict.fromkeys(["deg2rad", "radians"], lambda x: x * Exact(math.pi / 180)),
+    **dict.fromkeys(["rad2deg", "degrees"], lambda x: x * Exact(180 / math.pi)),
+    "xlogy": _times_log(Op.LOG),
+    "xlog1py": _times_log(Op.LOG1P),
     "logit": lambda p: select(
         abs(p - HALF) < Exact(0.25), TWO * np.arctanh(TWO * p - ONE), np.log(p / (ONE - p))
     ),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Op
 from gpuint._trace import arrays, sampled
 from gpuint._trace.arrays import lift
 from gpuint._trace.numpy_api import Function, provides
@@ -49,7 +50,7 @@ def _reshaped(a: Any, move: Callable[[Any], Any]) -> Any:
 
 
 def _reshaping(name: str) -> Function:
-    def function(graph: Graph, a: Any, axis: Any = None) -> Any:
+    def function(graph: Graph, a: object, axis: object = None) -> Any:
         options = () if axis is None else (axis,)
         return _reshaped(a, lambda a: getattr(np, name)(a, *options))
 
@@ -57,7 +58,7 @@ def _reshaping(name: str) -> Function:
 
 
 def _at_least(name: str) -> Function:
-    def function(graph: Graph, *values: Any) -> Any:
+    def function(graph: Graph, *values: object) -> Any:
         results = tuple(_reshaped(lift(graph, value), getattr(np, name)) for value in values)
         return results if len(results) > 1 else results[0]
 
@@ -65,12 +66,12 @@ def _at_least(name: str) -> Function:
 
 
 @provides("reshape")
-def _reshape(graph: Graph, a: Any, shape: Any) -> Any:
+def _reshape(graph: Graph, a: object, shape: object) -> Any:
     return _reshaped(a, lambda a: a.reshape(shape))
 
 
 @provides("ravel")
-def _ravel(graph: Graph, a: Any) -> Any:
+def _ravel(graph: Graph, a: object) -> Any:
     return arrays.view(a, lambda a: a.reshape(-1), np.ravel)
 
 
@@ -80,7 +81,7 @@ def _flatten(graph: Graph, a: Any) -> Any:
 
 
 @provides("take")
-def _take(graph: Graph, a: Any, indices: Any) -> Any:
+def _take(graph: Graph, a: object, indices: object) -> Any:
     return lift(graph, a).ravel()[indices]
 
 
@@ -106,7 +107,7 @@ def _broadcast_to(graph: Graph, array: Any, shape: Any) -> Any:
 
 
 @provides("diagonal")
-def _diagonal(graph: Graph, a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def _diagonal(graph: Graph, a: object, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     return arrays.view(a, lambda a: _on_items("diagonal")(graph, a, offset, axis1, axis2), None)
 
 
@@ -118,7 +119,7 @@ def _diag(graph: Graph, v: Any, k: int = 0) -> Any:
 def _on_items(name: str) -> Function:
     """Return a function that only moves, adds and multiplies values: NumPy can do it on objects."""
 
-    def unbox(graph: Graph, value: Any) -> Any:
+    def unbox(graph: Graph, value: object) -> Any:
         if not arrays.holds_traced(value):
             return value
         if isinstance(value, list | tuple):
@@ -128,15 +129,15 @@ def _on_items(name: str) -> Function:
             value = value.astype(float)
         return arrays.items_of(arrays.unroll(value))
 
-    def function(graph: Graph, *arguments: Any, **keywords: Any) -> Any:
+    def function(graph: Graph, *arguments: object, **keywords: object) -> Any:
         unboxed = [unbox(graph, argument) for argument in arguments]
         return lift(graph, getattr(np, name)(*unboxed, **keywords))
 
     return function
 
 
-def _accumulating(name: str, loop: str) -> Function:
-    def function(graph: Graph, a: Any, axis: int | None = None) -> Any:
+def _accumulating(name: str, loop: Op) -> Function:
+    def function(graph: Graph, a: object, axis: int | None = None) -> Any:
         running = accumulate(lift(graph, a), loop) if axis in (None, 0, -1) else None
         return _on_items(name)(graph, a, axis) if running is None else running
 
@@ -147,8 +148,8 @@ _SUMS = ("cumsum", "cumprod", "trace", "cross", "einsum", "tensordot")
 _JOINS = ("concatenate", "hstack", "vstack", "column_stack", "append")
 FUNCTIONS.update(
     {name: _on_items(name) for name in (*_SUMS, *_JOINS, "roll", "tile", "repeat", "kron")},
-    cumsum=_accumulating("cumsum", "sum"),
-    cumprod=_accumulating("cumprod", "prod"),
+    cumsum=_accumulating("cumsum", Op.SUM),
+    cumprod=_accumulating("cumprod", Op.PROD),
     **{name: _reordering(name) for name in ("swapaxes", "moveaxis")},
     **{name: _reshaping(name) for name in ("squeeze", "expand_dims")},
     **{name: _at_least(name) for name in ("atleast_1d", "atleast_2d")},

@@ -15,7 +15,9 @@ from gpuint._trace.scalars import ZERO
 Pieces = tuple[NDArray[Any], NDArray[Any]]  # knots and coefficients, as a PPoly holds them
 
 
-def evaluate(graph: Graph, spline: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
+def evaluate(
+    graph: Graph, spline: Any, x: Any, nu: int = 0, extrapolate: bool | str | None = None
+) -> Any:
     """Trace the call of a PPoly, a BPoly or a BSpline."""
     interpolate, x = sys.modules["scipy.interpolate"], arrays.lift(graph, x)
     extrapolate = spline.extrapolate if extrapolate is None else extrapolate

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuint._ir import blame
-from gpuint._ir.graph import ARRAYS, Graph
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import ARRAYS, Source, Table
+from gpuint._ir.operations import Op
 from gpuint._trace import arrays
 from gpuint._trace.scalars import NAN, Real
 from gpuint._trace.values import TracedComplex
@@ -25,9 +27,9 @@ def _column(graph: Graph, vector: Any) -> Column | None:
     if isinstance(vector, np.ndarray):
         return _stored(graph, vector)
     item = vector.items.flat[0]
-    if not arrays.is_lazy(vector, 0) or graph.nodes[item.node][0] != "load":
+    if not arrays.is_lazy(vector, 0) or graph[item.node].op is not Op.LOAD:
         return None
-    _, (source, part), offset, *steps = graph.nodes[item.node]
+    (source, part), (offset, *steps) = graph[item.node].get(Source), graph[item.node].operands
     index = arrays.axis_index(graph, 0, 1)
     pairs = list(zip(steps[::2], steps[1::2], strict=True))
     moving = [pair for pair in pairs if graph.free[pair[0]] & graph.free[index]]
@@ -35,7 +37,7 @@ def _column(graph: Graph, vector: Any) -> Column | None:
         return None
     for pair in pairs:
         if pair != moving[0]:
-            offset = graph.add("add", None, offset, graph.add("multiply", None, *pair))
+            offset = graph.add(Op.ADD, offset, graph.add(Op.MULTIPLY, *pair))
     return source, offset, moving[0][1]
 
 
@@ -43,14 +45,15 @@ def _look_up(graph: Graph, x: Any, count: int, knots: Column, values: Column, te
     if x.dtype.kind == "c":
         raise blame.refuse("looks up a complex value in a table. Pass its real part")
     layout = (graph.length(count), *knots[1:], *values[1:])
+    table = Table(knots[0], values[0], terms)
 
     def one(point: Real) -> Real:
-        return Real(graph, graph.add("table", (knots[0], values[0], terms), point.node, *layout))
+        return Real(graph, graph.add(Op.TABLE, point.node, *layout, attribute=table))
 
     return arrays.elementwise(graph, one, [x])
 
 
-def _vector(graph: Graph, value: Any, name: str) -> Any:
+def _vector(graph: Graph, value: object, name: str) -> Any:
     vector = arrays.lift(graph, value) if arrays.holds_traced(value) else arrays.as_data(value)
     if not vector.shape and arrays.holds_traced(value):
         raise blame.refuse(f"passes a traced number as interp's {name}. {blame.WHOLE}")
@@ -105,7 +108,7 @@ def interp(graph: Graph, x: Any, xp: Any, fp: Any, left: Any = None, right: Any 
 
 
 def piecewise(
-    graph: Graph, x: Any, knots: NDArray[Any], c: NDArray[Any], ends: Any, extrapolate: Any
+    graph: Graph, x: Any, knots: NDArray[Any], c: NDArray[Any], ends: Any, extrapolate: bool | str
 ) -> Any:
     """Trace a scipy.interpolate.PPoly, whose coefficients `c` start with the highest power.
 

@@ -9,7 +9,10 @@ import numpy as np
 
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
-from gpuint._ir.graph import ELEMENT, FIRST_ARGUMENT, Element, Graph, Recipe
+from gpuint._ir.graph import ELEMENT, Element, Graph
+from gpuint._ir.nodes import FIRST_ARGUMENT, Source
+from gpuint._ir.operations import Op
+from gpuint._ir.recipe import Recipe
 from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, objects
 from gpuint._trace import labelled as labelled  # these three fill values.FUNCTIONS
 from gpuint._trace import ordering as ordering
@@ -41,7 +44,7 @@ def record(make: Callable[[Graph], Trace], is_last: bool = False) -> Trace:
             trace = _attempt(make)
     graph, recipe = trace.graph, trace.recipe
     known = ELEMENT | sum(graph.free[variable] for variable in recipe.variables)
-    known |= graph.free[graph.add("point", None)] if recipe.sampling else 0
+    known |= graph.free[graph.add(Op.POINT)] if recipe.sampling else 0
     if any(graph.free[part] & ~known for part in recipe.parts()):
         raise escaped()  # from an inner integrand
     discoveries = copies.discoveries
@@ -115,12 +118,14 @@ def stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
     source, kind = FIRST_ARGUMENT + len(inputs), array.dtype.kind
     inputs.append(value)
     if ndim == 0:
-        item = arrays.of_kind(graph, kind, lambda part: graph.add("input", (source, part)))
+        item = arrays.of_kind(
+            graph, kind, lambda k: graph.add(Op.INPUT, attribute=Source(source, k))
+        )
         if isinstance(value, Unmarked):
             graph.elements.append(Element(value.name, arrays.nodes_of(item), value.length, 0))
         return item
-    start = graph.add("start", source) if value.batch else graph.literal(0)
-    strides = [graph.add("stride", (source, axis)) for axis in range(ndim)]
+    start = graph.add(Op.START, attribute=source) if value.batch else graph.literal(0)
+    strides = arrays.strides_of(graph, source, ndim)
     data = arrays.stored(graph, source, start, strides, array.shape[-ndim:], kind)
     data.is_writable = False
     return data
@@ -138,7 +143,7 @@ def components_of(
     if isinstance(value, TracedComplex):
         return 1, True, (tuple(part.node for part in complexes.parts(value)),)
     value = arrays.unroll(value, range(axes, value.ndim))
-    rest: Any = Real(graph, graph.add("component", None))
+    rest: Any = Real(graph, graph.add(Op.COMPONENT))
     binders = {}
     lazy = [axis for axis in range(axes) if arrays.is_lazy(value, axis)]
     for axis in reversed(lazy):

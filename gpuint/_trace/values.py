@@ -3,6 +3,8 @@
 Whatever is done to one becomes a call of a NumPy function by name, which `numpy_api` carries out.
 """
 
+from __future__ import annotations
+
 import contextvars
 import math
 import numbers
@@ -10,14 +12,16 @@ import opcode
 import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuint._device.inputs import has_labels
 from gpuint._ir import blame
-from gpuint._ir.graph import Graph
+
+if TYPE_CHECKING:  # `import gpuint` does without the IR
+    from gpuint._ir.graph import Graph
 
 # By NumPy's name, what takes the graph and then that function's arguments. `numpy_api` fills it,
 # with `reductions` and `shapes`.
@@ -50,7 +54,7 @@ def current_graph() -> Graph | None:
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
-    def method(self: "Traced", *others: Any) -> Any:
+    def method(self: Traced, *others: Any) -> Any:
         return self.call(name, *others, self) if reflected else self.call(name, self, *others)
 
     return method
@@ -61,7 +65,7 @@ def _operators(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 
 def _ordering(name: str) -> Callable[..., Any]:
-    def method(self: "Traced", other: Any) -> Any:
+    def method(self: Traced, other: Any) -> Any:
         frame = sys._getframe(1)
         if self.shape or frame.f_code.co_code[frame.f_lasti] == _COMPARE:
             return self.call(name, self, other)
@@ -79,7 +83,7 @@ def _has_labels(arguments: tuple[Any, ...]) -> bool:
 
 
 def _equality(name: str) -> Callable[..., Any]:
-    def method(self: "Traced", other: Any) -> Any:
+    def method(self: Traced, other: Any) -> Any:
         is_foreign = other is None or isinstance(other, str)
         return NotImplemented if is_foreign else self.call(name, self, other)
 
@@ -359,14 +363,14 @@ class Labelled(_Mutable):
     """A traced array with labels, which `labelled` implements."""
 
     __slots__ = ("values",)
-    values: "TracedArray"
+    values: TracedArray
 
 
 class View(NamedTuple):
     """How an array comes from another, with which NumPy may have it share memory."""
 
-    source: "TracedArray"
-    make: Callable[[Any], "TracedArray"]  # from the source
+    source: TracedArray
+    make: Callable[[Any], TracedArray]  # from the source
     move: Callable[[Any], Any] | None  # the same in NumPy; None if it cannot be written through
 
 
@@ -406,7 +410,7 @@ class TracedArray(_Mutable):
     def items(self, items: NDArray[Any]) -> None:
         self._items = items
 
-    def locate(self) -> tuple["TracedArray", NDArray[Any]]:
+    def locate(self) -> tuple[TracedArray, NDArray[Any]]:
         """Return the array that owns this one's values, and the flat place of each in it."""
         if self.view is not None and self.view.move is not None:
             owner, places = self.view.source.locate()

@@ -1,4 +1,4 @@
-"""Tracing a system of ODEs into an "ode" node, and reading an inner solve's results from it."""
+"""Tracing a system of ODEs into an ODE node, and reading an inner solve's results from it."""
 
 import opcode
 from collections.abc import Callable, Sequence
@@ -7,13 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuint._base.result import Solution
-from gpuint._ir.graph import (
-    Graph,
-    Ode,
-    Recipe,
-    Settings,
-    System,
-)
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import Ode, Settings, System
+from gpuint._ir.operations import Op
+from gpuint._ir.recipe import Recipe
 from gpuint._trace import arrays, branches, complexes, copies, nested, signatures
 from gpuint._trace.arguments import Whole
 from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select
@@ -34,7 +31,7 @@ class Options(NamedTuple):
     limit: int
     times: Any  # None, or a vector that may be traced
     points: Any  # as `nested.next_point` takes them
-    event: Callable[..., Any] | None
+    event: Callable[..., object] | None
     direction: float
 
     @property
@@ -48,7 +45,7 @@ def _state(time: Real, count: int, parts: int) -> Any:
     graph = time.graph
 
     def read(position: Any) -> Real:
-        return Real(graph, graph.add("state", None, time.node, position.node))
+        return Real(graph, graph.add(Op.STATE, time.node, position.node))
 
     def item(i: Any) -> Any:
         return read(i) if parts == 1 else TracedComplex(read(TWO * i), read(TWO * i + ONE))
@@ -67,27 +64,27 @@ def _vector(time: Real, value: Any, parts: int = 1) -> int:
     items = arrays.items_of(value).flat
     nodes = [part.node for x in items for part in (complexes.parts(x) if parts > 1 else [x])]
     if len(nodes) == value.size * parts:
-        return graph.add("vector", None, time.node, *nodes)
-    index = graph.new_index(graph.loop_length(value.size), nodes)
+        return graph.add(Op.VECTOR, time.node, *nodes)
+    index = graph.new_counter(graph.loop_length(value.size), nodes)
     nodes = graph.substitute(nodes, {arrays.axis_index(graph, 0, 1): index})
-    return graph.add("fill", None, index, time.node, *nodes)
+    return graph.add(Op.FILL, index, time.node, *nodes)
 
 
-def _real(graph: Graph, value: Any, name: str) -> Real:
+def _real(graph: Graph, value: object, name: str) -> Real:
     number = arrays.lift(graph, value)
     if not isinstance(number, Real):
         raise TypeError(f"{name} is complex, but must be real")
     return number
 
 
-def _check_slope(slope: Any, y0: Any) -> None:
-    if slope.shape != y0.shape and (slope.shape or y0.size > 1):
-        given = f"{slope.size} derivatives" if slope.ndim < 2 else f"shape {slope.shape}"
+def _check_rhs(rhs: Any, y0: Any) -> None:
+    if rhs.shape != y0.shape and (rhs.shape or y0.size > 1):
+        given = f"{rhs.size} derivatives" if rhs.ndim < 2 else f"shape {rhs.shape}"
         raise ValueError(
             f"f returns {given}, but y0 has {y0.size} equations along its last axis, and each "
             "needs one number"
         )
-    if slope.dtype.kind == "c" and y0.dtype.kind != "c":
+    if rhs.dtype.kind == "c" and y0.dtype.kind != "c":
         raise TypeError("f returns complex derivatives, but y0 is real. Pass a complex y0")
 
 
@@ -111,7 +108,7 @@ def _event(value: Any) -> Any:
     return value
 
 
-def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Options) -> Real:
+def add(graph: Graph, f: Callable[..., object], values: Sequence[Any], options: Options) -> Real:
     """Return the node of one solve, given one element's t0, t1, y0 and args."""
     t0, t1, y0, *args = values
     start, end = _real(graph, t0, "t_span[0]"), _real(graph, t1, "t_span[1]")
@@ -121,7 +118,7 @@ def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Opt
     graph.systems |= graph.free[time.node]
     y = _state(time, len(y0), parts)
 
-    def call(function: Callable[..., Any]) -> Any:
+    def call(function: Callable[..., object]) -> Any:
         try:
             return branches.explore(graph, lambda: copies.call(function, time, y.copy(), *args))
         except ValueError as error:
@@ -135,12 +132,12 @@ def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Opt
                 f"{error}. It is called with t, y and {len(args)} args. {_TUPLE}"
             ) from error
 
-    slope = call(f)
-    _check_slope(slope, y0)
+    rhs = call(f)
+    _check_rhs(rhs, y0)
     sign = select(end < start, exact(end, -1), exact(end, 1))
     has_atols = isinstance(options.atol, np.ndarray)
     settings = Settings(
-        graph.path.is_taken().node if graph.path else graph.literal(1),
+        graph.path.is_taken() if graph.path else graph.literal(1),
         sign.node,
         start.node,
         end.node,
@@ -155,26 +152,26 @@ def add(graph: Graph, f: Callable[..., Any], values: Sequence[Any], options: Opt
     if options.event is not None:
         event = _vector(time, _event(call(options.event)))
     if options.times is not None:
-        cursor = Real(graph, graph.add("cursor", None, time.node), "i")
+        cursor = Real(graph, graph.add(Op.CURSOR, time.node), "i")
         when = _vector(time, arrays.lift(graph, options.times, 0)[cursor])
         times = graph.length(len(options.times))
     operands = Ode(
         time.node,
-        graph.add("vector", None, time.node, *settings),
+        graph.add(Op.VECTOR, time.node, *settings),
         _vector(time, y0, parts),
-        _vector(time, slope, parts),
+        _vector(time, rhs, parts),
         event,
         when,
         times,
-        graph.add("vector", None, time.node, nested.next_point(time, options.points, sign)),
+        graph.add(Op.VECTOR, time.node, nested.next_point(time, options.points, sign)),
         *[absent] * 5,
     )
     kind = System(options.method, len(y0) * parts, parts, has_atols, options.is_relative)
-    return Real(graph, graph.add("ode", kind, *operands))
+    return Real(graph, graph.add(Op.ODE, *operands, attribute=kind))
 
 
 def trace_system(
-    f: Callable[..., Any], values: Sequence[Any], options: Options, is_batch: bool
+    f: Callable[..., object], values: Sequence[Any], options: Options, is_batch: bool
 ) -> Trace:
     """Trace a system of ODEs, given its classified t0, t1, y0 and args."""
     y0 = values[2].array
@@ -191,16 +188,16 @@ def trace_system(
 
 
 def solve(
-    graph: Graph, f: Callable[..., Any], arguments: Sequence[Any], options: Options
+    graph: Graph, f: Callable[..., object], arguments: Sequence[Any], options: Options
 ) -> Solution:
     """Trace an inner solve, given its t0, t1, whole y0 and args."""
     y0: Whole = arguments[2]
     count, parts = y0.array.shape[-1], 2 if y0.array.dtype.kind == "c" else 1
     solved, _ = nested.each(graph, lambda *values: add(graph, f, values, options), arguments)
 
-    def read(places: Any, kind: str = "f") -> Any:
+    def read(places: object, kind: str = "f") -> Any:
         def one(solver: Real, place: Real) -> Real:
-            return Real(graph, graph.add("solved", None, solver.node, place.node), kind)
+            return Real(graph, graph.add(Op.SOLVED, solver.node, place.node), kind)
 
         places = arrays.lift(graph, places)
         return arrays.elementwise(graph, one, [solved[(..., *[None] * places.ndim)], places])

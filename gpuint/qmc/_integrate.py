@@ -10,7 +10,7 @@ from gpuint._base.numbers import as_count, as_tolerances, check_choice, check_fl
 from gpuint._base.result import Result
 from gpuint._device.inputs import on_host
 from gpuint._driver import drive
-from gpuint._ir.graph import Sampling
+from gpuint._ir.recipe import Sampling
 from gpuint._launch.jit import plain
 from gpuint._trace.arguments import (
     as_args,

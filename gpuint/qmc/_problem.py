@@ -8,7 +8,7 @@ from gpuint import _core
 from gpuint._base.numbers import as_seed
 from gpuint._base.result import Result, Status
 from gpuint._driver import Problem
-from gpuint._ir.graph import Sampling
+from gpuint._ir.recipe import Sampling
 from gpuint._launch.call import Call, Outcome
 from gpuint._launch.jit import Function
 from gpuint._launch.plan import Shape

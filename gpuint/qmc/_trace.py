@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuint._ir import blame
-from gpuint._ir.graph import Graph, Recipe, Sampling
+from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Op
+from gpuint._ir.recipe import Recipe, Sampling
 from gpuint._passes import inherited
 from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
@@ -29,9 +31,9 @@ class Box(NamedTuple):
 
 
 def trace_on_cube(
-    f: Callable[..., Any],
-    limits: Sequence[Any],
-    arguments: Sequence[Any],
+    f: Callable[..., object],
+    limits: Sequence[object],
+    arguments: Sequence[object],
     box: Box,
     sampling: Sampling,
     rtol: float,
@@ -48,10 +50,9 @@ def trace_on_cube(
             lower, upper = (stand_in(graph, limit, inputs) for limit in limits)
             x, jacobian = stretch(x, lower, upper, box, sampling.is_log)
         seen = [stand_in(graph, argument, inputs) for argument in arguments]
-        with graph.aiming(rtol):
-            value = branches.explore(
-                graph, lambda: copies.call(f, x.copy() if box.dimensions else x[0], *seen)
-            )
+        value = branches.explore_integrand(
+            graph, rtol, lambda: copies.call(f, x.copy() if box.dimensions else x[0], *seen)
+        )
         if sampling.is_log and value.dtype.kind == "c":
             raise blame.refuse("is given a complex function with log=True, but it must be real")
         if jacobian is not None:
@@ -64,7 +65,7 @@ def trace_on_cube(
         return Trace(graph, recipe, inputs, value.shape, components, is_complex)
 
     trace = record(lambda graph: make(graph, not is_few))
-    if "quad" not in [node[0] for node in trace.graph.nodes]:
+    if Op.QUAD not in [node.op for node in trace.graph.nodes]:
         return trace
     if not is_few:
         trace = record(lambda graph: make(graph, False))  # an inner integrand takes only numbers
@@ -74,9 +75,9 @@ def trace_on_cube(
 
 def coordinates(graph: Graph, dimensions: int, is_lazy: bool) -> Any:
     """Return the cube's point as a vector. A lazy one compiles as fast whatever its length."""
-    point = graph.add("point", None)
+    point = graph.add(Op.POINT)
     places = [arrays.axis_index(graph, 0, 1)] if is_lazy else map(graph.literal, range(dimensions))
-    items = [Real(graph, graph.add("coordinate", None, point, place)) for place in places]
+    items = [Real(graph, graph.add(Op.COORDINATE, point, place)) for place in places]
     return arrays.build(graph, (dimensions,), arrays.boxed(items, (len(items),)))
 
 
@@ -101,12 +102,12 @@ def stretch(u: Any, lower: Any, upper: Any, box: Box, log: bool) -> tuple[Any, A
 
 def inner_error(graph: Graph, parts: tuple[int, ...], log: bool) -> int:
     """Return the node of the error that a value inherits, which is integrated beside it."""
-    error = inherited.errors(graph, list(parts))[0]
-    is_finite = graph.add("less", None, error, graph.literal(np.inf))  # else a status tells
-    error = graph.add("select", None, is_finite, error, graph.literal(0))
+    error = inherited.errors(graph, parts)[0]
+    is_finite = graph.add(Op.LESS, error, graph.literal(np.inf))  # else a status tells
+    error = graph.add(Op.SELECT, is_finite, error, graph.literal(0))
     if log:
-        relative = graph.add("log", None, graph.add("expm1", None, error))
-        error = graph.add("add", None, parts[0], relative)
+        relative = graph.add(Op.LOG, graph.add(Op.EXPM1, error))
+        error = graph.add(Op.ADD, parts[0], relative)
     return error
 
 

@@ -31,9 +31,9 @@ def run(
 ) -> tuple[Any, ...]:
     """Return the fields, and then their traces at any `cells`. `ends` are the entries of `mode`."""
     name, size = "stencil.evolve", math.prod(values[0].array.shape)
-    plan, numbers, inputs = bind(_trace.trace_rule([*map(plain, stages)], values, fields))
-    assert plan.recipe.rule is not None
-    layout = plan.recipe.rule.layout
+    plan, numbers, inputs = bind(_trace.trace_stencil([*map(plain, stages)], values, fields))
+    assert plan.recipe.stencil is not None
+    layout = plan.recipe.stencil.layout
     if not isinstance(mode, list | tuple):
         ends = ends * layout.dims
     elif any(layout.reach):

@@ -1,4 +1,4 @@
-"""Tracing the rule of `stencil.evolve`, whose fields are numbers that can be indexed by offsets."""
+"""Tracing the functions of `stencil.evolve`, whose fields are numbers that take offsets."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from gpuint._base.errors import TraceError
-from gpuint._codegen import emit_rule
+from gpuint._codegen import emit_stencil
 from gpuint._ir import blame
-from gpuint._ir.graph import FIRST_ARGUMENT, Graph, Plane, Recipe
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import FIRST_ARGUMENT, Cell
+from gpuint._ir.operations import Op
+from gpuint._ir.recipe import Plane, Recipe
 from gpuint._trace import arrays, branches, complexes, copies, scalars, signatures, tracing
 from gpuint._trace.values import Traced
 from gpuint.stencil._grid import MOST_AXES, Grid, PerStep, is_single
@@ -29,15 +32,15 @@ class _Grids:
         self.inputs: list[Any] = []
         self._centres: dict[tuple[int, ...], tuple[int, str]] = {}  # the first plane, and the kind
 
-    def stand_in(self, value: Any, is_field: bool) -> Any:
+    def tracer(self, value: object, is_field: bool) -> Any:
         graph, source = self.graph, FIRST_ARGUMENT + len(self.inputs)
         if not isinstance(value, Grid | PerStep):
             return tracing.stand_in(graph, value, self.inputs)
         self.inputs.append(value)
         kind = value.array.dtype.kind
         if isinstance(value, PerStep):
-            step, *strides = (graph.add("stride", (source, d)) for d in range(value.array.ndim))
-            start = graph.add("multiply", None, graph.add("step", None), step)
+            step, *strides = arrays.strides_of(graph, source, value.array.ndim)
+            start = graph.add(Op.MULTIPLY, graph.add(Op.TIME_STEP), step)
             return arrays.stored(graph, source, start, strides, value.array.shape[1:], kind)
         grid, parts = (len(self.planes), value.dtype.kind if is_field else kind), 1 + (kind == "c")
         single, step = is_single(value.dtype), 0 if value.is_uniform else parts
@@ -47,8 +50,8 @@ class _Grids:
         return centre
 
     def _read(self, plane: int, kind: str, offset: tuple[int, ...]) -> Any:
-        graph = self.graph
-        return arrays.of_kind(graph, kind, lambda part: graph.add("cell", (plane + part, *offset)))
+        add = partial(self.graph.add, Op.CELL)
+        return arrays.of_kind(self.graph, kind, lambda k: add(attribute=Cell(plane + k, offset)))
 
     def neighbour(self, centre: Any, key: tuple[Any, ...]) -> Any:
         """Return centre[key]."""
@@ -93,11 +96,11 @@ def _new_values(value: Any, fields: Sequence[Any]) -> dict[int, int]:
                 f"f returns a complex value for field {k}, which is real. Make it complex"
             )
         if nodes != old:
-            new.update({graph.nodes[a][1][0]: b for a, b in zip(old, nodes, strict=True)})
+            new.update({graph[a].get(Cell).plane: b for a, b in zip(old, nodes, strict=True)})
     return new
 
 
-def _cure(grids: _Grids, f: Callable[..., Any], seen: Sequence[Any]) -> str:
+def _cure(grids: _Grids, f: Callable[..., object], seen: Sequence[Any]) -> str:
     """Return advice on a call that has failed, if it has made one of the common slips."""
     if signatures.mismatch(f, *seen):
         return "f gets the fields and then args, and each must be a tuple of them"
@@ -108,14 +111,14 @@ def _cure(grids: _Grids, f: Callable[..., Any], seen: Sequence[Any]) -> str:
     return "A number in args has no neighbours: pass [number]" if grids.has_indexed_number else ""
 
 
-def trace_rule(
-    stages: Sequence[Callable[..., Any]], values: Sequence[Any], fields: int
+def trace_stencil(
+    stages: Sequence[Callable[..., object]], values: Sequence[Any], fields: int
 ) -> tracing.Trace:
     """Trace each f(*values), the first of which are the fields."""
 
     def make(graph: Graph) -> tracing.Trace:
         grids = _Grids(graph, values[0].array.ndim)
-        seen = [grids.stand_in(value, k < fields) for k, value in enumerate(values)]
+        seen = [grids.tracer(value, k < fields) for k, value in enumerate(values)]
         graph.neighbour = grids.neighbour
         changes = []
         try:
@@ -127,11 +130,11 @@ def trace_rule(
                 raise TypeError(f"{str(error).rstrip('.')}. {cure}") from error
             raise
         finally:
-            graph.neighbour = None  # or the graph would keep the user's arrays in a cycle
+            graph.neighbour = None  # or the graph would hold the user's arrays in a cycle
         dims = grids.dims or min(grids.ndim, 2)
-        rule = emit_rule.plan(graph, dims, fields, grids.planes, changes)
+        stencil = emit_stencil.plan(graph, dims, fields, grids.planes, changes)
         outputs = tuple(tuple(new.values()) for new in changes)
-        recipe = Recipe(outputs, len(grids.inputs), False, rule=rule)
+        recipe = Recipe(outputs, len(grids.inputs), False, stencil=stencil)
         return tracing.Trace(graph, recipe, grids.inputs, (), 1, False)
 
     return tracing.record(make)

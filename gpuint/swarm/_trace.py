@@ -3,14 +3,21 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gpuint._ir.graph import FIRST_ARGUMENT, Graph, Recipe
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import FIRST_ARGUMENT
+from gpuint._ir.operations import Op
+from gpuint._ir.recipe import Recipe
 from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.tracing import Trace, record, stand_in
 
 
 def trace_objective(
-    f: Callable[..., Any], swarms: Whole, bounds: Whole, arguments: Sequence[Any], particles: int
+    f: Callable[..., object],
+    swarms: Whole,
+    bounds: Whole,
+    arguments: Sequence[object],
+    particles: int,
 ) -> Trace:
     """Trace f(x, *arguments) for swarms, given their numbers. The inputs: csrc/swarm/job.h."""
     shape = bounds.array.shape[-2:-1]
@@ -18,8 +25,8 @@ def trace_objective(
     def make(graph: Graph) -> Trace:
         inputs: list[Any] = [swarms, bounds, None]
         source = FIRST_ARGUMENT + 2
-        start, stride = graph.add("start", source), graph.add("stride", (source, 0))
-        x = arrays.stored(graph, source, start, [stride], shape, "f")
+        start = graph.add(Op.START, attribute=source)
+        x = arrays.stored(graph, source, start, arrays.strides_of(graph, source, 1), shape, "f")
         x = arrays.unroll(x) if len(x) <= arrays.MAX_UNROLLED else x
         seen = [stand_in(graph, argument, inputs) for argument in arguments]
         value = branches.explore(graph, lambda: copies.call(f, x.copy(), *seen))

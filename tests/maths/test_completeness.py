@@ -1,25 +1,39 @@
-"""What a function of csrc/maths/functions.h needs elsewhere. A new one fails until it has all."""
+"""What a record of the table of operations needs elsewhere. A new one fails until it has all."""
 
 import re
+import subprocess
 
-import pytest
-
-from gpuint._ir.operations import LIBRARY
+from gpuint._ir.operations import LIBRARY, Derivative, Op
+from gpuint._trace.scalars import REAL
+from scripts import list_functions
 from tests.maths.cases import CASES
-from tests.maths.harness import CSRC
-
-ENTRIES = {
-    "csrc/function/bounds_of_functions.h": r"^(?:GI_\w+\(|GI_INLINE gi_bound gi_bound_)(\w+)",
-    "gpuint/_passes/derivatives.py": r'^    "(\w+)": \[',
-    "docs/functions.md": r"\w+",
-}
+from tests.maths.harness import COMPILER, CSRC
 
 
-@pytest.mark.parametrize("path", ENTRIES)
-def test_every_function_has_its_entry(path):
-    names = re.findall(ENTRIES[path], (CSRC.parent / path).read_text(), re.MULTILINE)
-    assert not LIBRARY.difference(names), f"add these to {path}"
+def test_every_function_has_its_code_and_its_bound():
+    forms = ("gi_fn_{}", "gi_fn_{}_lanes", "gi_bound_{}")
+    uses = "".join(f"(void){form.format(op)};\n" for op in LIBRARY for form in forms)
+    includes = '#include "function/support.h"\n#include "function/bounds.h"\n'
+    source = f"{includes}void use(void) {{\n{uses}}}\n"
+    macros = ["-DGI_CPU_LANES=8", "-DGI_DIMENSIONS=1", "-DGI_INHERITS=0"]
+    command = [*COMPILER, "-std=gnu11", "-fsyntax-only", f"-I{CSRC}", *macros, "-xc", "-"]
+    done = subprocess.run(command, input=source, text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_derivative_has_a_partial_for_each_operand():
+    for op in Op:
+        if op in LIBRARY or not isinstance(op.derivative, Derivative):
+            assert len(op.derivative) == len(op.operands.split()), op
+
+
+def test_the_manual_lists_every_function():
+    page = list_functions.PAGE.read_text()
+    assert list_functions.row() in page, "run python -m scripts.list_functions"
+    operators = {"invert", "bitwise_and", "bitwise_or", "bitwise_xor"}
+    assert {*map(str, LIBRARY), *REAL} - operators <= set(re.findall(r"\w+", page))
 
 
 def test_the_functions_that_are_traced_are_those_with_cases():
-    assert set(CASES) == LIBRARY
+    assert set(CASES) == set(map(str, LIBRARY))
+    assert all(len(CASES[str(op)].args) == len(op.operands.split()) for op in LIBRARY)

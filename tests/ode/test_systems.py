@@ -113,7 +113,8 @@ PAIRS += ("logaddexp",)
 
 def everything(x):
     """Use each operation that has a derivative, on each of its operands."""
-    named = {name: getattr(np, name, None) or getattr(special, name) for name in {*LIBRARY, *PAIRS}}
+    names = {*map(str, LIBRARY), *PAIRS}
+    named = {name: getattr(np, name, None) or getattr(special, name) for name in names}
     values = [named.pop(name)(x, 0.3 - x / 7) for name in PAIRS]
     values += [named.pop(name)(3, 5 * x) for name in ("jv", "spherical_jn")]
     values += [named.pop("arccosh")(1 + x), *(named[name](x) for name in sorted(named))]

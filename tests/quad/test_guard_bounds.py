@@ -12,7 +12,7 @@ POSITIVE = "log log2 log10 log1p sqrt"
 UNIT = "arcsin arccos arctanh ndtri"
 APART = "arccosh jv spherical_jn power hypot arctan2 fmod logaddexp"  # in the last of FUNCTIONS
 WIDE = [
-    *sorted(LIBRARY - {*f"{POSITIVE} {UNIT} {APART}".split()}),
+    *sorted({*map(str, LIBRARY)} - {*f"{POSITIVE} {UNIT} {APART}".split()}),
     "absolute",
     "square",
     "reciprocal",

@@ -50,7 +50,8 @@ def interpret(f):
     (graph, recipe, *_), values = trace(f, Z, X, N), {}
     roots = zeros.prune(graph, recipe)
     for number in graph.reach(roots):
-        operation, attribute, *operands = graph.nodes[number]
+        op, operands, attribute, _ = graph[number]
+        operation = str(op)
         if operation == "input":
             column = (Z, X, N)[attribute[0] - 2]
             values[number] = column.imag if attribute[1] else column.real
@@ -100,5 +101,5 @@ def test_an_integral_along_a_cut_keeps_to_its_side(fast_device):
 def test_an_integrand_without_a_cut_does_no_work_on_zeros():
     traced = trace_integrand(lambda x: x * np.exp(3j * x), [0, 1], [], 1, 1e-8, None, True)
     nodes = traced.graph.reach(zeros.prune(traced.graph, traced.recipe))
-    operations = [traced.graph.nodes[n][0] for n in nodes if traced.graph.nodes[n][2:]]
+    operations = [str(traced.graph[n].op) for n in nodes if traced.graph[n].operands]
     assert sorted(operations) == ["cos", "multiply", "multiply", "multiply", "sin"]

@@ -1,0 +1,158 @@
+"""A node of the IR, with the attributes and the named operands that some operations have."""
+
+import builtins
+import enum
+from typing import NamedTuple, TypeVar
+
+from gpuint._ir.operations import Op, Type
+
+ARRAYS, MORE_NUMBERS, FIRST_ARGUMENT = range(3)  # the inputs of a program
+
+# Attributes of arithmetic, which `zeros` takes off: a value that is 0 or -0, and the sum or
+# difference of such a value and another.
+IS_ZERO, SIGN_ONLY = "is zero", "sign only"
+
+
+class Source(NamedTuple):
+    """The real or the imaginary part of an input."""
+
+    input: int
+    part: int
+
+
+class Stride(NamedTuple):
+    """An axis of an input."""
+
+    input: int
+    axis: int
+
+
+class Cell(NamedTuple):
+    """A place in a grid, relative to the cell that is being computed."""
+
+    plane: int
+    offset: tuple[int, ...]  # along x, y and z
+
+
+class Table(NamedTuple):
+    """The inputs that hold a table, and the terms of each of its polynomials."""
+
+    knots: int
+    values: int
+    terms: int
+
+
+class Integrand(NamedTuple):
+    """The attribute of a QUAD node."""
+
+    parts: int
+    guard: bool
+
+
+class Field(enum.IntEnum):
+    """What can be read of an inner integral."""
+
+    REAL, IMAG, ERROR, STATUS, NFEV, ROUNDING = range(6)
+
+
+class System(NamedTuple):
+    """The attribute of an ODE node."""
+
+    method: str
+    equations: int  # real ones
+    parts: int  # of each value of y
+    has_atols: bool  # whether each has its own
+    is_relative: bool  # whether none has one
+
+    @property
+    def is_by_column(self) -> bool:
+        """Whether one formula gives any column of the Jacobian. Else each entry has its own."""
+        return self.equations > 16
+
+
+Attribute = int | str | Op | Source | Stride | Cell | Table | Integrand | System | None
+_A = TypeVar("_A", bound=Attribute)
+
+
+class Node(NamedTuple):
+    """One value of a graph."""
+
+    op: Op
+    operands: tuple[int, ...]  # the numbers of earlier nodes
+    attribute: Attribute
+    type: Type
+
+    def get(self, kind: builtins.type[_A]) -> _A:
+        """Return the attribute, which is of this kind."""
+        assert isinstance(self.attribute, kind), self
+        return self.attribute
+
+    @property
+    def literal(self) -> float | None:
+        """Its value, if it is a literal."""
+        return float(self.get(str)) if self.op is Op.LITERAL else None
+
+    @property
+    def items(self) -> tuple[int, ...]:
+        """What follows the time in a VECTOR or a FILL."""
+        return self.operands[1 + (self.op is Op.FILL) :]
+
+
+class Quad(NamedTuple):
+    """The operands of a QUAD node."""
+
+    variable: int
+    wanted: int  # 0 on a branch that is not taken
+    a: int
+    b: int
+    rtol: int
+    aim: int  # as rtol, but tighter where an outer integral needs that
+    atol: int
+    limit: int
+    next_break: int
+    parts: tuple[int, ...]
+    errors: tuple[int, ...] = ()  # see inherited.py
+
+    @classmethod
+    def of(cls, node: Node) -> "Quad":
+        """Name a node's operands."""
+        variable, wanted, a, b, rtol, aim, atol, limit, next_break, *rest = node.operands
+        count = node.get(Integrand).parts
+        parts, errors = tuple(rest[:count]), tuple(rest[count:])
+        return cls(variable, wanted, a, b, rtol, aim, atol, limit, next_break, parts, errors)
+
+    def operands(self) -> tuple[int, ...]:
+        """Return them in a row."""
+        return *self[:-2], *self.parts, *self.errors
+
+
+class Ode(NamedTuple):
+    """The operands of an ODE node: its time, then vectors. One that is absent is a literal."""
+
+    time: int
+    settings: int
+    initial: int
+    rhs: int
+    event: int
+    when: int  # t_eval at the cursor
+    times: int  # no vector, but the length of t_eval
+    next_break: int
+    switches: int  # `simplify` adds these five
+    screen: int
+    rounding: int
+    jacobian: int
+    dfdt: int
+
+
+class Settings(NamedTuple):
+    """The items of an ODE's `settings`, named as in csrc/ode/paths.h."""
+
+    is_wanted: int  # 0 on a branch that is not taken
+    sign: int  # of end - start
+    start: int
+    end: int
+    rtol: int
+    atol: int
+    max_step: int
+    limit: int
+    direction: int
