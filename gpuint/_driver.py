@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
+from gpuint._base.aliases import Shape
 from gpuint._device.devices import CPU
 from gpuint._device.inputs import stored_bytes
 from gpuint._device.lazy import refuse_out
@@ -18,7 +19,7 @@ from gpuint._device.placement import GPU_LATENCY, Work, place
 from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, Jitted, plain
-from gpuint._launch.plan import Plan, Shape, bind
+from gpuint._launch.plan import Plan, bind
 from gpuint._trace.arguments import Whole, as_batch, is_lazy_batch
 from gpuint._trace.values import current_graph
 

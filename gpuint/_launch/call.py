@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.progress import Progress
 from gpuint._base.result import Result, Status, verdict
 from gpuint._device.placement import Placement
 from gpuint._ir.nodes import FIRST_ARGUMENT
-from gpuint._launch.plan import FLOAT, Bound, Operand, Shape
+from gpuint._launch.plan import FLOAT, Bound, Operand
 from gpuint._trace.arguments import Whole
 
 if TYPE_CHECKING:

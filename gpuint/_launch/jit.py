@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from gpuint._launch.plan import Bound, Plan, Shape, bind
+from gpuint._base.aliases import Shape
+from gpuint._launch.plan import Bound, Plan, bind
 from gpuint._trace.arguments import Parameter, Rebound, Whole
 from gpuint._trace.values import current_graph
 

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from gpuint._base.aliases import Floats, Shape
 
 if TYPE_CHECKING:
     from gpuint._launch.program import Program
     from gpuint._trace.tracing import Trace
 
-Shape = tuple[int, ...]
-Floats = NDArray[np.float64]
 Operand = tuple[Any, ...] | None  # an array, and how a kernel is to read it
 
 FLOAT, COMPLEX = np.dtype(float), np.dtype(complex)

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, report
 from gpuint._driver import Problem, drive
 from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, reduce_wrapper
-from gpuint._launch.plan import Shape
 from gpuint._trace.arguments import (
     Whole,
     aligned,

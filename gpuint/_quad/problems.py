@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, Result, Status, verdict
 from gpuint._driver import Problem, contents
 from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function
-from gpuint._launch.plan import Shape, bind
+from gpuint._launch.plan import bind
 from gpuint._trace.arguments import MAX_WHOLE_DIMS, Whole, aligned, as_batch, as_limit
 from gpuint._trace.values import current_graph
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, Solution, Status
 from gpuint._driver import Problem, contents
 from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call, unboxed
 from gpuint._launch.jit import Function
-from gpuint._launch.plan import FLOAT, Shape
+from gpuint._launch.plan import FLOAT
 from gpuint._trace.tracing import Trace
 from gpuint.ode import _trace
 

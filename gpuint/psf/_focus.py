@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gpuint._base.aliases import Floats
 from gpuint._base.errors import AccuracyWarning, warn
-from gpuint.psf._grid import Floats
 from gpuint.psf._optics import Layers
 
 Peaks = Callable[[Floats], Floats]  # from each depth's defocuses to those planes' largest values
@@ -65,13 +65,13 @@ def _best(peaks: Peaks, centre: Floats, offsets: Floats) -> Floats:
 def scan(peaks: Peaks, low: Floats, high: Floats, period: float) -> Floats:
     """Return roughly the brightest defocus. No intensity varies with a shorter `period` in z."""
     steps = int(np.max(high - low) / period * 4) + 1
-    return _best(peaks, (low + high) / 2, np.arange(-steps, steps + 1) * (period / 8))
+    return _best(peaks, (low + high) / 2, np.arange(-steps, steps + 1, dtype=float) * (period / 8))
 
 
 def settle(peaks: Peaks, centre: Floats, offsets: Floats, period: float) -> Floats:
     """Return the top of a nearby maximum that no plane of a stack about it passes."""
     for _ in range(16):
-        centre = _best(peaks, centre, np.arange(-4, 5) * (period / 32))
+        centre = _best(peaks, centre, np.arange(-4, 5, dtype=float) * (period / 32))
         for step in (period / 64, period / 1024):  # to the top of a parabola
             before, middle, after = np.moveaxis(peaks(centre[..., None] + [-step, 0, step]), -1, 0)
             bend = np.maximum(2 * middle - before - after, abs(after - before) / 2 + 1e-300)

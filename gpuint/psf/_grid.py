@@ -5,13 +5,11 @@ import reprlib
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gpuint._base.aliases import Floats
 from gpuint._base.numbers import as_count, check_choice
 from gpuint._device.inputs import as_real_array, on_host
 from gpuint.psf._optics import Layers, as_spacing
-
-Floats = NDArray[np.floating[Any]]
 
 MAX_PIXELS = 16_384  # along a side
 MAX_PLANES = 2**21  # in a stack

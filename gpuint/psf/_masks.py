@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuint._base.aliases import Floats
 from gpuint._base.numbers import as_count, as_real
 from gpuint._device.inputs import refuse_annotated
-from gpuint.psf._grid import Floats
 
 Values = NDArray[np.complex128]
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuint import _core
+from gpuint._base.aliases import Floats
 from gpuint.psf import _masks
-from gpuint.psf._grid import Floats, as_finite
+from gpuint.psf._grid import as_finite
 from gpuint.psf._masks import Mask, Values
 from gpuint.psf._optics import Layers
 

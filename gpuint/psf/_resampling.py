@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuint import _core
-from gpuint.psf._grid import Floats, Pixels
+from gpuint._base.aliases import Floats
+from gpuint.psf._grid import Pixels
 
 MAX_SAMPLES = 2048  # along a side
 _MOST_ENTRIES = 3 << 20  # of a pinhole's matrices
@@ -86,10 +87,10 @@ def _along(count: int, twice_centre: int, sub: int, pitch: float) -> tuple[Float
     half = min(_half_count(reach * step), own := reach // 2 + 1)
     _check_samples(count, half)
     if half < own:
-        return _interpolation(reach * step, half, wanted * step, np.full(sub, 1 / sub))
+        return _interpolation(reach * step, half, np.multiply(wanted, step), np.full(sub, 1 / sub))
     matrix = np.zeros((count, 2 * half), float)
     matrix[np.arange(count)[:, None], abs(wanted) // 2 + half * (wanted < 0)] = 1 / sub
-    return (2 * np.arange(half) + reach % 2) * step, matrix
+    return (2 * np.arange(half, dtype=float) + reach % 2) * step, matrix
 
 
 def to_pixels(pixels: Pixels) -> Resampling:

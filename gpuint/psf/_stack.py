@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuint import _core
+from gpuint._base.aliases import Floats
 from gpuint._base.errors import AccuracyWarning, warn
 from gpuint._base.numbers import as_dtype, check_choice
 from gpuint._base.progress import Progress
 from gpuint._device.placement import Placement, Work, place
 from gpuint.psf import _focus
-from gpuint.psf._grid import MAX_PLANES, Floats, Pixels, as_planes, plane_table
+from gpuint.psf._grid import MAX_PLANES, Pixels, as_planes, plane_table
 from gpuint.psf._pupil import Aperture, Pupil
 from gpuint.psf._resampling import Resampling, over_pinhole, to_pixels
 

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuint._base.aliases import Shape
 from gpuint._base.errors import warn
 from gpuint._base.numbers import as_seed
 from gpuint._base.optional import require
@@ -28,7 +29,7 @@ from gpuint._device.inputs import on_host
 from gpuint._driver import launch
 from gpuint._launch.call import Outcome
 from gpuint._launch.jit import Function
-from gpuint._launch.plan import Shape, bind
+from gpuint._launch.plan import bind
 from gpuint._trace.arguments import Whole
 from gpuint.qmc._problem import Integral, Part
 

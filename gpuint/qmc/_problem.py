@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.numbers import as_seed
 from gpuint._base.result import Result, Status
 from gpuint._driver import Problem
 from gpuint._ir.recipe import Sampling
 from gpuint._launch.call import Call, Outcome
 from gpuint._launch.jit import Function
-from gpuint._launch.plan import Shape
 from gpuint._trace.tracing import Trace
 from gpuint.qmc._trace import Box, trace_on_cube
 

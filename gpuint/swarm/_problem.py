@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.numbers import as_seed
 from gpuint._base.result import Minimum, Status
 from gpuint._device.placement import Work
 from gpuint._driver import Problem
 from gpuint._launch.call import Call, unboxed
 from gpuint._launch.jit import Function
-from gpuint._launch.plan import FLOAT, Plan, Shape
+from gpuint._launch.plan import FLOAT, Plan
 from gpuint._trace.arguments import Whole
 from gpuint._trace.tracing import Trace
 from gpuint.swarm._trace import trace_objective
