@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from types import FrameType, TracebackType
+from typing import Any, cast
 
 import numpy as np
 
@@ -168,8 +169,8 @@ def refuse_caught(error: Exception, traceback: TracebackType | None) -> TraceErr
     if made is None or made or not isinstance(error, (*_MISUSES, IndexError, NotImplementedError)):
         return None
     places = [*_raisers(traceback), *callers()]
-    if lacking := re.match(r"'Traced(\w+)' object has no attribute '(\w+)'", text):
-        if hasattr(_usual_type(lacking[1]), lacking[2]):
+    if isinstance(error, AttributeError) and _is_tracer(error.obj):
+        if hasattr(cast(Any, error.obj).usual_type(), error.name or ""):
             _refuse_library(places, f" ({text})")
     elif isinstance(error, TraceError) or re.search(_AS_FOR_A_NUMBER, text):
         pass
@@ -182,24 +183,16 @@ def refuse_caught(error: Exception, traceback: TracebackType | None) -> TraceErr
     return made[0] if made else None
 
 
-def _usual_type(kind: str) -> type:
-    """Return what the function would see in place of a class of traced values."""
-    if kind == "Series":
-        return sys.modules["pandas"].Series  # type: ignore[no-any-return]
-    return np.ndarray if kind == "Array" else np.float64
+def _is_tracer(value: object) -> bool:
+    return hasattr(type(value), "usual_type")
 
 
 def _holds_traced(places: list[Place]) -> bool:
-    """Say whether the library's frames, up to the user's or ours, were given traced values."""
+    """Say whether the library's frames, up to the user's or ours, were given tracers."""
     for frame, _ in places:
         if package(frame) not in LIBRARIES[1:]:
             break
         for value in frame.f_locals.values():
-            kind = type(value).__module__
-            if kind.startswith("gpuint._trace") or (kind == "numpy" and _is_boxed(value)):
+            if _is_tracer(value) or (type(value) is np.ndarray and value.dtype == object):
                 return True
     return False
-
-
-def _is_boxed(value: object) -> bool:
-    return getattr(getattr(value, "dtype", None), "kind", "") == "O"

@@ -35,11 +35,11 @@ _RANDOM = (
     "elements, which would share one draw. Draw an array outside the function, and pass that in"
 )
 
-_passed: dict[int, list[Any]] = {}  # each fingerprint is kept, so that its ids stay its own
+_passed: dict[int, list[object]] = {}  # each fingerprint is kept, so that its ids stay its own
 _inert: set[type] = {np.ufunc, type, WrapperDescriptorType}  # types that add nothing to one
 
 
-def check(make: Callable[..., Any], graph: Graph, retrace: Callable[[], Graph]) -> None:
+def check(make: Callable[[Graph], object], graph: Graph, retrace: Callable[[], Graph]) -> None:
     """Refuse a function that hides a refusal, or is random. `make` calls it, to make `graph`."""
     fingerprint = _fingerprint(make)
     key = hash((*map(id, fingerprint), *graph.nodes, graph.has_objects))
@@ -63,9 +63,9 @@ def check(make: Callable[..., Any], graph: Graph, retrace: Callable[[], Graph]) 
     _passed[key] = fingerprint
 
 
-def _fingerprint(make: Any) -> list[Any]:
+def _fingerprint(make: Any) -> list[object]:
     """Return the code of a function and of the helpers that it names, and any generators' types."""
-    found: list[Any] = []
+    found: list[object] = []
     pending, seen = [make], set()
     for value in pending:
         if (kind := type(value)) in _inert or id(value) in seen:
@@ -124,10 +124,10 @@ class _Watcher:
         self.first: blame.Line | None = None  # of the function
         self.drawer: blame.Line | None = None  # of the first function that has a generator
         self.is_unseeded = False  # whether a generator was seeded by the system
-        self._generators: dict[int, Any] = {}
+        self._generators: dict[int, object] = {}
         self._searched: set[CodeType] = set()
 
-    def on_call(self, frame: FrameType, event: str, _: object) -> Any:
+    def on_call(self, frame: FrameType, event: str, _: object) -> objects.Hook | None:
         code, package = frame.f_code, blame.package(frame)
         if package in _TRUSTED:
             self.is_unseeded |= package == "random" and code.co_name in ("getrandbits", "seed")
@@ -146,7 +146,7 @@ class _Watcher:
         frame.f_trace_lines = False
         return self._on_event
 
-    def _on_event(self, frame: FrameType, event: str, details: Any) -> Any:
+    def _on_event(self, frame: FrameType, event: str, details: Any) -> objects.Hook:
         if event == "exception" and (refusal := blame.refuse_caught(*details[1:])):
             self.refusals.append(refusal)
         return self._on_event

@@ -1,4 +1,4 @@
-"""Catches NumPy misreading an array of objects, as numpy.asarray([z, w]) makes of traced values.
+"""Catches NumPy misreading an array of objects, as numpy.asarray([z, w]) makes of tracers.
 
 The `real` of such an array is the array itself and its `imag` is zero, and no protocol tells us. So
 a function that makes both object arrays and complex values is traced once more, under the hook that
@@ -20,6 +20,8 @@ from gpuint._base.errors import TraceError
 from gpuint._ir import blame
 from gpuint._trace import arrays, copies
 from gpuint._trace.values import Traced, TracedComplex
+
+Hook = Callable[[FrameType, str, Any], Any]  # as sys.settrace takes it
 
 _PARTS = ("real", "imag")
 _FUNCTIONS = (*_PARTS, "angle", "norm", "iscomplex", "iscomplexobj", "isreal", "isrealobj")
@@ -55,7 +57,7 @@ def _is_misread(value: object) -> bool:
 
 
 def refuse_blind(frame: FrameType) -> TraceError | None:
-    """Refuse the trace if a library's frame is about to overlook NaN among traced objects."""
+    """Refuse the trace if a library's frame would overlook NaN among tracers held as objects."""
     code = frame.f_code
     if code.co_name in _BLIND_TO_NAN and arrays.holds_traced(frame.f_locals[code.co_varnames[0]]):
         return blame.refuse(
@@ -66,7 +68,7 @@ def refuse_blind(frame: FrameType) -> TraceError | None:
 
 
 @contextlib.contextmanager
-def debugging(on_call: Callable[[FrameType, str, Any], Any]) -> Iterator[None]:
+def debugging(on_call: Hook) -> Iterator[None]:
     """Be this thread's trace function for a block, in the place of any debugger's."""
     previous = sys.gettrace()
     sys.settrace(on_call)
@@ -82,7 +84,7 @@ def watched() -> Iterator[None]:
     doubts: dict[tuple[CodeType, int], blame.Line] = {}
     harmless = set()
 
-    def on_line(frame: FrameType, event: str, _: object) -> Any:
+    def on_line(frame: FrameType, event: str, _: object) -> Hook:
         code = frame.f_code
         for offset, name in _reads(code).get(frame.f_lineno, ()) if event == "line" else ():
             value = copies.look_up(frame, name or "")
@@ -92,7 +94,7 @@ def watched() -> Iterator[None]:
                 doubts[code, offset] = code.co_filename, frame.f_lineno
         return on_line
 
-    def on_call(frame: FrameType, event: str, _: object) -> Any:
+    def on_call(frame: FrameType, event: str, _: object) -> Hook | None:
         code, caller = frame.f_code, frame.f_back
         if blame.package(frame) not in blame.LIBRARIES:
             return on_line if _reads(code) else None

@@ -17,7 +17,7 @@ import numpy as np
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, copies
-from gpuint._trace.values import FUNCTIONS
+from gpuint._trace.values import FUNCTIONS, Traced
 
 # Each keeps its first operand if this holds, and NaN wins or loses.
 _CHOICES = {
@@ -66,18 +66,19 @@ def _caller(frame: FrameType) -> str | None:
     return method if method in _ORDERING else None
 
 
-def compare(graph: Graph, name: str, a: Any, b: Any, frame: FrameType) -> Any:
+def compare(graph: Graph, name: str, a: Traced, b: object, frame: FrameType) -> object:
     """Return a comparison that a frame has asked of `a`, which Python may have reflected."""
     result = a.call(name, a, b)
     if result.shape or (caller := _caller(frame)) is None:
         return result
     if blame.package(frame) == "numpy" and any(map(_hides_nan, frame.f_locals.values())):
         raise blame.refuse(f"orders a NumPy array of traced values and NaN. {blame.STACK}")
-    b = arrays.lift(graph, b)
+    first, second = arrays.lift(graph, a), arrays.lift(graph, b)
     if name.endswith("_equal"):
         own, nan_wins = _CHOICES.get(caller, (name, True))
-        return result | np.isnan(a if (name == own) == nan_wins else b)
-    nan, number = (a, b) if (name == "greater") != (caller == "argmin") else (b, a)
+        return result | np.isnan(first if (name == own) == nan_wins else second)
+    is_first = (name == "greater") != (caller == "argmin")
+    nan, number = (first, second) if is_first else (second, first)
     return result | (np.isnan(nan) & ~np.isnan(number))
 
 

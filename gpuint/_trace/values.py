@@ -1,4 +1,4 @@
-"""The stand-ins that a traced function computes with, and their side of Python's protocols.
+"""Tracers, which a traced function computes with, and their side of Python's protocols.
 
 Whatever is done to one becomes a call of a NumPy function by name, which `numpy_api` carries out.
 """
@@ -22,6 +22,8 @@ from gpuint._ir import blame
 
 if TYPE_CHECKING:  # `import gpuint` does without the IR
     from gpuint._ir.graph import Graph
+
+Method = Callable[..., Any]
 
 # By NumPy's name, what takes the graph and then that function's arguments. `numpy_api` fills it,
 # with `reductions` and `shapes`.
@@ -53,19 +55,21 @@ def current_graph() -> Graph | None:
     return graph if graph is not None and graph.is_open else None
 
 
-def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
-    def method(self: Traced, *others: Any) -> Any:
+def _operator(name: str, reflected: bool = False) -> Method:
+    def method(self: Traced, *others: object) -> Any:
         return self.call(name, *others, self) if reflected else self.call(name, self, *others)
 
     return method
 
 
-def _operators(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _operators(name: str) -> tuple[Method, Method]:
     return _operator(name), _operator(name, reflected=True)
 
 
-def _ordering(name: str) -> Callable[..., Any]:
-    def method(self: Traced, other: Any) -> Any:
+def _ordering(name: str) -> Method:
+    """Return a comparison. One that no operator asks for may be NumPy's: see `ordering`."""
+
+    def method(self: Traced, other: object) -> object:
         frame = sys._getframe(1)
         if self.shape or frame.f_code.co_code[frame.f_lasti] == _COMPARE:
             return self.call(name, self, other)
@@ -74,7 +78,7 @@ def _ordering(name: str) -> Callable[..., Any]:
     return method
 
 
-def _has_labels(arguments: tuple[Any, ...]) -> bool:
+def _has_labels(arguments: tuple[object, ...]) -> bool:
     for value in arguments:
         if isinstance(value, Labelled) or has_labels(value):
             return True
@@ -82,15 +86,15 @@ def _has_labels(arguments: tuple[Any, ...]) -> bool:
     return False
 
 
-def _equality(name: str) -> Callable[..., Any]:
-    def method(self: Traced, other: Any) -> Any:
+def _equality(name: str) -> Method:
+    def method(self: Traced, other: object) -> object:
         is_foreign = other is None or isinstance(other, str)
         return NotImplemented if is_foreign else self.call(name, self, other)
 
     return method
 
 
-def _is_public(function: Any) -> bool:
+def _is_public(function: np.ufunc) -> bool:
     """Say whether a ufunc is NumPy's or SciPy's own, and no namesake."""
     if vars(np).get(name := function.__name__) is function:
         return True
@@ -118,7 +122,7 @@ class Traced:
         """Return the type that the function would see if it were not traced."""
         return np.ndarray if self.shape else self.dtype.type
 
-    def call(self, name: str, *arguments: Any, **keywords: Any) -> Any:
+    def call(self, name: str, *arguments: object, **keywords: object) -> Any:
         """Trace NumPy's function `name`."""
         if not self.graph.is_open:
             raise escaped()
@@ -135,7 +139,9 @@ class Traced:
             return FUNCTIONS["labelled"](self.graph, name, *arguments, **keywords)
         return function(self.graph, *arguments, **keywords)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, **keywords: Any
+    ) -> Any:
         name = ufunc.__name__ if _is_public(ufunc) else f"the ufunc {ufunc.__name__}"
         if name == "power" and self.graph.last_index[0] is inputs[-1]:
             blame.withdraw(self.graph.last_index[1])  # NumPy 1 tries each exponent as an int first
@@ -154,7 +160,9 @@ class Traced:
         out[...] = self.call(name, *inputs)
         return out
 
-    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+    def __array_function__(
+        self, function: Any, types: object, arguments: Any, keywords: Any
+    ) -> Any:
         home = str(function.__module__)
         # These have namesakes in NumPy's top level, which mean something else.
         is_apart = any(word in home for word in ("linalg", "scimath", "polynomial.", "fft"))
@@ -171,7 +179,8 @@ class Traced:
             FUNCTIONS["on_conversion"](sys._getframe(1))
             if self.graph.neighbour and not self.shape:
                 blame.refuse_filters()
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        message = f"{type(self).__name__!r} object has no attribute {name!r}"
+        raise AttributeError(message, name=name, obj=self)
 
     __add__, __radd__ = _operators("add")
     __sub__, __rsub__ = _operators("subtract")
@@ -228,10 +237,10 @@ class Traced:
     def __repr__(self) -> str:
         return f"<traced {self.dtype}{list(self.shape) or ''}>"
 
-    def __copy__(self) -> Any:
+    def __copy__(self) -> object:
         return self.call("copy", self)
 
-    def __deepcopy__(self, memo: object) -> Any:
+    def __deepcopy__(self, memo: object) -> object:
         return self.call("copy", self)
 
     @property
@@ -264,17 +273,17 @@ class Traced:
         """The axes reversed."""
         return self.call("transpose", self)
 
-    def transpose(self, *axes: Any) -> Any:
+    def transpose(self, *axes: object) -> Any:
         """Return the axes in another order."""
         return self.call("transpose", self, axes[0] if len(axes) == 1 else axes or None)
 
-    def reshape(self, *shape: Any) -> Any:
+    def reshape(self, *shape: object) -> Any:
         """Return the same values in another shape."""
         return self.call("reshape", self, shape[0] if len(shape) == 1 else shape)
 
 
 def escaped() -> Exception:
-    """Return the error for a stand-in that has outlived its trace."""
+    """Return the error for a tracer that has outlived its trace."""
     return blame.refuse(
         "uses a traced value from a call that has ended. Do not keep such values in a cache, a "
         "list or an attribute"
@@ -338,8 +347,8 @@ numbers.Number.register(TracedReal)  # for numpy.isscalar
 numbers.Number.register(TracedComplex)
 
 
-def _in_place(name: str) -> Callable[..., Any]:
-    def method(self: Traced, other: Any) -> Traced:
+def _in_place(name: str) -> Method:
+    def method(self: Traced, other: object) -> Traced:
         self[...] = self.call(name, self, other)
         return self
 
