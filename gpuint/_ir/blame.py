@@ -153,7 +153,7 @@ def explain(error: Exception, on_branch: bool) -> None:
         refuse(READ_ONLY, users_line(places))
     elif inside == "gpuint":
         return
-    elif is_misuse and ("ufunc" in text or (inside in LIBRARIES and _holds_traced(places))):
+    elif is_misuse and ("ufunc " in text or (inside in LIBRARIES and _holds_traced(places))):
         _refuse_library(places, f" ({text})")
     elif on_branch:
         refuse(

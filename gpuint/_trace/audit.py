@@ -20,7 +20,7 @@ import numpy as np
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import copies, objects
+from gpuint._trace import copies, namespaces, objects
 from gpuint._trace.values import Traced
 
 _MOST_REMEMBERED = 4096
@@ -71,7 +71,7 @@ def _fingerprint(make: Any) -> list[object]:
         if (kind := type(value)) in _inert or id(value) in seen:
             continue
         if kind is tuple or kind is list:
-            if not _inert.issuperset(map(type, value := value[:_MOST_ITEMS])):
+            if value and not _inert.issuperset(map(type, value := value[:_MOST_ITEMS])):
                 pending += [item for item in value if callable(item) or _is_random(item)]
             continue
         seen.add(id(value))
@@ -86,7 +86,8 @@ def _fingerprint(make: Any) -> list[object]:
                 except ValueError:  # not yet assigned
                     pass
             if blame.home(names.get("__name__")) not in blame.LIBRARIES:
-                pending += [*map(names.get, code.co_names), value.__defaults__]
+                pending += map(names.get, code.co_names)
+                pending.append(value.__defaults__)
         elif kind is MethodType:
             pending.append(value.__func__)
         elif kind is functools.partial:
@@ -140,7 +141,7 @@ class _Watcher:
             self._searched.add(code)
             line = code.co_filename, code.co_firstlineno
             self.first = self.first or line
-            named = [copies.look_up(frame, name) for name in (*frame.f_locals, *code.co_names)]
+            named = [namespaces.look_up(frame, name) for name in (*frame.f_locals, *code.co_names)]
             self._search(named, code.co_names, 3)
             self.drawer = self.drawer or (line if self._generators else None)
         frame.f_trace_lines = False

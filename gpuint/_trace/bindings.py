@@ -14,7 +14,8 @@ from types import CellType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from gpuint._ir import blame
-from gpuint._trace.copies import UNBOUND, Globals, content
+from gpuint._trace.copies import UNBOUND, content
+from gpuint._trace.namespaces import Globals
 from gpuint._trace.proxies import behind
 
 Namespace = dict[str, object]

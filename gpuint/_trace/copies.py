@@ -5,15 +5,10 @@ and the trace begins again. From then on that code runs with globals and cells t
 through which its calls reach our `substitutes`. Nothing of anyone else's is changed.
 """
 
-import builtins
-import collections
-import dis
 import functools
 import os
-import sys
 import traceback
-import weakref
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from types import CellType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
@@ -22,6 +17,7 @@ import numpy as np
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, proxies, substitutes
+from gpuint._trace.namespaces import Globals
 from gpuint._trace.proxies import behind, each, unwrap, wrap
 from gpuint._trace.values import FUNCTIONS, current_graph
 
@@ -104,6 +100,8 @@ def _is_noted(graph: Graph, f: Any) -> bool:
 
 def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) -> object:
     """Carry out a call whose arguments and result are as a copy sees them."""
+    if (graph := current_graph()) is None:
+        return proxies.call_original(f, arguments, keywords)
     if type(f) is np.vectorize:
         inner = functools.partial(call, f.pyfunc)
         f = np.vectorize(inner, f.otypes, None, f.excluded, f.cache, f.signature)
@@ -111,14 +109,14 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
         f = _python_call(f) or f
     if type(f) is MethodType:
         f, arguments = f.__func__, [wrap(f.__self__), *arguments]
-    if (graph := current_graph()) is None:
-        pass
-    elif type(f) is FunctionType:
+    if type(f) is FunctionType:
         given = [*arguments, *keywords.values()]
         if type(f.__globals__) is Globals:  # a copy has made it
             return f(*arguments, **keywords)
         if blame.home(f.__globals__.get("__name__")) in blame.LIBRARIES:
-            if (substitute := substitutes.find(f)) and any(map(arrays.holds_traced, given[::-1])):
+            if (substitute := substitutes.find(f)) and any(
+                map(arrays.holds_traced, reversed(given))
+            ):
                 return substitute(graph, *map(behind, arguments), **each(behind, keywords))
         elif (shared := _noted.get(f.__code__)) is not None or _is_copied(graph, f, given):
             return _run_copy(f, shared or (), arguments, keywords)
@@ -160,9 +158,7 @@ def _run_copy(
         seen = value if name in shared else wrap(value)
         closure.append(own := cell if seen is value else CellType(seen))
         cells.append((name, cell, value, own, seen))
-    copy = FunctionType(
-        code, Globals(f), None, f.__defaults__ and wrap(f.__defaults__), (*closure,)
-    )
+    copy = FunctionType(code, Globals(f), None, wrap(f.__defaults__), tuple(closure))
     if f.__kwdefaults__:
         copy.__kwdefaults__ = each(wrap, f.__kwdefaults__)
     try:
@@ -174,82 +170,3 @@ def _run_copy(
                 _note(code, name)  # the two have differed, so this run does not count
             if last is not seen and last is not UNBOUND:
                 cell.cell_contents = unwrap(last)
-
-
-def _super(*arguments: object) -> object:
-    frame = sys._getframe(1)
-    given = arguments or [frame.f_locals[n] for n in ("__class__", frame.f_code.co_varnames[0])]
-    return proxies.call_original(super, given, {})
-
-
-def _eval(source: Any, names: Any = None, variables: Any = None) -> object:
-    if names is None:
-        names, variables = sys._getframe(1).f_globals, variables or sys._getframe(1).f_locals
-    return eval(source, behind(names), collections.ChainMap(variables or {}, names))
-
-
-def _import(name: str, names: Any = None, *arguments: Any, **keywords: Any) -> object:
-    names = names.function.__globals__ if type(names) is Globals else names
-    return wrap(builtins.__import__(name, names, *arguments, **keywords))
-
-
-_OWN_BUILTINS: dict[str, Callable[..., object]] = {
-    "eval": _eval,
-    "globals": lambda: sys._getframe(1).f_globals.function.__globals__,  # type: ignore[attr-defined]
-    "id": lambda value: id(behind(value)),
-    "super": _super,
-}
-_BUILTINS = vars(builtins) | {"__import__": _import}
-
-
-@functools.lru_cache(1024)
-def _survey(code: CodeType) -> tuple[set[str], bool]:
-    """Return the globals that code rebinds, and whether it may read others past __getitem__."""
-    steps = list(dis.get_instructions(code))
-    rebound = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "DELETE_GLOBAL")}
-    is_direct = any(s.opname == "LOAD_BUILD_CLASS" or s.argval == "exec" for s in steps)
-    inner = [_survey(each) for each in code.co_consts if isinstance(each, CodeType)]
-    return rebound.union(*(names for names, _ in inner)), is_direct or any(x for _, x in inner)
-
-
-class Globals(dict[str, object]):
-    """The globals of a copy. It reads and writes those of the function itself."""
-
-    __slots__ = ("__weakref__", "function")
-
-    def __init__(self, function: FunctionType) -> None:
-        self.function, (rebound, is_read_directly) = function, _survey(function.__code__)
-        if is_read_directly:
-            self.update(each(wrap, function.__globals__))
-        self["__name__"], self["__builtins__"] = function.__globals__.get("__name__"), _BUILTINS
-        for name in rebound:
-            self[name] = _Tripwire(self, name)
-
-    def __getitem__(self, name: str) -> object:
-        function: Any = self.function
-        if name in function.__globals__:
-            return wrap(function.__globals__[name])
-        return _OWN_BUILTINS.get(name) or wrap(function.__builtins__[name])
-
-
-def look_up(frame: FrameType, name: str) -> Any:
-    """Return the object that a frame's variable or global holds, or None."""
-    names = frame.f_globals
-    names = names.function.__globals__ if type(names) is Globals else names
-    return behind(frame.f_locals.get(name, names.get(name)))
-
-
-class _Tripwire:
-    """Passes on a write to a global. Python tells no dict of that, but it drops the old value."""
-
-    def __init__(self, names: Globals, name: str) -> None:
-        self.names, self.name = weakref.ref(names), name
-
-    def __del__(self) -> None:
-        if (names := self.names()) is None:
-            return
-        if self.name in names:
-            names.function.__globals__[self.name] = unwrap(names.get(self.name))
-        else:
-            names.function.__globals__.pop(self.name, None)
-        names[self.name] = _Tripwire(names, self.name)

@@ -18,7 +18,7 @@ import numpy as np
 
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
-from gpuint._trace import arrays, copies
+from gpuint._trace import arrays, namespaces
 from gpuint._trace.values import Traced, TracedComplex
 
 Hook = Callable[[FrameType, str, Any], Any]  # as sys.settrace takes it
@@ -87,7 +87,7 @@ def watched() -> Iterator[None]:
     def on_line(frame: FrameType, event: str, _: object) -> Hook:
         code = frame.f_code
         for offset, name in _reads(code).get(frame.f_lineno, ()) if event == "line" else ():
-            value = copies.look_up(frame, name or "")
+            value = namespaces.look_up(frame, name or "")
             if _is_misread(value):
                 blame.refuse(_MISREAD)
             elif value is None:

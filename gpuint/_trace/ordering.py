@@ -16,7 +16,7 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, copies
+from gpuint._trace import arrays, namespaces
 from gpuint._trace.values import FUNCTIONS, Traced
 
 # Each keeps its first operand if this holds, and NaN wins or loses.
@@ -55,7 +55,7 @@ def _caller(frame: FrameType) -> str | None:
     """Return the function that a frame is calling, if it is one of NumPy's that order values."""
     for name, is_attribute in _callees(frame.f_code, frame.f_lasti):
         if not is_attribute:
-            value = copies.look_up(frame, name)
+            value = namespaces.look_up(frame, name)
             owner = getattr(value, "__self__", None) if callable(value) else None
             value = owner if type(owner) is np.ufunc else value  # as in maximum.reduce
             name = getattr(value, "__name__", "") if callable(value) else ""

@@ -5,6 +5,7 @@ however the copy reaches a function, the call comes to us first. An object has o
 which keeps `is` true. Numbers, strings, arrays and collections of only those need none.
 """
 
+import abc
 import contextvars
 import enum
 import functools
@@ -13,8 +14,8 @@ import numbers
 import opcode
 import operator
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,24 +31,19 @@ _MOST_ITEMS, _MOST_TYPES = 256, 4096  # by which a collection is judged; that ar
 _LOAD_ATTR = opcode.opmap["LOAD_ATTR"]
 _COLLECTIONS = (tuple, list, dict, set, frozenset)
 _PROPERTIES = (property, functools.cached_property)
+_PATTERNS: tuple[abc.ABCMeta, ...] = (Sequence, Mapping)  # that `match` asks a class about
 _DATA = (numbers.Number, str, range, enum.Enum, BaseException)
 _TAKE_PROXIES = frozenset({"numpy", "pandas", "xarray"})  # so that their callbacks come to us
-_CALLED_DIRECTLY = _TAKE_PROXIES | {
-    "builtins",
-    "math",
-    "sys",
-    "_functools",
-    "_operator",
-    "_warnings",
-}
+_CALLED_DIRECTLY = {*_TAKE_PROXIES, "builtins", "math", "_functools", "_operator"}
+_SEE_THEIR_CALLER = ("sys", "_warnings")
 _NOT_PASSED_ON = "new init del getattribute getattr call class class_getitem init_subclass doc"
-
 
 # For one run of a user's function: what carries out the calls of proxies, and by its id each
 # object that has been wrapped, with the result.
 scope: contextvars.ContextVar[tuple[Caller, dict[int, tuple[object, object]]] | None]
 scope = contextvars.ContextVar("scope", default=None)
 _plain: set[type] = set()  # types whose objects need no proxy
+_proxied: set[type] = set()  # and whose objects all do
 
 
 class Proxy:
@@ -110,11 +106,16 @@ def _proxy_class(kind: type) -> type[Proxy]:
         methods["__call__"] = lambda f, /, *given, **named: _call(_target(f), given, named)
     if issubclass(kind, type):  # a generic class
         methods["__getitem__"] = lambda *arguments: _call(operator.getitem, arguments, {})
-    if kind is list:
-        methods["__radd__"] = lambda items, others: others + [*items]  # noqa: RUF005
+    if issubclass(kind, list | tuple):  # which join only their own kind
+        join = tuple if issubclass(kind, tuple) else list
+        methods.setdefault("__radd__", lambda items, others: others + join(items))
     if type(members["__setattr__"]) is not FunctionType or not kind.__dictoffset__:
         methods["__slots__"] = ()
-    return type(f"ProxyOf{kind.__name__}", (Proxy,), methods | {"__module__": __name__})
+    made = type(f"ProxyOf{kind.__name__}", (Proxy,), methods | {"__module__": __name__})
+    for pattern in _PATTERNS:
+        if issubclass(kind, pattern):
+            pattern.register(made)
+    return made
 
 
 def _proxy(value: object, kind: type) -> Proxy:
@@ -176,15 +177,14 @@ def _needs_proxy(value: Any) -> bool:
     if kind is BuiltinFunctionType:
         if value.__self__ is not None and type(value.__self__) is not ModuleType:
             return wrap(value.__self__) is not value.__self__
-        return blame.home(value.__module__) not in _CALLED_DIRECTLY
+        return blame.home(value.__module__) not in (*_CALLED_DIRECTLY, *_SEE_THEIR_CALLER)
     if type in kind.__mro__:
         is_standard = blame.home(value.__module__) in sys.stdlib_module_names and value is not type
         return not (is_standard or vars(value).get("_is_protocol") or _is_plain(value))
-    if kind is MethodType or not (_is_plain(kind) or _is_buffer(value)):
-        return True
-    if len(_plain) < _MOST_TYPES:
-        _plain.add(kind)
-    return False
+    is_plain = _is_plain(kind) or _is_buffer(value)
+    if len(verdicts := _plain if is_plain else _proxied) < _MOST_TYPES:
+        verdicts.add(kind)
+    return not is_plain
 
 
 def wrap(value: Any) -> Any:
@@ -198,7 +198,7 @@ def wrap(value: Any) -> Any:
     known, key = present[1], id(value)
     if key not in known:
         known[key] = value, value  # in case it holds itself
-        if _needs_proxy(value):
+        if kind in _proxied or _needs_proxy(value):
             known[key] = value, tuple(map(wrap, value)) if kind is tuple else _proxy(value, kind)
     return known[key][1]
 

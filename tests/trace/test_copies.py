@@ -168,6 +168,13 @@ def asks_who_is_who(x):
     return work(x)
 
 
+def matches(x):
+    match HELD, RECORD:
+        case {"list": [f]}, (g,) if f is g and (f,) + RECORD == (work, work):  # noqa: RUF005
+            return f(x)
+    return x
+
+
 @functools.cache
 def cached_spline():
     return copy.copy(SPLINE)
@@ -221,6 +228,7 @@ WAYS = {
     "vectorized, by keyword": lambda x: gpuint.vectorize(work)(x=x),
     "jit": lambda x: gpuint.jit(work)(x),
     "list of its own": hands_on_a_list,
+    "patterns": matches,
     "identity": asks_who_is_who,
 }
 
