@@ -23,10 +23,12 @@ enum {
     GI_SINGULAR_LEFT = 1, /* an operation is singular at that end, or nearly */
     GI_SINGULAR_RIGHT = 2,
     GI_SINGULAR = GI_SINGULAR_LEFT | GI_SINGULAR_RIGHT,
-    GI_OUT_OF_RANGE = 4,  /* a value overflows or underflows */
-    GI_SPARSE = 16,       /* the samples lie far apart, as they do on the way to an end */
-    GI_ZERO_INSIDE = 8,   /* if this one reaches 0, it may do so away from the ends */
-    GI_SMALL_FACTOR = 64, /* a factor of a divisor comes near to 0, and does not reach it */
+    GI_OUT_OF_RANGE = 4,     /* a value overflows or underflows */
+    GI_SPARSE = 16,          /* the samples lie far apart, as they do on the way to an end */
+    GI_ZERO_INSIDE = 8,      /* if this one reaches 0, it may do so away from the ends */
+    GI_SMALL_FACTOR = 64,    /* a factor of a divisor comes near to 0, and does not reach it */
+    GI_ZERO_OVER_ZERO = 256, /* a divisor vanishes inside, and its dividend may do so with it */
+    GI_SURE_POLE = 512,      /* a divisor vanishes inside, and its dividend does not */
 };
 
 typedef struct {
@@ -323,19 +325,25 @@ GI_INLINE int gi_factor_mark(gi_bound u) {
 }
 
 /* Where the divisor surely vanishes and the dividend may, as in sin(x) / x, the quotient is left to
- * the samples: a true pole is too wide for them to miss. A divisor that only comes near to 0 would
- * make a narrow feature. `is_sharp` says that its bound reaches 0 only if it does itself. Any other
- * may do both, so it is in doubt until the panel is a tiny `share` of the range. */
+ * the samples. It is marked, since a pole is wide but may be too faint for them. A divisor that
+ * only comes near to 0 would make a narrow feature. `is_sharp` says that its bound reaches 0 only
+ * if it does itself. Any other may do both, so it is in doubt until the panel is a tiny `share` of
+ * the range. */
 GI_INLINE gi_bound gi_bound_divide(gi_bound a, gi_bound b, bool is_sharp, float share) {
     bool changes_sign =
         share < 0x1p-30f && ((b.left < 0 && b.right > 0) || (b.left > 0 && b.right < 0));
     bool vanishes =
         b.lo <= 0 && b.hi >= 0 && ((is_sharp && !(b.marks & GI_SMALL_FACTOR)) || changes_sign);
     bool is_inside = (b.lo < 0 && b.hi > 0) || b.marks & GI_ZERO_INSIDE;
-    if (vanishes && is_inside && a.lo <= 0 && a.hi >= 0 && a.doubt + b.doubt == 0 && a.lo != a.hi)
-        return gi_bound_unknown(0);
+    int marks = 0;
+    if (vanishes && is_inside) {
+        if (a.lo > 0 || a.hi < 0)
+            marks = GI_SURE_POLE;
+        else if (a.doubt + b.doubt == 0 && a.lo < a.hi)
+            return gi_bound_marked(gi_bound_unknown(0), GI_ZERO_OVER_ZERO);
+    }
     gi_bound reciprocal = gi_bound_reciprocal(b);
-    return gi_bound_marked(gi_bound_multiply(a, reciprocal), reciprocal.marks);
+    return gi_bound_marked(gi_bound_multiply(a, reciprocal), reciprocal.marks | marks);
 }
 
 /* A value that is also within `margin` of another form. */

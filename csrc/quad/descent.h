@@ -17,8 +17,8 @@ typedef struct {
     double rounding;
     double missed; /* by one enclosure */
     double most; /* the error that its range allows, if the panel may hold a step; else infinite */
-    int open;    /* bits for the ends at which that enclosure is singular */
-    int fitted;  /* and for those with a power law, or that are to be searched for a cut */
+    int open;    /* its marks GI_ZERO_OVER_ZERO, and GI_SINGULAR as bits for the ends */
+    int fitted;  /* bits for the ends with a power law, or that are to be searched for a cut */
     bool is_narrow; /* whether it cannot be split */
 } gi_inquiry;
 

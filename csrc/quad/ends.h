@@ -99,6 +99,18 @@ GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double 
     return fitted;
 }
 
+/* Probes also look odd where the two rules agree by chance. So their `miss` counts as it would for
+ * ordinary ones, as far as the lower null rule shows that the nodes themselves are rough. */
+GI_INLINE double gi_error_by_probes(const double *row, double mean, double miss) {
+    double low = 0, spread = 0;
+    GI_NO_UNROLL
+    for (int i = 0; i < GI_NODES; i++) {
+        low += gi_kronrod_low[i] * row[i + 1];
+        spread += gi_kronrod_weights[i] * fabs(row[i + 1] - mean);
+    }
+    return gi_quadpack_error(0.1 * gi_lesser(miss, fabs(low)), spread);
+}
+
 /* Completes the error for the odd ends. Returns the one to split towards, or -1. `span` is the
  * whole range's. */
 GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_bound *enclosed,
@@ -146,6 +158,11 @@ GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_b
             estimate->is_divergent = fitted.error == INFINITY;
             towards = estimate->is_divergent ? end : towards;
         }
+    }
+    if (fit->end < 0) {
+        const double miss = (missed[0] + missed[1]) / gi_kronrod_nodes[0];
+        estimate->error =
+            gi_greater(gi_error_by_probes(row, estimate->value, miss), estimate->error);
     }
     return towards;
 }

@@ -35,6 +35,46 @@ GI_OUTLINE gi_bound GI_OWN(gi_look_at)(const gi_function_job *job,
     return parts[part];
 }
 
+/* All parts over a range, without samples. */
+GI_INLINE gi_bound GI_OWN(gi_look_between)(const gi_function_job *job,
+                                           const GI_OWN(gi_closure) * closure, double from,
+                                           double to, double slack) {
+    gi_bound x = gi_bound_along(from, to), parts[GI_OWN(gi_parts)];
+    GI_OWN(gi_enclose)(job, closure, &x, gi_no_samples(), slack, parts);
+    return gi_bound_of_parts(parts, GI_OWN(gi_parts));
+}
+
+/* Whether a quotient that has passed for 0 / 0 may be a faint pole, as (sin(x) + 1e-6) / x is. This
+ * bisects towards the divisor's zero, until the dividend's bound leaves 0 by more than rounding.
+ * Several zeros are left for splits to part. Most are at 0, so the first cuts are beside that. */
+GI_OUTLINE bool GI_OWN(gi_hides_pole)(const gi_function_job *job,
+                                      const GI_OWN(gi_closure) * closure, double a, double b) {
+    double from = gi_lesser(a, b), to = gi_greater(a, b);
+    const double finest = 0x1p-40 * gi_greater(-from, to), beside = 0x1p-20 * finest;
+    GI_NO_UNROLL
+    while (!GI_OWN(gi_nests) && to - from > finest) {
+        /* Off the middle, where a zero would often lie at the end of both halves. */
+        double cut = from + 0.4812 * (to - from);
+        if (from < 0 && to > 0)
+            cut = from < -beside ? -beside : beside;
+        int zeros = 0;
+        GI_NO_UNROLL
+        for (int side = 0; side < 2; side++) {
+            const double lo = side ? cut : from, hi = side ? to : cut;
+            gi_bound f = GI_OWN(gi_look_between)(job, closure, lo, hi, 0);
+            zeros |= f.marks & (GI_ZERO_OVER_ZERO | GI_SURE_POLE) ? 1 << side : 0;
+            if (f.marks & GI_SURE_POLE && f.doubt == INFINITY &&
+                GI_OWN(gi_look_between)(job, closure, lo, hi, GI_EPSILON).marks & GI_SURE_POLE)
+                return true;
+        }
+        if (zeros == 0 || zeros == 3)
+            return zeros == 3;
+        from = zeros == 2 ? cut : from;
+        to = zeros == 1 ? cut : to;
+    }
+    return false;
+}
+
 #include "quad/open_ends.h"
 
 /* The doubt between the open ends' first nodes. It opens more ends if they prove singular. */
@@ -121,8 +161,8 @@ GI_INLINE double GI_OWN(gi_size_at_ends)(const gi_function_job *job,
     return size;
 }
 
-/* A panel too narrow to split has infinite doubt, and so a pole. How f falls away from it shows how
- * much more than the samples' `mass` it may hold. */
+/* For a very narrow panel with a pole. How f falls away from it shows how much more than the
+ * samples' `mass` it may hold. */
 GI_INLINE double GI_OWN(gi_mass_at_pole)(const gi_function_job *job,
                                          const GI_OWN(gi_closure) * closure, const gi_panel *panel,
                                          double mass) {

@@ -116,14 +116,15 @@ GI_INLINE bool GI_OWN(gi_guard)(const gi_function_job *job, const GI_OWN(gi_clos
         double to =
             is_closed ? panel->b : gi_greater(panel->b - gi_least_inset(panel->b), panel->last);
         gi_bound f = GI_OWN(gi_look_by)(job, closure, from, to, samples, false, true);
-        q->open = f.marks & GI_SINGULAR;
+        q->open = f.marks & (GI_SINGULAR | GI_ZERO_OVER_ZERO);
+        const bool is_singular = f.marks & GI_SINGULAR;
         q->missed = gi_narrowed(gi_times(f.doubt, panel->width));
-        if (!panel->is_plain && !q->open && !q->fitted &&
+        if (!panel->is_plain && !is_singular && !q->fitted &&
             (!(f.marks & GI_OUT_OF_RANGE) || gi_nearest(f, 0) < GI_TINY))
             q->most = GI_OWN(gi_parts) * (f.hi - f.lo) * panel->width;
         /* No split brings back what an overflow or an underflow has taken from the samples. */
         if (f.marks & GI_OUT_OF_RANGE && (gi_size(f) < GI_TINY || q->measure.mass == 0) &&
-            !q->open && q->missed < INFINITY && gi_times(16, gi_nearest(f, 0)) > gi_size(f))
+            !is_singular && q->missed < INFINITY && gi_times(16, gi_nearest(f, 0)) > gi_size(f))
             q->measure.kind = GI_ROUNDED;
     }
     if (!panel->is_plain || q->budget.tolerance == INFINITY || gi_has_open_end(q))
@@ -132,12 +133,15 @@ GI_INLINE bool GI_OWN(gi_guard)(const gi_function_job *job, const GI_OWN(gi_clos
     return true;
 }
 
-/* The rest, for a tail, an open end, or a panel within a few thousand ulp. */
+/* The rest, for a tail, an open end, a 0 / 0, or a panel within a few thousand ulp. */
 GI_OUTLINE void GI_OWN(gi_guard_closely)(const gi_function_job *job,
                                          const GI_OWN(gi_closure) * closure, double *rows,
                                          const gi_fit *fits, gi_inquiry *q) {
     gi_measure *measure = &q->measure;
     double missed = q->missed;
+    /* Samples that are smooth to rounding show that a 0 / 0 is no pole. */
+    const bool may_hide_pole = q->open & GI_ZERO_OVER_ZERO && measure->error > q->rounding;
+    q->open &= GI_SINGULAR;
     /* Rounding within f may spread a pole over all the samples, whose holes were mended to 0. */
     const bool is_all_pole = measure->mass == 0 && isinf(rows[0]);
     if (gi_has_open_end(q)) {
@@ -147,14 +151,23 @@ GI_OUTLINE void GI_OWN(gi_guard_closely)(const gi_function_job *job,
         measure->status = (int8_t)gi_worse(measure->status, finding.status);
         missed = finding.missed;
     }
+    if (may_hide_pole && missed <= q->budget.tolerance &&
+        GI_OWN(gi_hides_pole)(job, closure, q->panel.first, q->panel.last))
+        missed = INFINITY;
     const bool is_last = q->budget.tolerance == INFINITY, is_step = q->most < INFINITY;
     if (is_last && q->most <= q->rounding && !GI_OWN(gi_needs_samples) && !GI_OWN(gi_nests)) {
         /* The samples may all have been rounded to one place. */
         gi_bound f = GI_OWN(gi_look)(job, closure, q->panel.a, q->panel.b, gi_no_samples(), false);
         q->most = gi_lesser(GI_OWN(gi_parts) * (f.hi - f.lo) * q->panel.width, measure->mass);
     }
-    if (is_last && (missed == INFINITY || is_all_pole))
-        missed = GI_OWN(gi_mass_at_pole)(job, closure, &q->panel, measure->mass);
+    /* A late cut may land within a few ulp of a pole, where a descent has too little room to show
+     * that it diverges. */
+    const bool is_pole = is_last && (missed == INFINITY || is_all_pole);
+    const bool is_late = !q->panel.is_tail && q->panel.width < 0x1p-30 * fabs(q->panel.a);
+    if (is_pole || (is_late && (q->open || q->fitted))) {
+        const double mass = GI_OWN(gi_mass_at_pole)(job, closure, &q->panel, measure->mass);
+        missed = is_pole || mass == INFINITY ? mass : missed;
+    }
     /* Within a few ulp the nodes fall together, and the rule's own error means little. */
     if (is_last && is_step)
         missed = gi_fmax(q->most / 2, missed);

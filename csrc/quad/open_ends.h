@@ -55,6 +55,9 @@ GI_OUTLINE double GI_OWN(gi_search)(const gi_function_job *job, const GI_OWN(gi_
                 break;
         }
         missed += doubt;
+        if (f.marks & GI_ZERO_OVER_ZERO && missed <= budget->tolerance &&
+            GI_OWN(gi_hides_pole)(job, closure, places->x[from], places->x[to]))
+            missed = INFINITY;
         if (missed > budget->tolerance) {
             *trouble = from;
             return INFINITY;

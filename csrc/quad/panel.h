@@ -92,6 +92,12 @@ typedef struct {
     bool is_divergent;   /* whether the nodes next to an end follow a law that has no integral */
 } gi_estimate;
 
+/* The error, from the `gap` between the two rules and the mean deviation of the samples. */
+GI_INLINE double gi_quadpack_error(double gap, double spread) {
+    const double ratio = gi_lesser(200 * gap / spread, 1);
+    return spread * ratio * sqrt(ratio);
+}
+
 GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     const double *f = row + 1;
     const int middle = GI_NODES / 2;
@@ -132,10 +138,9 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     }
     /* The two rules may agree by chance, but hardly with the probes as well. */
     gap = gi_greater(fabs(gap) - 2 * estimate.rounding, 0.1 * misses);
-    double ratio = gi_lesser(200 * gap / spread, 1);
     /* QUADPACK's scaling assumes that the Legendre series falls off. Noise does not. */
     double decay = gi_lesser(0.36 * gap / fabs(low), 1);
-    estimate.error = gi_greater(spread * ratio * sqrt(ratio), gap * decay * decay) +
+    estimate.error = gi_greater(gi_quadpack_error(gap, spread), gap * decay * decay) +
                      gi_kronrod_nodes[0] * misses;
     /* What changes wholly within a few thousand ulp may be singular, and float64 cannot show it. */
     if (!panel->is_plain && !panel->is_tail && variation > mass)

@@ -228,6 +228,57 @@ def test_peaks_are_found_inside_sums_and_products(fast_device):
     assert_meets(gpuint.quad(f, 0, 1, device=fast_device), [30e-4 * ROOT_PI, evidence], 1e-10)
 
 
+@pytest.mark.parametrize("rtol", [1e-3, 1e-4])
+def test_two_rules_that_agree_by_chance_do_not_pass_a_peak(fast_device, rtol):
+    def line(x, centre, width):
+        return 1 / (1 + ((x - centre) / width) ** 2)
+
+    rng = np.random.default_rng(0)
+    centre = rng.random(300_000)
+    width = np.maximum(centre, 1 - centre) / sqrt(rng.uniform(3, 99, len(centre)))
+    exact = width * (np.arctan(centre / width) + np.arctan((1 - centre) / width))
+    result = gpuint.quad(line, 0, 1, (centre, width), rtol=rtol, device=fast_device)
+    assert_meets(result, exact, rtol)
+
+
+def test_a_peak_in_the_reciprocal_is_met_at_a_loose_tolerance(fast_device):
+    def line(x, scale, centre, width):
+        return scale / x**2 / (1 + ((scale / x - centre) / width) ** 2)
+
+    centre, width = 23.82878926481717, 0.001752325749419192
+    result = gpuint.quad(
+        line, 0, inf, (716.0264084907207, centre, width), rtol=1e-3, device=fast_device
+    )
+    assert_meets(result, width * (pi / 2 + np.arctan(centre / width)), 1e-3)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-6])
+def test_a_faint_pole_is_told_from_zero_over_zero(fast_device, rtol):
+    def f(x, c, residue, rate):
+        return (sin(8 * (x - c)) + residue) / (x - c) * exp(-rate * (x - c) ** 2)
+
+    c = np.r_[0, 0.5, 1, np.random.default_rng(0).uniform(-0.9, 1.9, 2000)]
+    options = {"rtol": rtol, "device": fast_device}
+    exact = special.sici(8 * (2 - c))[0] + special.sici(8 * (1 + c))[0]
+    assert_meets(gpuint.quad(f, -1, 2, (c, 0.0, 0.0), **options), exact, rtol)
+    exact = np.full(len(c), pi * special.erf(2))
+    assert_meets(gpuint.quad(f, -inf, inf, (c, 0.0, 4.0), **options), exact, rtol)
+    for upper, rate in (2, 0.0), (inf, 0.5):
+        status = quietly(gpuint.quad, f, -1, upper, (c, 1e-6, rate), **options)[2]
+        assert not np.any(status == gpuint.Status.OK), c[status == gpuint.Status.OK]
+
+
+def test_a_faint_pole_at_0_is_not_given_its_principal_value(device):
+    def f(x, residue):
+        return (sin(x) + residue) / x
+
+    value, _, status = quietly(
+        gpuint.quad, f, -1, 2, (np.array([0, 1e-6]),), rtol=1e-3, device=device
+    )
+    assert status.tolist() == [gpuint.Status.OK, gpuint.Status.DIVERGENT]
+    assert value[0] == pytest.approx(special.sici(1)[0] + special.sici(2)[0], rel=1e-3)
+
+
 def test_the_guard_adds_no_panels_to_smooth_bessel_integrals():
     k = np.linspace(1, 100, 500)
     guarded, plain = (
