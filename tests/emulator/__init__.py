@@ -1,4 +1,4 @@
-"""CUDA without a GPU: strict stand-ins for the driver, NVRTC, cuRAND and cuBLAS. See README.md."""
+"""CUDA without a GPU: strict mocks for the driver, NVRTC, cuRAND and cuBLAS. See README.md."""
 
 import ctypes
 import fcntl
@@ -31,7 +31,7 @@ UNDEFINED = "alignment,bounds,integer-divide-by-zero"
 
 
 class BuildError(RuntimeError):
-    """The stand-ins cannot be built."""
+    """The mocks cannot be built."""
 
 
 class NoCompilerError(BuildError):
@@ -47,7 +47,7 @@ def _count(name, doc):
 
 
 class Control:
-    """Watches the stand-ins and plans their failures. Nothing here counts as a driver call."""
+    """Watches the mocks and plans their failures. Nothing here counts as a driver call."""
 
     def __init__(self, folder, driver, nvrtc):
         self.folder = folder
@@ -148,7 +148,7 @@ def _run(*command):
 
 
 def build():
-    """Build the stand-ins unless they are up to date, and return their folder."""
+    """Build the mocks unless they are up to date, and return their folder."""
     cc, cxx = _compiler("CC", "cc"), _compiler("CXX", "c++")
     # The predefined macros tell both the compiler's version and the processor's instruction sets.
     macros = _run(*cxx, "-march=native", "-dM", "-E", "-x", "c++", os.devnull)
@@ -190,7 +190,7 @@ def build():
 
 
 def _preload(path, **settings):
-    """Load a stand-in, so that whoever asks for its name from now on gets it."""
+    """Load a mock, so that whoever asks for its name from now on gets it."""
     try:
         ctypes.CDLL(path.name, os.RTLD_NOLOAD)
     except OSError:
@@ -217,12 +217,12 @@ def load(
     pools=True,
     init_result=0,
 ):
-    """Put the stand-ins in place of the real libraries, for the rest of this process.
+    """Put the mocks in place of the real libraries, for the rest of this process.
 
     Parameters
     ----------
     driver, nvrtc : bool
-        Whether to load each stand-in. Leaving one out does not hide a real library. cuRAND's and
+        Whether to load each mock. Leaving one out does not hide a real library. cuRAND's and
         cuBLAS's come with the driver's.
     driver_version, curand_version, cublas_version : int
         13000 stands for CUDA 13.0, 10300 for cuRAND 10.3, and 120400 for cuBLAS 12.4.

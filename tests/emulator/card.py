@@ -1,4 +1,4 @@
-"""A bare ctypes client of the stand-ins, for the emulator's own tests."""
+"""A bare ctypes client of the mocks, for the emulator's own tests."""
 
 import ctypes
 from ctypes import byref, c_char_p, c_double, c_size_t, c_uint64, c_void_p

@@ -1,4 +1,4 @@
-/* The stand-in for cuBLAS: the one product that gpuint asks for, as a loop in the card's queue. */
+/* The mock for cuBLAS: the one product that gpuint asks for, as a loop in the card's queue. */
 #include "runtime/cublas.h"
 
 #include <stdio.h>

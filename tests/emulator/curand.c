@@ -1,4 +1,4 @@
-/* The stand-in for cuRAND. A device generator is a host generator of the real library, whose words
+/* The mock for cuRAND. A device generator is a host generator of the real library, whose words
  * reach the emulated card through its queue. */
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-/* The stand-in for libcuda.so.1: the entry points, the rules they enforce, and planned failures. */
+/* The mock for libcuda.so.1: the entry points, the rules they enforce, and planned failures. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* What the driver's stand-in offers to that of a library. */
+/* What the driver's mock offers to that of a library. */
 #ifndef EMU_LIBRARY_H
 #define EMU_LIBRARY_H
 

@@ -1,4 +1,4 @@
-/* The stand-in for NVRTC. A program is a temporary folder that compile.sh works in. */
+/* The mock for NVRTC. A program is a temporary folder that compile.sh works in. */
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>

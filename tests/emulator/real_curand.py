@@ -1,4 +1,4 @@
-"""Where the real cuRAND is, even in a process where the emulator's stand-in has taken its name."""
+"""Where the real cuRAND is, even in a process where the emulator's mock has taken its name."""
 
 import functools
 import os

@@ -418,7 +418,7 @@ def test_a_forked_child_may_not_call_a_started_driver():
 
 
 @isolated
-def test_settings_reach_the_stand_ins():
+def test_settings_reach_the_mocks():
     card = Card(False, driver_version=11080, nvrtc_version=(12, 4), init_result=34)
     assert card.get(c_int, "cuDriverGetVersion") == 11080
     major, minor = c_int(), c_int()
@@ -438,7 +438,7 @@ def test_no_device_is_visible_when_the_list_is_empty():
 
 
 @isolated
-def test_a_stand_in_can_be_left_out():
+def test_a_mock_can_be_left_out():
     emulator.load(driver=False)
     mapped = Path("/proc/self/maps").read_text()
     assert emulator.NVRTC in mapped
