@@ -16,7 +16,6 @@ from gpuint._device.devices import CPU
 from gpuint._device.inputs import stored_bytes
 from gpuint._device.lazy import refuse_out
 from gpuint._device.placement import GPU_LATENCY, Work, place
-from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, Jitted, plain
 from gpuint._launch.plan import Plan, bind
@@ -24,6 +23,7 @@ from gpuint._trace.arguments import Whole, as_batch, is_lazy_batch
 from gpuint._trace.values import current_graph
 
 if TYPE_CHECKING:
+    from gpuint._ir.graph import Graph
     from gpuint._trace.tracing import Trace
 
 Answer = TypeVar("Answer")
@@ -54,7 +54,7 @@ class Problem(Generic[Answer]):
         own = dict(zip(self.leading, given, strict=False))
         return as_batch(own, tuple(given[len(own) :]), self.reserved)
 
-    def nest(self, graph: Graph, f: Function, given: Sequence[Any]) -> Answer:
+    def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Answer:
         """Add the call to an outer function's trace. One that cannot has refused by now."""
         raise NotImplementedError
 

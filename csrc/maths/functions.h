@@ -6,8 +6,8 @@
  * or the same with operands a and b. The includer first defines GI_LANES, the arrays' length, and
  * may define GI_CROWDED to keep the functions out of line on the GPU, which compiles faster.
  *
- * Each takes every double and is right to a few ulp: see tests/maths/cases.py for the bounds. The
- * tracer reads the names from these lines, so NAME is that of the ufunc. */
+ * Each takes every double and is right to a few ulp: see tests/maths/cases.py for the bounds. NAME
+ * is that of the ufunc, and of its record in gpuint/_ir/operations.py. */
 #ifndef GI_FUNCTIONS_H
 #define GI_FUNCTIONS_H
 

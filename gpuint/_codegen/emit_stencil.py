@@ -6,9 +6,9 @@ from string import Template
 from gpuint._codegen.statements import Writer, indent
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Graph
-from gpuint._ir.nodes import FIRST_ARGUMENT, Cell
+from gpuint._ir.nodes import Cell
 from gpuint._ir.operations import COSTLY, LOOPS, SOLVERS, Op
-from gpuint._ir.recipe import Layout, Plane, Recipe, Stencil
+from gpuint._ir.recipe import FIRST_ARGUMENT, Layout, Plane, Recipe, Stencil
 
 _MOST_READS = 512  # each takes room on a CPU thread's stack
 _FUSED_THREADS, _FUSED_WIDTH, _SHARED_WORDS = 512, 64, 48 * 1024 // 8

@@ -8,8 +8,9 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import ARRAYS, Field, Quad, Source, Stride, Table
+from gpuint._ir.nodes import Field, Quad, Source, Stride, Table
 from gpuint._ir.operations import INLINE, LIBRARY, LOOPS, Family, Op
+from gpuint._ir.recipe import ARRAYS
 
 NUMBERS_IN_JOB = 128  # GI_NUMBERS
 

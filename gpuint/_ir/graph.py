@@ -101,11 +101,13 @@ class Graph:
 
     def add(self, op: Op, *operands: int, attribute: Attribute = None) -> int:
         """Return the number of a node, other than a literal or a number. It is added if new."""
-        nodes, frees, free, type = self.nodes, self.free, 0, op.result
+        nodes, frees = self.nodes, self.free
+        free, type = 0, op.result
         for operand in operands:
             free |= frees[operand]
-            if type is not REAL and op.widens and nodes[operand].type > type:
-                type = nodes[operand].type
+            if type is not REAL and op.widens:
+                own = nodes[operand].type
+                type = own if own is REAL or type is BOOL else type
         node, count = _new(Node, (op, operands, attribute, type)), len(nodes)
         number = self._known.setdefault(node, count)
         if number < count:

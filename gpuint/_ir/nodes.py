@@ -6,8 +6,6 @@ from typing import NamedTuple, TypeVar
 
 from gpuint._ir.operations import Op, Type
 
-ARRAYS, MORE_NUMBERS, FIRST_ARGUMENT = range(3)  # the inputs of a program
-
 # Attributes of arithmetic, which `zeros` takes off: a value that is 0 or -0, and the sum or
 # difference of such a value and another.
 IS_ZERO, SIGN_ONLY = "is zero", "sign only"

@@ -102,6 +102,7 @@ class Operation:
     span: Callable[..., ranges.Range] | None  # its range, if it can keep integers whole
 
 
+# Short names for the table.
 BOOL, INDEX, REAL = Type
 CONSTANT, ELEMENT, BINDER, LOOP, SOLVER, BINDING, LINEAR, COMPARISON = list(Family)[:8]
 ROUNDING, EXTREME, EXPONENTIAL, LOGARITHM, SIGMOID, WAVE, OTHER = list(Family)[8:]
@@ -170,9 +171,9 @@ def _step(operands: str, result: Type, code: str, family: Family, traits: Collec
     return _inline(operands, result, code, family, STEP, ALWAYS, traits, FLAT, span)
 
 
-def _loop(discontinuity: Discontinuity, traits: Collection[Trait], slope: Derivative) -> Operation:
+def _loop(discontinuity: Discontinuity, traits: Collection[Trait], kind: Derivative) -> Operation:
     return Operation("index term", INDEX, True, "", 0.15, LOOP, discontinuity, _loose(NEVER),
-                     traits, None, slope, None)
+                     traits, None, kind, None)
 
 
 def _special(operands: str, result: Type, family: Family, derivative: Derivative,

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+ARRAYS, MORE_NUMBERS, FIRST_ARGUMENT = range(3)  # the inputs of a program
+
 
 class Sampling(NamedTuple):
     """How a function is integrated over the unit cube."""

@@ -10,7 +10,7 @@ from gpuint._base.aliases import Shape
 from gpuint._base.progress import Progress
 from gpuint._base.result import Result, Status, verdict
 from gpuint._device.placement import Placement
-from gpuint._ir.nodes import FIRST_ARGUMENT
+from gpuint._ir.recipe import FIRST_ARGUMENT
 from gpuint._launch.plan import FLOAT, Bound, Operand
 from gpuint._trace.arguments import Whole
 

@@ -19,9 +19,10 @@ from gpuint._core import Handle
 from gpuint._device.devices import CPU
 from gpuint._ir import blame
 from gpuint._ir.graph import LEAST_ROUNDED, Graph
-from gpuint._ir.nodes import ARRAYS, FIRST_ARGUMENT, Source
+from gpuint._ir.nodes import Source
 from gpuint._ir.operations import Op
 from gpuint._ir.ranges import Range, hull, power, product, size
+from gpuint._ir.recipe import ARRAYS, FIRST_ARGUMENT
 from gpuint._launch.call import Call
 from gpuint._launch.plan import bind, witness
 from gpuint._trace.arguments import Whole

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import FIRST_ARGUMENT, Ode, Quad, Source, System
+from gpuint._ir.nodes import Ode, Quad, Source, System
 from gpuint._ir.operations import COSTLY, LOOPS, SOLVERS, Op
-from gpuint._ir.recipe import Recipe
+from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._passes import (
     dependence,
     derivatives,

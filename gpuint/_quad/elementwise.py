@@ -13,7 +13,6 @@ from gpuint import _core
 from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, report
 from gpuint._driver import Problem, drive
-from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, reduce_wrapper
 from gpuint._trace.arguments import (
@@ -25,6 +24,7 @@ from gpuint._trace.arguments import (
 )
 
 if TYPE_CHECKING:
+    from gpuint._ir.graph import Graph
     from gpuint._trace.tracing import Trace
 
 
@@ -120,7 +120,7 @@ class _Elementwise(Problem[Any]):
         values = [*map(classify, given, names)]
         return values, batch_shape(zip(names, values, strict=True))
 
-    def nest(self, graph: Graph, f: Function, given: Sequence[Any]) -> Any:
+    def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Any:
         from gpuint._trace import nested
 
         return nested.vectorize(graph, self._by_position(f), given)

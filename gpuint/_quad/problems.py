@@ -11,7 +11,6 @@ from gpuint import _core
 from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, Result, Status, verdict
 from gpuint._driver import Problem, contents
-from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function
 from gpuint._launch.plan import bind
@@ -19,6 +18,7 @@ from gpuint._trace.arguments import MAX_WHOLE_DIMS, Whole, aligned, as_batch, as
 from gpuint._trace.values import current_graph
 
 if TYPE_CHECKING:
+    from gpuint._ir.graph import Graph
     from gpuint._trace.tracing import Trace
 
 _OF_BOXES = {
@@ -52,7 +52,7 @@ class Fixed(_OnInterval):
     n: int
     rule: str
 
-    def nest(self, graph: Graph, f: Function, given: Sequence[Any]) -> Result:
+    def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Result:
         from gpuint._quad.trace import fixed_sum
 
         return Result(fixed_sum(graph, f, given, self.n, self.rule), None, 0, True, "", self.n)
@@ -138,7 +138,7 @@ class Quadrature(_OnInterval, _Adaptive):
     __slots__ = ()
     name = "quad"
 
-    def nest(self, graph: Graph, f: Function, given: Sequence[Any]) -> Result:
+    def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Result:
         from gpuint._quad.trace import quad
 
         return quad(graph, f, given, self.goal, self.points, self.guard)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from gpuint._device.inputs import as_array, is_labelled, on_host, refuse_annotated
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, MAX_NODES, Graph
-from gpuint._ir.nodes import ARRAYS, Source, Stride
+from gpuint._ir.nodes import Source, Stride
 from gpuint._ir.operations import INDEX, Op
+from gpuint._ir.recipe import ARRAYS
 from gpuint._trace import complexes, scalars
 from gpuint._trace.scalars import NUMBERS, ONE, Exact, Real
 from gpuint._trace.values import Labelled, Scalar, Traced, TracedArray, TracedComplex, View, escaped
@@ -25,6 +26,7 @@ Items = NDArray[Any]  # of scalars, which NumPy's stubs cannot say
 
 MAX_UNROLLED = 16  # a larger captured array is lazy
 _AXIS = Op.AXIS
+_PLAIN = {float, int, complex, np.float64, Exact}
 
 
 def boxed(items: Iterable[object], shape: Shape) -> Items:
@@ -39,7 +41,11 @@ def build(graph: Graph, shape: Shape, items: Items) -> Any:
 
 def items_of(value: Value) -> Items:
     """Return the items of an array or a scalar."""
-    return value.items if type(value) is TracedArray else boxed([value], ())
+    if type(value) is TracedArray:
+        return value.items
+    items = np.empty((), object)
+    items[()] = value
+    return items
 
 
 def is_lazy(value: Value, axis: int) -> bool:
@@ -99,6 +105,8 @@ def of_kind(graph: Graph, kind: str, read: Callable[[int], int]) -> Scalar:
 
 def lift(graph: Graph, value: Any, unrolled: int = MAX_UNROLLED) -> Any:
     """Return anything that NumPy would compute with as a traced scalar or array."""
+    if type(value) in _PLAIN:
+        return scalars.lift(graph, value)
     if isinstance(value, Traced):
         if value.graph is not graph:
             raise escaped()

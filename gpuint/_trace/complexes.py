@@ -30,7 +30,8 @@ def parts(z: Scalar) -> tuple[Real, Real]:
 
 
 # Arithmetic is most of a trace, so it works on nodes.
-_ADD, _SUBTRACT, _MULTIPLY = Op.ADD, Op.SUBTRACT, Op.MULTIPLY
+_ADD, _SUBTRACT, _MULTIPLY, _DIVIDE = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE
+_TAGS = (None, SIGN_ONLY, IS_ZERO)
 
 
 def _nodes(z: Any) -> tuple[int, int]:
@@ -43,12 +44,11 @@ def _of_nodes(graph: Graph, re: int, im: int) -> Complex:
 
 def plus(graph: Graph, a: int, b: int, op: Op = _ADD) -> int:
     """Return the node of a sum or a difference, tagged by how many of its terms are zeros."""
-    tag = (None, SIGN_ONLY, IS_ZERO)[(a in graph.zeros) + (b in graph.zeros)]
-    return graph.add(op, a, b, attribute=tag)
+    return graph.add(op, a, b, attribute=_TAGS[(a in graph.zeros) + (b in graph.zeros)])
 
 
 def _minus(graph: Graph, a: int, b: int) -> int:
-    return plus(graph, a, b, _SUBTRACT)
+    return graph.add(_SUBTRACT, a, b, attribute=_TAGS[(a in graph.zeros) + (b in graph.zeros)])
 
 
 def _times(graph: Graph, a: int, b: int) -> int:
@@ -58,7 +58,7 @@ def _times(graph: Graph, a: int, b: int) -> int:
 
 
 def _over(graph: Graph, a: int, b: int) -> int:
-    return _times(graph, a, b) if a in graph.zeros else graph.add(Op.DIVIDE, a, b)
+    return _times(graph, a, b) if a in graph.zeros else graph.add(_DIVIDE, a, b)
 
 
 def _opposite(x: Real) -> Real:

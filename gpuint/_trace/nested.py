@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpuint._ir.graph import Element, Graph
-from gpuint._ir.nodes import ARRAYS
 from gpuint._ir.operations import Op
+from gpuint._ir.recipe import ARRAYS
 from gpuint._trace import ambiguity, arrays, branches, copies
 from gpuint._trace.arguments import Whole, classify
 from gpuint._trace.scalars import INF, Real

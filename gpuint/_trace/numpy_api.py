@@ -18,13 +18,15 @@ from gpuint._trace.values import FUNCTIONS, Scalar, Traced, TracedArray, TracedC
 
 Function = Callable[..., Any]
 
+_OURS = {Real, TracedComplex, TracedArray}
+
 
 def provides(*names: str) -> Callable[[Function], Function]:
     """Make a function stand for NumPy's. It takes the graph first, and may lack rare arguments."""
 
     def register(function: Function) -> Function:
         def checked(graph: Graph, *arguments: object, **keywords: object) -> Any:
-            for option in ("out", "dtype"):  # how NumPy passes on its defaults
+            for option in ("out", "dtype") if keywords else ():  # how NumPy passes on its defaults
                 if keywords.get(option, 0) is None:
                     del keywords[option]
             try:
@@ -48,22 +50,25 @@ def _is_truth(value: Any) -> bool:
 
 
 def _elementwise(name: str) -> Function:
-    real = REAL[name]
+    def refuse(*_: Scalar) -> Scalar:
+        raise blame.refuse(
+            f"calls {name} on a complex traced value, which gpuint cannot trace. Pass its real "
+            "part or its modulus"
+        )
+
+    of_reals, of_complex = REAL[name], COMPLEX.get(name, refuse)
 
     def of_scalars(*operands: Scalar) -> Scalar:
-        if TracedComplex not in map(type, operands):
-            return real(*operands)
-        if name not in COMPLEX:
-            raise blame.refuse(
-                f"calls {name} on a complex traced value, which gpuint cannot trace. Pass its real "
-                "part or its modulus"
-            )
-        return COMPLEX[name](*operands)
+        return (of_complex if TracedComplex in map(type, operands) else of_reals)(*operands)
 
-    def function(graph: Graph, *operands: object) -> Any:
-        values = [x if type(x) is Real and x.graph is graph else lift(graph, x) for x in operands]
-        if TracedArray not in (kinds := [*map(type, values)]):
-            return (of_scalars if TracedComplex in kinds else real)(*values)
+    def function(graph: Graph, *operands: Any) -> Any:
+        values, kinds = [], []
+        for x in operands:
+            value = x if type(x) in _OURS and x.graph is graph else lift(graph, x)
+            values.append(value)
+            kinds.append(type(value))
+        if TracedArray not in kinds:
+            return (of_complex if TracedComplex in kinds else of_reals)(*values)
         if name == "add" and _is_truth(values[0]) and _is_truth(values[1]):
             return values[0] | values[1]
         return arrays.elementwise(graph, of_scalars, values)
@@ -115,7 +120,7 @@ def _whole_power(x: Scalar, n: int) -> Any:
 
 @provides("power")
 def _power(graph: Graph, x: object, p: object) -> Any:
-    if isinstance(p, int | np.integer) and abs(int(p)) <= MAX_UNROLLED_POWER:
+    if isinstance(p, (int, np.integer)) and abs(int(p)) <= MAX_UNROLLED_POWER:
         x = lift(graph, x)
         if not x.shape:
             return _whole_power(x, int(p))

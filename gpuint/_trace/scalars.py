@@ -43,7 +43,7 @@ def lift(graph: Graph, value: Any) -> Scalar:
     if isinstance(value, (complex, np.complexfloating)):
         re, im = graph.number(float(value.real)), graph.number(float(value.imag))
         if value.real == 0:  # as in 1j * x, which then takes one product
-            re = graph.add(Op.MULTIPLY, re, graph.literal(0), attribute=IS_ZERO)
+            re = graph.add(_MULTIPLY, re, graph.literal(0), attribute=IS_ZERO)
         return TracedComplex(Real(graph, re), Real(graph, im))
     kind = "b" if isinstance(value, bool | np.bool_) else "i" if isinstance(value, int) else "f"
     return Real(graph, graph.number(float(value)), kind)

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import ARRAYS, Source, Table
+from gpuint._ir.nodes import Source, Table
 from gpuint._ir.operations import Op
+from gpuint._ir.recipe import ARRAYS
 from gpuint._trace import arrays
 from gpuint._trace.scalars import NAN, Real
 from gpuint._trace.values import TracedComplex

@@ -10,9 +10,9 @@ import numpy as np
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Element, Graph
-from gpuint._ir.nodes import FIRST_ARGUMENT, Source
+from gpuint._ir.nodes import Source
 from gpuint._ir.operations import Op
-from gpuint._ir.recipe import Recipe
+from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, objects
 from gpuint._trace import labelled as labelled  # these three fill values.FUNCTIONS
 from gpuint._trace import ordering as ordering

@@ -11,9 +11,9 @@ from gpuint._base.errors import TraceError
 from gpuint._codegen import emit_stencil
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import FIRST_ARGUMENT, Cell
+from gpuint._ir.nodes import Cell
 from gpuint._ir.operations import Op
-from gpuint._ir.recipe import Plane, Recipe
+from gpuint._ir.recipe import FIRST_ARGUMENT, Plane, Recipe
 from gpuint._trace import arrays, branches, complexes, copies, scalars, signatures, tracing
 from gpuint._trace.values import Traced
 from gpuint.stencil._grid import MOST_AXES, Grid, PerStep, is_single

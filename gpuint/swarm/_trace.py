@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import FIRST_ARGUMENT
 from gpuint._ir.operations import Op
-from gpuint._ir.recipe import Recipe
+from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.tracing import Trace, record, stand_in

@@ -1,9 +1,10 @@
-"""The types of nodes, and parameters."""
+"""The types of nodes, parameters, and the table's words."""
 
 import numpy as np
 import pytest
 
 import gpuint
+from gpuint._ir import operations
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op, Type
 from gpuint._trace import tracing
@@ -41,6 +42,13 @@ def test_addresses_are_indices():
     places = [n for read in reads for n in graph[read].operands[graph[read].op is Op.TABLE :]]
     assert len(reads) > 2
     assert all(graph[n].type <= Type.INDEX for n in places)
+
+
+def test_the_tables_short_names_are_those_of_their_members():
+    kinds = "Type Family Discontinuity Derivative Trait"
+    for member in (each for kind in kinds.split() for each in getattr(operations, kind)):
+        assert getattr(operations, member.name) is member
+    assert all(getattr(operations, when.name).tighten is when for when in operations.Tighten)
 
 
 def test_a_parameter_has_no_value_to_decide_by():

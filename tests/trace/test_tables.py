@@ -206,6 +206,7 @@ def test_scipy_serves_other_threads_and_traces_while_one_trace_waits():
 def test_the_tracer_loads_late_and_a_function_may_import_scipy_itself():
     code = """if True:
         import sys, gpuint
+        assert "gpuint._ir.operations" not in sys.modules
         print(sorted(name for name in sys.modules if name.startswith(("gpuint._trace.", "scipy"))))
         def f(x):
             from scipy.special import spherical_jn
