@@ -1,27 +1,34 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import Unpack
 
+from gpuint._base.aliases import Complexes, Floats, Integers, Shape, Statuses
 from gpuint._device.array import DeviceArray
 from gpuint._device.inputs import Array
 from gpuint._device.placement import Placement
 from gpuint._device.spacing import Axis
+from gpuint._ir.recipe import Layout
 
-_Dims = tuple[int, ...]
 _Progress = Callable[[float], None]
+_Optics = tuple[float, float, float, float, float]
+
+# The rule, the NaN policy, whether it is cumulative, keepdims, initial, and then the axes.
+_Method = tuple[int, int, bool, bool, object, Unpack[tuple[Axis, ...]]]
 
 class Handle:
     @property
-    def shape(self) -> _Dims: ...
+    def shape(self) -> Shape: ...
     @property
-    def strides(self) -> _Dims: ...
+    def strides(self) -> Shape: ...
     @property
     def ndim(self) -> int: ...
     @property
     def size(self) -> int: ...
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype: ...
     @property
     def ptr(self) -> int: ...
     @property
@@ -30,14 +37,14 @@ class Handle:
     def _freed(self) -> bool: ...
     @property
     def _readonly(self) -> bool: ...
-    def _on_host(self) -> np.ndarray[Any, Any]: ...
+    def _on_host(self) -> np.ndarray: ...
     def _lend(self) -> None: ...
     def free(self) -> None: ...
-    def _view(self, offset: int, shape: _Dims, strides: _Dims, /) -> DeviceArray: ...
+    def _view(self, offset: int, shape: Shape, strides: Shape, /) -> DeviceArray: ...
 
 def connect(
     array: type[DeviceArray],
-    bfloat16: np.dtype[Any],
+    bfloat16: np.dtype,
     error: type[Exception],
     build: Callable[[str, str, int, int], bytes],
     /,
@@ -57,9 +64,9 @@ def order_streams(index: int, first: int, then: int, /) -> None: ...
 def from_capsule(capsule: object, readonly: bool, /) -> DeviceArray: ...
 def from_address(
     address: int,
-    shape: _Dims,
-    strides: _Dims | None,
-    dtype: np.dtype[Any],
+    shape: Shape,
+    strides: Shape | None,
+    dtype: np.dtype,
     index: int,
     readonly: bool,
     owner: object,
@@ -73,8 +80,11 @@ def set_threads(count: int, /) -> None: ...
 def simd_level() -> int: ...
 def cap_simd(level: int, /) -> None: ...
 def default_device() -> str: ...
-def empty(where: Placement, shape: _Dims, dtype: np.dtype[Any], zeroed: bool, /) -> DeviceArray: ...
-def copy(where: Placement, source: Array, /) -> Any: ...
+def empty(where: Placement, shape: Shape, dtype: np.dtype, zeroed: bool, /) -> DeviceArray: ...
+@overload
+def copy(where: tuple[int, Literal[True], None, None], source: Array, /) -> DeviceArray: ...
+@overload
+def copy(where: Placement, source: Array, /) -> object: ...
 def integrate(
     where: Placement,
     progress: _Progress | None,
@@ -86,49 +96,51 @@ def integrate(
     initial: object,
     /,
     *axes: Axis,
-) -> Any: ...
+) -> object: ...
 def pupil_rings(
-    layers: tuple[float, ...], v: float, planes: Any, breaks: Any, is_vectorial: bool, /
-) -> np.ndarray[Any, Any]: ...
-def mix_harmonics(rings: Any, terms: Any, mix: Any, /) -> np.ndarray[Any, Any]: ...
+    layers: tuple[float, ...], v: float, planes: Floats, breaks: Floats | None, vectorial: bool, /
+) -> Complexes: ...
+def mix_harmonics(rings: Complexes, terms: Complexes, mix: Complexes, /) -> Complexes: ...
 
 # csrc/python/psf_volume.c lists the arguments of these two.
-def psf_fields(where: Placement, progress: _Progress, /, *arguments: Any) -> Any: ...
-def psf_stack(where: Placement, progress: _Progress, /, *arguments: Any) -> Any: ...
+def psf_fields(
+    where: Placement, progress: _Progress, /, *arguments: object
+) -> Complexes | DeviceArray: ...
+def psf_stack(where: Placement, progress: _Progress, /, *arguments: object) -> object: ...
 def debye(
     where: Placement,
     progress: _Progress,
-    optics: tuple[float, float, float, float, float],
+    optics: _Optics,
     tol: float,
     x: Array,
     y: Array,
     sources: Array,
-    grid: _Dims,
-    shape: _Dims,
-    dtype: np.dtype[Any],
+    grid: Shape,
+    shape: Shape,
+    dtype: np.dtype,
     /,
-) -> Any: ...
+) -> object: ...
 def light_field(
     where: Placement,
     progress: _Progress,
-    optics: tuple[float, float, float, float, float],
-    nodes: np.ndarray[Any, Any],
-    matrix: np.ndarray[Any, Any],
-    sources: np.ndarray[Any, Any],
-    shape: _Dims,
-    matmul: Callable[..., Any],
+    optics: _Optics,
+    nodes: Floats,
+    matrix: NDArray[np.complex64],
+    sources: Floats,
+    shape: Shape,
+    matmul: np.ufunc,
     cublas: bytes,
     /,
-) -> Any: ...
+) -> object: ...
 def sobol(
     where: Placement,
     progress: _Progress,
-    shape: _Dims,
-    dtype: np.dtype[Any],
+    shape: Shape,
+    dtype: np.dtype,
     first: int,
     draw_seed: Callable[[], int] | None,
     /,
-) -> Any: ...
+) -> object: ...
 def count_inside(
     where: Placement,
     progress: _Progress,
@@ -144,41 +156,41 @@ def apply_stencil(
     where: Placement,
     progress: _Progress,
     u: Array,
-    dtype: np.dtype[Any],
+    dtype: np.dtype,
     axes: tuple[tuple[int, int, int, float], ...],
     cval: tuple[float, float],
     order: int,
     accuracy: int,
-    numbers: np.ndarray[Any, Any] | None,
+    numbers: Floats | Complexes | None,
     /,
-) -> Any: ...
+) -> object: ...
 def relax(
     where: Placement,
     progress: _Progress,
     rhs: Array,
     has_source: bool,
     u0: Array,
-    dtype: np.dtype[Any],
+    dtype: np.dtype,
     axes: int,
     dx: tuple[float, ...],
     rtol: float,
     most_sweeps: int,
-    residuals: np.ndarray[Any, Any],
-    statuses: np.ndarray[Any, Any],
+    residuals: Floats,
+    statuses: Statuses,
     /,
-) -> tuple[Any, int]: ...
+) -> tuple[object, int]: ...
 def evolve(
     where: Placement,
     progress: _Progress,
-    job: tuple[int, float, np.ndarray[Any, Any], tuple[Any, ...]],
-    layout: tuple[Any, ...],
+    job: tuple[int, float, Floats, tuple[tuple[object, ...] | None, ...]],
+    layout: Layout,
     modes: tuple[tuple[int, int], ...],
     cval: tuple[float, float],
     steps: int,
-    recorded: np.ndarray[Any, Any] | None,
-    trace_shape: _Dims,
+    recorded: Integers | None,
+    trace_shape: Shape,
     /,
-) -> tuple[Any, ...]: ...
+) -> tuple[object, ...]: ...
 def scatter(
     where: Placement,
     target: Array,
@@ -189,10 +201,10 @@ def scatter(
     update_counts: bool,
     /,
 ) -> tuple[int, bool]: ...
-def gauss_legendre(n: int, /) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]: ...
+def gauss_legendre(n: int, /) -> tuple[Floats, Floats]: ...
 
 # A `call` is described in csrc/python/function.c.
-_Results = tuple[Any, Any, tuple[Any, ...], Any, Any, _Dims]
+_Results = tuple[Any, Any, tuple[Any, ...], Any, Any, Shape]
 
 def map_function(call: tuple[Any, ...], /) -> _Results: ...
 def solve_function(call: tuple[Any, ...], /) -> _Results: ...

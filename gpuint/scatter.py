@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.errors import warn
 from gpuint._base.numbers import check_flag
 from gpuint._device.alignment import by_name
+from gpuint._device.array import DeviceArray
 from gpuint._device.buffers import empty
-from gpuint._device.devices import CPU, device_name
+from gpuint._device.devices import CPU
 from gpuint._device.inputs import (
     Array,
     as_array,
@@ -119,9 +121,9 @@ def add(
 def _scatter(
     name: str,
     target: Array,
-    index: Any,
-    values: Any,
-    value_index: Any,
+    index: object,
+    values: object,
+    value_index: object,
     counts: Array | None,
     update_counts: bool,
     device: str | None,
@@ -159,9 +161,9 @@ def _scatter(
     )
     if outside >= 0:
         position = str(list(map(int, np.unravel_index(outside, shape)))) if shape else ""
-        _check_range(f"index{position}", index[outside].item(), "target", target)
+        _check_range(f"index{position}", index, outside, "target", target)
         if value_index is not None:
-            _check_range(f"value_index{position}", value_index[outside].item(), "values", values)
+            _check_range(f"value_index{position}", value_index, outside, "values", values)
         raise ValueError("the indices were changed during the call")
     if is_full and counts is not None:
         warn(
@@ -171,14 +173,15 @@ def _scatter(
         )
 
 
-def _check_range(subject: str, row: int, name: str, array: Array) -> None:
-    length = array.shape[0]
+def _check_range(subject: str, index: Array, sample: int, name: str, array: Array) -> None:
+    assert isinstance(index, np.ndarray | DeviceArray)
+    row, length = index[sample].item(), array.shape[0]
     if not -length <= row < length:
         right = f"it must be from {-length} to {length - 1}" if length else "none is in range"
         raise IndexError(f"{subject} is {row}, but {name} has length {length}, so {right}")
 
 
-def _as_written(value: Any, name: str) -> Array:
+def _as_written(value: object, name: str) -> Array:
     """Return a view of an argument that is changed in place."""
     array = as_output(value, name)
     reach = array.dtype.itemsize
@@ -189,7 +192,7 @@ def _as_written(value: Any, name: str) -> Array:
     return array
 
 
-def _as_target(value: Any) -> Array:
+def _as_target(value: object) -> Array:
     target = _as_written(value, "target")
     if target.dtype.char not in "fdFD":
         raise TypeError(
@@ -201,7 +204,7 @@ def _as_target(value: Any) -> Array:
     return target
 
 
-def _as_counts(value: Any, target: Array, is_updated: bool) -> Array:
+def _as_counts(value: object, target: Array, is_updated: bool) -> Array:
     counts = _as_written(value, "counts") if is_updated else as_real_array(value, "counts")
     shape = target.shape[:1]
     if counts.shape != shape and (is_updated or counts.ndim):
@@ -223,7 +226,7 @@ def _as_counts(value: Any, target: Array, is_updated: bool) -> Array:
 def _share_memory(a: Array, b: Array) -> bool:
     """Say whether two arrays have a byte in common. Columns of one table do not."""
 
-    def addresses(array: Any) -> Any:
+    def addresses(array: Array) -> np.ndarray:
         """Return an ndarray that lies where `array` does. It must never be read."""
         if isinstance(array, np.ndarray):
             return array
@@ -236,7 +239,7 @@ def _share_memory(a: Array, b: Array) -> bool:
     return len(homes) == 1 and 0 not in a.shape and np.shares_memory(addresses(a), addresses(b))
 
 
-def _as_index(value: Any, name: str) -> Array:
+def _as_index(value: object, name: str) -> Array:
     if isinstance(value, tuple):
         raise TypeError(
             f"{name} is a tuple, which NumPy would read as an index for each axis, but only the "
@@ -249,7 +252,7 @@ def _as_index(value: Any, name: str) -> Array:
     return index
 
 
-def _as_rows(values: Array, samples: tuple[int, ...], target: Array) -> Array:
+def _as_rows(values: Array, samples: Shape, target: Array) -> Array:
     """Broadcast to a row for each sample. An axis of samples is never stretched from length 1."""
     shape = (*samples, *target.shape[1:])
     given = values.shape[: max(values.ndim - target.ndim + 1, 0)]
@@ -266,13 +269,15 @@ def _as_rows(values: Array, samples: tuple[int, ...], target: Array) -> Array:
     return broadcast_to(values, shape)
 
 
-def _flatten(array: Any, ndim: int) -> Any:
+def _flatten(array: Array, ndim: int) -> Array:
     """Make one axis of the first `ndim`, by a copy if no view can."""
     if ndim == 1:
         return array
     shape = (math.prod(array.shape[:ndim]), *array.shape[ndim:])
+    if isinstance(array, np.ndarray):
+        return array.reshape(shape)
+    assert isinstance(array, DeviceArray)  # as every handle is
     try:
         return array.reshape(shape)
     except ValueError:
-        packed = empty(array.shape, array.dtype, device_name(array._index))
-        return packed.copy_from(array).reshape(shape)
+        return empty(array.shape, array.dtype, array.device).copy_from(array).reshape(shape)

@@ -6,9 +6,9 @@ import numbers
 import os
 import reprlib
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 
 def _unwrap(value: object) -> object:
@@ -19,7 +19,7 @@ def as_real(value: object, name: str) -> float:
     """Return a real number as a float."""
     if type(value) is float:
         return value
-    number: Any = _unwrap(value)
+    number = _unwrap(value)
     if type(number) is not int and (
         isinstance(number, bool | np.timedelta64) or not isinstance(number, numbers.Real)
     ):
@@ -107,10 +107,10 @@ def as_tolerances(rtol: object, atol: object) -> tuple[float, float]:
     return rtol, atol
 
 
-def as_dtype(value: Any, *choices: type) -> np.dtype[Any]:
+def as_dtype(value: DTypeLike, *choices: type) -> np.dtype:
     """Return one of some dtypes."""
     with contextlib.suppress(TypeError):
-        dtype: np.dtype[Any] = np.dtype(value)
+        dtype = np.dtype(value)
         if dtype in choices:
             return dtype
         value = dtype

@@ -1,10 +1,10 @@
 """Libraries that only some functions need."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 
-def require(module: str, user: str, extra: str) -> Any:
+def require(module: str, user: str, extra: str) -> ModuleType:
     """Import an optional library, or say which extra brings it."""
     try:
         return importlib.import_module(module)

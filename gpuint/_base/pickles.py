@@ -1,8 +1,8 @@
 """What pickles call gpuint's objects. They name only public modules, so code is free to move."""
 
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
 # The private modules that pickles of 0.1 name, and the modules that now have their objects.
 _MOVED = {
@@ -21,7 +21,7 @@ _MOVED = {
 }
 
 
-def name_publicly(module: ModuleType, *unlisted: Any) -> None:
+def name_publicly(module: ModuleType, *unlisted: type | Callable[..., object]) -> None:
     """Make a module the home of its public objects, and of some others that pickles may hold.
 
     Those go by their names with an underscore, which must then stay.

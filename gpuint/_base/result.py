@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuint._base.aliases import Statuses
 from gpuint._base.context import setting
 from gpuint._base.errors import AccuracyWarning, warn
 
@@ -29,10 +30,10 @@ class Record:
 
     __slots__ = ()
 
-    def _items(self: Any) -> list[tuple[str, Any]]:
+    def _items(self: Any) -> list[tuple[str, object]]:
         return [(field.name, getattr(self, field.name)) for field in fields(self)]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), tuple(value for _, value in self._items())
 
     def __repr__(self) -> str:
@@ -42,7 +43,7 @@ class Record:
         """Show Jupyter the values of DeviceArrays too."""
         printer.text(self._table(lambda value: getattr(value, "_with_values", value.__repr__)()))
 
-    def _table(self, show: Callable[[Any], str]) -> str:
+    def _table(self, show: Callable[[object], str]) -> str:
         width = max(len(name) for name, _ in self._items())
         with np.printoptions(threshold=40):
             lines = [f"{name:>{width}}: {show(value)}" for name, value in self._items()]
@@ -181,7 +182,7 @@ def quietly() -> contextlib.AbstractContextManager[None]:
     return setting(_is_quiet, True)
 
 
-def count_each(status: Any) -> list[int]:
+def count_each(status: Statuses) -> list[int]:
     """Return how many of an array on the host have each status."""
     counts: list[int] = np.bincount(status.ravel(), minlength=len(Status)).tolist()
     return counts

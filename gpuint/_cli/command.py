@@ -9,6 +9,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 import gpuint
 from gpuint._base.errors import warn
 from gpuint._base.optional import require
@@ -72,7 +74,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"gpuint {gpuint.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
-    def command(name: str, run: Any, text: str, more: str = "") -> argparse.ArgumentParser:
+    def command(
+        name: str, run: Callable[..., None], text: str, more: str = ""
+    ) -> argparse.ArgumentParser:
         description = f"{text[0].upper()}{text[1:]}. {more}"
         own = commands.add_parser(name, help=text, description=description, allow_abbrev=False)
         own.set_defaults(run=run)
@@ -123,7 +127,7 @@ def _as_aberrations(terms: Sequence[Sequence[float]]) -> dict[tuple[int, int], f
     return aberrations
 
 
-def _refuse_other_units(optics: dict[str, Any], ends: dict[str, checks.Ends]) -> None:
+def _refuse_other_units(optics: dict[str, float], ends: dict[str, checks.Ends]) -> None:
     """Refuse each of these lengths that has no unit, and cannot be micrometres."""
     for name, own in ends.items():
         value = optics.get(name, 0)
@@ -140,7 +144,7 @@ def _refuse_other_units(optics: dict[str, Any], ends: dict[str, checks.Ends]) ->
             )
 
 
-def _check_lengths(optics: dict[str, Any]) -> None:
+def _check_lengths(optics: dict[str, float]) -> None:
     """Catch the slips for which make_psf would compute a PSF all the same."""
     warnings.filterwarnings("ignore", ".* which looks like")  # its doubts are settled here
     ends = dict.fromkeys(("wvl", "ex_wvl"), checks.WAVELENGTH_ENDS)
@@ -164,7 +168,13 @@ def _check_lengths(optics: dict[str, Any]) -> None:
 
 
 def _psf(
-    output: str, force: bool, device: Any, zernike: Any, ex_wvl: Any, pinhole_au: Any, **optics: Any
+    output: str,
+    force: bool,
+    device: str | None,
+    zernike: list[list[float]] | None,
+    ex_wvl: float | None,
+    pinhole_au: float | None,
+    **optics: Any,
 ) -> None:
     _check_output(output, force)
     if not output.lower().endswith((".tif", ".tiff")):
@@ -179,7 +189,7 @@ def _psf(
     if optics["z"] < 1:
         raise ValueError(f"z is {optics['z']}, but must be at least 1")
     _check_lengths(optics)
-    make: Any = gpuint.psf.make_psf
+    make: Callable[..., np.ndarray] = gpuint.psf.make_psf
     if ex_wvl is not None:
         make, optics["em_wvl"] = gpuint.psf.confocal_psf, optics.pop("wvl")
     volume = make(**optics, dtype="float32", device=device)

@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 import gpuint
+from gpuint._base.aliases import Floats
 from gpuint._base.optional import require
 
 NA, WVL, NI, MAGNIFICATION, F_OBJ = 1.4, 1.064, 1.518, 100, 1800
 
+_Answer = TypeVar("_Answer")
 
-def _timed(job: Callable[[], Any], device: str) -> tuple[Any, float]:
+
+def _timed(job: Callable[[], _Answer], device: str) -> tuple[_Answer, float]:
     """Return the result and the best time of a few runs. On a GPU, the first compiles."""
     times: list[float] = []
     while len(times) < 4 and sum(times[device != "cpu" :]) < 1:
@@ -37,12 +40,12 @@ def _trapz(device: str) -> None:
     _report("trapz, 16384 x 8192", device, seconds, error, "relative to the sum's closed form")
 
 
-def _bessel(x: Any) -> Any:
+def _bessel(x: Floats) -> Floats:
     """Return J0 of x up to 400, by the midpoint rule on its periodic integral."""
-    return np.cos(x[..., None] * np.sin((np.arange(128) + 0.5) * np.pi / 256)).mean(-1)
+    return np.asarray(np.cos(x[..., None] * np.sin((np.arange(128) + 0.5) * np.pi / 256)).mean(-1))
 
 
-def _psf(device: str) -> tuple[Any, Any]:
+def _psf(device: str) -> tuple[Floats, Floats]:
     """Return the camera's coordinates, and the intensity over its peak."""
     x = np.linspace(-1536, 1536, 3072) * 6.5 / 3
     there = gpuint.to_device(x, device)
@@ -66,7 +69,7 @@ def _psf(device: str) -> tuple[Any, Any]:
     return x, abs(field / pupil.sum()) ** 2
 
 
-def draw(x: Any, intensity: Any, picture: str) -> None:
+def draw(x: Floats, intensity: Floats, picture: str) -> None:
     """Draw what `run` returns."""
     require("matplotlib", "the picture", "demo")
     from matplotlib.colors import LogNorm
@@ -88,7 +91,7 @@ def _pi(device: str) -> None:
     _report("pi from 2^32 Sobol points", device, seconds, abs(result.value - np.pi), "from pi")
 
 
-def run() -> tuple[Any, Any]:
+def run() -> tuple[Floats, Floats]:
     """Print a line for each job, and return the PSF."""
     device = gpuint.empty(0).device
     print(f"{device}: {gpuint.info()[device]}\n\n{'job':32}{'device':8}{'time':>12}   error")

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuint import _core
 from gpuint._base.errors import DeviceError
+from gpuint._base.version import __version__
 from gpuint._compilers import nvrtc
 from gpuint._device import libraries
 from gpuint._device.cpu import SIMD_LEVELS
@@ -53,7 +54,6 @@ def info() -> Info:
     >>> gpuint.info()["gpuint"] == gpuint.__version__
     True
     """
-    from gpuint._base.version import __version__
     from gpuint._compilers import cache, host_compiler
 
     gpus = _gpus()

@@ -8,6 +8,7 @@ import cloudpickle
 import dask.array as da
 import numpy as np
 
+from gpuint._base.aliases import Integers
 from gpuint._base.result import Result, Status, quietly, report
 from gpuint._dask import workers
 from gpuint._dask.sameness import Likeness, is_same, require_same, watching
@@ -15,18 +16,20 @@ from gpuint._device.inputs import as_array, on_host
 from gpuint._device.lazy import is_lazy, sized
 from gpuint._trace.arguments import Unmarked, Whole, batch_shape, classify, flag_unmarked
 
-Call = Callable[[Sequence[Any], str | None, bool], Any]  # of the values, `device` and `progress`
+# Of the values, `device` and `progress`.
+Call = Callable[[Sequence[object], str | None, bool], object]
+Arrays = np.ndarray | tuple[np.ndarray, ...]  # one alone is no tuple, as for a ufunc
 
 
-def _classify(value: Any, name: str) -> Any:
+def _classify(value: object, name: str) -> object:
     array, ndim = value if isinstance(value, Whole) else (value, 0)
     classified = Whole(sized(array, name), ndim) if is_lazy(array) else classify(value, name)
     return flag_unmarked(value, classified, name) if name.startswith("args[") else classified
 
 
-def _arrays_of(result: Any) -> tuple[Any, ...]:
+def _arrays_of(result: object) -> Arrays:
     if not isinstance(result, Result):
-        return (np.asarray(result),)
+        return np.asarray(result)
     values = (result.value,) if result.error is None else (result.value, result.error)
     return *map(np.asarray, values), np.asarray(result.status, np.int32), np.asarray(result.nfev)
 
@@ -34,27 +37,23 @@ def _arrays_of(result: Any) -> tuple[Any, ...]:
 class _Job:
     """A call, less the arrays that are cut into blocks, which stand in it as empty batches."""
 
-    def __init__(self, call: Call, values: Sequence[Any], places: Sequence[int]) -> None:
-        self.call, self.values, self.places = call, values, places
+    def __init__(self, call: Call, values: Sequence[object], ndims: Mapping[int, int]) -> None:
+        self.call, self.values, self.ndims = call, values, ndims
 
-    def run(self, blocks: Sequence[Any], device: Any) -> Any:
+    def run(self, blocks: Sequence[object], device: str | None) -> Arrays:
         values = list(self.values)
-        for k, block in zip(self.places, blocks, strict=True):
-            values[k] = Whole(as_array(block, "a chunk"), values[k].ndim)
-        return self._call(values, device)
+        for (k, ndim), block in zip(self.ndims.items(), blocks, strict=True):
+            values[k] = Whole(as_array(block, "a chunk"), ndim)
+        return _arrays_of(self.call(values, device, False))
 
-    def _call(self, values: Sequence[Any], device: Any) -> Any:
-        arrays = _arrays_of(self.call(values, device, False))
-        return arrays if len(arrays) > 1 else arrays[0]
-
-    def rehearse(self) -> tuple[Any, Likeness]:
+    def rehearse(self) -> tuple[Arrays, Likeness]:
         """Return the empty batch's results and its trace's likeness, or raise for bad input."""
         seen: list[Likeness] = []
         with watching(seen.append):
-            return self._call(self.values, "cpu"), seen[0]
+            return _arrays_of(self.call(self.values, "cpu", False)), seen[0]
 
 
-def _on_block(pickled: bytes, expected: Likeness, device: Any, *blocks: Any) -> Any:
+def _on_block(pickled: bytes, expected: Likeness, device: str | None, *blocks: object) -> Arrays:
     job: _Job = cloudpickle.loads(pickled)
 
     def check(seen: Likeness) -> None:
@@ -73,7 +72,7 @@ def _emptied(value: Whole) -> Whole:
     return emptied
 
 
-def _arrays(call: Call, named: Mapping[str, Any], device: Any) -> Any:
+def _arrays(call: Call, named: Mapping[str, object], device: str | None) -> Any:
     """Return the call's array or arrays. It is pickled now, since globals and tables may change."""
     workers.check_name(device)
     values = [_classify(value, name) for name, value in named.items()]
@@ -83,7 +82,8 @@ def _arrays(call: Call, named: Mapping[str, Any], device: Any) -> Any:
         for k, value in enumerate(values)
         if isinstance(value, Whole) and (value.batch or is_lazy(value.array))
     }
-    job = _Job(call, [_emptied(v) if k in cut else v for k, v in enumerate(values)], list(cut))
+    emptied = [_emptied(cut[k]) if k in cut else v for k, v in enumerate(values)]
+    job = _Job(call, emptied, {k: v.ndim for k, v in cut.items()})
     kinds, expected = job.rehearse()
     on_block = functools.partial(_on_block, cloudpickle.dumps(job), expected, device)
 
@@ -97,12 +97,12 @@ def _arrays(call: Call, named: Mapping[str, Any], device: Any) -> Any:
     return da.apply_gufunc(on_block, signature, *arrays, **options)
 
 
-def _summarise(name: str, counts: Any) -> str:
+def _summarise(name: str, counts: Integers) -> str:
     with quietly():  # each chunk has warned
         return report(name, counts.tolist(), int(counts.sum()))
 
 
-def evaluate(name: str, call: Call, named: Mapping[str, Any], device: Any) -> Any:
+def evaluate(name: str, call: Call, named: Mapping[str, object], device: str | None) -> Any:
     """Return a call's lazy array, or its Result with every field lazy."""
     if not isinstance(arrays := _arrays(call, named, device), tuple):
         return arrays

@@ -6,10 +6,11 @@ One from a module travels by name, so a worker may have other code for it, or ot
 import hashlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gpuint._base.aliases import Floats
 from gpuint._base.context import setting
 from gpuint._base.errors import TraceError
 from gpuint._launch.plan import Plan, witness
@@ -19,17 +20,17 @@ class Likeness(NamedTuple):
     """A trace's code, and its numbers with two sums for each of its tables."""
 
     code: str
-    numbers: Any
+    numbers: Floats
 
 
 def likeness(plan: Plan) -> Likeness:
     """Describe a plan."""
     code = f"{plan.shape} {plan.components} {plan.program.header}"
-    numbers: list[Any] = list(plan.graph.numbers)
+    numbers = list(plan.graph.numbers)
     with np.errstate(all="ignore"):
         for table in plan.graph.arrays:
             values, ramp = np.nan_to_num(table, posinf=0, neginf=0), np.linspace(1, 2, len(table))
-            numbers += [np.maximum(values, 0) @ ramp, np.minimum(values, 0) @ ramp]
+            numbers += [float(part(values, 0) @ ramp) for part in (np.maximum, np.minimum)]
     return Likeness(hashlib.sha256(code.encode()).hexdigest(), np.array(numbers, float))
 
 

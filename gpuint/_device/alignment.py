@@ -5,7 +5,7 @@ Nothing is reordered to make labels agree, since most results have none that wou
 
 import itertools
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from gpuint._device.inputs import has_labels, is_indexed, is_labelled
@@ -32,7 +32,7 @@ def require_same(a: Any, b: Any, names: str, along: str = "an axis") -> None:
     )
 
 
-def require_aligned(a: Any, b: Any, names: str, dims: Iterable[Any]) -> None:
+def require_aligned(a: Any, b: Any, names: str, dims: Iterable[Hashable]) -> None:
     """Raise unless two DataArrays have the same lengths and labels along some dimensions."""
     for dim in dims:
         if a.sizes[dim] != b.sizes[dim]:
@@ -56,7 +56,7 @@ def require_trailing(grid: Any, other: Any, names: str) -> None:
 
 
 def by_name(
-    values: Mapping[str, Any],
+    values: Mapping[str, object],
     own: Mapping[str, int] = {},
     whole: Collection[str] = (),
     is_grid: bool = False,
@@ -90,15 +90,15 @@ def by_name(
     return list(views.values())
 
 
-def _batch_order(named: list[_Argument]) -> list[Any]:
+def _batch_order(named: list[_Argument]) -> list[Hashable]:
     """Order dimensions as the first argument that has them all does, or else as they appear."""
     dims = list(dict.fromkeys(dim for each in named for dim in each.batch))
     return next((list(each.batch) for each in named if len(each.batch) == len(dims)), dims)
 
 
-def _grid_order(named: list[_Argument]) -> list[Any]:
+def _grid_order(named: list[_Argument]) -> list[Hashable]:
     """Put each argument's new dimensions in front, since a grid is the last axes."""
-    dims: list[Any] = []
+    dims: list[Hashable] = []
     for each in named:
         new = [dim for dim in each.batch if dim not in dims]
         if list(each.batch[: len(new)]) != new:

@@ -1,10 +1,11 @@
 """DeviceArray: a handle to an array on a device."""
 
 import operator
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from gpuint import _core
 from gpuint._base.errors import DeviceError, warn
@@ -50,7 +51,7 @@ class DeviceArray(_core.Handle):
         """The bytes that its elements take."""
         return self.size * self.dtype.itemsize
 
-    def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    def numpy(self, out: np.ndarray | None = None) -> np.ndarray:
         """Return a copy as a NumPy array, or fill and return `out`, of the same shape and dtype.
 
         bfloat16, which NumPy lacks, comes back as float32.
@@ -60,7 +61,7 @@ class DeviceArray(_core.Handle):
         _core.copy((self._index, False, as_output(out), out), self)
         return out
 
-    def _download(self) -> NDArray[Any]:
+    def _download(self) -> np.ndarray:
         return np.asarray(_core.copy((self._index, False, None, None), self))
 
     def copy_from(self, array: Any) -> "DeviceArray":
@@ -95,10 +96,10 @@ class DeviceArray(_core.Handle):
         """A view with the axes reversed."""
         return self._view(0, self.shape[::-1], self.strides[::-1])
 
-    def __getitem__(self, key: Any) -> "DeviceArray":
+    def __getitem__(self, key: object) -> "DeviceArray":
         return self._view(*views.index(self.shape, self.strides, key))
 
-    def __setitem__(self, key: Any, array: Any) -> None:
+    def __setitem__(self, key: object, array: object) -> None:
         self[key].copy_from(array)
 
     def __len__(self) -> int:
@@ -106,10 +107,10 @@ class DeviceArray(_core.Handle):
             raise TypeError("a DeviceArray with no dimensions has no length")
         return self.shape[0]
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator["DeviceArray"]:
         return (self[i] for i in range(len(self)))
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
             raise ValueError("a DeviceArray becomes a NumPy array only by a copy")
         return np.asarray(self.numpy(), dtype)
@@ -121,17 +122,17 @@ class DeviceArray(_core.Handle):
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
-    ) -> Any:
+    ) -> object:
         return exchange.lend_by_dlpack(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return exchange.dlpack_device(self._index)
 
     @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
+    def __cuda_array_interface__(self) -> dict[str, object]:
         return exchange.lend_by_interface(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, tuple[np.ndarray, str]]:
         return _restore, (self._download(), self.device)
 
     def __bool__(self) -> bool:
@@ -183,7 +184,7 @@ class DeviceArray(_core.Handle):
     __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = _refuse
 
 
-def _corners(array: DeviceArray, axis: int = 0) -> NDArray[Any]:
+def _corners(array: DeviceArray, axis: int = 0) -> np.ndarray:
     """Return an array that NumPy abridges as it would this one."""
     if axis == array.ndim:
         return on_host(array)
@@ -193,7 +194,7 @@ def _corners(array: DeviceArray, axis: int = 0) -> NDArray[Any]:
     return np.concatenate([_corners(array[(*before, part)], axis + 1) for part in parts], axis)
 
 
-def _restore(values: NDArray[Any], device: str) -> DeviceArray:
+def _restore(values: np.ndarray, device: str) -> DeviceArray:
     """Unpickle. Stored pickles name this function and its arguments, so they must stay."""
     try:
         index = resolve(device)
@@ -202,11 +203,10 @@ def _restore(values: NDArray[Any], device: str) -> DeviceArray:
         index = CPU
     if index != CPU:  # the process that pickled it may have that GPU to itself
         index = first_with_room([index], values.nbytes)
-    restored: DeviceArray = _core.copy((index, True, None, None), values)
-    return restored
+    return _core.copy((index, True, None, None), values)
 
 
-def _convert(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def _convert(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if dtype.kind in "iu" and array.dtype.kind in "iu":
         limits = np.iinfo(dtype)
         if array.size and not limits.min <= int(array.min()) <= int(array.max()) <= limits.max:

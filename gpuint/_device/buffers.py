@@ -15,7 +15,7 @@ from gpuint._device.exchange import borrow
 from gpuint._device.inputs import as_array, refuse_annotated
 
 
-def _allocate(shape: Any, dtype: DTypeLike, device: str | None, zeroed: bool) -> DeviceArray:
+def _allocate(shape: object, dtype: DTypeLike, device: str | None, zeroed: bool) -> DeviceArray:
     lengths = shape if np.iterable(shape) else [shape]
     checked = tuple(as_count(length, "a length in shape", 0, 2**63 - 1) for length in lengths)
     kind = np.dtype(dtype)
@@ -42,8 +42,7 @@ def to_device(array: Any, device: str | None = None) -> DeviceArray:
     """
     source = as_array(array, "array")
     home = default_home(device, math.prod(source.shape) * source.dtype.itemsize)
-    result: DeviceArray = _core.copy((home, True, None, None), source)
-    return result
+    return _core.copy((home, True, None, None), source)
 
 
 def from_dlpack(array: Any) -> DeviceArray:

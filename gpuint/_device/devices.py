@@ -4,7 +4,7 @@ import contextvars
 import functools
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpuint import _core
 from gpuint._base.errors import DeviceError, warn
@@ -99,7 +99,7 @@ def number_of(device: object, argument: str = "device") -> int:
     return CPU if device == "cpu" else int(match[1] or 0)
 
 
-def resolve(device: Any, argument: str = "device") -> int:
+def resolve(device: str, argument: str = "device") -> int:
     """Return the same, once the device is known to work here."""
     if not isinstance(device, str) or (index := _accepted.get(device)) is None:
         check_gpu(index := number_of(device, argument))

@@ -12,7 +12,7 @@ from gpuint._core import Handle
 from gpuint._device.devices import CPU, cuda_has_started, device_name, resolve
 
 # NumPy has no bfloat16, so a record of its bits stands for it.
-BFLOAT16: np.dtype[Any] = np.dtype([("bfloat16", np.uint16)])
+BFLOAT16: np.dtype[np.void] = np.dtype([("bfloat16", np.uint16)])
 
 _DL_CPU, _DL_CUDA, _DL_CUDA_HOST, _DL_CUDA_MANAGED = 1, 2, 3, 13
 _LEGACY_STREAM = 1  # gpuint's own, as both protocols number it
@@ -67,16 +67,13 @@ def _borrow_by_dlpack(value: Any, name: str) -> Handle:
     return _core.from_capsule(capsule, readonly)
 
 
-def _selected(library: str, index: int) -> Any:
+def _selected(library: str, index: int) -> contextlib.AbstractContextManager[object]:
     """PyTorch and CuPy order an export after the current stream of their current GPU."""
-    if library == "torch":
-        return sys.modules[library].cuda.device(index)
-    if library == "cupy":
-        return sys.modules[library].cuda.Device(index)
-    return contextlib.nullcontext()
+    select = {"torch": "device", "cupy": "Device"}.get(library)
+    return getattr(sys.modules[library].cuda, select)(index) if select else contextlib.nullcontext()
 
 
-def _borrow_by_interface(value: Any, interface: dict[str, Any], name: str) -> Handle:
+def _borrow_by_interface(value: object, interface: dict[str, Any], name: str) -> Handle:
     if interface.get("mask") is not None:
         raise TypeError(f"{name} has a mask, which would be lost. Fill its masked elements first")
     shape, strides = tuple(interface["shape"]), interface.get("strides")
@@ -104,7 +101,7 @@ def lend_by_dlpack(
     max_version: tuple[int, int] | None,
     dl_device: tuple[int, int] | None,
     copy: bool | None,
-) -> Any:
+) -> object:
     """Return the capsule for ``array.__dlpack__``."""
     index = array._index
     if dl_device is not None:
@@ -136,7 +133,7 @@ def lend_by_dlpack(
     return _core.to_capsule(array, versioned, copied)
 
 
-def lend_by_interface(array: Handle) -> dict[str, Any]:
+def lend_by_interface(array: Handle) -> dict[str, object]:
     """Return ``array.__cuda_array_interface__``."""
     if array._index == CPU or array.dtype == BFLOAT16:
         raise AttributeError("only a GPU's array of a NumPy type has __cuda_array_interface__")
@@ -171,7 +168,7 @@ def stream(stream: Any) -> Iterator[None]:
         _core.follow_stream(previous)
 
 
-def _stream_handle(stream: Any) -> int:
+def _stream_handle(stream: object) -> int:
     if protocol := getattr(stream, "__cuda_stream__", None):
         return int((protocol() if callable(protocol) else protocol)[1])
     if "stream" in type(stream).__name__.lower():

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gpuint._base.aliases import Shape
 from gpuint._core import Handle
 from gpuint._device.devices import CPU
 from gpuint._device.exchange import BFLOAT16, borrow
 
-Array = NDArray[Any] | Handle
+Array = np.ndarray | Handle
 
 _NATIVE = frozenset([*map(np.dtype, "?bhilqBHILQefdFD"), BFLOAT16])
 _READABLE = _NATIVE | {dtype.newbyteorder() for dtype in _NATIVE - {BFLOAT16}}
@@ -22,7 +22,7 @@ _PLAIN = frozenset([int, float])  # alone or in a list, they hide nothing that n
 BARE = _PLAIN | {np.ndarray, np.float64, list, tuple, type(None)}  # these have no labels
 
 
-def as_array(value: Any, name: str) -> Array:
+def as_array(value: object, name: str) -> Array:
     """Return a DeviceArray if the data is one or is on a GPU, or else a NumPy array of numbers."""
     if type(value) is np.ndarray and value.dtype in _READABLE:
         return value
@@ -38,7 +38,7 @@ def as_array(value: Any, name: str) -> Array:
     return array
 
 
-def as_real_array(value: Any, name: str) -> Array:
+def as_real_array(value: object, name: str) -> Array:
     """Return as `as_array` does, but refuse complex numbers."""
     array = as_array(value, name)
     if array.dtype.kind == "c":
@@ -77,7 +77,7 @@ def as_any_array(value: Any, name: str) -> Array:
     return _from_objects(array) if array.dtype == object else array
 
 
-def _from_objects(array: NDArray[Any]) -> NDArray[Any]:
+def _from_objects(array: np.ndarray) -> np.ndarray:
     if not all(map(_is_number, array.flat)):
         return array
     if all(isinstance(item, numbers.Integral) and abs(int(item)) < 2**63 for item in array.flat):
@@ -115,13 +115,13 @@ def unlabelled(value: Any) -> Any:
     return value.data if is_labelled(value) else value
 
 
-def _attribute(value: object, name: str) -> Any:
+def _attribute(value: object, name: str) -> object:
     """Return a true attribute or None. pandas and xarray also answer with columns and labels."""
     is_own = hasattr(type(value), name) or name in getattr(value, "__dict__", ())
     return getattr(value, name, None) if is_own else None
 
 
-def refuse_annotated(value: Any, name: str, where: str = "") -> None:
+def refuse_annotated(value: object, name: str, where: str = "") -> None:
     """Refuse arrays that carry something which converting them would drop."""
     mask, subject = _attribute(value, "mask"), f"{where}{name}"
     if hasattr(type(value), "jd1") and hasattr(type(value), "to_value"):
@@ -156,7 +156,7 @@ def _refuse_annotated_items(items: Any, name: str) -> None:
         items = list(itertools.chain.from_iterable(lists.values()))
 
 
-def as_output(out: Any, name: str = "out") -> Array:
+def as_output(out: object, name: str = "out") -> Array:
     """Return a view of an `out` that can be written. The extension checks its shape and type."""
     if isinstance(out, Handle) and not (out._freed or out._readonly):
         return out
@@ -177,7 +177,7 @@ def as_output(out: Any, name: str = "out") -> Array:
     return array
 
 
-def on_host(array: Array) -> NDArray[Any]:
+def on_host(array: Array) -> np.ndarray:
     """Return a NumPy array that NumPy can compute with: bfloat16 becomes float32."""
     values = np.asarray(array)
     if values.dtype != BFLOAT16:
@@ -185,7 +185,7 @@ def on_host(array: Array) -> NDArray[Any]:
     return np.asarray(values["bfloat16"].astype(np.uint32) << np.uint32(16)).view(np.float32)
 
 
-def broadcast_to(array: Array, shape: tuple[int, ...]) -> Array:
+def broadcast_to(array: Array, shape: Shape) -> Array:
     """View an array of either kind with a shape that it broadcasts to, or raise ValueError."""
     if isinstance(array, np.ndarray):
         return np.broadcast_to(array, shape)
@@ -197,7 +197,7 @@ def broadcast_to(array: Array, shape: tuple[int, ...]) -> Array:
     return array._view(0, shape, (0,) * (len(shape) - array.ndim) + tuple(strides))
 
 
-def broadcast_shapes(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...] | None:
+def broadcast_shapes(a: Shape, b: Shape) -> Shape | None:
     """Return the shape that two shapes broadcast to, however large, or None if there is none."""
     if a == b:
         return a

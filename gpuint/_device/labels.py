@@ -1,7 +1,8 @@
 """Labelled samples: xarray's dimension names as axes, and an `x` or a `dx` that must agree."""
 
 import reprlib
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from gpuint._device.lazy import is_lazy
 from gpuint._device.spacing import axis_index, is_one_axis, one_for_each
 
 
-def names_axes(y: object, axis: object) -> bool:
+def names_axes(axis: object, y: object) -> TypeGuard[str | Sequence[str]]:
     """Say whether `axis` holds names of y's dimensions."""
     names = axis if isinstance(axis, list | tuple) else [axis]
     return is_labelled(y) and any(isinstance(name, str) for name in names)
 
 
-def number(y: Any, x: Any, dx: Any, axis: Any) -> tuple[Any, Any, Any]:
+def number(
+    y: Any, x: object, dx: object, axis: str | Sequence[str]
+) -> tuple[object, object, int | tuple[int, ...]]:
     """Return `x`, `dx` and `axis` with coordinates and numbers in place of names."""
     names = [axis] if isinstance(axis, str) else list(axis)
     for name in names:
@@ -30,7 +33,7 @@ def number(y: Any, x: Any, dx: Any, axis: Any) -> tuple[Any, Any, Any]:
     return (points[0], dx, indices[0]) if isinstance(axis, str) else (points, dx, indices)
 
 
-def _points(y: Any, name: str, x: Any, dx: Any) -> Any:
+def _points(y: Any, name: str, x: object, dx: object) -> object:
     if isinstance(x, str):
         if x not in y.coords:
             raise ValueError(f"x is {x!r}, but y's coordinates are {tuple(y.coords)}")
@@ -46,7 +49,7 @@ def _points(y: Any, name: str, x: Any, dx: Any) -> Any:
     return x
 
 
-def _require_along(x: Any, dim: Any) -> None:
+def _require_along(x: Any, dim: object) -> None:
     if dim not in x.dims:
         raise ValueError(f"x has the dimensions {x.dims}, but must vary along {dim!r}")
 
@@ -60,7 +63,7 @@ def widened(y: Any, *others: Any) -> Any:
     return y
 
 
-def aligned(y: Any, axis: Any, x: Any, subject: str = "y", **by_line: Any) -> list[Any]:
+def aligned(y: Any, axis: Any, x: object, subject: str = "y", **by_line: object) -> list[object]:
     """Check labels against y's, given numbered axes. Return x and the others with y's axes.
 
     Messages call y by `subject`.
@@ -71,15 +74,14 @@ def aligned(y: Any, axis: Any, x: Any, subject: str = "y", **by_line: Any) -> li
             x = [aligned(y, each, points)[0] for each, points in zip(axes, x, strict=True)]
         elif len(axes) == 1:
             x = aligned(y, axes[0], x)[0]
-        return [x, *by_line.values()]
-    if not any(map(has_labels, [x, *by_line.values()])):
-        return [x, *by_line.values()]
-    index = axis_index(axis, y.ndim, subject)
-    fit = _like_data_array if is_labelled(y) else _like_table
-    return [fit(y, subject, index, name, value) for name, value in {"x": x, **by_line}.items()]
+    elif any(map(has_labels, [x, *by_line.values()])):
+        index = axis_index(axis, y.ndim, subject)
+        fit = _like_data_array if is_labelled(y) else _like_table
+        return [fit(y, subject, index, name, value) for name, value in {"x": x, **by_line}.items()]
+    return [x, *by_line.values()]
 
 
-def _like_data_array(y: Any, subject: str, index: int, name: str, value: Any) -> Any:
+def _like_data_array(y: Any, subject: str, index: int, name: str, value: Any) -> object:
     if not is_labelled(value) or not value.ndim:
         return value
     if name == "x" and value.ndim == 1 and value.dims[0] not in y.dims:
@@ -96,7 +98,7 @@ def _like_data_array(y: Any, subject: str, index: int, name: str, value: Any) ->
     return value.expand_dims([dim for dim in y.dims if dim not in value.dims]).transpose(*y.dims)
 
 
-def _like_table(y: Any, subject: str, index: int, name: str, value: Any) -> Any:
+def _like_table(y: Any, subject: str, index: int, name: str, value: Any) -> object:
     if not is_indexed(value):
         return value
     names = f"{subject} and {name}"
@@ -112,7 +114,7 @@ def _like_table(y: Any, subject: str, index: int, name: str, value: Any) -> Any:
     return value
 
 
-def label(result: Any, y: Any, axis: Any, cumulative: bool) -> Any:
+def label(result: Any, y: Any, axis: str | Sequence[str], cumulative: bool) -> object:
     """Return a result as a DataArray, lazy or on the host, with the labels that still apply."""
     values = result if is_lazy(result) else np.asarray(result)
     names = [axis] if isinstance(axis, str) else axis

@@ -1,4 +1,4 @@
-"""Work on Dask: see docs/dask.md. Only the modules within import Dask, once a user has."""
+"""Recognising Dask arrays, without importing Dask: see docs/dask.md."""
 
 import sys
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def any_lazy(values: Iterable[object]) -> bool:
     )
 
 
-def sized(value: Any, name: str) -> Any:
+def sized(value: object, name: str) -> Any:
     """Return a Dask array whose shape is known, and whose chunks are plain."""
     array = unlabelled(value)
     if array.size != array.size:

@@ -96,7 +96,7 @@ def _path_for(library: Library, index: int) -> bytes:
 def place_with(
     library: Library,
     function: str,
-    device: object,
+    device: str | None,
     out: object,
     inputs: Sequence[object],
     work: Work | None,

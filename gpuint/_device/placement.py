@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpuint import _core
 from gpuint._core import Handle
@@ -15,7 +15,7 @@ from gpuint._device.devices import (
     resolve,
     usable_gpus,
 )
-from gpuint._device.inputs import as_output
+from gpuint._device.inputs import Array, as_output
 
 _log = logging.getLogger("gpuint")
 
@@ -24,7 +24,7 @@ _MOST_MULTIPROCESSORS = 20  # no more are counted on, since few calls fill a lar
 _WORKING_BYTES = 512 << 20  # a call's scratch, its code, and the stacks that the driver keeps
 
 # The device, whether a new result is a DeviceArray, a view of `out`, and the user's own `out`.
-Placement = tuple[int, bool, Any, Any]
+Placement = tuple[int, bool, Array | None, object]
 
 
 class Work(NamedTuple):
@@ -41,7 +41,11 @@ class Work(NamedTuple):
 
 
 def place(
-    function: str, device: object, out: object, inputs: Iterable[object], work: Work | None = None
+    function: str,
+    device: str | None,
+    out: object,
+    inputs: Iterable[object],
+    work: Work | None = None,
 ) -> Placement:
     """Apply the rules of docs/devices.md. Inputs that are not DeviceArrays are on the host."""
     target = None if out is None else as_output(out)

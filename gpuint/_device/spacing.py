@@ -2,11 +2,12 @@
 
 import datetime
 import numbers
-from collections.abc import Mapping, Set
-from typing import Any
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, TypeGuard
 
 import numpy as np
 
+from gpuint._base.aliases import Shape
 from gpuint._core import Handle
 from gpuint._device.inputs import Array, as_any_array, as_array, broadcast_shapes, broadcast_to
 
@@ -19,7 +20,7 @@ _SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us
 _SECONDS |= {"ns": 1e-9, "ps": 1e-12, "fs": 1e-15, "as": 1e-18}
 
 
-def axis_index(axis: Any, ndim: int, name: str = "y") -> int:
+def axis_index(axis: object, ndim: int, name: str = "y") -> int:
     """Return an axis counted from 0."""
     if type(axis) is not int:
         if isinstance(axis, bool) or not isinstance(axis, int | np.integer):
@@ -28,23 +29,22 @@ def axis_index(axis: Any, ndim: int, name: str = "y") -> int:
         axis = int(axis)
     if not -ndim <= axis < ndim:
         raise np.exceptions.AxisError(f"axis is {axis}, but {name} has {ndim} dimensions")
-    index: int = axis % ndim
-    return index
+    return axis % ndim
 
 
-def _is_iterable(value: Any) -> bool:
+def _is_iterable(value: object) -> TypeGuard[Iterable[object]]:
     """Answer as np.iterable, which takes a microsecond for a float or a DeviceArray."""
     if type(value) is float:
         return False
     return value.ndim > 0 if isinstance(value, Handle) else bool(np.iterable(value))
 
 
-def is_one_axis(axis: Any) -> bool:
+def is_one_axis(axis: object) -> bool:
     """Say whether `axis` is for `one_axis`, and not for `several_axes`."""
     return isinstance(axis, str) or not (axis is None or np.iterable(axis))
 
 
-def one_axis(y: Array, x: Any, dx: Any, axis: Any) -> tuple[Array, Axis]:
+def one_axis(y: Array, x: object, dx: object, axis: Any) -> tuple[Array, Axis]:
     """Return y, broadcast if x is the larger, and the axis."""
     index = axis_index(axis, y.ndim)
     if x is None:
@@ -67,7 +67,7 @@ def one_axis(y: Array, x: Any, dx: Any, axis: Any) -> tuple[Array, Axis]:
     return broadcast_to(y, shape), (len(shape) + from_end, POINTS, unit, broadcast_to(x, shape))
 
 
-def several_axes(y: Array, x: Any, dx: Any, axis: Any) -> list[Axis]:
+def several_axes(y: Array, x: object, dx: object, axis: Any) -> list[Axis]:
     """Return the axes that a sequence, or None for all, names."""
     indices = [axis_index(item, y.ndim) for item in (range(y.ndim) if axis is None else axis)]
     count = len(indices)
@@ -99,7 +99,7 @@ def several_axes(y: Array, x: Any, dx: Any, axis: Any) -> list[Axis]:
     return axes
 
 
-def one_for_each(x: Any, count: int) -> list[Any]:
+def one_for_each(x: object, count: int) -> list[object]:
     """Return the entries of an `x` for several axes."""
     if isinstance(x, (list, tuple)) and x and (x[0] is None or _is_iterable(x[0])):
         if len(x) != count:
@@ -110,7 +110,7 @@ def one_for_each(x: Any, count: int) -> list[Any]:
     return [x] * count
 
 
-def check_initial(shape: tuple[int, ...], line: tuple[int, ...]) -> None:
+def check_initial(shape: Shape, line: Shape) -> None:
     """Raise unless an `initial` of this shape gives each line of a running integral one value."""
     if broadcast_shapes(shape, line) != line:
         raise ValueError(f"initial has shape {shape}, but must broadcast to {line}")
@@ -120,7 +120,7 @@ def _wrong_length(name: str, points: int, y: Array, index: int) -> ValueError:
     return ValueError(f"{name} has {points} points, but y has {y.shape[index]} along axis {index}.")
 
 
-def _even(y: Array, dx: Any, index: int) -> Axis:
+def _even(y: Array, dx: object, index: int) -> Axis:
     """Return an axis with one step for all lines, or for each its own."""
     if type(dx) is float or (isinstance(dx, numbers.Real) and not isinstance(dx, np.timedelta64)):
         return index, EVEN, float(dx), None
@@ -159,7 +159,7 @@ def as_coordinates(value: Any, name: str) -> tuple[Array, float]:
     return as_array(array, name), 1.0
 
 
-def _from_zero(column: Any) -> Any:
+def _from_zero(column: Any) -> object:
     """Keep the steps of pandas's nullable integers, which become floats if any is missing."""
     present = column.dropna()
     if len(present) in (0, len(column)) or int(present.max()) - int(present.min()) >= 2**63:
@@ -167,10 +167,10 @@ def _from_zero(column: Any) -> Any:
     return column - present.min()
 
 
-def _as_times(objects: Any) -> Any:
+def _as_times(objects: np.ndarray) -> np.ndarray:
     """Convert Python's or pandas's dates or durations, and leave anything else as it is."""
 
-    def convert(item: Any) -> Any:
+    def convert(item: Any) -> object:
         if hasattr(item, "to_numpy"):
             return item.to_numpy()
         if isinstance(item, datetime.timedelta):
@@ -185,7 +185,7 @@ def _as_times(objects: Any) -> Any:
     return objects
 
 
-def _in_seconds(times: Any, name: str) -> tuple[Array, float]:
+def _in_seconds(times: np.ndarray, name: str) -> tuple[Array, float]:
     unit, multiple = np.datetime_data(times.dtype)
     if unit in ("Y", "M") and times.dtype.kind == "M":
         return times.astype("datetime64[D]"), _SECONDS["D"]

@@ -2,12 +2,11 @@
 
 import math
 import operator
-from typing import Any
 
-Dims = tuple[int, ...]
+from gpuint._base.aliases import Shape
 
 
-def index(shape: Dims, strides: Dims, key: Any) -> tuple[int, Dims, Dims]:
+def index(shape: Shape, strides: Shape, key: object) -> tuple[int, Shape, Shape]:
     """Return the offset in bytes, the shape and the strides of ``array[key]``."""
     keys = list(key) if isinstance(key, tuple) else [key]
     ellipses = [i for i, item in enumerate(keys) if item is Ellipsis]
@@ -34,12 +33,9 @@ def index(shape: Dims, strides: Dims, key: Any) -> tuple[int, Dims, Dims]:
     return offset, tuple(dim[0] for dim in dims), tuple(dim[1] for dim in dims)
 
 
-def _position(item: Any, axis: int, length: int) -> int:
-    if (
-        isinstance(item, bool)
-        or not hasattr(item, "__index__")
-        or (hasattr(item, "ndim") and item.ndim)
-    ):
+def _position(item: object, axis: int, length: int) -> int:
+    ndim = getattr(item, "ndim", 0)
+    if isinstance(item, bool) or not hasattr(item, "__index__") or ndim:
         raise IndexError(
             f"a DeviceArray takes integers, slices, ... and None as indices, not "
             f"{type(item).__name__}. For the others, index its numpy()"
@@ -50,7 +46,7 @@ def _position(item: Any, axis: int, length: int) -> int:
     return position % length
 
 
-def reshape(shape: Dims, strides: Dims, itemsize: int, wanted: Dims) -> tuple[Dims, Dims]:
+def reshape(shape: Shape, strides: Shape, itemsize: int, wanted: Shape) -> tuple[Shape, Shape]:
     """Return the shape and the strides of the same elements, in C order, under another shape."""
     size, known = math.prod(shape), math.prod(n for n in wanted if n != -1)
     new = tuple(size // known if n == -1 and known else n for n in wanted)

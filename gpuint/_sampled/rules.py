@@ -191,16 +191,16 @@ def cumulative_simpson(
 def _total(
     name: str,
     rule: int,
-    y: Any,
-    x: Any,
-    dx: Any,
-    axis: Any,
+    y: object,
+    x: object,
+    dx: object,
+    axis: object,
     keepdims: bool,
     policy: int,
-    device: Any,
-    out: Any,
-    progress: Any,
-) -> Any:
+    device: str | None,
+    out: object,
+    progress: bool | None,
+) -> object:
     if (graph := current_graph()) is not None:
         from gpuint._trace import arrays, sampled
 
@@ -208,7 +208,7 @@ def _total(
             return sampled.total(
                 graph, name, y, x, dx, axis, keepdims, policy != 0 or out is not None
             )
-    if type(axis) is not int and labels.names_axes(y, axis):
+    if type(axis) is not int and labels.names_axes(axis, y):
         x, dx, numbered = labels.number(y, x, dx, axis)
         y = labels.widened(y, x, dx)
         result = _total(name, rule, y, x, dx, numbered, keepdims, policy, device, out, progress)
@@ -216,46 +216,39 @@ def _total(
     if type(y) is not np.ndarray and has_labels(y):
         x, dx = labels.aligned(y, axis, x, dx=dx)
     if any_lazy((y, x, dx)):
-        from gpuint._sampled import chunks as chunked
+        from gpuint._sampled import chunks
 
         refuse_out(out)
-        whole = (
-            functools.partial(trapz, nan_policy=_NAN_POLICIES[policy])
-            if rule == _TRAPEZOID
-            else simpson
-        )
-        return chunked.total(
-            whole, y, x, dx, axis, keepdims, _NAN_POLICIES[policy] != "omit", device
-        )
-    samples = as_array(y, "y")
+        nans = _NAN_POLICIES[policy]
+        whole = functools.partial(trapz, nan_policy=nans) if rule == _TRAPEZOID else simpson
+        return chunks.total(whole, (y, x, dx, axis), keepdims, nans != "omit", device)
+    samples, keepdims = as_array(y, "y"), bool(keepdims)
     if type(axis) is int or is_one_axis(axis):
         samples, single = one_axis(samples, x, dx, axis)
         work = _estimate(rule, policy, False, samples, single)
         where = place(name, device, out, (samples, single[3]), work)
-        return _run(
-            name, progress, where, samples, rule, policy, False, bool(keepdims), None, single
-        )
+        return _run(name, progress, where, samples, (rule, policy, False, keepdims, None, single))
     axes = several_axes(samples, x, dx, axis)
     if len(axes) > 1 and _NAN_POLICIES[policy] == "omit":
         raise ValueError(f'axis is {axis}, but nan_policy="omit" bridges gaps along one axis only')
     work = _estimate(rule, policy, False, samples, axes[0])
     where = place(name, device, out, [samples] + [each[3] for each in axes], work)
-    return _run(name, progress, where, samples, rule, policy, False, bool(keepdims), None, *axes)
+    return _run(name, progress, where, samples, (rule, policy, False, keepdims, None, *axes))
 
 
 def _running(
     name: str,
     rule: int,
-    y: Any,
-    x: Any,
-    dx: Any,
-    axis: Any,
-    initial: Any,
-    device: Any,
-    out: Any,
-    progress: Any,
-) -> Any:
-    if isinstance(axis, str) and labels.names_axes(y, axis):
+    y: object,
+    x: object,
+    dx: object,
+    axis: object,
+    initial: object,
+    device: str | None,
+    out: object,
+    progress: bool | None,
+) -> object:
+    if isinstance(axis, str) and labels.names_axes(axis, y):
         x, dx, numbered = labels.number(y, x, dx, axis)
         y = labels.widened(y, x, dx, initial)
         result = _running(name, rule, y, x, dx, numbered, initial, device, out, progress)
@@ -263,11 +256,11 @@ def _running(
     if type(y) is not np.ndarray and has_labels(y):
         x, dx, initial = labels.aligned(y, axis, x, dx=dx, initial=initial)
     if any_lazy((y, x, dx, initial)):
-        from gpuint._sampled import chunks as chunked
+        from gpuint._sampled import chunks
 
         refuse_out(out)
-        whole: Any = cumulative_trapezoid if rule == _TRAPEZOID else cumulative_simpson
-        return chunked.running(whole, y, x, dx, axis, initial, device)
+        whole = cumulative_trapezoid if rule == _TRAPEZOID else cumulative_simpson
+        return chunks.running(whole, (y, x, dx, axis), initial, device)
     samples, single = one_axis(as_array(y, "y"), x, dx, axis)
     index, shape = single[0], samples.shape
     if shape[index] == 0:
@@ -280,10 +273,12 @@ def _running(
         start = True if values.ndim == 0 and values == 0 else values
     work = _estimate(rule, 0, True, samples, single)
     where = place(name, device, out, (samples, single[3], given), work)
-    return _run(name, progress, where, samples, rule, 0, True, True, start, single)
+    return _run(name, progress, where, samples, (rule, 0, True, True, start, single))
 
 
-def _run(name: str, progress: Any, where: Placement, y: Any, *rest: Any) -> Any:
+def _run(
+    name: str, progress: bool | None, where: Placement, y: Array, rest: "_core._Method"
+) -> object:
     if progress is None and y.size < _LEAST_WATCHED:
         return _core.integrate(where, None, y, *rest)
     with Progress(name, progress) as bar:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuint._base.aliases import Floats
 from gpuint._base.numbers import as_real, as_tolerance, as_tolerances
 from gpuint._device.inputs import as_array, as_real_array, broadcast_to, on_host
 from gpuint._trace.arguments import Whole, aligned, as_limit, as_traced, batch_shape
@@ -16,7 +17,7 @@ _MOST_STIFF_EQUATIONS = 1000
 _LEAST_RTOL, _LEAST_ATOL = 1e-15, 1e-300
 
 
-def as_aligned(t_span: Any, y0: Any, args: Any) -> tuple[list[Any], Any, Any]:
+def as_aligned(t_span: Any, y0: object, args: object) -> tuple[list[Any], Any, Any]:
     """Return t0 and t1, y0 and args, with any labels checked and broadcast by name."""
     try:
         t0, t1 = t_span
@@ -29,7 +30,7 @@ def as_aligned(t_span: Any, y0: Any, args: Any) -> tuple[list[Any], Any, Any]:
     return ends, y0, args
 
 
-def as_ends(t_span: list[Any]) -> dict[str, Any]:
+def as_ends(t_span: list[object]) -> dict[str, object]:
     """Return t0 and t1 by name, classified."""
     t0, t1 = t_span
     limits = {name: as_limit(t, name) for name, t in (("t_span[0]", t0), ("t_span[1]", t1))}
@@ -39,7 +40,7 @@ def as_ends(t_span: list[Any]) -> dict[str, Any]:
     return limits
 
 
-def as_initial(y0: Any, method: str) -> Whole:
+def as_initial(y0: object, method: str) -> Whole:
     """Return y0, whose last axis holds the equations. A number is one equation."""
     traced = as_traced(y0)
     try:
@@ -58,7 +59,7 @@ def as_initial(y0: Any, method: str) -> Whole:
     return Whole(array, 1)
 
 
-def as_times(t_eval: Any, t0: Any, t1: Any) -> Any:
+def as_times(t_eval: object, t0: object, t1: object) -> Floats | Traced:
     """Return t_eval. What is traced can only be checked by the kernel."""
     traced = as_traced(t_eval)
     times = on_host(as_real_array(t_eval, "t_eval")).astype(float) if traced is None else traced
@@ -94,7 +95,7 @@ def as_times(t_eval: Any, t0: Any, t1: Any) -> Any:
     return times
 
 
-def as_scale(rtol: Any, atol: Any, equations: int) -> tuple[float, Any]:
+def as_scale(rtol: object, atol: Any, equations: int) -> tuple[float, float | Floats]:
     """Return rtol and atol, so that the error has a scale. A single atol of 0 stands for none."""
     if atol is None and as_tolerance(rtol, "rtol") == 0:
         raise ValueError("rtol is 0, and there is no atol by default. Make one of them positive")
@@ -115,7 +116,7 @@ def as_scale(rtol: Any, atol: Any, equations: int) -> tuple[float, Any]:
     return max(rtol, _LEAST_RTOL), max(atol, _LEAST_ATOL) if atol else 0.0
 
 
-def as_longest_step(method: str, max_step: Any, dt: Any) -> float:
+def as_longest_step(method: str, max_step: object, dt: object) -> float:
     """Return the bound on a step, which is also the length of a fixed one."""
     if method == "rk4" and dt is None:
         raise ValueError('method is "rk4", which needs the length of its steps as dt')
@@ -129,7 +130,7 @@ def as_longest_step(method: str, max_step: Any, dt: Any) -> float:
     return min(steps.values())
 
 
-def as_direction(event: Any) -> float:
+def as_direction(event: object) -> float:
     """Check an event, and return the sign of the crossings that count, or 0 for both."""
     if event is None:
         return 0.0
@@ -138,9 +139,9 @@ def as_direction(event: Any) -> float:
             f"event is {reprlib.repr(event)}, but must be one function. To stop at the first of "
             "several zeros, return the least of values that start positive"
         )
-    if getattr(event, "terminal", True) != 1:
+    if (terminal := getattr(event, "terminal", True)) != 1:
         raise ValueError(
-            f"event.terminal is {event.terminal!r}, but an event always stops its trajectory at "
+            f"event.terminal is {terminal!r}, but an event always stops its trajectory at "
             "the first zero. Solve again from there for the next"
         )
     direction = as_real(getattr(event, "direction", 0), "event.direction")

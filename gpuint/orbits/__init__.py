@@ -1,18 +1,21 @@
 """Periodic orbits of the three-body problem, by `swarm.minimize` and `ode.solve`."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpuint import ode, swarm
+from gpuint._base.aliases import Floats, Integers, Shape, Statuses
 from gpuint._base.numbers import as_count, as_seed
-from gpuint._base.result import Record, Status, count_each, quietly, verdict
+from gpuint._base.result import Minimum, Record, Status, count_each, quietly, verdict
 from gpuint._device.alignment import by_name
 from gpuint._device.buffers import to_device
 from gpuint._device.devices import device_name
-from gpuint._device.inputs import as_real_array, on_host
+from gpuint._device.inputs import Array, as_real_array, on_host
 from gpuint._device.placement import place
 from gpuint._trace.arguments import Whole, batch_shape
 from gpuint.orbits import _families
@@ -21,6 +24,8 @@ from gpuint.orbits._families import Cases
 from gpuint.swarm._arguments import as_bounds, as_particles
 
 __all__ = ["Orbit", "lyapunov"]
+
+_Search = Callable[..., Minimum]  # `swarm.minimize`, with the options that the user chose
 
 _ATTEMPTS = 3  # about one ring in fourteen settles in a false minimum
 _ROUGH: dict[str, Any] = {"rtol": 1e-7, "atol": 1e-9, "limit": 600}
@@ -109,31 +114,27 @@ def lyapunov(
         raise ValueError(f"mu is {mu[wrong][0]}, but must be above 0 and at most 0.5")
     index, is_handle, *_ = place(name, device, None, [value.array for value in given.values()])
     device = device_name(index) if is_handle or device is not None else None
-    search: dict[str, Any] = {
-        "particles": as_particles(particles),
-        "device": device,
-        "progress": progress,
-    }
-    search["rng"] = np.random.default_rng(as_seed(rng))
+    particles, rng = as_particles(particles), np.random.default_rng(as_seed(rng))
+    search = partial(swarm.minimize, particles=particles, rng=rng, device=device, progress=progress)
 
     sides = np.broadcast_to([[-1.0], [0]] if point == 1 else [[0], [np.inf]], (2, mu.size))
     centre = problem.libration_point(mu, point)
     cases = Cases(mu, 2 * problem.potential(centre, 0, mu)[0] - jacobi, centre, *sides)
     with quietly(), np.errstate(all="ignore"):
-        found, status = _find(cases, boxes[0] if boxes else None, search)
+        found, statuses = _find(cases, boxes[0] if boxes else None, search, device)
 
-    counts, causes = count_each(status), dict(_CAUSES)
+    counts, causes = count_each(statuses), dict(_CAUSES)
     if counts[Status.DIVERGENT]:
-        highest = (jacobi + cases.depth)[status == Status.DIVERGENT][0]
+        highest = (jacobi + cases.depth)[statuses == Status.DIVERGENT][0]
         causes[Status.DIVERGENT] = f"has no such orbit: jacobi must be below L{point}'s, {highest}"
-    results = (values.reshape(shape) for values in (*found, status))
+    results = (values.reshape(shape) for values in (*found, statuses))
     x0, vy0, period, residual, status = (
         to_device(values, device) if is_handle else values[()] for values in results
     )
     return Orbit(x0, vy0, period, residual, *verdict(name, status, counts, causes))
 
 
-def _box(bounds: Any) -> Any:
+def _box(bounds: object) -> Array:
     box = as_bounds(bounds)
     if box.shape[-2] != 2 or (on_host(box)[..., 1, 0] <= 0).any():
         raise ValueError(
@@ -142,20 +143,22 @@ def _box(bounds: Any) -> Any:
     return box
 
 
-def _flat(value: Whole, shape: tuple[int, ...]) -> Any:
+def _flat(value: Whole, shape: Shape) -> Floats:
     own = value.array.shape[len(value.batch) :]
     return np.broadcast_to(on_host(value.array).astype(float), shape + own).reshape(-1, *own)
 
 
-def _find(cases: Cases, boxes: Any, search: dict[str, Any]) -> tuple[Any, Any]:
+def _find(
+    cases: Cases, boxes: Floats | None, search: _Search, device: str | None
+) -> tuple[Floats, Statuses]:
     """Return x0, vy0, the period and the residual as rows, and the status."""
     status = np.where(cases.depth > 0, Status.LIMIT, Status.DIVERGENT).astype(np.int32)
     status[~np.isfinite(cases.depth)] = Status.NOT_FINITE
     found = np.full((4, len(status)), np.nan)
 
-    def polish(sought: Any, x0: Any, low: Any, high: Any) -> None:
+    def polish(sought: Integers, x0: Floats, low: Floats | float, high: Floats | float) -> None:
         """Keep the orbits near x0 that lie between low and high, and in any box."""
-        some, device = cases.chosen(sought), search["device"]
+        some = cases.chosen(sought)
         half = _families.correct(some, x0, device)
         gap = _families.residual(some, half, device)
         orbits = np.array([half.x0 + (1 - some.mu), half.vy0, 2 * half.time, gap])
@@ -165,49 +168,48 @@ def _find(cases: Cases, boxes: Any, search: dict[str, Any]) -> tuple[Any, Any]:
             holds &= ((least <= orbits[::2]) & (orbits[::2] <= most)).all(0)
         found[:, sought[holds]], status[sought[holds]] = orbits[:, holds], Status.OK
 
-    for _ in range(0 if boxes is None else _ATTEMPTS):
-        if (sought := np.flatnonzero(status == Status.LIMIT)).size:
-            polish(
-                sought, _search_box(cases.chosen(sought), boxes[sought], search), -np.inf, np.inf
-            )
+    for _ in range(_ATTEMPTS):
+        if boxes is not None and (sought := np.flatnonzero(status == Status.LIMIT)).size:
+            x0 = _search_box(cases.chosen(sought), boxes[sought], search)
+            polish(sought, x0, -np.inf, np.inf)
 
     left = np.flatnonzero(status == Status.LIMIT)
     some = cases.chosen(left)
-    low, high = _families.crossing(_families.bracket(some, search["device"]), some.point, some.left)
+    low, high = _families.crossing(_families.bracket(some, device), some.point, some.left)
     for _ in range(_ATTEMPTS):
-        if (sought := (status[left] == Status.LIMIT) & ~np.isnan(low)).any():
-            ends = low[sought], high[sought]
-            polish(left[sought], _search_bracket(some.chosen(sought), *ends, search), *ends)
+        if (is_open := (status[left] == Status.LIMIT) & ~np.isnan(low)).any():
+            ends = low[is_open], high[is_open]
+            polish(left[is_open], _search_bracket(some.chosen(is_open), *ends, search), *ends)
     return found, status
 
 
-def _jacobi(cases: Cases) -> Any:
+def _jacobi(cases: Cases) -> Floats:
     return 2 * problem.potential(cases.point, 0, cases.mu)[0] - cases.depth
 
 
-def _gap_after_a_period(guess: Any, mu: Any, jacobi: Any) -> Any:
+def _gap_after_a_period(guess: Floats, mu: Floats, jacobi: Floats) -> object:
     start = [guess[0] - (1 - mu), 0, math.pi / 2]
     x, y, heading = ode.solve(problem.by_heading, (0, guess[1]), start, (mu, jacobi), **_ROUGH).y
     turn = (heading + math.pi / 2) % (2 * math.pi) - math.pi
     return abs(x - start[0]) + abs(y) + abs(turn)
 
 
-def _search_box(cases: Cases, boxes: Any, search: dict[str, Any]) -> Any:
+def _search_box(cases: Cases, boxes: Floats, search: _Search) -> Floats:
     args = (cases.mu, _jacobi(cases))
-    best = swarm.minimize(_gap_after_a_period, boxes, args, target=1e-4, **search)
-    return np.asarray(best.x)[:, 0] - (1 - cases.mu)
+    best = search(_gap_after_a_period, boxes, args, target=1e-4)
+    return np.asarray(best.x, np.float64)[:, 0] - (1 - cases.mu)
 
 
-def _slant_at_half(guess: Any, mu: Any, jacobi: Any) -> Any:
+def _slant_at_half(guess: Floats, mu: Floats, jacobi: Floats) -> object:
     start, span = [guess[0], 0, math.pi / 2], (0, _families.LONGEST_HALF)
     options = {"event": _families.falling, **_ROUGH}
     heading = ode.solve(problem.by_heading, span, start, (mu, jacobi), **options).y_event[2]
     return abs(heading + math.pi / 2)
 
 
-def _search_bracket(cases: Cases, low: Any, high: Any, search: dict[str, Any]) -> Any:
+def _search_bracket(cases: Cases, low: Floats, high: Floats, search: _Search) -> Floats:
     """Near the orbit, x0 alone will do. A tiny one drowns in rounding, but is nearly linear."""
     boxes, args = np.stack([low, high], -1)[:, None], (cases.mu, _jacobi(cases))
-    best = swarm.minimize(_slant_at_half, boxes, args, iterations=5, target=1e-2, **search)
+    best = search(_slant_at_half, boxes, args, iterations=5, target=1e-2)
     x0 = np.asarray(best.x)[:, 0]
     return np.where(np.isnan(x0), (low + high) / 2, x0)

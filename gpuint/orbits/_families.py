@@ -5,28 +5,31 @@ below the point's, and a *reach*: the logarithm of the share of the way from the
 to the point at which it crosses the axis. Reach falls from 0 almost in step with the root of depth.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuint import ode
+from gpuint._base.aliases import Flags, Floats, Integers
 from gpuint.orbits import _three_body as problem
 
 LONGEST_HALF = 8.0  # of a period
-_FINE: dict[str, Any] = {"method": "dop853", "rtol": 1e-14, "atol": 1e-17, "limit": 5000}
+_solve_finely = partial(ode.solve, method="dop853", rtol=1e-14, atol=1e-17, limit=5000)
 _MOST_STAGES = 400
 
 
 class Cases(NamedTuple):
     """Vectors with a value for each orbit that is sought."""
 
-    mu: Any
-    depth: Any
-    point: Any
-    left: Any  # the body on that side of the point
-    right: Any  # or infinity
+    mu: Floats
+    depth: Floats
+    point: Floats
+    left: Floats  # the body on that side of the point
+    right: Floats  # or infinity
 
-    def chosen(self, which: Any) -> "Cases":
+    def chosen(self, which: Integers | Flags) -> "Cases":
         """Return some of them."""
         return Cases(*(values[which] for values in self))
 
@@ -34,36 +37,38 @@ class Cases(NamedTuple):
 class Half(NamedTuple):
     """Half an orbit, from its crossing on the left. x0 is NaN if there is no such orbit."""
 
-    x0: Any
-    vy0: Any
-    time: Any
-    end: Any  # the state, with a row for each variable
+    x0: Floats
+    vy0: Floats
+    time: Floats
+    end: Floats  # the state, with a row for each variable
 
 
-def falling(t: Any, state: Any, *args: Any) -> Any:
+def falling(t: object, state: Sequence[Floats], *args: object) -> Floats:
     """Return y, as the event of crossing the axis downwards."""
     return state[1]
 
 
-def _rising(t: Any, state: Any, *args: Any) -> Any:
+def _rising(t: object, state: Sequence[Floats], *args: object) -> Floats:
     return state[1]
 
 
 falling.direction, _rising.direction = -1, 1  # type: ignore[attr-defined]
 
 
-def crossing(reach: Any, point: Any, left: Any) -> Any:
+def crossing(reach: Floats, point: Floats, left: Floats) -> Floats:
     """Return x0."""
     return point + (point - left) * np.expm1(reach)
 
 
-def _to_axis(state: Any, mu: Any, event: Any, device: str | None) -> tuple[Any, Any]:
-    options = {"event": event, "device": device, "progress": False, **_FINE}
-    end = ode.solve(problem.with_variation, (0, LONGEST_HALF), state.T, (mu,), **options)
+def _to_axis(
+    state: Floats, mu: Floats, event: Callable[..., Floats], device: str | None
+) -> tuple[Floats, Floats]:
+    f, span = problem.with_variation, (0, LONGEST_HALF)
+    end = _solve_finely(f, span, state.T, (mu,), event=event, device=device, progress=False)
     return np.asarray(end.t_event), np.asarray(end.y_event).T
 
 
-def correct(cases: Cases, x0: Any, device: str | None, is_rough: bool = False) -> Half:
+def correct(cases: Cases, x0: Floats, device: str | None, is_rough: bool = False) -> Half:
     """Return the orbits near x0 that circle their point once.
 
     One that crosses the axis squarely twice is periodic, by symmetry. So Newton's method on x0
@@ -87,13 +92,13 @@ def correct(cases: Cases, x0: Any, device: str | None, is_rough: bool = False) -
     return Half(np.where(is_settled & circles, x0, np.nan), vy0, time, end)
 
 
-def residual(cases: Cases, half: Half, device: str | None) -> Any:
+def residual(cases: Cases, half: Half, device: str | None) -> Floats:
     """Return the gaps in x and in the heading after the second half too."""
     x, _, vx, vy, *_ = _to_axis(half.end, cases.mu, _rising, device)[1]
-    return abs(x - half.x0) + abs(np.arctan2(vx, vy))
+    return np.asarray(abs(x - half.x0) + abs(np.arctan2(vx, vy)))
 
 
-def bracket(cases: Cases, device: str | None) -> Any:
+def bracket(cases: Cases, device: str | None) -> Floats:
     """Return rows with the least and most reach of each orbit, or NaN beyond its family's end.
 
     Each distinct mu has one family, which is followed in stages. A stage is halved until its orbit

@@ -1,7 +1,7 @@
 """Finding the brightest plane, which an index mismatch or an aberration moves."""
 
+import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,11 @@ _MOST_PROBES = 256  # planes. An aberration that would need more also lengthens 
 _FARTHEST_PROBE = 300  # in periods
 
 
-def _crossing(o: Layers, depth: Any, s: Any) -> tuple[Any, Any, Any]:
+def _crossing(o: Layers, depth: Floats | float, s: Floats | float) -> tuple[Floats | float, ...]:
     """Return what the sample, the glass and the immersion add to the defocus of a ray's focus."""
     wi = (o.ni * o.ni - s * s) ** 0.5
 
-    def shift(n: float) -> Any:
+    def shift(n: float) -> Floats | float:
         return wi / (n * n - s * s) ** 0.5 - o.ni / n
 
     return depth * shift(o.ns), o.tg * shift(o.ng) - o.tg0 * shift(o.ng0), -o.ti0 * shift(o.ni0)
@@ -38,7 +38,7 @@ def crossings(o: Layers, depths: Floats) -> tuple[Floats, Floats]:
 
 def farthest_crossing(o: Layers, depth: float) -> float:
     """Return a quick bound on the size of those, for depths up to this."""
-    return float(sum(map(abs, _crossing(o, depth, _steepest_ray(o)))))
+    return float(sum(map(math.fabs, _crossing(o, depth, _steepest_ray(o)))))
 
 
 def missed(peaks: Peaks, span: Span, ends: Span, period: float) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,9 @@ def _twice_centre(count: int, origin: str) -> int:
     return count - 1 if origin == "symmetric" else count // 2 * 2
 
 
-def as_pixels(nx: Any, ny: Any, dxy: Any, sub: Any, origin: Any, layers: Layers) -> Pixels:
+def as_pixels(
+    nx: object, ny: object, dxy: object, sub: object, origin: str, layers: Layers
+) -> Pixels:
     """Check an image's arguments."""
     check_choice(origin, "origin", ["symmetric", "fft"])
     nx = as_count(nx, "nx", 1, MAX_PIXELS)
@@ -56,7 +58,7 @@ def as_pixels(nx: Any, ny: Any, dxy: Any, sub: Any, origin: Any, layers: Layers)
     return Pixels(nx, _twice_centre(nx, origin), ny, _twice_centre(ny, origin), sub, pitch)
 
 
-def as_finite(value: Any, name: str) -> Floats:
+def as_finite(value: object, name: str) -> Floats:
     """Return lengths as floats on the host."""
     if type(value) is float and math.isfinite(value):
         return np.array(value)
@@ -66,7 +68,9 @@ def as_finite(value: Any, name: str) -> Floats:
     return values
 
 
-def as_planes(z: Any, dz: Any, pz: Any, origin: str, layers: Layers) -> tuple[Floats, Floats, bool]:
+def as_planes(
+    z: object, dz: object, pz: object, origin: str, layers: Layers
+) -> tuple[Floats, Floats, bool]:
     """Return the depths, the planes' z, and whether that is counted from each depth."""
     depths = as_finite(pz, "pz")
     if depths.size and (least := depths.min()) < 0:

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuint import _core
+from gpuint._base.aliases import Floats
 from gpuint._base.numbers import as_count, as_positive
 from gpuint._base.progress import Progress
 from gpuint._device.inputs import on_host
@@ -144,7 +144,7 @@ def _fits(array: Lenslets) -> bool:
     )
 
 
-def _check_reach(positions: NDArray[np.float64], NA: float, wvl: float, ni: float) -> None:
+def _check_reach(positions: Floats, NA: float, wvl: float, ni: float) -> None:
     """Refuse a source that is too far, before any image is written."""
     path = _MOST_RADIANS * wvl / (2 * math.pi)
     limits = (path / NA, path / NA, path * (ni + math.sqrt(ni * ni - NA * NA)) / (NA * NA))

@@ -8,12 +8,13 @@ the lenslets, and has few more columns than the band's Nyquist count.
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuint import _core
+from gpuint._base.aliases import Complexes, Floats
 
 _DROPPED = 2e-6  # the share of a pixel's light that its basis may leave out
 _PIECE = 1 << 18  # values of plane waves that are held at once
@@ -59,24 +60,24 @@ class Lenslets(NamedTuple):
         return min(self.samples, self.nodes, prolate)
 
 
-def _chebyshev(count: int) -> NDArray[np.float64]:
+def _chebyshev(count: int) -> Floats:
     return np.cos(np.pi * (np.arange(count) + 0.5) / count)
 
 
-def _place_nodes(array: Lenslets) -> NDArray[np.float64]:
+def _place_nodes(array: Lenslets) -> Floats:
     """Return Chebyshev points, stretched by an arcsine until only the ends are crowded."""
     stretch = 1 / math.cosh(18 / array.nodes)
     return np.arcsin(stretch * _chebyshev(array.nodes)) * (array.lenslets / 2 / math.asin(stretch))
 
 
-def _behind_a_lenslet(array: Lenslets, x: NDArray[Any], frequency: NDArray[Any]) -> NDArray[Any]:
+def _behind_a_lenslet(array: Lenslets, x: Floats, frequency: Floats) -> Complexes:
     """Return the sensor's field at x, of each plane wave through a lenslet that is centred on 0."""
     x = x[..., None]
     chirp = math.sqrt(array.fresnel) * np.exp(1j * np.pi * array.fresnel * x * x)
     return np.asarray(chirp * np.sinc(frequency - array.fresnel * x))
 
 
-def _compress(fields: NDArray[Any], most: int) -> NDArray[Any]:
+def _compress(fields: Complexes, most: int) -> Complexes:
     """Turn (pixel, sample, wave) into the fewest (pixel, row, wave) with the same sums of squares.
 
     A pixel's light is a quadratic form, so the error is the square of the amplitude left out.
@@ -88,7 +89,7 @@ def _compress(fields: NDArray[Any], most: int) -> NDArray[Any]:
 
 
 @functools.lru_cache(maxsize=2)
-def propagator(array: Lenslets) -> tuple[NDArray[np.float64], NDArray[np.complex64]]:
+def propagator(array: Lenslets) -> tuple[Floats, NDArray[np.complex64]]:
     """Return the nodes, and K with the shape (side, rank, nodes).
 
     Pixel (a, b) has the mean intensity sum(abs(K[a] @ U @ K[b].T) ** 2).
@@ -99,10 +100,10 @@ def propagator(array: Lenslets) -> tuple[NDArray[np.float64], NDArray[np.complex
     offsets, weights = _core.gauss_legendre(array.samples)
     x = (np.arange(array.pixels)[:, None] + offsets) / array.pixels - 0.5
 
-    def wave(at: int) -> NDArray[Any]:
+    def wave(at: int) -> Complexes:
         return np.asarray(np.exp(2j * np.pi * at * frequency))
 
-    def from_afar(x: NDArray[Any], distance: int) -> NDArray[Any]:
+    def from_afar(x: Floats, distance: int) -> Complexes:
         return np.asarray(_behind_a_lenslet(array, x + distance, frequency) * wave(-distance))
 
     matrix = np.zeros((array.most_rank, count, array.pixels, len(nodes)), np.complex64)
@@ -121,5 +122,4 @@ def propagator(array: Lenslets) -> tuple[NDArray[np.float64], NDArray[np.complex
             if i < count // 2:
                 mirrored[: len(rows), i, part] = rows
             rank = max(rank, len(rows))
-    rows = matrix[:rank].reshape(rank, array.side, -1)
-    return nodes, rows.swapaxes(0, 1).copy()
+    return nodes, matrix[:rank].reshape(rank, array.side, -1).swapaxes(0, 1).copy()

@@ -7,13 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpuint._base.aliases import Floats
+from gpuint._base.aliases import Complexes, Floats
 from gpuint._base.numbers import as_count, as_real
 from gpuint._device.inputs import refuse_annotated
-
-Values = NDArray[np.complex128]
 
 MAX_ORDER = 100
 _NODES = 32  # GI_SEGMENT_NODES
@@ -28,13 +25,13 @@ class Mask(NamedTuple):
     """The product of exp(2 pi i sum c Z) and a function."""
 
     waves: dict[tuple[int, int], float]
-    function: Callable[..., Any] | None
+    function: Callable[..., object] | None
 
-    def at(self, rho: Floats, phi: Floats) -> Values:
+    def at(self, rho: Floats, phi: Floats) -> Complexes:
         """Return its values, with a row for each rho."""
         radial = np.array([c * _radial(n, abs(m), rho) for (n, m), c in self.waves.items()])
         angular = [np.sin(-m * phi) if m < 0 else np.cos(m * phi) for _, m in self.waves]
-        values: Any = np.exp(2j * np.pi * np.einsum("kr,kp->rp", radial, angular)) if angular else 1
+        values = np.exp(2j * np.pi * np.einsum("kr,kp->rp", radial, angular)) if angular else 1
         if self.function is not None:
             values = values * _evaluate(self.function, rho, phi)
         return np.asarray(values, complex)
@@ -43,7 +40,7 @@ class Mask(NamedTuple):
         """Return a round mask that focuses much as this does. Other phases are dropped."""
         function = self.function
 
-        def mean(rho: Floats, phi: Floats) -> Any:
+        def mean(rho: Floats, phi: Floats) -> np.ndarray:
             assert function is not None
             values = _evaluate(function, rho[:, 0], _SPOKES).astype(complex)
             is_round = np.allclose(values, values[:, :1], atol=0)
@@ -57,7 +54,7 @@ class Mask(NamedTuple):
         return self.function is None and not any(m for _, m in self.waves)
 
 
-def as_mask(zernike: Any, mask: Any) -> Mask | None:
+def as_mask(zernike: object, mask: object) -> Mask | None:
     """Check the two arguments. Returns None if they change nothing."""
     if mask is not None and not callable(mask):
         raise TypeError(f"mask is {reprlib.repr(mask)}, but must be a function of rho and phi")
@@ -95,7 +92,7 @@ def _radial(n: int, m: int, rho: Floats) -> Floats:
     return math.sqrt((n + 1) * (2 if m else 1)) * now
 
 
-def _evaluate(function: Callable[..., Any], rho: Floats, phi: Floats) -> NDArray[Any]:
+def _evaluate(function: Callable[..., object], rho: Floats, phi: Floats) -> np.ndarray:
     """Call the function with whole arrays of its own, which it may index with or change."""
     values = function(*np.meshgrid(rho, phi, indexing="ij"))
     refuse_annotated(values, "what mask returns")
@@ -117,7 +114,7 @@ def find_jumps(mask: Mask) -> Floats:
         return np.empty(0)
     alone = functools.partial(Mask({}, mask.function).at, phi=_SPOKES[:5])
 
-    def change(a: Values, b: Values) -> Any:
+    def change(a: Complexes, b: Complexes) -> np.ndarray:
         return np.sort(abs(a - b), 1)[:, -2]  # on two spokes at least
 
     rho = np.linspace(1e-9, 1 - 1e-9, 4097)
@@ -182,7 +179,7 @@ def _angles(count: int) -> Floats:
     return (np.arange(count) + 0.5) * (2 * np.pi / count)
 
 
-def harmonics(mask: Mask, rho: Floats, needed: int, most: int) -> tuple[Values, float]:
+def harmonics(mask: Mask, rho: Floats, needed: int, most: int) -> tuple[Complexes, float]:
     """Return its Fourier terms from -M to M on each ring, and their error.
 
     Orders above `needed` have no effect, and there is room for none above `most`.

@@ -1,7 +1,7 @@
 """Checks of a microscope's parameters. Lengths are micrometres."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpuint._base.errors import warn
 from gpuint._base.numbers import as_positive, as_real
@@ -103,7 +103,7 @@ def _index(value: object, name: str) -> float:
     return index
 
 
-def as_layers(wvl: float, NA: Any, *media: Any) -> Layers:
+def as_layers(wvl: float, NA: object, *media: object) -> Layers:
     """Check the optics that follow a wavelength, which are in the order of `Layers`."""
     ns, ni, ni0, ng, ng0, *thicknesses = media
     NA, ni = as_aperture(NA, _index(ni, "ni"))

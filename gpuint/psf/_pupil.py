@@ -2,16 +2,15 @@
 
 import math
 import reprlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpuint import _core
-from gpuint._base.aliases import Floats
+from gpuint._base.aliases import Complexes, Floats
 from gpuint.psf import _masks
 from gpuint.psf._grid import as_finite
-from gpuint.psf._masks import Mask, Values
+from gpuint.psf._masks import Mask
 from gpuint.psf._optics import Layers
 
 _PER_DEPTH, _AMPLITUDES = 1, 2  # columns of a gi_ring
@@ -25,12 +24,12 @@ _ROTATING = np.diag([0.5**0.5, 1, 1, 1, 0.5**0.5]).astype(complex)
 class Aperture(NamedTuple):
     """A gi_aperture."""
 
-    rings: Values | None
+    rings: Complexes | None
     channels: int
-    harmonics: Values | None = None
+    harmonics: Complexes | None = None
 
 
-def as_dipole(dipole: Any, model: str) -> NDArray[Any] | None:
+def as_dipole(dipole: object, model: str) -> Complexes | None:
     """Return a fixed dipole's channels, which are its two circular polarisations."""
     if dipole is None:
         return None
@@ -46,8 +45,8 @@ def as_dipole(dipole: Any, model: str) -> NDArray[Any] | None:
 
 
 def make_rings(
-    layers: Layers, v: float, planes: Floats, is_vectorial: bool, breaks: Any = None
-) -> Values:
+    layers: Layers, v: float, planes: Floats, is_vectorial: bool, breaks: Floats | None = None
+) -> Complexes:
     """Return the rule for radii up to v, in some planes. A ring's height is its first number."""
     return _core.pupil_rings(layers, v, planes, breaks, is_vectorial)
 
@@ -55,7 +54,9 @@ def make_rings(
 class Pupil:
     """A microscope's pupil. `error` is how far its mask, as used so far, may be from resolved."""
 
-    def __init__(self, layers: Layers, is_vectorial: bool, dipole: Any, mask: Mask | None) -> None:
+    def __init__(
+        self, layers: Layers, is_vectorial: bool, dipole: Complexes | None, mask: Mask | None
+    ) -> None:
         self.layers, self._is_vectorial = layers, is_vectorial
         self._dipole, self._mask = dipole, mask
         self._waves = {} if mask is None else mask.waves
@@ -105,7 +106,7 @@ class Pupil:
         terms = np.ones((len(rings), 1), complex) if terms is None else terms
         return Aperture(rings, len(self._mix), _core.mix_harmonics(rings, terms, self._mix))
 
-    def _fourier_terms(self, mask: Mask, rings: Values, v: float, depth: float) -> Values:
+    def _fourier_terms(self, mask: Mask, rings: Complexes, v: float, depth: float) -> Complexes:
         needed = int(v + 3.6 * math.sqrt(v)) + 17  # J of higher orders vanishes
         most = _MOST_HARMONICS_BYTES // (32 * len(rings) * len(self._mix))
         terms, error = _masks.harmonics(mask, rings[:, 0].real, needed, most)

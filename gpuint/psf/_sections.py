@@ -104,7 +104,7 @@ def show(volume: Any, *, dxy: float, dz: float | None = None, log: bool = False)
     return figure
 
 
-def _finite(plane: Any) -> Any:
+def _finite(plane: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(plane), plane, -np.inf)
 
 

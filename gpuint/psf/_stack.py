@@ -3,9 +3,10 @@
 import contextlib
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gpuint import _core
 from gpuint._base.aliases import Floats
@@ -23,6 +24,9 @@ _MARGIN = 26  # in v: a profile is sampled this far beyond the image
 
 _AS_IT_IS, _BY_PEAK, _BY_SUM = range(3)  # gi_normalisation
 
+# The aperture, resampling, emission and pixels of `_core.psf_stack`.
+Optics = tuple[Aperture, Resampling, tuple[Aperture, Resampling, float, float], Pixels]
+
 
 class Confocal(NamedTuple):
     """The way back from the sample."""
@@ -38,8 +42,8 @@ class Microscope(NamedTuple):
     pixels: Pixels
     emission: Confocal | None = None
 
-    def describe(self, planes: Floats) -> tuple[Any, ...]:
-        """Return the aperture, resampling, emission and pixels of `_core.psf_stack`."""
+    def describe(self, planes: Floats) -> Optics:
+        """Return it as the extension takes it, for some planes."""
         margin = _MARGIN * self.pupil.may_be_round()
         aperture = self.pupil.aperture(self.pixels.corner() + margin, planes)
         if self.emission is not None:
@@ -47,7 +51,7 @@ class Microscope(NamedTuple):
         grid = Resampling() if aperture.harmonics is None else to_pixels(self.pixels)
         return aperture, grid, (Aperture(None, 0), Resampling(), 0, 0), self.pixels
 
-    def _with_emission(self, aperture: Aperture, way: Confocal, planes: Floats) -> tuple[Any, ...]:
+    def _with_emission(self, aperture: Aperture, way: Confocal, planes: Floats) -> Optics:
         """Do the same with the sum of the excitation's v and the emission's as the pixels' unit."""
         ratio = self.pupil.layers.wvl / way.pupil.layers.wvl
         share, is_round = ratio / (1 + ratio), aperture.harmonics is None
@@ -70,8 +74,7 @@ class Microscope(NamedTuple):
         planes = plane_table(defocus, depths).reshape(-1, 2)
         here, plan = (where[0], False, None, None), (1, _BY_PEAK, True)
         arguments = (*self.describe(planes), planes, plan, defocus.shape, np.dtype(float))
-        peaks: Floats = _core.psf_stack(here, lambda _: bar(0), *arguments)
-        return peaks
+        return np.asarray(_core.psf_stack(here, lambda _: bar(0), *arguments))
 
     def _on_axis(self) -> "Microscope":
         return Microscope(self.pupil.rounded(), Pixels(1, 0, 1, 0, 1, 1.0))
@@ -124,7 +127,7 @@ class Microscope(NamedTuple):
         return _focus.settle(peaks, centre, offsets, period)
 
 
-def _normalisation(normalize: Any) -> int:
+def _normalisation(normalize: object) -> int:
     if isinstance(normalize, bool | np.bool_):
         return _BY_PEAK if normalize else _AS_IT_IS
     if not isinstance(normalize, str) or normalize not in ("peak", "sum"):
@@ -135,14 +138,14 @@ def _normalisation(normalize: Any) -> int:
 def compute(
     name: str,
     microscope: Microscope,
-    stack: tuple[Any, Any, Any, str],
-    center: Any,
-    normalize: Any,
-    dtype: Any,
-    device: Any,
-    out: Any,
-    progress: Any,
-) -> Any:
+    stack: tuple[object, object, object, str],
+    center: object,
+    normalize: object,
+    dtype: DTypeLike,
+    device: str | None,
+    out: object,
+    progress: bool | None,
+) -> object:
     """Return the volumes. `stack` is the user's z, dz, pz and origin."""
     pupil, pixels = microscope.pupil, microscope.pixels
     check_choice(center, "center", ["paraxial", "peak"])

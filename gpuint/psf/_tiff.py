@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gpuint._base.aliases import Floats
 from gpuint._base.errors import warn
 from gpuint._base.numbers import check_flag
 from gpuint._base.optional import require
@@ -125,11 +125,11 @@ def save(
         )
 
 
-def _planes(stack: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def _planes(stack: np.ndarray) -> Iterator[np.ndarray]:
     return (plane for depth in stack for plane in depth)
 
 
-def _stored(stack: NDArray[Any]) -> Iterator[bytes]:
+def _stored(stack: np.ndarray) -> Iterator[bytes]:
     """Yield each plane as the file holds it."""
     for plane in _planes(stack):
         with np.errstate(under="ignore"):
@@ -137,7 +137,7 @@ def _stored(stack: NDArray[Any]) -> Iterator[bytes]:
         yield stored.tobytes()
 
 
-def _value_range(stack: NDArray[Any]) -> tuple[float, float]:
+def _value_range(stack: np.ndarray) -> tuple[float, float]:
     """Return the least and greatest finite values, if float32 can hold them."""
     low, high = math.inf, -math.inf
     for plane in _planes(stack):
@@ -154,7 +154,7 @@ def _value_range(stack: NDArray[Any]) -> tuple[float, float]:
     return low, high
 
 
-def _positions(value: Any, name: str, count: int) -> NDArray[np.float64] | None:
+def _positions(value: object, name: str, count: int) -> Floats | None:
     """Return the positions along an axis, or None if the keyword is no sequence."""
     if value is None or not (array := as_real_array(value, name)).ndim:
         return None
@@ -168,7 +168,7 @@ def _positions(value: Any, name: str, count: int) -> NDArray[np.float64] | None:
     return positions
 
 
-def _spacing(z: NDArray[np.float64]) -> float | None:
+def _spacing(z: Floats) -> float | None:
     """Return the planes' spacing, if each is within a hundredth of it from an even grid."""
     even, step = np.linspace(z[0], z[-1], len(z), retstep=True)
     if abs(z - even).max() < abs(step) / 100:
@@ -180,7 +180,7 @@ def _spacing(z: NDArray[np.float64]) -> float | None:
     return None
 
 
-def _labels(positions: NDArray[np.float64] | None, name: str, count: int) -> list[str]:
+def _labels(positions: Floats | None, name: str, count: int) -> list[str]:
     if positions is None:
         return [""] * count
     return [f"{name}={round(position, 9) + 0:.9g}" for position in positions.tolist()]
@@ -194,7 +194,7 @@ def _resolution(dxy: float) -> tuple[int, int]:
     return ratio.numerator, ratio.denominator
 
 
-def _plain(value: Any, name: str) -> Any:
+def _plain(value: Any, name: str) -> object:
     """Return a keyword's value in JSON's types."""
     if value is None or isinstance(value, str | int):
         return value
@@ -221,17 +221,17 @@ def _plain(value: Any, name: str) -> Any:
     return _plain(on_host(as_array(value, name)).tolist(), name)
 
 
-def _json(record: dict[str, Any], optics: dict[str, Any]) -> str:
+def _json(record: Mapping[str, object], optics: Mapping[str, object]) -> str:
     """Return JSON with a line for each keyword, which reads well in Fiji's Show Info."""
     import json
 
-    def lines(items: dict[str, Any], indent: str) -> str:
+    def lines(items: Mapping[str, object], indent: str) -> str:
         return ",".join(f"\n{indent}{json.dumps(k)}: {json.dumps(v)}" for k, v in items.items())
 
     return "{" + lines(record, "  ") + ',\n  "optics": {' + lines(optics, "    ") + "\n  }\n}"
 
 
-def _as_path(path: Any) -> str:
+def _as_path(path: object) -> str:
     """Return the name of a file that may be made or replaced."""
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"path is {reprlib.repr(path)}, but must be a string or a pathlib.Path")

@@ -1,14 +1,12 @@
 """What `save` and `show` share: the checks of a volume."""
 
-from typing import Any
-
-from numpy.typing import NDArray
+import numpy as np
 
 from gpuint._base.numbers import as_positive
 from gpuint._device.inputs import as_array, on_host
 
 
-def as_volume(volume: Any, most_axes: int, right: str) -> NDArray[Any]:
+def as_volume(volume: object, most_axes: int, right: str) -> np.ndarray:
     """Return a real image or stack on the host. `right` describes the shapes that are taken."""
     array = as_array(volume, "volume")
     if array.dtype.kind == "c":

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuint._base.aliases import Shape
+from gpuint._base.aliases import Flags, Floats, Shape
 from gpuint._base.errors import warn
 from gpuint._base.numbers import as_seed
 from gpuint._base.optional import require
@@ -38,13 +38,16 @@ _BLOCK_WORDS, _MERGED_WORDS = 1 << 20, 1 << 25  # of the sums that a task makes,
 _LEAST_SECONDS, _MOST_SECONDS = 0.05, 600  # of a task, if one core did it
 _TASKS_PER_THREAD = 4
 
+_Verdict = tuple[np.ndarray, ...]  # which items are open, and the value, error, status and nfev
+_Sums = tuple[Floats, _Verdict | None]  # what a task returns
+
 
 class Batch(NamedTuple):
     """An integral with its function and its classified values."""
 
     problem: Integral
     f: Function
-    values: Sequence[Any]
+    values: Sequence[object]
     shape: Shape
 
 
@@ -52,7 +55,7 @@ class _Block:
     """Some elements of the batch. Dask sends it to each worker once, and does not look inside."""
 
     def __init__(
-        self, batch: Batch, seed: int, device: Any, words: int, expected: Likeness
+        self, batch: Batch, seed: int, device: str | None, words: int, expected: Likeness
     ) -> None:
         self.batch, self.seed, self.device, self.words = batch, seed, device, words
         self.expected = expected
@@ -61,8 +64,8 @@ class _Block:
         return self
 
     def advance(
-        self, is_open: Any, earlier: Sequence[Any], first: int, end: int, judges: bool
-    ) -> tuple[Any, Any]:
+        self, is_open: Flags, earlier: Sequence[_Sums], first: int, end: int, judges: bool
+    ) -> _Sums:
         """Add a range to what earlier tasks returned. Return the sums, and any verdict."""
         sums = np.stack([each[0] for each in earlier] or [np.empty(self.words)])
         is_open = np.array(is_open)
@@ -82,7 +85,7 @@ class _Block:
 def _elements(batch: Batch, first: int, end: int) -> Batch:
     """Return some elements of a batch, counted in C order."""
 
-    def cut(value: Any) -> Any:
+    def cut(value: object) -> object:
         if not isinstance(value, Whole):
             return value
         array, own = on_host(value.array), value.array.shape[len(value.batch) :]
@@ -124,15 +127,14 @@ class _Rounds:
     def wanted_tasks(self) -> int:
         return _TASKS_PER_THREAD * max(int(sum(self.client.nthreads().values())), 1)
 
-    def send_blocks(self, seed: int, device: Any) -> None:
+    def send_blocks(self, seed: int, device: str | None) -> None:
         size, words = len(self.is_open), self.item_words * self.plan.components
         step = max(min(-(-size // self.wanted_tasks()), _BLOCK_WORDS // words), 1)
         expected = likeness(self.plan)
         for first in range(0, size, step):
             rows = range(first, min(first + step, size))
-            block = _Block(
-                _elements(self.batch, first, rows.stop), seed, device, len(rows) * words, expected
-            )
+            some = _elements(self.batch, first, rows.stop)
+            block = _Block(some, seed, device, len(rows) * words, expected)
             self.blocks[rows] = self.submit(_Block.itself, block)
 
     def submit_round(self, rows: range, first: int, end: int, wanted: int) -> Any:
@@ -148,7 +150,7 @@ class _Rounds:
         self.queued += [*parts, last]
         return self.submit(operator.itemgetter(1), last)
 
-    def take_verdict(self, rows: range, verdict: tuple[Any, ...]) -> None:
+    def take_verdict(self, rows: range, verdict: _Verdict) -> None:
         """Keep the results of the items that have finished. The other results are undefined."""
         is_open, value, error, status, nfev = verdict
         own = slice(rows.start, rows.stop)
@@ -172,24 +174,19 @@ class _Rounds:
                 if future.status == "error":
                     future.result()
                 bar(1 - left * (1 - (first + (end - first) * count / len(self.queued)) / most))
-            for rows, verdict in zip(
-                verdicts, self.client.gather([*verdicts.values()]), strict=True
-            ):
+            gathered = self.client.gather([*verdicts.values()])
+            for rows, verdict in zip(verdicts, gathered, strict=True):
                 self.take_verdict(rows, verdict)
             first, end = end, 2 * end
 
     def outcome(self) -> Outcome:
         shape = self.batch.shape
-        value, error = (
-            each.reshape(shape + self.plan.shape)[()] for each in (self.value, self.error)
-        )
-        counts = count_each(self.status)
-        return Outcome(
-            value, error, (), self.status.reshape(shape), self.nfev.reshape(shape), counts
-        )
+        value, error = (a.reshape(shape + self.plan.shape)[()] for a in (self.value, self.error))
+        status, nfev = self.status.reshape(shape), self.nfev.reshape(shape)
+        return Outcome(value, error, (), status, nfev, count_each(status))
 
 
-def sample(client: Any, batch: Batch, device: Any, progress: Any) -> Result:
+def sample(client: Any, batch: Batch, device: str | None, progress: bool | None) -> Result:
     """Return what one worker would alone, as NumPy arrays."""
     distributed = require("distributed", "client=", "dask")
     if not isinstance(client, distributed.Client):

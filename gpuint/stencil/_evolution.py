@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuint._base.aliases import Integers, Shape
 from gpuint._base.numbers import as_count
 from gpuint._device.inputs import Array, as_array, broadcast_shapes, broadcast_to, on_host
 from gpuint._trace.arguments import (
@@ -110,14 +111,15 @@ def evolve(
     if isinstance(args, list) and any(isinstance(value, PerStep | Whole) for value in args):
         raise TypeError("args is a list, which counts as one array. Pass a tuple")
     grids, args = aligned(named, (args,) if isinstance(args, PerStep) else args, is_grid=True)
-    given = _as_fields(dict(zip(named, grids, strict=True)))
+    states = _as_fields(dict(zip(named, grids, strict=True)))
+    given: dict[str, object] = dict(states)
     for k, value in enumerate(as_args(args)):
         given[f"args[{k}]"] = _as_argument(value, f"args[{k}]", steps)
     shape = batch_shape(given.items(), sum(isinstance(v, PerStep) for v in given.values()))
     if not shape:
         raise ValueError(f"fields is {reprlib.repr(fields)}, but a grid needs at least one axis")
     ends = as_modes(mode, len(mode) if isinstance(mode, list | tuple) else 1)
-    beyond = as_cval(cval, any(given[name].array.dtype.kind == "c" for name in named))
+    beyond = as_cval(cval, any(u.array.dtype.kind == "c" for u in states.values()))
     cells = None if record is None else _as_cells(record, shape)
     values = [
         _as_grid(value.array, shape, k < len(named))
@@ -133,7 +135,7 @@ def evolve(
     return forms[0] if record is None else forms
 
 
-def _as_fields(named: dict[str, Any]) -> dict[str, Any]:
+def _as_fields(named: dict[str, object]) -> dict[str, Whole]:
     """Classify the fields. A Python number takes the precision of the arrays among them."""
     arrays = {name: as_array(u, name) for name, u in named.items()}
     numbers = [name for name, u in named.items() if type(u) in (int, float, complex)]
@@ -143,7 +145,7 @@ def _as_fields(named: dict[str, Any]) -> dict[str, Any]:
     return {name: Whole(array, 0) for name, array in arrays.items()}
 
 
-def _as_argument(value: Any, name: str, steps: int) -> Any:
+def _as_argument(value: object, name: str, steps: int) -> object:
     if isinstance(value, PerStep):
         if value.array.shape[0] < steps:
             raise ValueError(
@@ -159,7 +161,7 @@ def _as_argument(value: Any, name: str, steps: int) -> Any:
     return value
 
 
-def _as_grid(array: Array, shape: tuple[int, ...], is_field: bool) -> Grid:
+def _as_grid(array: Array, shape: Shape, is_field: bool) -> Grid:
     """Describe an array. A mask or short integers fit float32, but a field's new values may not."""
     single = is_single(array.dtype) or (not is_field and array.dtype.itemsize <= 2)
     array = array if array.shape == shape else broadcast_to(array, shape)
@@ -167,7 +169,7 @@ def _as_grid(array: Array, shape: tuple[int, ...], is_field: bool) -> Grid:
     return Grid(array, type_of(single, array.dtype.kind == "c"), is_uniform)
 
 
-def _as_cells(record: Any, shape: tuple[int, ...]) -> Any:
+def _as_cells(record: object, shape: Shape) -> Integers:
     """Return the places in C order of the recorded cells, in the shape that they would index."""
     if not isinstance(record, tuple) or not 1 <= len(record) <= len(shape):
         raise TypeError(

@@ -1,7 +1,7 @@
 """The arrays that stencils read: their axes and their types."""
 
 import reprlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,11 @@ class Grid(NamedTuple):
     """A field of `evolve`, or an array that is read as one."""
 
     array: Array  # of the result's shape
-    dtype: np.dtype[Any]  # that the kernel reads
+    dtype: np.dtype  # that the kernel reads
     is_uniform: bool  # whether one value stands for each row
 
 
-def as_grid(u: Any, name: str) -> Array:
+def as_grid(u: object, name: str) -> Array:
     """Return an array with at least one axis."""
     grid = as_array(u, name)
     if not grid.ndim:
@@ -36,7 +36,7 @@ def as_grid(u: Any, name: str) -> Array:
     return grid
 
 
-def as_axes(axes: Any, ndim: int, name: str) -> list[int]:
+def as_axes(axes: object, ndim: int, name: str) -> list[int]:
     """Return one to three axes, counted from 0."""
     given = range(ndim) if axes is None else axes if np.iterable(axes) else [axes]
     indices = [axis_index(axis, ndim, name) for axis in given]
@@ -47,12 +47,12 @@ def as_axes(axes: Any, ndim: int, name: str) -> list[int]:
     return indices
 
 
-def is_single(dtype: np.dtype[Any]) -> bool:
+def is_single(dtype: np.dtype) -> bool:
     """Say whether a type is a float, or a complex number, of at most single precision."""
     return dtype.char in "efF" or dtype == BFLOAT16
 
 
-def type_of(single: bool, is_complex: bool) -> np.dtype[Any]:
+def type_of(single: bool, is_complex: bool) -> np.dtype:
     """Return the type that a stencil computes."""
     if is_complex:
         return _COMPLEX64 if single else _COMPLEX128

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuint import _core
+from gpuint._base.aliases import Complexes, Floats
 from gpuint._base.numbers import as_count
 from gpuint._base.progress import Progress
 from gpuint._device import labels
@@ -182,10 +183,8 @@ def laplacian(
     grid = as_grid(u, "u")
     indices, single = as_axes(axes, grid.ndim, "u"), is_single(grid.dtype)
     order, accuracy = _as_orders(2, accuracy)
-    ends, steps = (
-        as_modes(mode, len(indices), WITH_ONE_SIDED),
-        as_steps(dx, len(indices), 2, single),
-    )
+    ends = as_modes(mode, len(indices), WITH_ONE_SIDED)
+    steps = as_steps(dx, len(indices), 2, single)
     for index, pair in zip(indices, ends, strict=True):
         _check_room(grid, index, pair, order, accuracy)
     each = [(index, *pair, step) for index, pair, step in zip(indices, ends, steps, strict=True)]
@@ -193,7 +192,7 @@ def laplacian(
     return _apply("laplacian", grid, dtype, each, cval, method, None, device, out, progress)
 
 
-def _as_orders(order: Any, accuracy: Any) -> tuple[int, int]:
+def _as_orders(order: object, accuracy: object) -> tuple[int, int]:
     order = as_count(order, "order", 1, _MOST_POINTS - 2)
     accuracy = as_count(accuracy, "accuracy", 2, _MOST_POINTS - order)
     if accuracy % 2:
@@ -220,19 +219,19 @@ def _check_room(
 def _apply(
     name: str,
     grid: Array,
-    dtype: np.dtype[Any],
+    dtype: np.dtype,
     axes: Axes,
-    cval: Any,
-    method: tuple[int, int, Any],
-    other: Any,
-    device: Any,
-    out: Any,
+    cval: object,
+    method: tuple[int, int, Floats | Complexes | None],
+    other: Array | None,
+    device: str | None,
+    out: object,
     progress: bool | None,
-) -> Any:
+) -> object:
     """Run a stencil, given its order, its accuracy, and its weights or coordinates."""
     name, (order, accuracy, numbers), work = f"stencil.{name}", method, None
     if isinstance(grid, np.ndarray):
-        taps = len(axes) * (order + accuracy) if order else np.count_nonzero(numbers)
+        taps = len(axes) * (order + accuracy) if order else np.count_nonzero(np.asarray(numbers))
         size = grid.size * dtype.itemsize
         work = Work(size * (1e-10 + 1.2e-11 * taps), stored_bytes(grid), size, streams=True)
     parts = as_cval(cval, dtype.kind == "c")

@@ -3,7 +3,6 @@
 import numbers
 import reprlib
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ MODES = WITH_ONE_SIDED[:-1]
 WRAP, NEAREST, FIXED, ONE_SIDED = 0, 1, 4, 6
 
 
-def check_entries(mode: Sequence[Any], count: int) -> None:
+def check_entries(mode: Sequence[object], count: int) -> None:
     """Refuse a sequence of modes that is not one for each of `count` axes."""
     if len(mode) != count:
         pair = f". For the two ends of one axis, write [{tuple(mode)}]"
@@ -23,10 +22,10 @@ def check_entries(mode: Sequence[Any], count: int) -> None:
         raise ValueError(f"mode has {len(mode)} entries, but the stencil has {count} axes{hint}")
 
 
-def as_modes(mode: Any, count: int, choices: Sequence[str] = MODES) -> list[tuple[int, int]]:
+def as_modes(mode: object, count: int, choices: Sequence[str] = MODES) -> list[tuple[int, int]]:
     """Return the low and the high mode of each of `count` axes."""
 
-    def code(value: Any, name: str) -> int:
+    def code(value: object, name: str) -> int:
         check_choice(value, name, choices)
         return choices.index(value)
 
@@ -45,7 +44,7 @@ def as_modes(mode: Any, count: int, choices: Sequence[str] = MODES) -> list[tupl
     return modes
 
 
-def as_cval(cval: Any, is_complex: bool) -> tuple[float, float]:
+def as_cval(cval: object, is_complex: bool) -> tuple[float, float]:
     """Return the parts of the value beyond a constant edge."""
     value = cval[()] if isinstance(cval, np.ndarray) else cval
     if not isinstance(value, numbers.Number | np.bool_):

@@ -119,15 +119,15 @@ def jacobi(
     sent = stored_bytes(source) + stored_bytes(start)
     work = Work(1e-10 * size * sweeps, sent, size, threads=size // 64, rounds=sweeps // 2)
     where = place(name, device, None, (source, start), work)
-    residual: Any = np.zeros(batch, float)
-    status: Any = np.zeros(batch, np.int32)
+    residuals, statuses = np.zeros(batch, float), np.zeros(batch, np.int32)
     has_source = bool(source.ndim or on_host(source))
     grids = broadcast_to(source, shape), has_source, broadcast_to(start, shape)
     with Progress(name, progress) as bar:
         problem = (*grids, dtype, len(indices), steps, rtol, most)
-        u, nit = _core.relax(where, bar, *problem, residual, status)
-    counts = count_each(status)
-    if batch and where[1]:
-        residual, status = (to_device(each, device_name(where[0])) for each in (residual, status))
-    residual = residual if batch else float(residual)
-    return Relaxation(u, residual, nit, *verdict(name, status, counts, _CAUSES))
+        u, nit = _core.relax(where, bar, *problem, residuals, statuses)
+    residual, status = (
+        to_device(each, device_name(where[0])) if batch and where[1] else each
+        for each in (residuals, statuses)
+    )
+    outcome = verdict(name, status, count_each(statuses), _CAUSES)
+    return Relaxation(u, residual if batch else float(residuals), nit, *outcome)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gpuint import _core
+from gpuint._base.aliases import Integers
 from gpuint._base.progress import Progress
 from gpuint._device.inputs import stored_bytes
 from gpuint._device.placement import Work, place
@@ -17,18 +18,18 @@ from gpuint.stencil._modes import NEAREST, WRAP, check_entries
 
 
 def run(
-    stages: Sequence[Callable[..., Any]],
+    stages: Sequence[Callable[..., object]],
     values: Sequence[Any],
     fields: int,
     steps: int,
-    mode: Any,
+    mode: object,
     ends: list[tuple[int, int]],
     cval: tuple[float, float],
-    cells: Any,
-    device: Any,
-    out: Any,
+    cells: Integers | None,
+    device: str | None,
+    out: object,
     progress: bool | None,
-) -> tuple[Any, ...]:
+) -> tuple[object, ...]:
     """Return the fields, and then their traces at any `cells`. `ends` are the entries of `mode`."""
     name, size = "stencil.evolve", math.prod(values[0].array.shape)
     plan, numbers, inputs = bind(_trace.trace_stencil([*map(plain, stages)], values, fields))

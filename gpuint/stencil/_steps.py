@@ -2,11 +2,10 @@
 
 import math
 import reprlib
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gpuint._base.aliases import Floats
 from gpuint._base.numbers import as_real
 from gpuint._device.inputs import Array, on_host
 
@@ -23,7 +22,7 @@ def _as_step(step: float, name: str, order: int, single: bool) -> float:
     return step
 
 
-def as_steps(dx: Any, count: int, order: int, single: bool) -> list[float]:
+def as_steps(dx: object, count: int, order: int, single: bool) -> list[float]:
     """Return the step along each of `count` axes."""
     if type(dx) is float or isinstance(dx, str) or not np.iterable(dx):
         return [_as_step(as_real(dx, "dx"), "dx", order, single)] * count
@@ -38,9 +37,7 @@ def as_steps(dx: Any, count: int, order: int, single: bool) -> list[float]:
     ]
 
 
-def as_places(
-    given: Array, unit: float, length: int, order: int, single: bool
-) -> NDArray[np.float64]:
+def as_places(given: Array, unit: float, length: int, order: int, single: bool) -> Floats:
     """Return what `as_coordinates` gave as float64. Integers and times count from the first."""
     if given.dtype.kind == "c":
         raise TypeError(f"x has dtype {given.dtype}, but must be real")
@@ -49,13 +46,9 @@ def as_places(
     values = on_host(given)
     if values.dtype.kind in "mM":
         values = np.where(np.isnat(values), np.nan, (values - values[0]).astype(float))
-    elif values.dtype.kind in "iu":
-        values = (
-            values - values.min() if values.dtype.itemsize == 8 and np.ptp(values) > 0 else values
-        )
-    places: NDArray[np.float64] = np.require(
-        values if unit == 1 else values * unit, float, ["C", "A"]
-    )
+    elif values.dtype.kind in "iu" and values.dtype.itemsize == 8 and np.ptp(values) > 0:
+        values = values - values.min()
+    places: Floats = np.require(values if unit == 1 else values * unit, float, ["C", "A"])
     with np.errstate(all="ignore"):
         steps = np.diff(places) if places[-1] > places[0] else -np.diff(places)
     goes_on = steps > 0

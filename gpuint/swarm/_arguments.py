@@ -1,22 +1,20 @@
 """Checks of the arguments that every search by a swarm takes."""
 
-from typing import Any
-
 import numpy as np
 
 from gpuint._base.numbers import as_count
-from gpuint._device.inputs import as_real_array, on_host
+from gpuint._device.inputs import Array, as_real_array, on_host
 
 # Together these fill a Philox counter: see csrc/swarm/fly.cu.
 _MOST_DIMENSIONS, _MOST_PARTICLES, MOST_ITERATIONS = 4096, 2**27, 10**7
 
 
-def as_particles(particles: Any) -> int:
+def as_particles(particles: object) -> int:
     """Return the size of a swarm."""
     return as_count(particles, "particles", 2, _MOST_PARTICLES)
 
 
-def as_bounds(bounds: Any) -> Any:
+def as_bounds(bounds: object) -> Array:
     """Return the checked bounds, of shape (..., dim, 2)."""
     if hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # scipy.optimize.Bounds
         bounds = np.stack(np.broadcast_arrays(bounds.lb, bounds.ub), -1)
