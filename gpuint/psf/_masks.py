@@ -18,6 +18,7 @@ _NEGLIGIBLE = 3e-13  # of the mask's largest value
 _FIRST_ANGLES, _MOST_ANGLES = 512, 4096
 _VALUES_AT_ONCE = 2**19
 _MOST_JUMPS = 128
+_RINGS = 256  # which follow a slope of up to half as many waves
 _SPOKES = 2 * np.pi * (np.arange(1, 25) * 0.6180339887498949 % 1)  # angles with no symmetry
 
 
@@ -106,6 +107,19 @@ def _evaluate(function: Callable[..., object], rho: Floats, phi: Floats) -> np.n
     if not (largest := float(np.max(abs(values)))) < 1e100:
         raise ValueError(f"mask returns {largest}, but must be finite and moderate for 0 < rho < 1")
     return np.broadcast_to(values, (len(rho), len(phi)))
+
+
+def steepest_phase(mask: Mask | None) -> float:
+    """Return how many depths of field a round function moves any ray's focus, or else 0.
+
+    That is its phase's slope in waves, along rho squared. A jump bends no ray, so is passed over.
+    """
+    if mask is None or mask.function is None:
+        return 0.0
+    rho = np.sqrt((np.arange(_RINGS) + 0.5) / _RINGS)
+    values = Mask({}, mask.function).rounded().at(rho, np.zeros(1))[:, 0]
+    steps = abs(np.angle(values[1:] * values[:-1].conj() + 0))  # -0 would have an angle of pi
+    return float(np.minimum(steps[1:], steps[:-1]).max()) * _RINGS / (2 * math.pi)
 
 
 def find_jumps(mask: Mask) -> Floats:

@@ -76,13 +76,15 @@ class Pupil:
         return Pupil(self.layers, self._is_vectorial, None, mask if mask and any(mask) else None)
 
     def focal_shift(self) -> float:
-        """Return roughly how many depths of field its Zernike terms could move the focus."""
-        return sum(2 * abs(c) * math.sqrt(n + 1) * (n > 1) for (n, _), c in self._waves.items())
+        """Return roughly how many depths of field its mask could move the focus."""
+        terms = (2 * abs(c) * math.sqrt(n + 1) * (n > 1) for (n, _), c in self._waves.items())
+        return sum(terms, _masks.steepest_phase(self._mask))
 
     def farthest_crossing(self) -> float:
-        """Return how many depths of field its round Zernike terms move the marginal ray's focus."""
+        """Return how many depths of field its mask's round phases move a ray's focus, at most."""
         terms = [(n, c) for (n, m), c in self._waves.items() if not m]
-        return sum(abs(c) * math.sqrt(n + 1) * n * (n + 2) / 4 for n, c in terms)
+        shifts = (abs(c) * math.sqrt(n + 1) * n * (n + 2) / 4 for n, c in terms)
+        return sum(shifts, _masks.steepest_phase(self._mask))
 
     def _heights(self, v: float) -> Floats:
         bare = self.layers._replace(tg=0.0, tg0=0.0, ti0=0.0)

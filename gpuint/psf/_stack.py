@@ -83,7 +83,7 @@ class Microscope(NamedTuple):
         """Warn if planes that are centred on their depths miss the focus, or end on it.
 
         The focus moves steadily with the depth, so the extreme depths speak for all. A single plane
-        may be put out of focus on purpose, by a Zernike term.
+        may be put out of focus on purpose, by a Zernike term or a mask.
         """
         layers, ends = self.pupil.layers, (float(offsets[0]), float(offsets[-1]))
         period = layers.depth_of_field()

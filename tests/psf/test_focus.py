@@ -41,6 +41,26 @@ def test_one_depth_of_a_batch_a_confocal_stack_and_defocus_warn(device):
         make_psf(21, 1, zernike={(2, 0): 1}, device="cpu")
 
 
+def lens(waves):
+    return lambda rho, phi: np.exp(2j * np.pi * waves * rho**2)
+
+
+@pytest.mark.parametrize("waves", [3, -3])
+def test_a_mask_that_moves_the_focus_warns(waves):
+    with pytest.warns(UserWarning, match="miss the focus") as caught:
+        make_psf(21, 1, mask=lens(waves), device="cpu")
+    told = float(re.search(r"near (\S+)\. ", str(caught[0].message))[1])
+    z = np.arange(-4, 4, 0.05)
+    on_axis = reference.masked_scalar(np.zeros(1), np.zeros(1), z, reference.Optics(), lens(waves))
+    assert told == pytest.approx(z[abs(on_axis).argmax()], abs=0.15)
+
+
+def test_center_peak_finds_a_focus_that_a_mask_has_moved_far():
+    options = {"center": "peak", "normalize": False, "device": "cpu"}
+    expected = make_psf(21, 1, zernike={(2, 0): 20 / 12**0.5}, **options)
+    np.testing.assert_allclose(make_psf(21, 1, mask=lens(20), **options), expected, 1e-5)
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -52,6 +72,10 @@ def test_one_depth_of_a_batch_a_confocal_stack_and_defocus_warn(device):
         {"z": 1, "pz": 1},
         {"z": 1, "zernike": {(2, 0): 1}},
         {"z": 3, "zernike": {(2, 2): 0.5}},
+        {"z": 1, "mask": lens(3)},
+        {"z": 101, "mask": lens(2)},
+        {"z": 3, "mask": lambda rho, phi: np.where(rho**2 < 0.5, -1, 1)},
+        {"z": 3, "mask": lambda rho, phi: np.exp(1j * phi)},
     ],
     ids=str,
 )
