@@ -17,6 +17,7 @@ J0_SPLIT = 8
 I0_SPLIT = 8
 ERF_SPLIT = 0.75
 NDTRI_SPLIT = 0.421875
+DAWSN_SPLIT = 5
 
 GAUSS_NODES = 32
 KRONROD_GAUSS_NODES = 10
@@ -174,6 +175,25 @@ def normal_tables() -> list[str]:
     ]
 
 
+def dawson_tables() -> list[str]:
+    def over_x(square: mp.mpf) -> mp.mpf:
+        return mp.hyp1f1(1, 1.5, -square)
+
+    def near(u: mp.mpf) -> tuple[mp.mpf, mp.mpf]:
+        square = DAWSN_SPLIT**2 * ((u + 1) / 2) ** 1.5
+        return square, over_x(square)
+
+    def far(w: mp.mpf) -> mp.mpf:
+        square = 1 / (4 * max(w, mp.mpf("1e-30")))
+        return 2 * square * over_x(square)
+
+    reach = (2 * DAWSN_SPLIT) ** -2
+    return [
+        fit_ratio("gi_dawsn_near", "dawsn(x) / x in x^2, for x <= 5", near, 2e-18),
+        fit("gi_dawsn_far_fit", "2 x dawsn(x) in 1 / (2 x)^2", far, 0, reach, 3e-17),
+    ]
+
+
 def bessel_tables(order: int) -> list[str]:
     @functools.cache
     def hankel_ratio(w: mp.mpf) -> tuple[mp.mpf, mp.mpc]:
@@ -318,6 +338,7 @@ def tables() -> list[str]:
     return [
         *elementary_tables(),
         *normal_tables(),
+        *dawson_tables(),
         *bessel_tables(0),
         *bessel_tables(1),
         table("gi_gauss_nodes", "The Gauss-Legendre rule on [0, 1].", nodes),

@@ -125,6 +125,17 @@ GI_INLINE gi_bound gi_bound_i1e(gi_bound u) {
     return gi_bound_image(u, least, most, gi_is_wide_or_bent(u), INFINITY);
 }
 
+/* It turns on a Gaussian's scale, and then falls off as 1 / x. */
+GI_INLINE gi_bound gi_bound_dawsn(gi_bound u) {
+    const double peak = 0.9241388730045918; /* where it turns, and at minus that */
+    double a = gi_fn_dawsn(u.lo), b = gi_fn_dawsn(u.hi);
+    double least = gi_fmin(gi_fmin(a, b), gi_fn_dawsn(gi_within(-peak, u.lo, u.hi)));
+    double most = gi_fmax(gi_fmax(a, b), gi_fn_dawsn(gi_within(peak, u.lo, u.hi)));
+    double scale = 0.25 * gi_greater(gi_nearest(u, 0), 1);
+    bool is_unresolved = u.hi - u.lo > scale * gi_resolved_range(u.marks);
+    return gi_bound_image(u, least, most, is_unresolved, INFINITY);
+}
+
 GI_INLINE gi_bound gi_bound_erfcx(gi_bound u) {
     double scale = u.lo < 0 ? 0.25 / (1 - u.lo) : gi_greater(u.lo, 1);
     bool is_unresolved = u.hi - u.lo > scale * gi_resolved_range(u.marks);

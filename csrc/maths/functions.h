@@ -14,6 +14,7 @@
 #include "maths/bessel.h"
 #include "maths/bessel_modified.h"
 #include "maths/bessel_orders.h"
+#include "maths/dawson.h"
 #include "maths/lanes.h"
 #include "maths/normal.h"
 #include "maths/trigonometric.h"
@@ -73,6 +74,7 @@ GI_SPLIT(i0, 0, gi_i0_near, GI_I0_SPLIT, gi_i0_far)
 GI_SPLIT(i1, 0, gi_i1_near, GI_I0_SPLIT, gi_i1_far)
 GI_SPLIT(i0e, 0, gi_i0e_near, GI_I0_SPLIT, gi_i0e_far)
 GI_SPLIT(i1e, 0, gi_i1e_near, GI_I0_SPLIT, gi_i1e_far)
+GI_SPLIT(dawsn, 0, gi_dawsn_near, GI_DAWSN_SPLIT, gi_dawsn_far)
 
 GI_INLINE double gi_jv(double n, double x) {
     return gi_jv_from(n, x, gi_fn_j0(x), gi_fn_j1(fabs(x)));

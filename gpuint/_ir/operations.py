@@ -276,6 +276,7 @@ class Op(Operation, enum.Enum):
     ERFC = _call("x", 3, SIGMOID, SMOOTH, ALWAYS, [], _GAUSSIAN,
                  lambda y, x: -2 / _ROOT_PI * Op.EXP(-x * x))
     ERFCX = _call("x", 3, OTHER, SMOOTH, ALWAYS, [], None, lambda y, x: 2 * x * y - 2 / _ROOT_PI)
+    DAWSN = _call("x", 3, OTHER, SMOOTH, ALWAYS, [FOLDS], None, lambda y, x: 1 - 2 * x * y)
     NDTR = _call("x", 3, SIGMOID, SMOOTH, ALWAYS, [], _GAUSSIAN,
                  lambda y, x: math.sqrt(0.5) / _ROOT_PI * Op.EXP(-x * x * 0.5))
     NDTRI = _call("x", 3, OTHER, SMOOTH, ALWAYS, [SINGULAR, SPREAD], None,

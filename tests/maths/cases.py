@@ -238,6 +238,7 @@ CASES = {
     "erf": Case(special.erf, saturating(mp.erf, 40), 2, TAILS),
     "erfc": Case(special.erfc, saturating(mp.erfc, 40), 5, TAILS, exact=[(0, 1)]),
     "erfcx": Case(special.erfcx, erfcx, 5, TAILS),
+    "dawsn": Case(special.dawsn, lambda x: x * mp.hyp1f1(1, 1.5, -x * x), 8, TAILS + around(5)),
     "ndtr": Case(special.ndtr, saturating(mp.ncdf, 50), 6, TAILS, exact=[(0, 0.5)]),
     "ndtri": Case(special.ndtri, ndtri, 8, SMALL + evenly(0, 1) + NEAR_ONE + around(5 / 64),
                   [*OUTSIDE, -TINY]),
