@@ -24,7 +24,7 @@ def small_row(work: str, f: Callable[..., Any], ours: Callable[..., Any]) -> Row
     numbers = np.linspace(2, 2.1, 100).tolist()
     seconds, values = measure(lambda: [gpuint.quad(ours, 0, 1, (k,)).value for k in numbers])
     theirs, expected = measure(lambda: [integrate.quad(f, 0, 1, (k,))[0] for k in numbers])
-    row = Row(work, seconds / len(numbers), error=checked_error(values, expected, 1e-12))
+    row = Row(work, seconds / len(numbers), error=checked_error(values, np.array(expected), 1e-12))
     add_peer(row, "SciPy", lambda: theirs / len(numbers))
     return row
 
@@ -54,7 +54,9 @@ def distances_row(work: str, f: Callable[..., Any], device: str) -> Row:
 
     seconds, (matter, values) = measure_ours(call, device)
     expected = [integrate.quad(inverse_hubble, 0, end, (matter, -0.9))[0] for end in z[::100]]
-    row = Row(work, seconds, error=checked_error(np.asarray(values)[::100], expected, 1e-10))
+    row = Row(
+        work, seconds, error=checked_error(np.asarray(values)[::100], np.array(expected), 1e-10)
+    )
     add_peer(row, "jax.jit of 16 fixed nodes", lambda: by_jax(z, device))
     return row
 
