@@ -4,7 +4,16 @@
 
 #ifdef __CUDACC_RTC__
 
-extern "C" __global__ void __launch_bounds__(GI_MAP_THREADS) GI_KERNEL(GI_ARGUMENT GI_JOB job) {
+/* The rare paths of a narrow system of ODEs would take all 255 registers, and leave room for too
+ * few threads. Two blocks on a multiprocessor allow 128, and 0 leaves it to the compiler. */
+#if defined(GI_HAS_RARE_PATHS) && !defined(GI_HAS_WIDE_SYSTEM)
+#define GI_MAP_BLOCKS 2
+#else
+#define GI_MAP_BLOCKS 0
+#endif
+
+extern "C" __global__ void __launch_bounds__(GI_MAP_THREADS, GI_MAP_BLOCKS)
+    GI_KERNEL(GI_ARGUMENT GI_JOB job) {
     const gi_function_job *function = (const gi_function_job *)&job;
     int64_t item = function->first + (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
     for (; item < function->end; item += (int64_t)gridDim.x * blockDim.x) {

@@ -19,6 +19,14 @@
 #error "gpuint/_codegen/emit_system.py has counted the vectors differently"
 #endif
 
+/* For function/items.h. */
+#if GI_HAS_GUARD || GI_IS_RELATIVE
+#define GI_HAS_RARE_PATHS
+#endif
+#if GI_WORDS > 64
+#define GI_HAS_WIDE_SYSTEM
+#endif
+
 #include "ode/stages.h"
 #include "ode/stops.h"
 
