@@ -218,7 +218,14 @@ def minimize_function(
     /,
 ) -> _Results: ...
 def adapt_function(
-    call: tuple[Any, ...], dimensions: int, rtol: float, atol: float, limit: int, breaks: int, /
+    call: tuple[Any, ...],
+    dimensions: int,
+    rtol: float,
+    atol: float,
+    limit: int,
+    breaks: int,
+    expects_ease: bool,
+    /,
 ) -> _Results: ...
 def sample_function(
     call: tuple[Any, ...],

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from gpuint._base.aliases import Shape
+from gpuint._device.array import DeviceArray
 from gpuint._device.devices import CPU
 from gpuint._device.inputs import stored_bytes
 from gpuint._device.lazy import refuse_out
@@ -19,7 +20,7 @@ from gpuint._device.placement import GPU_LATENCY, Work, place
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, Jitted, plain
 from gpuint._launch.plan import Plan, bind
-from gpuint._trace.arguments import Whole, as_batch, is_lazy_batch
+from gpuint._trace.arguments import NUMBERS, Whole, as_batch, is_lazy_batch
 from gpuint._trace.values import current_graph
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
     from gpuint._trace.tracing import Trace
 
 Answer = TypeVar("Answer")
-
-_NUMBERS = frozenset({float, int, np.float64})
 
 
 class Problem(Generic[Answer]):
@@ -98,7 +97,7 @@ def drive(
 ) -> Answer:
     """Answer a problem for f, given the problem's leading values and then f's args."""
     graph = current_graph()
-    if graph is None and _NUMBERS.issuperset(map(type, given)):
+    if graph is None and NUMBERS.issuperset(map(type, given)):
         return launch(problem, f, given, (), device, progress, out)
     given = problem.align(given)
     if graph is not None:
@@ -132,7 +131,7 @@ def launch(
         bound = bind(problem.trace(f, shape, values))
     plan, work = bound[0], None
     arrays = [value.array for value in values if isinstance(value, Whole)]
-    if device is None and plan.tiny_batch != shape:
+    if device is None and plan.tiny_batch != shape and DeviceArray not in map(type, arrays):
         work = problem.work(plan, shape, sum(map(stored_bytes, arrays)))
     where = place(problem.name, device, out, arrays, work)
     answer = problem.solve(Call(problem.name, bound, shape, where, progress))

@@ -54,6 +54,9 @@ static inline void gi_batch_hold(const gi_batch *batch, double done) {
     gi_watch_hold(done < 1 ? batch->from + done * (batch->to - batch->from) : batch->to);
 }
 
+/* Reads the counters. That waits for the work so far, which must be brief: Ctrl-C is not heard. */
+gi_status gi_batch_read(gi_batch *batch, const gi_function_job *job);
+
 /* Waits for the work so far, the fraction `done` of this piece, and reads the counters. */
 gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done);
 

@@ -6,12 +6,16 @@
 
 enum { WORK_BYTES = 48 << 20, MOST_WORK_BYTES = 1 << 30 };
 
-gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done) {
-    GI_TRY(gi_cancel_wait(batch->call, &job->cancel, done));
+gi_status gi_batch_read(gi_batch *batch, const gi_function_job *job) {
     if (!job->counters)
         return GI_OK;
     return gi_copy_bytes(GI_CPU, &batch->counters, batch->call->device, job->counters,
                          sizeof(gi_counters));
+}
+
+gi_status gi_batch_wait(gi_batch *batch, const gi_function_job *job, double done) {
+    GI_TRY(gi_cancel_wait(batch->call, &job->cancel, done));
+    return gi_batch_read(batch, job);
 }
 
 /* Fewer threads fill a card with few float64 units. Under a watchdog, long items get only the four

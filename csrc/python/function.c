@@ -90,12 +90,12 @@ static PyObject *map_function(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return run(arguments, &job, gi_function_map);
 }
 
-/* adapt_function(arguments, dimensions, rtol, atol, limit, breaks) */
+/* adapt_function(arguments, dimensions, rtol, atol, limit, breaks, expects_ease) */
 static PyObject *adapt_function(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *arguments;
     gi_quad_job job = {0};
-    if (!PyArg_ParseTuple(args, "Oiddll", &arguments, &job.dimensions, &job.goal.rtol,
-                          &job.goal.atol, &job.goal.limit, &job.breaks))
+    if (!PyArg_ParseTuple(args, "Oiddllp", &arguments, &job.dimensions, &job.goal.rtol,
+                          &job.goal.atol, &job.goal.limit, &job.breaks, &job.expects_ease))
         return NULL;
     return run(arguments, &job.function, gi_quad_adapt);
 }

@@ -136,18 +136,25 @@ static gi_status pass_through_threads(gi_batch *batch, gi_quad_job *job, int64_t
     double seconds = (double)(8 + job->breaks) * region_seconds(batch, job);
     GI_TRY(gi_batch_launch(batch, "quad/integrate_each.cu", &job->function, job->item_count,
                            seconds, on_cpu(batch) ? 1 : GI_EACH_THREADS, blocks * GI_EACH_THREADS));
-    GI_TRY(gi_batch_wait(batch, &job->function, 1));
+    const bool is_brief = !on_cpu(batch) && splits == 1;
+    GI_TRY(is_brief ? gi_batch_read(batch, &job->function)
+                    : gi_batch_wait(batch, &job->function, 1));
     gi_call_release(batch->call, mark);
     return GI_OK;
 }
 
-/* How many splits to give each item on a thread of its own, or 0 if the pool would do better. */
+/* How many splits to give each item on a thread of its own, or 0 if the pool would do better.
+ * On a GPU the pool takes five kernels even for one panel. So where a call's latency matters most,
+ * a few cheap integrals first get one kernel, and one split. */
 static int64_t splits_for_a_thread(const gi_batch *batch, const gi_quad_job *job) {
     bool is_first = job->splits == 0;
     if (job->dimensions > 1 || (!is_first && job->is_last) || job->splits >= MOST_THREAD_SPLITS)
         return 0;
+    if (!on_cpu(batch) && job->item_count < 2048)
+        return is_first && job->expects_ease && job->breaks == 0 &&
+               region_seconds(batch, job) < 1e-6;
     if (!on_cpu(batch))
-        return job->item_count < 2048 ? 0 : is_first ? 64 : 8 * job->splits;
+        return is_first ? 64 : 8 * job->splits;
     if (job->item_count >= 256)
         return is_first ? 2048 : MOST_THREAD_SPLITS;
     return is_first ? (int64_t)(1e-3 / region_seconds(batch, job)) : 0;

@@ -74,6 +74,7 @@ class _Kept:
         objects = [value for value in marked if not isinstance(value, Whole | Parameter)]
         self.attributes = _Attributes([owner, *objects]) or None
         if self.plan is not None:
+            self.plan.is_reused = True
             sources = {id(value): k for k, value in enumerate(marked)}
             self.inputs = [None if each is None else sources[id(each)] for each in traced.inputs]
             places = iter(traced.graph.parameters)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuint._base.numbers import as_count
+from gpuint._core import Handle
 from gpuint._device.alignment import by_name
 from gpuint._device.inputs import (
     BARE,
@@ -28,6 +29,7 @@ from gpuint._trace.values import Traced, current_graph
 
 MAX_ARRAYS = 18
 MAX_WHOLE_DIMS = 3
+NUMBERS = frozenset({float, int, np.float64})  # these are classified as they are
 
 
 class Whole(NamedTuple):
@@ -150,6 +152,8 @@ def classify(value: Any, name: str) -> Any:
     """
     if type(value) is float:
         return np.float64(value)
+    if (type(value) is np.ndarray or isinstance(value, Handle)) and value.ndim:
+        return Whole(as_array(value, name), 0)
     if isinstance(value, Whole) and is_lazy(value.array):
         return Whole(as_array(value.array, name), value.ndim)
     if isinstance(value, Whole | int | str | Traced):
@@ -213,10 +217,13 @@ def as_batch(
 ) -> tuple[list[Any], tuple[int, ...]]:
     """Return the limits and the classified args, and the shape that they broadcast to."""
     named = dict(limits)
+    values = list(limits.values())
     for k, value in enumerate(as_args(args)):
-        name = f"args[{k}]"
-        named[name] = flag_unmarked(value, classify(value, name), name)
-    return list(named.values()), batch_shape(named.items(), reserved)
+        if type(value) not in NUMBERS:
+            name = f"args[{k}]"
+            value = named[name] = flag_unmarked(value, classify(value, name), name)
+        values.append(value)
+    return values, batch_shape(named.items(), reserved)
 
 
 def flag_unmarked(given: Any, classified: Any, name: str) -> Any:
@@ -232,9 +239,10 @@ def flag_unmarked(given: Any, classified: Any, name: str) -> Any:
 
 def as_limit(value: Any, name: str) -> Any:
     """Return a limit of integration, classified."""
+    if type(value) in NUMBERS:
+        return value
     value = value.array if isinstance(value, Whole) and not value.ndim else value
-    is_plain = type(value) in (float, int) or isinstance(value, Traced)
-    return classify(value if is_plain else as_real_array(value, name), name)
+    return classify(value if isinstance(value, Traced) else as_real_array(value, name), name)
 
 
 def as_points(points: Any) -> Any:

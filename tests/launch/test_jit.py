@@ -77,6 +77,13 @@ def test_batches_of_any_shape_and_place_share_a_trace(device):
     assert traces.count == 1
 
 
+def test_easy_and_hard_integrals_share_a_small_batch(device):
+    k = np.array([0.1, 1, 30, 1e3, 1e6, 2])
+    result = quad(decorated, 0, 1, (k,), device=device)
+    assert result.success
+    np.testing.assert_allclose(result.value, area(k), 1e-10)
+
+
 def test_the_same_array_twice_and_then_two(device):
     f, k = jit(lambda x, p, q: decay(x, p) * q), whole(np.array([1.0, 2.0]), 0)
     assert_within(quad(f, 0, 1, (k, k), device=device).value, area(k.array) * k.array, 1e-12)
