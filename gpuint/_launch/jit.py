@@ -36,25 +36,7 @@ class Traceable(Protocol):
     def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> "Trace": ...
 
 
-class _Attributes:
-    """The attributes of some objects, as they are now."""
-
-    def __init__(self, objects: Sequence[object]) -> None:
-        spaces = [vars(each) for each in objects if hasattr(each, "__dict__")]
-        self._seen = [(space, tuple(space.values())) for space in spaces]
-
-    def __bool__(self) -> bool:
-        return bool(self._seen)
-
-    def are_current(self) -> bool:
-        """Say whether none has been rebound."""
-        return all(
-            len(space) == len(seen) and all(map(operator.is_, space.values(), seen))
-            for space, seen in self._seen
-        )
-
-
-class _Kept:
+class _Entry:
     """The plan for one kind of call, and where each of a call's values goes."""
 
     def __init__(
@@ -72,7 +54,8 @@ class _Kept:
             except Exception as error:  # the numbers themselves may do, or else will raise too
                 self.obstacle = str(error)
         objects = [value for value in marked if not isinstance(value, Whole | Parameter)]
-        self.attributes = _Attributes([owner, *objects]) or None
+        spaces = [vars(each) for each in (owner, *objects) if hasattr(each, "__dict__")]
+        self.spaces = [(space, tuple(space.values())) for space in spaces]
         if self.plan is not None:
             self.plan.is_reused = True
             sources = {id(value): k for k, value in enumerate(marked)}
@@ -85,6 +68,13 @@ class _Kept:
                     self.complexes.append((k, next(places), next(places)))
                 elif isinstance(value, Parameter):
                     self.reals.append((k, next(places)))
+
+    def is_stale(self) -> bool:
+        """Say whether an attribute of the function's owner, or of an argument, has been rebound."""
+        return any(
+            len(space) != len(seen) or any(map(operator.is_not, space.values(), seen))
+            for space, seen in self.spaces
+        )
 
     def bind(self, plan: Plan, values: Sequence[Any]) -> Bound:
         """Return the plan with a call's data."""
@@ -114,7 +104,7 @@ class Jitted:
         functools.update_wrapper(self, f, updated=())
         self.function = f
         self._owner = None if type(f) is FunctionType else getattr(f, "__self__", f)
-        self._kept: collections.OrderedDict[Hashable, _Kept] = collections.OrderedDict()
+        self._cache: collections.OrderedDict[Hashable, _Entry] = collections.OrderedDict()
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if current_graph() is None:
@@ -130,7 +120,7 @@ class Jitted:
         if instance is None or not hasattr(self.function, "__get__"):
             return self
         method = Jitted(self.function.__get__(instance))
-        method._kept = self._kept
+        method._cache = self._cache
         return method
 
     def __reduce__(self) -> str | tuple[Any, ...]:
@@ -141,34 +131,27 @@ class Jitted:
         key: list[object] = [problem.kind(shape), id(self._owner)]
         leading = len(problem.leading)
         for k, value in enumerate(values):
-            if (
-                (form := type(value)) is float
-                or form is np.float64
-                or (form is int and k < leading)
-            ):
-                key.append(float)
+            form = type(value)
+            if form in _NUMBERS or (form is int and k < leading):
+                key.append(form is np.complex128)
             elif isinstance(value, Whole):
                 array, batch = value.array, value.batch
                 key.append((bool(batch), array.shape[len(batch) :], array.dtype.kind))
             else:
-                key.append(form if form is np.complex128 else (form, value))
+                key.append((form, value))
         try:
-            kept = self._kept.get(known := tuple(key))
+            entry = self._cache.get(known := tuple(key))
         except TypeError as error:
             return self._trace_anew(problem, shape, values, f"An argument is of an {error}.")
-        if not (
-            kept
-            and kept.read.are_current()
-            and (kept.attributes is None or kept.attributes.are_current())
-        ):
+        if entry is None or not entry.read.are_current() or (entry.spaces and entry.is_stale()):
             marked = [_mark(value, k < leading) for k, value in enumerate(values)]
             trace = functools.partial(problem.trace, self.function, shape)
-            kept = self._kept[known] = _Kept(trace, marked, self._owner)
-            if len(self._kept) > _MOST_KINDS:
-                self._kept.popitem(last=False)
-        if kept.plan is None:
-            return self._trace_anew(problem, shape, values, kept.obstacle)
-        return kept.bind(kept.plan, values)
+            entry = self._cache[known] = _Entry(trace, marked, self._owner)
+            if len(self._cache) > _MOST_KINDS:
+                self._cache.popitem(last=False)
+        if entry.plan is None:
+            return self._trace_anew(problem, shape, values, entry.obstacle)
+        return entry.bind(entry.plan, values)
 
     def _trace_anew(
         self, problem: Traceable, shape: Shape, values: Sequence[Any], reason: str
@@ -180,11 +163,8 @@ class Jitted:
 
 @functools.lru_cache(256)  # so each is said once
 def _report(name: str, reason: str) -> None:
-    logging.getLogger("gpuint").warning(
-        "gpuint.jit must trace %s at every call, as it needs its arguments' values. %s",
-        name,
-        reason,
-    )
+    message = "gpuint.jit must trace %s at every call, as it needs its arguments' values. %s"
+    logging.getLogger("gpuint").warning(message, name, reason)
 
 
 def plain(f: Function) -> Function:

@@ -57,7 +57,7 @@ class Plan:
             show(self)
 
     def count(self, place: int) -> int:
-        """Return a length that the graph keeps among its numbers."""
+        """Return a length from among the graph's numbers."""
         return int(self.graph.numbers[place])
 
     def code_of(self, program: "Program") -> Code:
