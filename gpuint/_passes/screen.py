@@ -4,14 +4,26 @@ The guard's bounds take one trajectory at a time, and cost several steps. The sc
 arithmetic (a centre and a radius), in plain nodes that vectorise. It passes a step if no operand
 moves by more than its operation's own scale. An operation without a scale fails it, and so goes to
 the guard. Arithmetic needs none, so a polynomial has no screen and no guard.
+
+Balls overestimate where the terms of a sum cancel, as in the energy under a root. Those terms also
+get a signed slope along the step, as in affine arithmetic, so that they cancel in the ball too.
 """
 
 import math
 
-from gpuint._ir.expressions import Expr
+from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Table
-from gpuint._ir.operations import CHOICES, STEPS, SWITCHES, Family, Op, Trait, proportional
+from gpuint._ir.operations import (
+    CHOICES,
+    NONLINEAR,
+    STEPS,
+    SWITCHES,
+    Family,
+    Op,
+    Trait,
+    proportional,
+)
 from gpuint._passes import dependence, singularities, switches
 
 _PRODUCTS = (Op.MULTIPLY, Op.SQUARE, Op.NEGATIVE, Op.DIVIDE)
@@ -26,8 +38,10 @@ class _Screen:
         self.zero = Expr(graph, graph.literal(0))
         self.centres: dict[int, Expr] = {}
         self.radii: dict[int, Expr] = {}
+        self.slopes: dict[int, Expr] = {}  # the part of a radius that is linear in the time
         self.tests: dict[int, None] = {}  # truth values, in order
         self.nonzero: set[int] = set()  # what the tests keep from 0, in proportion to its size
+        self.sampled: set[int] = set()  # those whose radius is `by_ends`
         self.is_tested = True
 
     def varies(self, number: int) -> int:
@@ -56,16 +70,18 @@ class _Screen:
             if unless is None and self.is_tested:
                 self.nonzero.add(number)
 
-    def of_state(self, position: Expr) -> tuple[Expr, Expr]:
-        """Return a ball around the cubic of csrc/ode/dense.h, whose terms follow y in memory."""
+    def of_state(self, position: Expr) -> tuple[Expr, Expr, Expr]:
+        """Return the ball and slope of csrc/ode/dense.h's cubic, whose terms follow y in memory."""
         first, shifts = self.graph[position.node].literal, [k * self.equations for k in range(4)]
         places = [position + k if first is None else position.constant(first + k) for k in shifts]
         y, rise, early, late = (Op.STATE(Expr(self.graph, self.time), n) for n in places)
-        return y + 0.5 * rise, 0.5 * abs(rise) + 0.25 * (abs(early) + abs(late))
+        slope = 0.5 * rise
+        return y + slope, 0.5 * abs(rise) + 0.25 * (abs(early) + abs(late)), slope
 
     def by_ends(self, number: int, variable: int) -> Expr:
         """Return the radius of a smooth function of one variable, from three values."""
         centre, radius = self.centres[variable], self.radii[variable]
+        self.sampled.add(number)
         low, high = (
             Expr(self.graph, self.graph.rewrite([number], {variable: end.node}, self.varies)[0])
             for end in (centre - radius, centre + radius)
@@ -80,7 +96,7 @@ class _Screen:
             return
         x = [self.centres.get(each, Expr(graph, each)) for each in node.operands]
         if node.op is Op.STATE:
-            self.centres[number], self.radii[number] = self.of_state(x[1])
+            self.centres[number], self.radii[number], self.slopes[number] = self.of_state(x[1])
             return
         centre = graph.add(node.op, *(each.node for each in x), attribute=node.attribute)
         self.centres[number] = Expr(graph, centre)
@@ -90,6 +106,24 @@ class _Screen:
         )
         if node.op in _PRODUCTS and self.nonzero.issuperset(self.moving(number)):
             self.nonzero.add(number)
+
+    def add_slope(self, number: int) -> None:
+        """Give a slope to a node whose radius is its first-order change and a bound on the rest."""
+        op, operands, y = self.graph[number].op, self.graph[number].operands, self.centres[number]
+        x = [self.centres.get(each, Expr(self.graph, each)) for each in operands]
+        slopes = [*map(self.slopes.get, operands)]
+        if op.family is Family.LINEAR:
+            terms = slopes if op is Op.ADD else [*slopes[:-1], slopes[-1] and -slopes[-1]]
+        elif op in _PRODUCTS or (op.scale and op.family is not Family.WAVE):
+            assert isinstance(op.derivative, tuple)
+            pairs = zip(op.derivative, slopes, strict=True)
+            terms = [partial(y, *x) * slope for partial, slope in pairs if partial and slope]
+        else:
+            return
+        if number not in self.sampled and (slope := total(terms)):
+            self.slopes[number] = slope
+            if op.family is Family.LINEAR and len(terms) == 2 and terms[0] and terms[1]:
+                self.radii[number] -= abs(terms[0]) + abs(terms[1]) - abs(slope)
 
     def of_switch(self, number: int, x: list[Expr], r: list[Expr]) -> Expr:
         """Require that a switch stays on one side, and return its radius there."""
@@ -162,6 +196,8 @@ class _Screen:
                 return y * r * (1 + r)
         if op.family is Family.WAVE:
             return r
+        if op is Op.SQRT:  # a closer bound on the second order, since roots often cancel
+            return Op.SELECT(r == 0, 0, 0.5 * y * (r / x) * (1 + 0.5 * (r / x)))
         return Op.SELECT(r == 0, 0, abs(op.derivative[0](y, x)) * r * (1 + 3 * r / scale))
 
     def of_power(self, number: int, x: list[Expr], r: list[Expr]) -> Expr:
@@ -189,6 +225,21 @@ class _Screen:
         return Op.SELECT(is_removable, self.by_ends(number, known.variable), radius)
 
 
+def _cancelling(graph: Graph, nodes: list[int]) -> set[int]:
+    """Return the tested sums whose terms share a component of y, and all that those rest on."""
+    components: dict[int, int] = {}  # a bit for each that a node depends on
+    sums, tested = [], list[int]()
+    for k, number in enumerate(nodes):
+        op, operands = graph[number].op, graph[number].operands
+        first, last = (components.get(operands[i], 0) if operands else 0 for i in (0, -1))
+        components[number] = 1 << k if op is Op.STATE else first | last
+        if op in (Op.ADD, Op.SUBTRACT) and first & last:
+            sums.append(number)
+        elif op is Op.DIVIDE or op in NONLINEAR:
+            tested += operands[op is Op.DIVIDE :]
+    return set(graph.reach({*sums}.intersection(graph.reach(tested))))
+
+
 def find(graph: Graph, ode: Ode, equations: int) -> int | None:
     """Return a node that is 0 if a step passes, or None if every step does.
 
@@ -202,10 +253,13 @@ def find(graph: Graph, ode: Ode, equations: int) -> int | None:
         set(switches.of_time_alone(graph, ordered)),
         dependence.resting_on(graph, ordered),
     )
+    sloped = _cancelling(graph, ordered)
     for number in ordered:
         screen.is_tested = number not in timed or graph[number].op not in _SWITCHES
         if number not in opaque:
             screen.add(number)
+            if number in sloped:
+                screen.add_slope(number)
     failures, one = graph.literal(0), graph.literal(1)
     for test in screen.tests:
         if graph.free[test] & ~outside:

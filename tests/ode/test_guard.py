@@ -22,6 +22,17 @@ def test_a_particle_bounces_off_a_barrier(device):
     np.testing.assert_allclose(np.asarray(solution.y), expected - [140, 0], 1e-6)
 
 
+def test_a_bump_is_found_where_its_terms_cancel(fast_device):
+    """Its square is multiplied out. The second component adds up the bump as the first passes."""
+
+    def passing(t, y, centre):
+        return 1, exp(2 * centre * y[0] - y[0] * y[0] - centre**2)
+
+    centres = np.linspace(40, 160, 50)
+    solution = solve(passing, (0, 200), [0, 1], (centres,), atol=1e-9, device=fast_device)
+    np.testing.assert_allclose(np.asarray(solution.y)[:, 1], 1 + np.sqrt(np.pi), 1e-6)
+
+
 def test_a_shell_hits_a_hill(device):
     def clearance(t, y):
         return y[1] - 300 * exp(-(((y[0] - 250) / 10) ** 2))
