@@ -4,10 +4,11 @@
 
 #include "function/bounds.h"
 
-/* Marks of a quotient whose divisor and dividend may both vanish. */
+/* Marks of a quotient whose divisor and dividend may both vanish, after those of function/bounds.h.
+ */
 enum {
-    GI_MAY_CANCEL = 64, /* they may do so together */
-    GI_POLE = 128,      /* they are known not to */
+    GI_MAY_CANCEL = 1024, /* they may do so together */
+    GI_POLE = 2048,       /* they are known not to */
 };
 
 /* 1 if a switch may lie within the range, and else 0. */
