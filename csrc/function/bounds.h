@@ -41,8 +41,9 @@ typedef struct {
  * singular point, and of a phase. A box has far fewer samples along each axis than a panel has. */
 #define GI_RESOLVED_RANGE (GI_DIMENSIONS > 1 ? 8.0 : 24.0)
 
+/* After a singular operation, most of a range may lie between the first two nodes. */
 GI_INLINE double gi_resolved_range(int marks) {
-    return marks & GI_SPARSE ? 2 : GI_RESOLVED_RANGE;
+    return marks & GI_SPARSE ? 2 : marks & GI_SINGULAR ? 4 : GI_RESOLVED_RANGE;
 }
 
 GI_INLINE double gi_resolved_ratio(int marks) {

@@ -63,9 +63,9 @@ GI_INLINE gi_bound gi_bound_straight(gi_bound u, double left, double right, gi_s
     return gi_bound_with_ends(u, left, right);
 }
 
-/* Whether the samples and their two neighbours lie within a factor of 2 of one power law. They may
+/* Whether the samples and their two neighbours lie within some octaves of one power law. They may
  * leave float64's range where that law does. */
-GI_INLINE bool gi_follows_a_power(gi_samples samples) {
+GI_OUTLINE bool gi_follows_a_power(gi_samples samples, double leeway) {
     const double *row = samples.row;
     const float *octaves = samples.octaves;
     int first = samples.from - (samples.from > 0), end = samples.to + (samples.to < GI_LAST_SAMPLE);
@@ -81,12 +81,21 @@ GI_INLINE bool gi_follows_a_power(gi_samples samples) {
     GI_NO_UNROLL
     for (int i = first + 1; i <= last; i++)
         strays +=
-            !(sign * row[i] > 0) | !(fabs(offset + power * octaves[i] - gi_octave(row[i])) <= 1);
+            !(sign * row[i] > 0) | !(fabs(offset + power * octaves[i] - gi_octave(row[i])) <= leeway);
     const bool follows = strays == 0;
     if (last == end || isnan(row[last + 1]))
         return follows;
     double next = start + power * (octaves[last + 1] - octaves[first]);
     return follows && (fabs(row[last + 1]) > 1 ? next > 1900 : next < 150);
+}
+
+/* A descent's first sample has no neighbour before it. So a double zero just after it, as of
+ * (1/x - c) (1/x - c), bends the samples only slightly off their power law. */
+GI_INLINE bool gi_may_cancel_at_start(gi_samples samples) {
+    if (!samples.octaves || samples.from > 0 || fabsf(samples.octaves[1] - samples.octaves[0]) < 1)
+        return false;
+    samples.to = (int)gi_max(samples.to, 2);
+    return !gi_follows_a_power(samples, 0.25);
 }
 
 /* How far a smooth curve may pass the sample y at an end of a panel, if it turns before the next.
@@ -145,7 +154,7 @@ GI_INLINE gi_bound gi_samples_reach(gi_samples samples) {
 enum { GI_IF_NEAR_ZERO = 1, GI_IF_WIDE = 2, GI_IF_SIGN_TURNS = 4, GI_IN_ANY_CASE = 8 };
 
 GI_INLINE gi_bound gi_bound_by_samples(gi_bound u, gi_samples samples, int when) {
-    bool is_smooth = !samples.octaves || gi_follows_a_power(samples);
+    bool is_smooth = !samples.octaves || gi_follows_a_power(samples, 1);
     if (when && u.doubt < GI_HUGE) {
         gi_bound reach = gi_samples_reach(samples);
         /* Beyond a singular operation, the samples are far from evenly spread. And a whole panel
@@ -158,6 +167,8 @@ GI_INLINE gi_bound gi_bound_by_samples(gi_bound u, gi_samples samples, int when)
         margin = samples.octaves || margin == 0 ? 0 : margin * (reach.hi - reach.lo);
         if (!is_smooth) /* powers may cancel between the samples, but make no peak */
             reach = gi_bound_along(-4 * gi_size(reach), 4 * gi_size(reach));
+        else if (u.lo < 0 && u.hi > 0 && gi_may_cancel_at_start(samples))
+            reach = gi_bound_along(gi_lesser(reach.lo, 0), gi_greater(reach.hi, 0));
         double lo = gi_greater(reach.lo - margin - 2 * u.doubt, u.lo);
         double hi = gi_lesser(reach.hi + margin + 2 * u.doubt, u.hi);
         if (lo <= hi && gi_greater(-lo, hi) > 0x1p-1000)

@@ -252,6 +252,22 @@ def test_a_peak_in_the_reciprocal_is_met_at_a_loose_tolerance(fast_device):
     assert_meets(result, width * (pi / 2 + np.arctan(centre / width)), 1e-3)
 
 
+@pytest.mark.parametrize("square", [np.square, lambda u: 0.5 * u * u * 2])
+def test_a_minor_peak_in_the_reciprocal_is_found(fast_device, square):
+    """It lies about the first nodes of some panel at 0, where samples are far apart in 1 / x."""
+
+    def lines(x, centre, width, share):
+        minor = share / width * exp(-square((1 / x - centre) / width))
+        return (minor + exp(-((5 / x - 5) ** 2))) / x**2
+
+    centre, ratio, share = (
+        10 ** np.random.default_rng(0).uniform([1, 0, -3], [6, 1.2, -1], (2000, 3)).T
+    )
+    exact = sqrt(pi) / 2 * (share * special.erfc(-ratio) + special.erfc(-5) / 5)
+    args = (centre, centre / ratio, share)
+    assert_meets(gpuint.quad(lines, 0, inf, args, rtol=1e-3, device=fast_device), exact, 1e-3)
+
+
 @pytest.mark.parametrize("rtol", [1e-3, 1e-6])
 def test_a_faint_pole_is_told_from_zero_over_zero(fast_device, rtol):
     def f(x, c, residue, rate):
