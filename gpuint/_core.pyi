@@ -231,7 +231,7 @@ def sample_function(
     call: tuple[Any, ...],
     dimensions: int,
     outputs: int,
-    kept: int,
+    materialised: int,
     rtol: float,
     atol: float,
     most: int,

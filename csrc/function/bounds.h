@@ -132,7 +132,7 @@ GI_INLINE gi_bound gi_bound_marked(gi_bound u, int marks) {
 }
 
 /* Widens a bound by its own rounding. */
-GI_INLINE gi_bound gi_bound_blur(gi_bound u, double slack) {
+GI_INLINE gi_bound gi_bound_widen(gi_bound u, double slack) {
     if (slack > 0 && gi_is_plain(gi_size(u))) {
         u.lo -= slack * fabs(u.lo);
         u.hi += slack * fabs(u.hi);
@@ -225,15 +225,15 @@ GI_INLINE gi_bound gi_bound_scale(gi_bound u, double factor) {
     return gi_bound_plain(gi_lesser(a, b), gi_greater(a, b), u.doubt * fabs(factor));
 }
 
-GI_OUTLINE gi_bound gi_bound_shrink_wide(double lo, double hi, double doubt, double divisor) {
+GI_OUTLINE gi_bound gi_bound_divide_by_wide(double lo, double hi, double doubt, double divisor) {
     double a = gi_wide_quotient(lo, divisor), b = gi_wide_quotient(hi, divisor);
     return gi_bound_of(divisor < 0 ? b : a, divisor < 0 ? a : b,
                        doubt != 0 ? gi_wide_quotient(doubt, fabs(divisor)) : 0);
 }
 
-GI_INLINE gi_bound gi_bound_shrink(gi_bound u, double divisor) {
+GI_INLINE gi_bound gi_bound_divide_by(gi_bound u, double divisor) {
     if (!gi_is_moderate(gi_size(u)) || !gi_is_moderate(divisor))
-        return gi_bound_shrink_wide(u.lo, u.hi, u.doubt, divisor);
+        return gi_bound_divide_by_wide(u.lo, u.hi, u.doubt, divisor);
     double a = u.lo / divisor, b = u.hi / divisor;
     return gi_bound_plain(gi_lesser(a, b), gi_greater(a, b),
                           u.doubt != 0 ? u.doubt / fabs(divisor) : 0);

@@ -18,17 +18,17 @@ typedef struct {
     const float *octaves; /* log2 of each sample's distance from an end; null within a panel */
     int from, to;         /* the samples at the region's ends */
     float share;          /* its width, over that of the whole range */
-    bool is_hasty;        /* whether to spare the search within inner integrals */
-    bool is_closed;       /* whether it is a box with its faces: see gi_bound_at_rim */
+    bool is_shallow;      /* whether to spare the search within inner integrals */
+    bool is_closed;       /* whether it is a box with its faces: see gi_bound_at_face */
 } gi_samples;
 
-GI_INLINE gi_samples gi_hasty_samples(bool is_hasty) {
-    gi_samples none = {0, 0, 0, 0, 0, is_hasty, false};
+GI_INLINE gi_samples gi_shallow_samples(bool is_shallow) {
+    gi_samples none = {0, 0, 0, 0, 0, is_shallow, false};
     return none;
 }
 
 GI_INLINE gi_samples gi_no_samples(void) {
-    return gi_hasty_samples(false);
+    return gi_shallow_samples(false);
 }
 
 GI_INLINE gi_samples gi_without_row(gi_samples samples) {
@@ -43,7 +43,7 @@ GI_INLINE gi_samples gi_row(gi_samples samples, int row) {
 
 /* A value that just reaches 0 on a closed box does so on a face. That counts as an end. With a
  * `reach` of 1, so does reaching 1 or -1. */
-GI_INLINE gi_bound gi_bound_at_rim(gi_bound u, int reach, gi_samples samples) {
+GI_INLINE gi_bound gi_bound_at_face(gi_bound u, int reach, gi_samples samples) {
     bool touches = false;
     for (int point = -reach; point <= reach; point++)
         touches = touches || u.lo == point || u.hi == point;
@@ -80,8 +80,8 @@ GI_OUTLINE bool gi_follows_a_power(gi_samples samples, double leeway) {
     int64_t strays = 0;
     GI_NO_UNROLL
     for (int i = first + 1; i <= last; i++)
-        strays +=
-            !(sign * row[i] > 0) | !(fabs(offset + power * octaves[i] - gi_octave(row[i])) <= leeway);
+        strays += !(sign * row[i] > 0) |
+                  !(fabs(offset + power * octaves[i] - gi_octave(row[i])) <= leeway);
     const bool follows = strays == 0;
     if (last == end || isnan(row[last + 1]))
         return follows;

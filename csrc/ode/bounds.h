@@ -4,8 +4,7 @@
 
 #include "function/bounds.h"
 
-/* Marks of a quotient whose divisor and dividend may both vanish, after those of function/bounds.h.
- */
+/* More marks, of a quotient whose divisor and dividend may both vanish. */
 enum {
     GI_MAY_CANCEL = 1024, /* they may do so together */
     GI_POLE = 2048,       /* they are known not to */

@@ -16,7 +16,7 @@ GI_INLINE void gi_ode_examine(const gi_function_job *job, const gi_paths *p, con
         const double late = p->step[l] * GI_AT(GI_STAGE(GI_STAGES - 1), i);
         const double error =
             gi_ode_weigh(v, GI_TABLEAU.error[0], i, l) * (GI_METHOD == GI_RODAS ? 1 : p->step[l]);
-        const bool fails = fabs(error) * gi_ode_unit(job, p, v, GI_NEXT, i, l) > 0.3;
+        const bool fails = fabs(error) * gi_ode_error_weight(job, p, v, GI_NEXT, i, l) > 0.3;
         const bool has_shape = fails & (fabs(next) > GI_LEAST_ERROR) & (late != 0);
         const double shape = fabs(next / late);
         f->probe[l] += 0 * (next + late);
@@ -83,11 +83,11 @@ GI_INLINE void gi_ode_bring_to_rest(const gi_function_job *job, const gi_system 
     }
     gi_lanes t;
     gi_paths_time(p, 1, t);
-    gi_ode_slope(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_VECTOR_AT(GI_STAGE(1)));
+    gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_VECTOR_AT(GI_STAGE(1)));
     GI_EACH_VALUE (i) {
-        const double slope = GI_AT(GI_STAGE(1), i);
+        const double rhs = GI_AT(GI_STAGE(1), i);
         const bool is_moved = GI_AT(GI_SPARE, i) != GI_AT(GI_NEXT, i);
-        rests[l] &= has_arrival[l] & (is_moved ? slope == 0 : 0 * slope == 0);
+        rests[l] &= has_arrival[l] & (is_moved ? rhs == 0 : 0 * rhs == 0);
     }
     GI_EACH_EQUATION (i) {
         gi_take(GI_ROW_AT(GI_NEXT, i), GI_ROW_AT(GI_SPARE, i), rests);

@@ -1,6 +1,6 @@
 /* A step of an explicit Runge-Kutta method. ode/solver.h includes this for each system. */
 
-/* Sets the new state, the slope there and the error, which is NaN unless those are finite. */
+/* Sets the new state, f there and the error, which is NaN unless those are finite. */
 GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *system, gi_paths *p,
                               double *v) {
 #if GI_IS_RELATIVE
@@ -14,14 +14,14 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
 
     gi_lanes fine = {0}, crude = {0}, bend = {0};
     GI_EACH_VALUE (i) {
-        double unit = GI_METHOD == GI_RK4 ? 0 : gi_ode_unit(job, p, v, GI_NEXT, i, l);
-        double error = unit * (p->step[l] * gi_ode_weigh(v, GI_TABLEAU.error[0], i, l));
+        double weight = GI_METHOD == GI_RK4 ? 0 : gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
+        double error = weight * (p->step[l] * gi_ode_weigh(v, GI_TABLEAU.error[0], i, l));
         if (GI_METHOD != GI_DOPRI5) /* whose estimate holds the last stage */
             error += 0 * (GI_AT(GI_NEXT, i) + GI_AT(GI_STAGE(GI_STAGES - 1), i));
         fine[l] = gi_fma(error, error, fine[l]);
-        error = unit * (p->step[l] * gi_ode_weigh(v, GI_TABLEAU.error[1], i, l));
+        error = weight * (p->step[l] * gi_ode_weigh(v, GI_TABLEAU.error[1], i, l));
         crude[l] = gi_fma(error, error, crude[l]);
-        error = unit * (p->step[l] * (GI_AT(GI_STAGE(GI_STAGES - 1), i) - GI_AT(GI_STAGE(0), i)));
+        error = weight * (p->step[l] * (GI_AT(GI_STAGE(GI_STAGES - 1), i) - GI_AT(GI_STAGE(0), i)));
         bend[l] = gi_fma(error, error, bend[l]);
     }
     GI_EACH {

@@ -15,7 +15,7 @@
 #define GI_LATER GI_STAGE(3)
 #define GI_IS_DRIVEN GI_STAGE(4)
 
-/* What turns a slope into a change. A stiff step has its matrix's diagonal in GI_SPARE. */
+/* What turns a value of f into a change. A stiff step has its matrix's diagonal in GI_SPARE. */
 GI_INLINE double gi_ode_response(const gi_paths *p, const double *v, int i, int l) {
     const double length = fabs(p->step[l]);
     return GI_METHOD == GI_RODAS ? gi_lesser(fabs(1 / GI_AT(GI_SPARE, i)), length) : length;
@@ -32,11 +32,11 @@ GI_INLINE void gi_ode_foresee_forcing(const gi_function_job *job, const gi_syste
             const double time = gi_fma(steps, p->next[l] - p->now[l], p->now[l]);
             t[l] = p->sign[l] * gi_lesser(time, gi_paths_horizon(p, l, GI_HAS_TIMES));
         }
-        gi_ode_slope(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_LATER));
+        gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_LATER));
         GI_EACH_VALUE (i) {
-            const double y = fabs(GI_AT(GI_Y, i)), slope = fabs(GI_AT(GI_STAGE(0), i));
-            const double later = fabs(GI_AT(GI_LATER, i)), growth = fabs(p->step[l]) * slope / y;
-            const bool is_driven = (y == 0) | ((growth > 0.005) & (later > slope * (1 + growth)));
+            const double y = fabs(GI_AT(GI_Y, i)), rhs = fabs(GI_AT(GI_STAGE(0), i));
+            const double later = fabs(GI_AT(GI_LATER, i)), growth = fabs(p->step[l]) * rhs / y;
+            const bool is_driven = (y == 0) | ((growth > 0.005) & (later > rhs * (1 + growth)));
             const double size = later * gi_ode_response(p, v, i, l);
             GI_AT(GI_IS_DRIVEN, i) = steps == 2 ? is_driven : GI_AT(GI_IS_DRIVEN, i);
             GI_AT(GI_AHEAD, i) = gi_greater(GI_AT(GI_IS_DRIVEN, i) * size, GI_AT(GI_AHEAD, i));
@@ -89,7 +89,7 @@ GI_LANES_FORM void gi_ode_renew_floors(const gi_function_job *job, const gi_syst
     GI_EACH_VALUE (i)
         GI_AT(GI_LATER, i) = GI_AT(GI_ROUNDING, i) * gi_ode_response(p, v, i, l);
 #if GI_METHOD == GI_RODAS
-    gi_ode_divide(v, GI_ROUNDING);
+    gi_ode_lu_solve(v, GI_ROUNDING);
     GI_EACH_VALUE (i)
         GI_AT(GI_LATER, i) = gi_lesser(fabs(GI_AT(GI_ROUNDING, i)), GI_AT(GI_LATER, i));
 #endif

@@ -38,7 +38,7 @@ GI_INLINE gi_unseen gi_ode_weigh_doubt(const gi_function_job *job, const gi_syst
         const double doubt = doubts[i * GI_STRIDE + l], length = fabs(p->step[l]);
         const double change = length * fabs(GI_AT(GI_STAGE(0), i));
         const bool is_steep = change > p->rtol[l] * fabs(GI_AT(GI_Y, i));
-        const double mass = length * doubt * gi_ode_unit(job, p, v, GI_NEXT, i, l);
+        const double mass = length * doubt * gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
         unseen.mass = gi_greater(mass, unseen.mass);
         unseen.is_unbounded |= doubt == INFINITY;
         unseen.is_pole |= doubt == INFINITY && is_steep && !(event.marks & GI_MAY_CANCEL);

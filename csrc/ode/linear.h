@@ -69,7 +69,7 @@ GI_INLINE void gi_ode_factor(double *v, bool pivots) {
 }
 
 /* Multiplies a vector by the inverse of the factored matrix. */
-GI_STEP_FORM void gi_ode_divide(double *v, int vector) {
+GI_STEP_FORM void gi_ode_lu_solve(double *v, int vector) {
     GI_RANGE (k, 0, GI_EQUATIONS - 1) {
         gi_ode_swap(v, vector, k);
         gi_ode_eliminate(v, vector, k, k + 1, GI_EQUATIONS);

@@ -9,7 +9,7 @@
  *     GI_TIMES, GI_RECORD                      the length of t_eval; where its workspace starts
  *     GI_WORDS, GI_IS_SMALL                    the room for its vectors; whether that is local
  *     GI_STRIDE                                from one equation to the next in a vector
- *     GI_HAS_EVENT, _TIMES, _ATOLS, _BREAKS, _SWITCHES, _GUARD, _DRIFT
+ *     GI_HAS_EVENT, _TIMES, _ATOLS, _BREAKS, _SWITCHES, _GUARD, _DFDT
  *     GI_IS_RELATIVE, GI_IS_FORCED, GI_FORESEES, GI_IS_BY_COLUMN, GI_SHARES_SWITCHES
  * then the closure gi_system and the first group of functions below, and then ode/solver.h. Those
  * that take (job, system, t, y, cursor, out) compute a vector, and ignore what they do not need. */
@@ -22,9 +22,9 @@
 #define gi_system GI_OWN(gi_system)
 #define gi_ode_pose GI_OWN(gi_ode_pose)             /* fills the settings of gi_paths */
 #define gi_ode_initial GI_OWN(gi_ode_initial)       /* y0 */
-#define gi_ode_slope GI_OWN(gi_ode_slope)           /* f */
+#define gi_ode_rhs GI_OWN(gi_ode_rhs)               /* f */
 #define gi_ode_jacobian GI_OWN(gi_ode_jacobian)     /* df/dy by columns, or the column `cursor` */
-#define gi_ode_drift GI_OWN(gi_ode_drift)           /* df/dt */
+#define gi_ode_dfdt GI_OWN(gi_ode_dfdt)             /* df/dt */
 #define gi_ode_event GI_OWN(gi_ode_event)           /* one value */
 #define gi_ode_when GI_OWN(gi_ode_when)             /* t_eval[cursor] */
 #define gi_ode_next_break GI_OWN(gi_ode_next_break) /* see ode/stops.h */
@@ -37,12 +37,12 @@
 #define gi_ode_weigh GI_OWN(gi_ode_weigh)
 #define gi_ode_combine GI_OWN(gi_ode_combine)
 #define gi_ode_stage GI_OWN(gi_ode_stage)
-#define gi_ode_unit GI_OWN(gi_ode_unit)
+#define gi_ode_error_weight GI_OWN(gi_ode_error_weight)
 #define gi_ode_attempt GI_OWN(gi_ode_attempt)
 #define gi_ode_swap GI_OWN(gi_ode_swap)
 #define gi_ode_eliminate GI_OWN(gi_ode_eliminate)
 #define gi_ode_factor GI_OWN(gi_ode_factor)
-#define gi_ode_divide GI_OWN(gi_ode_divide)
+#define gi_ode_lu_solve GI_OWN(gi_ode_lu_solve)
 #define gi_ode_linearise GI_OWN(gi_ode_linearise)
 #define gi_ode_check_cubic GI_OWN(gi_ode_check_cubic)
 #define gi_ode_fit_cubic GI_OWN(gi_ode_fit_cubic)
@@ -54,7 +54,7 @@
 #define gi_ode_sample_event GI_OWN(gi_ode_sample_event)
 #define gi_ode_watch GI_OWN(gi_ode_watch)
 #define gi_ode_locate GI_OWN(gi_ode_locate)
-#define gi_ode_end_of_calm GI_OWN(gi_ode_end_of_calm)
+#define gi_ode_smooth_stretch GI_OWN(gi_ode_smooth_stretch)
 #define gi_ode_pass_stall GI_OWN(gi_ode_pass_stall)
 #define gi_ode_find_stops GI_OWN(gi_ode_find_stops)
 #define gi_ode_response GI_OWN(gi_ode_response)
@@ -89,8 +89,8 @@
 #define GI_FLOOR (GI_SPARE + GI_IS_RELATIVE) /* in place of atol: see ode/floors.h */
 #define GI_STAGE(s) (GI_FLOOR + 1 + (s))
 #define GI_PIVOTS GI_STAGE(GI_DENSE_STAGES)
-#define GI_DRIFT (GI_PIVOTS + 1)
-#define GI_COLUMN(j) (GI_DRIFT + 1 + (j))
+#define GI_DFDT (GI_PIVOTS + 1)
+#define GI_COLUMN(j) (GI_DFDT + 1 + (j))
 #define GI_VECTORS (GI_METHOD == GI_RODAS ? GI_COLUMN(GI_EQUATIONS) : GI_PIVOTS)
 
 #define GI_VECTOR_AT(vector) (v + (vector) * GI_EQUATIONS * GI_STRIDE)
@@ -127,7 +127,7 @@ typedef struct {
     double end;
     uint64_t suspects;
     bool is_switch; /* whether they were traced to one instant */
-} gi_calm;
+} gi_smooth_stretch;
 
 /* A run of stretches that the same bits have ended: see ode/stops.h. */
 typedef struct {

@@ -11,12 +11,12 @@ GI_INLINE void gi_ode_linearise(const gi_function_job *job, const gi_system *sys
         GI_EACH column[l] = j;
         gi_ode_jacobian(job, system, t, GI_VECTOR_AT(GI_Y), column, GI_VECTOR_AT(GI_COLUMN(j)));
     }
-#if GI_HAS_DRIFT
-    gi_ode_drift(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_DRIFT));
+#if GI_HAS_DFDT
+    gi_ode_dfdt(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_DFDT));
 #endif
-    GI_RANGE (j, -GI_HAS_DRIFT, GI_EQUATIONS)
+    GI_RANGE (j, -GI_HAS_DFDT, GI_EQUATIONS)
         GI_EACH_VALUE (i) {
-            double entry = GI_AT(GI_COLUMN(j), i); /* the drift lies just before the columns */
+            double entry = GI_AT(GI_COLUMN(j), i); /* df/dt lies just before the columns */
             GI_AT(GI_COLUMN(j), i) = gi_finite_or_zero(-entry);
         }
     GI_EACH_VALUE (i) {
@@ -53,11 +53,11 @@ GI_INLINE void gi_ode_foresee_coupling(const gi_function_job *job, const gi_syst
         GI_AT(GI_AHEAD, i) = GI_AT(GI_STAGE(0), i);
         length[l] = p->sign[l] * GI_AT(GI_COLUMN(i), i) > 0 ? length[l] : 0;
     }
-    gi_ode_divide(v, GI_AHEAD);
+    gi_ode_lu_solve(v, GI_AHEAD);
     GI_EACH_VALUE (i)
         GI_AT(GI_NEXT, i) = GI_AT(GI_Y, i) + GI_AT(GI_AHEAD, i);
     gi_paths_time(p, 0, t);
-    gi_ode_slope(job, system, t, GI_VECTOR_AT(GI_NEXT), t, GI_VECTOR_AT(GI_LATER));
+    gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_NEXT), t, GI_VECTOR_AT(GI_LATER));
     GI_EACH_VALUE (i) {
         const double borne = gi_finite_or_zero(fabs(length[l] * GI_AT(GI_LATER, i)));
         GI_AT(GI_AHEAD, i) = gi_lesser(fabs(GI_AT(GI_AHEAD, i)), borne);
@@ -75,14 +75,14 @@ GI_INLINE void gi_ode_check_cubic(const gi_function_job *job, const gi_system *s
     GI_EACH fraction[l] = u;
     gi_ode_interpolate(v, fraction, 3);
     gi_paths_time(p, u, t);
-    gi_ode_slope(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_VECTOR_AT(defect));
+    gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_VECTOR_AT(defect));
     GI_EACH_VALUE (i) {
         double rise = gi_fma(1 - 2 * u, GI_AT(GI_TERM(1), i), GI_AT(GI_TERM(0), i));
         GI_AT(defect, i) -= rate[l] * gi_fma(u * (2 - 3 * u), GI_AT(GI_TERM(2), i), rise);
     }
-    gi_ode_divide(v, defect);
+    gi_ode_lu_solve(v, defect);
     GI_EACH_VALUE (i) {
-        double error = GI_AT(defect, i) * gi_ode_unit(job, p, v, GI_NEXT, i, l);
+        double error = GI_AT(defect, i) * gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
         sum[l] = gi_fma(error, error, sum[l]);
     }
     GI_EACH p->error[l] = gi_maximum(p->error[l], sum[l] * (1.0 / GI_EQUATIONS));
@@ -116,18 +116,18 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
             double side = GI_AT(GI_STAGE(s > 1 ? s : 0), i);
             if (s > 1)
                 side = gi_fma(rate[l], gi_ode_weigh(v, GI_TABLEAU.coupling[s], i, l), side);
-            if (GI_HAS_DRIFT && GI_TABLEAU.drift[s] != 0)
-                side = gi_fma(-GI_TABLEAU.drift[s] * p->step[l], GI_AT(GI_DRIFT, i), side);
+            if (GI_HAS_DFDT && GI_TABLEAU.dfdt[s] != 0)
+                side = gi_fma(-GI_TABLEAU.dfdt[s] * p->step[l], GI_AT(GI_DFDT, i), side);
             GI_AT(GI_STAGE(s), i) = side;
         }
-        gi_ode_divide(v, GI_STAGE(s));
+        gi_ode_lu_solve(v, GI_STAGE(s));
     }
     gi_ode_stage(job, system, p, v, GI_STAGES - 1, GI_NEXT);
 
     GI_EACH_VALUE (i) {
         double error = gi_fma(0, GI_AT(GI_STAGE(GI_STAGES - 1), i),
                               gi_ode_weigh(v, GI_TABLEAU.error[0], i, l));
-        error *= gi_ode_unit(job, p, v, GI_NEXT, i, l);
+        error *= gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
         sum[l] = gi_fma(error, error, sum[l]);
     }
     GI_EACH p->error[l] = sum[l] * (1.0 / GI_EQUATIONS);

@@ -89,16 +89,16 @@ GI_INLINE void gi_ode_start(const gi_function_job *job, const gi_system *system,
 /* As Hairer, Norsett and Wanner's II.4, less its trial step: a bad guess costs only one more.
  * With no atol it depends on no unit, and takes no notice of components that are 0. */
 GI_INLINE void gi_ode_guess_size(const gi_function_job *job, gi_paths *p, const double *v) {
-    gi_lanes state = {0}, slope = {0}; /* their squares, over the tolerance's */
+    gi_lanes state = {0}, rhs = {0}; /* their squares, over the tolerance's */
     GI_EACH_VALUE (i) {
-        double unit = gi_ode_unit(job, p, v, GI_Y, i, l);
-        unit = GI_IS_RELATIVE && GI_AT(GI_Y, i) == 0 ? 0 : unit;
-        double y = unit * GI_AT(GI_Y, i), f = unit * GI_AT(GI_STAGE(0), i);
+        double weight = gi_ode_error_weight(job, p, v, GI_Y, i, l);
+        weight = GI_IS_RELATIVE && GI_AT(GI_Y, i) == 0 ? 0 : weight;
+        double y = weight * GI_AT(GI_Y, i), f = weight * GI_AT(GI_STAGE(0), i);
         state[l] = gi_fma(y, y, state[l]);
-        slope[l] = gi_fma(f, f, slope[l]);
+        rhs[l] = gi_fma(f, f, rhs[l]);
     }
     GI_EACH {
-        double span = p->end[l] - p->now[l], steep = gi_lesser(slope[l], 1e300);
+        double span = p->end[l] - p->now[l], steep = gi_lesser(rhs[l], 1e300);
         double size = gi_rough_root(steep * gi_rough_reciprocal(state[l] + 1e-300), 2);
         size = gi_lesser(state[l], steep) < 1e-10 ? 1e-4 * gi_lesser(span, 1) : size;
         size = gi_lesser(size, gi_rough_root(1e4 * steep, 2 * GI_TABLEAU.order));
@@ -178,16 +178,16 @@ GI_INLINE void gi_ode_blame(const gi_function_job *job, const gi_system *system,
     gi_lanes t = {0};
     gi_ode_initial(job, system, t, t, t, GI_VECTOR_AT(GI_SPARE));
     GI_EACH if (is_short[l]) {
-        double first = 0, last = 0, slope = 0;
+        double first = 0, last = 0, rhs = 0;
         GI_EACH_EQUATION (i) {
             first = gi_greater(fabs(GI_AT(GI_SPARE, i)), first);
             last = gi_greater(fabs(GI_AT(GI_Y, i)), last);
-            slope = gi_greater(fabs(GI_AT(GI_STAGE(0), i)), slope);
+            rhs = gi_greater(fabs(GI_AT(GI_STAGE(0), i)), rhs);
         }
         first = GI_IS_RELATIVE && first > 0 ? first : gi_greater(first, 1);
         /* NaN from a large y is an overflow only if y is huge, or is changing fast. */
         bool is_outside = isnan(p->former[l]) && last < 1e100 &&
-                          slope * (p->now[l] - p->start[l]) < 1e6 * last && GI_METHOD != GI_RK4;
+                          rhs * (p->now[l] - p->start[l]) < 1e6 * last && GI_METHOD != GI_RK4;
         p->status[l] = p->steps[l] >= p->limit[l]          ? GI_LIMIT
                        : last > 1e6 * first && !is_outside ? GI_DIVERGENT
                        : isnan(p->former[l])               ? GI_NOT_FINITE
@@ -210,7 +210,7 @@ GI_INLINE void gi_ode_run(const gi_function_job *job, const gi_system *system, g
         gi_ode_find_stops(job, system, p);
         gi_lanes t;
         gi_paths_time(p, 0, t);
-        gi_ode_slope(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_STAGE(0)));
+        gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_STAGE(0)));
         if (is_first && GI_METHOD != GI_RK4)
             gi_ode_guess_size(job, p, v);
         GI_EACH p->is_running[l] &= p->steps[l] < p->limit[l];

@@ -22,12 +22,12 @@ GI_INLINE void gi_ode_stage(const gi_function_job *job, const gi_system *system,
     gi_lanes t;
     gi_ode_combine(p, v, s, argument);
     gi_paths_time(p, GI_TABLEAU.c[s], t);
-    gi_ode_slope(job, system, t, GI_VECTOR_AT(argument), t, GI_VECTOR_AT(GI_STAGE(s)));
+    gi_ode_rhs(job, system, t, GI_VECTOR_AT(argument), t, GI_VECTOR_AT(GI_STAGE(s)));
 }
 
 /* One over an equation's tolerance, given its value at the other end of the step. */
-GI_INLINE double gi_ode_unit(const gi_function_job *job, const gi_paths *p, const double *v,
-                             int other, int i, int l) {
+GI_INLINE double gi_ode_error_weight(const gi_function_job *job, const gi_paths *p, const double *v,
+                                     int other, int i, int l) {
     double atol = p->atol[l]; /* or else the offset of one for each equation */
     atol = GI_HAS_ATOLS ? gi_captured(job, (int64_t)p->atol[0] + i / GI_PARTS_OF_Y * 8) : atol;
     atol = GI_IS_RELATIVE ? GI_AT(GI_FLOOR, i) : atol;

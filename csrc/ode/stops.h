@@ -8,27 +8,29 @@
 
 #if GI_HAS_SWITCHES
 
-/* Finds a stretch after `from` that is calm but for the bits `muted`, trying `to` first. Bisection
- * stops as soon as the rest is calm too, so it goes on to the last bit only at a true switch. */
-GI_OUTLINE gi_calm gi_ode_end_of_calm(const gi_function_job *job, gi_system system, int lane,
-                                      double sign, double from, double to, uint64_t muted) {
+/* Finds a stretch after `from` that is smooth but for the bits `muted`, trying `to` first.
+ * Bisection stops once the rest is smooth too, so it reaches the last bit only at a true switch. */
+GI_OUTLINE gi_smooth_stretch gi_ode_smooth_stretch(const gi_function_job *job, gi_system system,
+                                                   int lane, double sign, double from, double to,
+                                                   uint64_t muted) {
     const double finest = 0x1p-100 * (to - from);
-    gi_calm calm = {to, 0, false};
+    gi_smooth_stretch stretch = {to, 0, false};
     for (double upper = to;;) {
         double a = sign * from, b = sign * upper;
         uint64_t suspects = gi_ode_switches(job, &system, lane, gi_lesser(a, b), gi_greater(a, b));
         if (suspects & ~muted) {
-            calm.end = upper;
+            stretch.end = upper;
             upper = from + (upper - from) / 2;
-            calm.suspects = suspects;
-            calm.is_switch = !(from < upper && upper < calm.end && calm.end - from > finest);
-            if (calm.is_switch)
-                return calm;
-        } else if (upper == calm.end) {
-            return calm;
+            stretch.suspects = suspects;
+            stretch.is_switch =
+                !(from < upper && upper < stretch.end && stretch.end - from > finest);
+            if (stretch.is_switch)
+                return stretch;
+        } else if (upper == stretch.end) {
+            return stretch;
         } else {
             from = upper;
-            upper = calm.end;
+            upper = stretch.end;
         }
     }
 }
@@ -37,11 +39,11 @@ GI_OUTLINE gi_calm gi_ode_end_of_calm(const gi_function_job *job, gi_system syst
  * allow countless tiny stretches. After 64 that hardly grow, that switch alone is left to the error
  * control, for at most a thousandth of the span at a time. Returns the stretch's new end. */
 GI_INLINE double gi_ode_pass_stall(const gi_function_job *job, const gi_system *system, gi_paths *p,
-                                   int l, gi_calm calm, double from, double to) {
+                                   int l, gi_smooth_stretch stretch, double from, double to) {
     gi_stall *stall = &p->stall[l];
-    double length = calm.end - from, span = p->end[l] - p->start[l];
-    bool is_real = calm.is_switch && length > 0x1p-40 * span; /* and not a flicker of rounding */
-    uint64_t switches = is_real ? 0 : calm.suspects;
+    double length = stretch.end - from, span = p->end[l] - p->start[l];
+    bool is_real = stretch.is_switch && length > 0x1p-40 * span; /* and not a flicker of rounding */
+    uint64_t switches = is_real ? 0 : stretch.suspects;
     if (!(stall->suspects & switches) || length > 8 * stall->shortest) {
         gi_stall start = {from, length, 0, switches};
         *stall = start;
@@ -51,13 +53,13 @@ GI_INLINE double gi_ode_pass_stall(const gi_function_job *job, const gi_system *
     stall->count += stall->count < 64;
     double leap = gi_lesser((from - stall->since) / 4, 1e-3 * span);
     if (stall->count < 64 || leap <= length)
-        return calm.end;
+        return stretch.end;
     to = gi_lesser(from + leap, to);
     for (uint64_t muted = stall->suspects;; muted |= switches) { /* another may stall as well */
-        calm = gi_ode_end_of_calm(job, *system, l, p->sign[l], from, to, muted);
-        switches = calm.suspects & ~muted;
-        if (calm.is_switch || !switches || 8 * (calm.end - from) > leap)
-            return calm.end;
+        stretch = gi_ode_smooth_stretch(job, *system, l, p->sign[l], from, to, muted);
+        switches = stretch.suspects & ~muted;
+        if (stretch.is_switch || !switches || 8 * (stretch.end - from) > leap)
+            return stretch.end;
     }
 }
 
@@ -68,7 +70,7 @@ GI_INLINE double gi_ode_pass_stall(const gi_function_job *job, const gi_system *
 GI_INLINE void gi_ode_find_stops(const gi_function_job *job, const gi_system *system, gi_paths *p) {
     const double margin = GI_HAS_BREAKS || GI_HAS_SWITCHES ? 4 * GI_ULP : 0;
     GI_MAYBE_UNUSED double known[3] = {NAN, NAN, NAN}; /* the search of the lane before */
-    GI_MAYBE_UNUSED gi_calm calm = {0, 0, false};
+    GI_MAYBE_UNUSED gi_smooth_stretch stretch = {0, 0, false};
     GI_EACH if (p->is_running[l]) {
         double now = p->now[l], stop = p->end[l];
         double earliest = now + margin * (fabs(now) + 1e-280);
@@ -79,9 +81,9 @@ GI_INLINE void gi_ode_find_stops(const gi_function_job *job, const gi_system *sy
         double to = stop - margin * fabs(stop), sign = p->sign[l];
         if (earliest < to) {
             if (!GI_SHARES_SWITCHES || known[0] != sign || known[1] != earliest || known[2] != to)
-                calm = gi_ode_end_of_calm(job, *system, l, sign, earliest, to, 0);
+                stretch = gi_ode_smooth_stretch(job, *system, l, sign, earliest, to, 0);
             known[0] = sign, known[1] = earliest, known[2] = to;
-            double end = gi_ode_pass_stall(job, system, p, l, calm, earliest, to);
+            double end = gi_ode_pass_stall(job, system, p, l, stretch, earliest, to);
             /* Where bounds never settle, as of NaN, the stretches grow all the same. */
             bool is_stuck = end - now <= 0x1p-40 * fabs(now) + 0x1p-90 * (to - now);
             stop = end < to ? gi_lesser(gi_greater(end, now + p->blind[l]), stop) : stop;

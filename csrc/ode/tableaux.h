@@ -2,7 +2,7 @@
  * Norsett and Wanner, "Solving Ordinary Differential Equations I" (1993), II.5, II.6 and II.10; and
  * for RODAS, Hairer and Wanner's second volume (1996), IV.7 and VI.4.
  *
- * Stage 0 is the slope at a step's start. The last stage is the slope at its end, so that stage's
+ * Stage 0 is f at a step's start. The last stage is f at its end (FSAL), so that stage's
  * row of `a` gives the new state, and the next step starts with it. */
 #ifndef GI_ODE_TABLEAUX_H
 #define GI_ODE_TABLEAUX_H
@@ -25,9 +25,9 @@ typedef struct {
     gi_weights error[2]; /* a second row is a cruder estimate, which scales the first */
     gi_weights dense[4]; /* see ode/dense.h */
     /* A Rosenbrock method's stage s is the increment k that solves
-     * (1 / (gamma h) - J) k = f + coupling[s] . stages / h + drift[s] h df/dt. */
+     * (1 / (gamma h) - J) k = f + coupling[s] . stages / h + dfdt[s] h df/dt. */
     double gamma;
-    gi_weights coupling[7], drift;
+    gi_weights coupling[7], dfdt;
 } gi_tableau;
 
 GI_FOLDED gi_tableau gi_tableaux[] = {

@@ -113,16 +113,17 @@ static bool take_part(PyObject *fields, gi_cube_part *part) {
     return true;
 }
 
-/* sample_function(arguments, dimensions, outputs, kept, the fields of a gi_cube_goal, and a part or
- * None) */
+/* sample_function(arguments, dimensions, outputs, materialised, the fields of a gi_cube_goal, and a
+ * part or None) */
 static PyObject *sample_function(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *arguments, *part;
     gi_cube_call call = {0};
     gi_cube_job *job = &call.job;
     gi_cube_goal *goal = &job->goal;
     if (!PyArg_ParseTuple(args, "OiilddlpipkO", &arguments, &job->dimensions, &job->outputs,
-                          &job->kept, &goal->rtol, &goal->atol, &goal->most, &goal->is_fixed,
-                          &goal->replicates, &goal->is_sobol, &goal->seed, &part) ||
+                          &job->materialised, &goal->rtol, &goal->atol, &goal->most,
+                          &goal->is_fixed, &goal->replicates, &goal->is_sobol, &goal->seed,
+                          &part) ||
         (part != Py_None && !take_part(part, &call.part)))
         return NULL;
     return run(arguments, &job->function, gi_qmc_integrate);

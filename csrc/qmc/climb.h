@@ -44,11 +44,11 @@ typedef struct {
 GI_INLINE void climb_prepare(climb *c, const gi_cube_job *job, const gi_closure *closure,
                              double *work) {
     const int64_t d = job->dimensions;
-    double *own = work + job->kept * GI_BOUND_WORDS;
+    double *own = work + job->materialised * GI_BOUND_WORDS;
     c->job = job;
     c->closure = closure;
     c->dimensions = (int)d;
-    c->probe.kept = work;
+    c->probe.materialised = work;
     c->probe.watched = -1;
     c->probe.key = 0;
     c->probe.followed = -1;

@@ -15,14 +15,14 @@ GI_INLINE double height_of(double sample, double exponent) {
 }
 
 /* A unit near the largest sample. If all are 0, it is near the most that the integrand could be. */
-GI_INLINE double choose_exponent(const gi_cube_job *job, const gi_closure *closure, gi_bound *kept,
-                                 const gi_binned_sum *totals, int output) {
+GI_INLINE double choose_exponent(const gi_cube_job *job, const gi_closure *closure,
+                                 gi_bound *materialised, const gi_binned_sum *totals, int output) {
     double top = -INFINITY;
     for (int r = 0; r < job->goal.replicates; r++)
         top = gi_fmax(top, totals[r * GI_OUTPUTS + output].most);
     if (GI_IS_GUARDED && top == -INFINITY) {
         gi_region whole;
-        whole.kept = kept;
+        whole.materialised = materialised;
         gi_region_set(&whole, 0, 1);
         gi_bound bounds[GI_OUTPUTS];
         gi_enclose_cube(&job->function, closure, &whole, bounds);
@@ -86,7 +86,7 @@ GI_INLINE double inherited_error(const gi_cube_job *job, const gi_binned_sum *to
 }
 
 /* Estimates one value, and raises `wants_more` if it needs more points. */
-GI_INLINE estimate judge(const gi_cube_job *job, const gi_closure *closure, gi_bound *kept,
+GI_INLINE estimate judge(const gi_cube_job *job, const gi_closure *closure, gi_bound *materialised,
                          const gi_binned_sum *totals, samples *seen, bool guards,
                          bool *wants_more) {
     const gi_cube_goal *goal = &job->goal;
@@ -104,7 +104,8 @@ GI_INLINE estimate judge(const gi_cube_job *job, const gi_closure *closure, gi_b
     double missed = 0, hopeless = job->end < goal->most ? tolerance + 2 * rounding : INFINITY;
     if (guards)
         result.error =
-            widen(job, closure, kept, seen, result.error + rounding, hopeless, &missed) - rounding;
+            widen(job, closure, materialised, seen, result.error + rounding, hopeless, &missed) -
+            rounding;
     double noise = result.error + missed;
     int status = GI_FINE;
     if (goal->is_fixed) {
@@ -132,7 +133,7 @@ GI_INLINE void deliver(const gi_cube_job *job, int64_t value, estimate result, d
 }
 
 /* The guard is asked only when the replicates alone would end the item. */
-GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *kept) {
+GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *materialised) {
     const gi_binned_sum *totals = job->totals + (int64_t)number * job->goal.replicates * GI_OUTPUTS;
     int64_t item = job->origin + number;
     gi_closure closure;
@@ -145,9 +146,10 @@ GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *kept)
         for (int output = 0; output < GI_VALUE_OUTPUTS; output += PARTS) {
             samples seen;
             seen.first = output;
-            seen.exponent = GI_IS_LOG ? choose_exponent(job, &closure, kept, totals, output) : 0;
-            estimate result =
-                judge(job, &closure, kept, totals, &seen, GI_IS_GUARDED && pass, &wants_more);
+            seen.exponent =
+                GI_IS_LOG ? choose_exponent(job, &closure, materialised, totals, output) : 0;
+            estimate result = judge(job, &closure, materialised, totals, &seen,
+                                    GI_IS_GUARDED && pass, &wants_more);
             deliver(job, (item * GI_VALUE_OUTPUTS + output) / PARTS, result, seen.exponent);
             status = gi_worse(status, result.status);
         }
@@ -160,10 +162,10 @@ GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *kept)
 }
 
 GI_INLINE void conclude_items(const gi_cube_job *job, int64_t team) {
-    gi_bound *kept = (gi_bound *)(job->work + team * job->team_words);
+    gi_bound *materialised = (gi_bound *)(job->work + team * job->team_words);
     for (int64_t place = team; place < job->item_count; place += job->teams)
         if (!gi_cancelled(&job->function.cancel))
-            conclude_item(job, gi_cube_item(job, place), kept);
+            conclude_item(job, gi_cube_item(job, place), materialised);
 }
 
 #ifdef __CUDACC_RTC__

@@ -57,10 +57,10 @@ GI_OUTLINE bool diverges_at(const gi_cube_job *job, const gi_closure *closure,
 
 /* Tries each face of the cube and the ends of its diagonal, where a weak pole may lie beside a
  * stronger one that is integrable. */
-GI_INLINE bool diverges_at_rim(const gi_cube_job *job, const gi_closure *closure, gi_bound *kept,
-                               const samples *seen) {
+GI_INLINE bool diverges_at_face(const gi_cube_job *job, const gi_closure *closure,
+                                gi_bound *materialised, const samples *seen) {
     gi_region rest, pole;
-    rest.kept = kept;
+    rest.materialised = materialised;
     gi_region_set(&rest, 0, 1);
     GI_NO_UNROLL
     for (int j = 0; j < GI_AXES; j++)

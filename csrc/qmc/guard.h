@@ -173,17 +173,19 @@ GI_INLINE double heavy_tail(const samples *seen, excess whole) {
 /* The mass that the points have missed in the integrand's terms, beyond the `height` that is
  * allowed for already. With no background there is only one term, which the samples speak for,
  * unless it has several tops or lies beyond their reach. */
-GI_INLINE double missed_terms(const gi_cube_job *job, const gi_closure *closure, gi_bound *kept,
-                              const samples *seen, excess whole, double height, double error) {
+GI_INLINE double missed_terms(const gi_cube_job *job, const gi_closure *closure,
+                              gi_bound *materialised, const samples *seen, excess whole,
+                              double height, double error) {
 #if GI_HAS_TERMS
     bool is_whole = GI_HAS_TAILS && are_blind(seen, sample_count(job));
     bool matters = GI_HAS_TAILS || 8 * (whole.at_most + seen->range) * unseen_volume(job) > error;
     bool may_hide = GI_HAS_WELLS + GI_HAS_LOOKUPS > 0 || gi_has_background(&job->function, closure);
     if (is_whole || (whole.doubt > 0 && matters && may_hide))
-        return mass_in_terms(job, closure, (double *)kept, seen, is_whole, height,
+        return mass_in_terms(job, closure, (double *)materialised, seen, is_whole, height,
                              gi_lesser(whole.at_most, whole.doubt));
 #else
-    (void)job, (void)closure, (void)kept, (void)seen, (void)whole, (void)height, (void)error;
+    (void)job, (void)closure, (void)materialised, (void)seen, (void)whole, (void)height,
+        (void)error;
 #endif
     return 0;
 }
@@ -191,10 +193,10 @@ GI_INLINE double missed_terms(const gi_cube_job *job, const gi_closure *closure,
 /* Returns the replicates' `error` with what could hide from them, as far as the samples suggest.
  * `missed` is what the searches find besides, or what the enclosure allows where the samples cannot
  * be trusted. An error above `hopeless` is not worth a search. */
-GI_INLINE double widen(const gi_cube_job *job, const gi_closure *closure, gi_bound *kept,
+GI_INLINE double widen(const gi_cube_job *job, const gi_closure *closure, gi_bound *materialised,
                        const samples *seen, double error, double hopeless, double *missed) {
     walk w;
-    w.region.kept = kept;
+    w.region.materialised = materialised;
     start_walk(&w, true);
     excess whole = look(job, closure, &w.region, seen);
     double volume = unseen_volume(job), height = 0;
@@ -212,17 +214,18 @@ GI_INLINE double widen(const gi_cube_job *job, const gi_closure *closure, gi_bou
     }
     double found = 0;
     if (error + *missed <= hopeless && may_be_singular(job, seen, whole, error))
-        found = mass_at_singularity(job, closure, kept, seen, whole);
+        found = mass_at_singularity(job, closure, materialised, seen, whole);
     if (GI_HAS_POLES && whole.doubt > 0 && error + *missed + found <= hopeless &&
-        diverges_at_rim(job, closure, kept, seen))
+        diverges_at_face(job, closure, materialised, seen))
         found = INFINITY;
     if (error + *missed + found <= hopeless && *missed + found < INFINITY)
-        found = gi_greater(missed_terms(job, closure, kept, seen, whole, height, error), found);
+        found =
+            gi_greater(missed_terms(job, closure, materialised, seen, whole, height, error), found);
 #if GI_HAS_TRANSITIONS
     if (error + *missed + found <= hopeless && *missed + found < INFINITY && whole.doubt > 0 &&
         8 * volume * whole.at_most > error)
-        found = gi_greater(mass_at_transitions(job, closure, (double *)kept, seen, height, error),
-                           found);
+        found = gi_greater(
+            mass_at_transitions(job, closure, (double *)materialised, seen, height, error), found);
 #endif
     if (found <= 2 * volume * seen->range) /* no more than an ordinary step could hide */
         return error + found;

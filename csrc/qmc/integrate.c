@@ -91,7 +91,7 @@ static gi_status run_leg(gi_batch *batch, gi_cube_job *job, int64_t end) {
     if (job->shares > 1)
         GI_TRY(gi_call_scratch(batch->call, batch->call->device, job->shares * stream_bytes,
                                (void **)&job->parts));
-    int64_t words = gi_coordinate_words(job) + gi_sum_words(job) + job->kept * GI_STEP;
+    int64_t words = gi_coordinate_words(job) + gi_sum_words(job) + job->materialised * GI_STEP;
     GI_TRY(launch(batch, job, "qmc/sample_cube.cu", streams * job->shares,
                   run_seconds * (double)points / (double)job->run, words, GI_STEP));
     if (job->shares > 1)
@@ -126,7 +126,7 @@ static gi_status judge(gi_batch *batch, gi_cube_job *job, int *unfinished) {
     job->unfinished = unfinished;
     double seconds = job->item_count * (1e-6 * job->outputs + 1e3 * batch->seconds);
     GI_TRY(launch(batch, job, "qmc/conclude.cu", job->item_count, seconds,
-                  job->kept * GI_BOUND_WORDS + gi_climb_words(job), 1));
+                  job->materialised * GI_BOUND_WORDS + gi_climb_words(job), 1));
     GI_TRY(gi_batch_wait(batch, &job->function, 0));
     job->items = unfinished;
     job->item_count = batch->counters.outgrown;

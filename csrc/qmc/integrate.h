@@ -16,7 +16,7 @@ typedef struct {
 } gi_cube_part;
 
 typedef struct {
-    gi_cube_job job;   /* with its goal, dimensions, outputs and kept */
+    gi_cube_job job;   /* with its goal, dimensions, outputs and materialised */
     gi_cube_part part; /* without sums for a whole call */
 } gi_cube_call;
 

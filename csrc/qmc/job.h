@@ -39,7 +39,7 @@ typedef struct {
     gi_function_job function;
     gi_cube_goal goal;
     int dimensions, outputs; /* a complex value is two outputs, and an inherited error is one */
-    int64_t kept;            /* values that the integrand materialises, for each point */
+    int64_t materialised;    /* values that the integrand materialises, for each point */
     double quantile;         /* of Student's distribution */
     int64_t run;             /* the points of a full run; a power of two */
     int looks;               /* the most enclosures for one of the guard's searches */

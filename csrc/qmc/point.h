@@ -32,7 +32,7 @@ typedef struct {
 #else
     uint64_t *bits;
 #endif
-    double *kept;
+    double *materialised;
 } gi_point;
 
 /* In (0, 1): 52 bits and a half. */
@@ -52,8 +52,8 @@ GI_INLINE double gi_coordinate(const gi_point *point, int64_t j, int l) {
 }
 
 /* The first of GI_LANES values that were materialised at a position. */
-GI_INLINE double *gi_kept(const gi_point *point, int slot, int64_t position) {
-    return point->kept + (position * GI_KEPT + slot) * GI_STEP + point->lane;
+GI_INLINE double *gi_materialised(const gi_point *point, int slot, int64_t position) {
+    return point->materialised + (position * GI_MATERIALISED + slot) * GI_STEP + point->lane;
 }
 
 /* Moves the base by the c-th step of the table, or else resets it. */
@@ -85,8 +85,8 @@ GI_INLINE void gi_point_start(const gi_cube_job *job, gi_point *point, int repli
     point->index = index;
     point->replicate = replicate;
     point->seed = job->goal.seed;
-    if (GI_KEPT > 0)
-        point->kept = work + gi_coordinate_words(job) + gi_sum_words(job);
+    if (GI_MATERIALISED > 0)
+        point->materialised = work + gi_coordinate_words(job) + gi_sum_words(job);
     if (!GI_IS_SOBOL)
         return;
     point->starts = job->starts + (int64_t)replicate * job->dimensions * GI_STEP;

@@ -12,7 +12,7 @@ enum { GI_AXES = GI_DIMENSIONS > 0 ? GI_DIMENSIONS : 2 };
 typedef struct {
     double start[GI_AXES], width[GI_AXES];
     int single;
-    gi_bound *kept;
+    gi_bound *materialised;
 } gi_region;
 
 GI_INLINE void gi_region_set(gi_region *region, double start, double width) {
@@ -30,8 +30,8 @@ GI_INLINE gi_bound gi_bound_coordinate(const gi_region *region, int64_t j) {
     return gi_bound_of(start + 0x1p-53, start + region->width[axis] - 0x1p-53, 0);
 }
 
-GI_INLINE gi_bound *gi_bound_kept(const gi_region *region, int slot, int64_t position) {
-    return region->kept + position * GI_KEPT + slot;
+GI_INLINE gi_bound *gi_bound_materialised(const gi_region *region, int slot, int64_t position) {
+    return region->materialised + position * GI_MATERIALISED + slot;
 }
 
 #endif

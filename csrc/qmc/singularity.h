@@ -101,9 +101,9 @@ GI_INLINE double sum_of_series(const double *shells, int count) {
 }
 
 GI_OUTLINE double mass_at_singularity(const gi_cube_job *job, const gi_closure *closure,
-                                      gi_bound *kept, const samples *seen, excess whole) {
+                                      gi_bound *materialised, const samples *seen, excess whole) {
     gi_region region;
-    region.kept = kept;
+    region.materialised = materialised;
     gi_region_set(&region, 0, 1);
     if (GI_DIMENSIONS == 0)
         region.single = choose_single(job, closure, region, seen);

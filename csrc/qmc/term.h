@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     double *z, *u, *rest; /* the point's normal scores, its coordinates, and 1 less those */
-    double *kept;
+    double *materialised;
     int64_t chosen, offered;
     int64_t watched, lookups; /* likewise for tables and roundings */
     double key;               /* the argument of the watched one */
@@ -87,8 +87,8 @@ GI_INLINE void gi_probe_lookup(gi_probe *probe, double key) {
     probe->key = probe->lookups++ == probe->watched ? key : probe->key;
 }
 
-GI_INLINE double *gi_probe_kept(const gi_probe *probe, int slot, int64_t position) {
-    return probe->kept + position * GI_KEPT + slot;
+GI_INLINE double *gi_probe_materialised(const gi_probe *probe, int slot, int64_t position) {
+    return probe->materialised + position * GI_MATERIALISED + slot;
 }
 
 /* A condition. Distances are differences of the comparisons' sides. */

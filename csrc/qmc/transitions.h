@@ -183,7 +183,7 @@ GI_INLINE bool is_divergent(search *s) {
     if (!(is_sheet || fabs(visit(c, 1e-9).margin) > 100 * fabs(c->best.margin)))
         return false;
     gi_region pole;
-    pole.kept = (gi_bound *)c->probe.kept;
+    pole.materialised = (gi_bound *)c->probe.materialised;
     gi_region_set(&pole, 0, 0);
     int axes = 0;
     EACH_AXIS(j) {

@@ -30,7 +30,7 @@ GI_OUTLINE double log_size_at(const problem *p, const box *b, way w, double dept
         double place = isinf(face) ? -inwards * distance : face + inwards * distance;
         x[d] = range_of(place, place);
     }
-    gi_enclose_top(p->job, &p->closure, x, gi_hasty_samples(true), GI_EPSILON, parts);
+    gi_enclose_top(p->job, &p->closure, x, gi_shallow_samples(true), GI_EPSILON, parts);
     gi_bound f = gi_size(parts[0]) > gi_size(parts[PARTS - 1]) ? parts[0] : parts[PARTS - 1];
     double least = gi_wide_log(gi_nearest(f, 0)), most = gi_wide_log(gi_size(f));
     if (most < -3000) /* nothing is left, whatever the volume */

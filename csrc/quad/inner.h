@@ -59,8 +59,8 @@ GI_OUTLINE int GI_OWN(gi_excuse)(const gi_function_job *job, const GI_OWN(gi_clo
 GI_INLINE gi_bound GI_OWN(gi_enclose_cell)(const gi_function_job *job,
                                            const GI_OWN(gi_closure) * closure,
                                            const gi_bound *swept, gi_cell cell, int excused,
-                                           bool is_hasty) {
-    gi_trial trial = {GI_NO_SLICE, excused, false, is_hasty, 0, {0}, {0}};
+                                           bool is_shallow) {
+    gi_trial trial = {GI_NO_SLICE, excused, false, is_shallow, 0, {0}, {0}};
     double from = cell.from == 0 ? 0x1p-1000 : cell.from, to = cell.to == 0 ? -0x1p-1000 : cell.to;
     gi_bound y = gi_bound_with_ends(gi_bound_along(from, to), NAN, NAN);
     return GI_OWN(gi_enclose_swept)(job, closure, swept, y, &trial);
@@ -132,7 +132,7 @@ GI_OUTLINE gi_bound GI_OWN(gi_bound_integral)(const gi_function_job *job,
     for (int i = samples.from; samples.row && i <= samples.to; i++)
         size = gi_fmax(fabs(samples.row[i]), size);
     double negligible = 1e-3 * gi_fmax(aim, GI_EPSILON) * size;
-    if (samples.is_hasty || f.doubt == 0 || integral.doubt <= negligible)
+    if (samples.is_shallow || f.doubt == 0 || integral.doubt <= negligible)
         return integral;
     const gi_bound limits[] = {a, b};
     double missed = GI_OWN(gi_doubt_cells)(job, &closure, swept, limits, whole, negligible);

@@ -291,7 +291,7 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate)(const gi_function_job *job, GI_OWN(gi
     enum {
         CAPACITY = GI_FEW_PENDING + (GI_LANES > 1 ? 18 : 12)
     }; /* each doubles the most panels */
-    double fields[CAPACITY * GI_KEPT_FIELDS];
+    double fields[CAPACITY * GI_STORED_FIELDS];
     gi_pending_list pending = {fields, 1, CAPACITY};
     gi_serial_start(&s, goal, is_wanted ? a : 0, is_wanted ? b : 0, GI_FINE);
     while (gi_serial_next(&s, pending) && !gi_gives_up(job, s.panels - 1, 8))

@@ -53,7 +53,8 @@ GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t en
 extern "C" __global__ void __launch_bounds__(GI_EACH_THREADS, GI_EACH_BLOCKS)
     integrate_each(GI_ARGUMENT gi_quad_job job) {
     int64_t thread = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-    double *of_warp = job.pending + thread / GI_WARP * GI_WARP * GI_THREAD_PENDING * GI_KEPT_FIELDS;
+    double *of_warp =
+        job.pending + thread / GI_WARP * GI_WARP * GI_THREAD_PENDING * GI_STORED_FIELDS;
     gi_pending_list pending = {of_warp + thread % GI_WARP, GI_WARP, GI_THREAD_PENDING};
     __shared__ union {
         gi_serial state;
@@ -88,7 +89,7 @@ GI_EXPORT void integrate_each(const void *argument, int64_t piece) {
             measure_queued(job, place);
         return;
     }
-    double fields[GI_THREAD_PENDING * GI_KEPT_FIELDS];
+    double fields[GI_THREAD_PENDING * GI_STORED_FIELDS];
     gi_pending_list pending = {fields, 1, GI_THREAD_PENDING};
     gi_serial s = {}; /* gcc cannot see that gi_serial_start comes first */
     integrate_items(job, first, end, 1, &s, pending);

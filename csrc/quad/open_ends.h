@@ -12,7 +12,7 @@ GI_INLINE bool GI_OWN(gi_is_noise)(const gi_function_job *job, const GI_OWN(gi_c
  * The bounds then show no mass, and cannot show that there is none. */
 GI_INLINE bool GI_OWN(gi_is_blurred)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
                                      double x, double negligible) {
-    gi_bound f = GI_OWN(gi_look)(job, closure, x, x, gi_hasty_samples(true), false);
+    gi_bound f = GI_OWN(gi_look)(job, closure, x, x, gi_shallow_samples(true), false);
     return !GI_OWN(gi_nests) && f.lo <= 0 && f.hi >= 0 && gi_times(f.doubt, fabs(x)) > negligible;
 }
 
@@ -172,7 +172,7 @@ GI_INLINE double GI_OWN(gi_glance)(const gi_function_job *job, const GI_OWN(gi_c
     double node = gi_panel_place(panel, end ? GI_NODES : 1);
     double last = isinf(limit) ? copysign(GI_FARTHEST, limit)
                                : limit + copysign(gi_least_inset(limit), node - limit);
-    gi_samples samples = gi_hasty_samples(true);
+    gi_samples samples = gi_shallow_samples(true);
     if (GI_OWN(gi_needs_samples)) { /* which the panel has, unless the end is deep */
         if (!rows || !panel->is_plain || gi_deep_ends(panel) >> end & 1)
             return INFINITY;

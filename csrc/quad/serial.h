@@ -22,7 +22,7 @@ typedef struct {
     double inherited;
 } gi_pending;
 
-enum { GI_KEPT_FIELDS = GI_PENDING_FIELDS - !GI_INHERITS };
+enum { GI_STORED_FIELDS = GI_PENDING_FIELDS - !GI_INHERITS };
 
 /* Panels that may yet be split. The lists of a warp's threads interleave, `stride` doubles apart.
  */
@@ -33,7 +33,7 @@ typedef struct {
 
 GI_INLINE gi_pending gi_pending_get(gi_pending_list list, int i) {
     const int n = list.stride;
-    const double *at = list.fields + i * GI_KEPT_FIELDS * n;
+    const double *at = list.fields + i * GI_STORED_FIELDS * n;
     gi_pending panel = {
         at[0], at[n], at[2 * n], {at[3 * n], at[4 * n]}, at[5 * n], GI_INHERITS ? at[6 * n] : 0};
     return panel;
@@ -43,8 +43,8 @@ GI_INLINE void gi_pending_put(gi_pending_list list, int i, gi_pending panel) {
     const double fields[] = {panel.a,        panel.b,     panel.cut,      panel.value[0],
                              panel.value[1], panel.error, panel.inherited};
     GI_UNROLL
-    for (int k = 0; k < GI_KEPT_FIELDS; k++)
-        list.fields[(i * GI_KEPT_FIELDS + k) * list.stride] = fields[k];
+    for (int k = 0; k < GI_STORED_FIELDS; k++)
+        list.fields[(i * GI_STORED_FIELDS + k) * list.stride] = fields[k];
 }
 
 typedef struct {

@@ -24,7 +24,7 @@ enum { GI_LEFT_SLICE, GI_RIGHT_SLICE, GI_NO_SLICE };
 /* One enclosure. It either excuses some suspects, or records what each raises by itself. */
 typedef struct {
     int slice, excused;
-    bool records, is_hasty;
+    bool records, is_shallow;
     double slack;
     float doubt[GI_MOST_SUSPECTS]; /* in octaves, and so 0 for none. Those of a loop add up. */
     float side[GI_MOST_SUSPECTS];  /* which way a switch has gone */

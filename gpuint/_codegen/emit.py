@@ -74,7 +74,7 @@ $body
 _CUBE = Template("""
 enum { GI_IS_SOBOL = $is_sobol, GI_IS_LOG = $is_log, GI_IS_GUARDED = $guard };
 enum { GI_PARTS = $parts, GI_HAS_STEPS = $has_steps, GI_NESTS = $nests };
-enum { ${slots}GI_KEPT };
+enum { ${slots}GI_MATERIALISED };
 #define GI_OUTPUTS $outputs
 #define GI_VALUE_OUTPUTS $value_outputs /* any others are the errors that the values inherit */
 typedef struct { double $fields; } gi_closure;

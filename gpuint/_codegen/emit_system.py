@@ -20,7 +20,6 @@ _INLINE_NODES = 1500  # of f times its stages, beyond which a GPU calls f
 _METHODS = {"dopri5": (7, 7, 4), "dop853": (13, 16, 7), "rodas": (8, 8, 3), "rk4": (5, 5, 3)}
 
 _VECTORS = ("initial", "rhs", "event", "when", "screen", "rounding", "jacobian", "dfdt")
-_IN_C = {"rhs": "slope", "dfdt": "drift"}
 
 _VECTOR = Template("""
 $form void gi_ode_$name(const gi_function_job *job, const gi_system *c, const double *t,
@@ -249,7 +248,7 @@ class _Emitter:
             "GI_IS_RELATIVE": int(system.is_relative),
             "GI_IS_FORCED": int(self.is_forced()),
             "GI_FORESEES": int(self.foresees()),
-            "GI_HAS_DRIFT": int(has.dfdt),
+            "GI_HAS_DFDT": int(has.dfdt),
             "GI_IS_BY_COLUMN": int(system.is_by_column),
             "GI_SHARES_SWITCHES": int(not graph.free[ode.switches] & ELEMENT),
         }
@@ -267,7 +266,7 @@ class _Emitter:
             *['#include "ode/bounds.h"'] * (has.switches or has.screen),
             f"typedef struct {{ double {', '.join(fields)}; }} gi_system;",
             self.pose(),
-            *(self.vector(_IN_C.get(name, name), getattr(ode, name), form) for name in vectors),
+            *(self.vector(name, getattr(ode, name), form) for name in vectors),
             *([self.next_break()] if macros["GI_HAS_BREAKS"] else []),
             *([self.switches()] if has.switches else []),
             *([self.enclose()] if has.screen else []),

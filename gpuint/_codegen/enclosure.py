@@ -103,7 +103,7 @@ class BoundWriter(Writer):
         """Declare a variable's bound. Only shifts of it take that without its rounding."""
         return [
             f"GI_MAYBE_UNUSED const gi_bound exact{number} = {given};",
-            f"GI_MAYBE_UNUSED gi_bound b{number} = gi_bound_blur(exact{number}, slack);",
+            f"GI_MAYBE_UNUSED gi_bound b{number} = gi_bound_widen(exact{number}, slack);",
             *self.finish(number),
         ]
 
@@ -150,7 +150,9 @@ class BoundWriter(Writer):
             return super().fold(total)
         loop, (index, term) = self.graph[total].op, self.graph[total].operands
         if loop is Op.MATERIALISE:
-            return f"*gi_bound_kept(region, gi_slot_{total}, i{index}) = {self.bound(term)};"
+            return (
+                f"*gi_bound_materialised(region, gi_slot_{total}, i{index}) = {self.bound(term)};"
+            )
         if term in self._unknown:
             self._unknown.add(total)
         step = self._call(self.fold_of(total)[1], [f"b{total}", self.bound(term)])
@@ -237,7 +239,7 @@ class BoundWriter(Writer):
                 return f"gi_bound_unknown({' + '.join(f'b{each}.doubt' for each in moving)})"
             return f"gi_table_bound({self.whole_table(number)}, b{operands[0]}, {self.by_warp})"
         if op in (Op.MULTIPLY, Op.DIVIDE) and not self.varies(operands[1]):
-            name = "scale" if op is Op.MULTIPLY else "shrink"
+            name = "scale" if op is Op.MULTIPLY else "divide_by"
             return f"gi_bound_{name}(b{operands[0]}, {self.value(operands[1])})"
         if op is Op.MULTIPLY and not self.varies(operands[0]):
             return f"gi_bound_scale(b{operands[1]}, {self.value(operands[0])})"
@@ -253,7 +255,7 @@ class BoundWriter(Writer):
         if number in self._shifts:
             exact = [f"exact{n}" if n in self.variables else self.bound(n) for n in operands]
             slack = "" if op is Op.NEGATIVE else ", 0"
-            return f"gi_bound_blur(gi_bound_{op}({', '.join(exact)}{slack}), slack)"
+            return f"gi_bound_widen(gi_bound_{op}({', '.join(exact)}{slack}), slack)"
         if gap is None or gap not in self.rows:
             return self._call(op, bounds)
         difference = self._marked(self._call(Op.SUBTRACT, bounds), operands)
@@ -278,7 +280,7 @@ class BoundWriter(Writer):
             return "gi_bound_unknown(INFINITY)"
         if op is Op.COORDINATE:
             return f"gi_bound_coordinate(region, {self.integer(position)})"
-        return f"*gi_bound_kept(region, gi_slot_{vector}, {self.integer(position)})"
+        return f"*gi_bound_materialised(region, gi_slot_{vector}, {self.integer(position)})"
 
     def _enclose_load(self, source: Source, operands: Sequence[int], moving: list[int]) -> str:
         """Read at both ends of an index's bound, which the tracer has held within its range."""

@@ -19,7 +19,7 @@ GI_OUTLINE gi_bound gi_enclose_swept_$name(const gi_function_job *job, const gi_
                                            const gi_bound *swept, gi_bound y, gi_trial *trial) {
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
     GI_MAYBE_UNUSED const double slack = trial->slack;
-    GI_MAYBE_UNUSED const gi_samples rows = gi_hasty_samples(trial->is_hasty);
+    GI_MAYBE_UNUSED const gi_samples rows = gi_shallow_samples(trial->is_shallow);
 $body
     return gi_bound_of_parts(parts, gi_parts_$name);
 }

@@ -58,7 +58,9 @@ class _ProbeWriter(Writer):
         if op is Op.NDTRI and graph[operands[0]].op is Op.COORDINATE:
             return f"probe->z[{self.integer(graph[operands[0]].operands[1])}]"
         if op is Op.LOAD_ITEM:
-            return f"*gi_probe_kept(probe, gi_slot_{operands[0]}, {self.integer(operands[1])})"
+            return (
+                f"*gi_probe_materialised(probe, gi_slot_{operands[0]}, {self.integer(operands[1])})"
+            )
         return super().expression(number)
 
     def _views(self, number: int, formulas: Formulas, declares: bool) -> list[str]:
@@ -109,7 +111,7 @@ class _ProbeWriter(Writer):
     def fold(self, total: int) -> str:
         index, term = self.graph[total].operands
         if self.graph[total].op is Op.MATERIALISE:
-            return f"*gi_probe_kept(probe, gi_slot_{total}, i{index}) = {self.value(term)};"
+            return f"*gi_probe_materialised(probe, gi_slot_{total}, i{index}) = {self.value(term)};"
         step = super().fold(total).removeprefix("GI_EACH ")
         return " ".join([step, *self._views(total, self._folded(total, True), False)])
 

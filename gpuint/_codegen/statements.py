@@ -166,7 +166,7 @@ class Writer:
         """Take a term into a loop's total."""
         index, term = self.graph[total].operands
         if self.graph[total].op is Op.MATERIALISE:
-            return f"GI_EACH gi_kept(point, gi_slot_{total}, i{index})[l] = {self.value(term)};"
+            return f"GI_EACH gi_materialised(point, gi_slot_{total}, i{index})[l] = {self.value(term)};"
         new = self.fold_of(total)[1].code.format(self.value(total), self.value(term))
         return f"{'GI_EACH ' * self.varies(total)}{self.value(total)} = {new};"
 
@@ -198,7 +198,7 @@ class Writer:
         if op is Op.COORDINATE:
             return f"gi_coordinate(point, {self.integer(operands[1])}, l)"
         if op is Op.LOAD_ITEM:
-            return f"gi_kept(point, gi_slot_{operands[0]}, {self.integer(operands[1])})[l]"
+            return f"gi_materialised(point, gi_slot_{operands[0]}, {self.integer(operands[1])})[l]"
         if op is Op.FIELD:
             return f"(double){values[0]}.{_FIELDS[node.get(Field)]}"
         assert op in _FETCHES, op

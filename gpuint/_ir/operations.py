@@ -281,7 +281,7 @@ class Op(Operation, enum.Enum):
                  lambda y, x: math.sqrt(0.5) / _ROOT_PI * Op.EXP(-x * x * 0.5))
     NDTRI = _call("x", 3, OTHER, SMOOTH, ALWAYS, [SINGULAR, SPREAD], None,
                   lambda y, x: math.sqrt(2) * _ROOT_PI * Op.EXP(y * y * 0.5))
-    GAMMA = _call("x", 3, OTHER, SMOOTH, _loose(ALWAYS), [POLE, ODD_POLE], None,
+    GAMMA = _call("x", 3, OTHER, SMOOTH, _loose(ALWAYS), [SINGULAR, POLE, ODD_POLE], None,
                   lambda y, x: y * _digamma(x))
     GAMMALN = _call("x", 3, OTHER, SMOOTH, _loose(ALWAYS), [SINGULAR], None,
                     lambda y, x: _digamma(x))

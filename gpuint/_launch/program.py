@@ -28,7 +28,7 @@ class Program(NamedTuple):
     nests: bool  # whether it has inner solvers, which may fail
     cost: dict[tuple[int, ...], float]  # nanoseconds, times the numbers at these places
     knots: list[int]  # the places of the counts of its tables of break points
-    kept: list[int]  # and of the vectors that it materialises
+    materialised: list[int]  # and of the vectors that it materialises
     lanes: int
     rooms: list[Room]
 
@@ -77,10 +77,10 @@ def _build(graph: Graph, recipe: Recipe) -> Program:
     nests = solvers > 0 or any(feed.nests for feed, _, _ in feeds)
     breaks = graph.reach([recipe.next_break] * bool(recipe.variables))
     knots = [graph.place(graph[n].operands[1]) for n in graph.among(breaks, Op.NEXT_KNOT)]
-    kept = [graph.place(graph[n].operands[0]) for n in graph.among(nodes, Op.MATERIALISE)]
+    materialised = [graph.place(graph[n].operands[0]) for n in graph.among(nodes, Op.MATERIALISE)]
     text, lanes, rooms = emit.emit(graph, recipe)
     cost = _cost(graph, nodes, recipe)
-    return Program(kernels.register(text), feeds, nests, cost, knots, kept, lanes, rooms)
+    return Program(kernels.register(text), feeds, nests, cost, knots, materialised, lanes, rooms)
 
 
 def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...], float]:

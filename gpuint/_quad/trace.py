@@ -16,7 +16,7 @@ from gpuint._trace import arrays, branches, complexes, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.nested import each, next_point
 from gpuint._trace.scalars import ONE, ZERO, Real
-from gpuint._trace.tracing import Trace, components_of, record, stand_in
+from gpuint._trace.tracing import Trace, components_of, record, tracer_of
 from gpuint._trace.values import Scalar, TracedArray, TracedComplex
 
 
@@ -33,11 +33,11 @@ def trace_integrand(
 
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []
-        ends = [arrays.lift(graph, stand_in(graph, limit, inputs)) for limit in limits]
+        ends = [arrays.lift(graph, tracer_of(graph, limit, inputs)) for limit in limits]
         lower, upper = (
             tuple((end[d] if end.shape else end).node for d in range(dimensions)) for end in ends
         )
-        seen = [stand_in(graph, argument, inputs) for argument in arguments]
+        seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         x = [Real(graph, graph.new_variable()) for _ in range(dimensions)]
 
         def run() -> Any:

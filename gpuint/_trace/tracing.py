@@ -1,4 +1,4 @@
-"""Calling a user's function on stand-ins for one element of a batch."""
+"""Calling a user's function on tracers for one element of a batch."""
 
 import contextlib
 import math
@@ -102,7 +102,7 @@ def _run(make: Callable[[Graph], Trace], graph: Graph) -> Trace:
         blame.refusals.reset(tokens[1])
 
 
-def stand_in(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
+def tracer_of(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
     """Return what the function sees of a classified argument."""
     if isinstance(value, Traced) or isinstance(getattr(value, "array", None), Traced):
         raise escaped()
@@ -171,7 +171,7 @@ def trace_values(f: Callable[..., Any], arguments: Sequence[Any], is_batch: bool
 
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []
-        seen = [stand_in(graph, argument, inputs) for argument in arguments]
+        seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         value = branches.explore(graph, lambda: copies.call(f, *seen))
         components, is_complex, outputs = components_of(graph, value, leading_axes(value))
         recipe = Recipe(outputs, len(inputs), is_batch)

@@ -14,7 +14,7 @@ from gpuint._ir.recipe import Recipe
 from gpuint._trace import arrays, branches, complexes, copies, nested, signatures
 from gpuint._trace.arguments import Whole
 from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select
-from gpuint._trace.tracing import Trace, record, stand_in
+from gpuint._trace.tracing import Trace, record, tracer_of
 from gpuint._trace.values import TracedComplex
 
 _REACHED, _STEPS, _STATUS, _FIRED, _LAST_STATE = range(5)  # as in csrc/ode/paths.h
@@ -179,7 +179,7 @@ def trace_system(
 
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []
-        seen = [stand_in(graph, value, inputs) for value in values]
+        seen = [tracer_of(graph, value, inputs) for value in values]
         solver = add(graph, f, seen, options)
         recipe = Recipe(((solver.node,),), len(inputs), is_batch, is_system=True)
         return Trace(graph, recipe, inputs, shape, 1, y0.dtype.kind == "c")

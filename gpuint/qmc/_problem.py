@@ -66,7 +66,7 @@ class _OnCube(Problem[_Answer]):
 
     def _sample(self, call: Call, part: tuple[Any, ...] | None) -> Outcome:
         plan = call.plan
-        lengths = [*map(plan.count, plan.program.kept)]
+        lengths = [*map(plan.count, plan.program.materialised)]
         scratch = len(lengths) * max(lengths, default=0)
         sizes = (self.box.dimensions or 1, len(plan.recipe.roots()), scratch)
 

@@ -16,7 +16,7 @@ from gpuint._passes import inherited
 from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
 from gpuint._trace.scalars import ONE, ZERO, Real
-from gpuint._trace.tracing import Trace, components_of, leading_axes, record, stand_in
+from gpuint._trace.tracing import Trace, components_of, leading_axes, record, tracer_of
 
 FEW_DIMENSIONS = 16  # GI_FEW_DIMENSIONS
 
@@ -47,9 +47,9 @@ def trace_on_cube(
         inputs: list[Whole] = []
         x, jacobian = coordinates(graph, count, is_lazy), None
         if not box.is_unit:
-            lower, upper = (stand_in(graph, limit, inputs) for limit in limits)
+            lower, upper = (tracer_of(graph, limit, inputs) for limit in limits)
             x, jacobian = stretch(x, lower, upper, box, sampling.is_log)
-        seen = [stand_in(graph, argument, inputs) for argument in arguments]
+        seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         value = branches.explore_integrand(
             graph, rtol, lambda: copies.call(f, x.copy() if box.dimensions else x[0], *seen)
         )

@@ -35,7 +35,7 @@ class _Grids:
     def tracer(self, value: object, is_field: bool) -> Any:
         graph, source = self.graph, FIRST_ARGUMENT + len(self.inputs)
         if not isinstance(value, Grid | PerStep):
-            return tracing.stand_in(graph, value, self.inputs)
+            return tracing.tracer_of(graph, value, self.inputs)
         self.inputs.append(value)
         kind = value.array.dtype.kind
         if isinstance(value, PerStep):

@@ -8,7 +8,7 @@ from gpuint._ir.operations import Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
-from gpuint._trace.tracing import Trace, record, stand_in
+from gpuint._trace.tracing import Trace, record, tracer_of
 
 
 def trace_objective(
@@ -27,7 +27,7 @@ def trace_objective(
         start = graph.add(Op.START, attribute=source)
         x = arrays.stored(graph, source, start, arrays.strides_of(graph, source, 1), shape, "f")
         x = arrays.unroll(x) if len(x) <= arrays.MAX_UNROLLED else x
-        seen = [stand_in(graph, argument, inputs) for argument in arguments]
+        seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         value = branches.explore(graph, lambda: copies.call(f, x.copy(), *seen))
         if value.size != 1 or value.dtype.kind == "c":
             raise ValueError(
