@@ -166,7 +166,8 @@ class Writer:
         """Take a term into a loop's total."""
         index, term = self.graph[total].operands
         if self.graph[total].op is Op.MATERIALISE:
-            return f"GI_EACH gi_materialised(point, gi_slot_{total}, i{index})[l] = {self.value(term)};"
+            lanes = f"gi_materialised(point, gi_slot_{total}, i{index})"
+            return f"GI_EACH {lanes}[l] = {self.value(term)};"
         new = self.fold_of(total)[1].code.format(self.value(total), self.value(term))
         return f"{'GI_EACH ' * self.varies(total)}{self.value(total)} = {new};"
 
