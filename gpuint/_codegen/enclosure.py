@@ -182,7 +182,7 @@ class BoundWriter(Writer):
             lines.append(f"const double {', '.join(ends)};")
             steps.append(("straight", f"left{number}, right{number}, rows"))
         elif len(self.variables) > 1 and (number in self._when or number in self.variables):
-            steps.append(("at_rim", f"{int(self._when.get(number) == _ALWAYS)}, rows"))
+            steps.append(("at_face", f"{int(self._when.get(number) == _ALWAYS)}, rows"))
         elif number in self.rows:
             steps.append(("tighten", f"{row}, {self._when[number] * (number in self._loose)}"))
             self._unknown.discard(number)
