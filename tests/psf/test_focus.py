@@ -20,7 +20,6 @@ DEEP = {"wvl": 0.52, "ns": 1.33, "pz": 20}
         (11, {"NA": 1.2, "ni": 1.33, "ni0": 1.33, "ns": 1.33, "tg": 130}),
         (11, {"ni0": 1.5}),
     ],
-    ids=str,
 )
 def test_the_warning_says_where_the_focus_is(planes, optics):
     with pytest.warns(UserWarning, match='miss the focus.*center="peak"') as caught:
@@ -77,7 +76,6 @@ def test_center_peak_finds_a_focus_that_a_mask_has_moved_far():
         {"z": 3, "mask": lambda rho, phi: np.where(rho**2 < 0.5, -1, 1)},
         {"z": 3, "mask": lambda rho, phi: np.exp(1j * phi)},
     ],
-    ids=str,
 )
 def test_planes_that_hold_the_focus_or_are_chosen_do_not(options):
     make_psf(nx=1, device="cpu", **options)
