@@ -53,7 +53,12 @@ def _sides(graph: Graph, numbers: Iterable[int], trait: Trait) -> list[int]:
 
 def _signed(graph: Graph, shown: list[int]) -> set[int]:
     """Return the nodes on which the signs of some nodes' zeros depend."""
-    return set(graph.reach(shown, lambda number: Trait.UNSIGNED not in graph[number].op.traits))
+
+    def shows_sign(number: int) -> bool:
+        node = graph[number]
+        return Trait.UNSIGNED not in (node.get(Op) if node.op is Op.REDUCE else node.op).traits
+
+    return set(graph.reach(shown, shows_sign))
 
 
 def _negative(graph: Graph, number: int) -> int:

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import gpuint
+from gpuint._ir.operations import Op
 from gpuint._passes import zeros
 from gpuint._quad.trace import trace_integrand
+from gpuint._trace.tracing import trace_values
 from tests.trace.harness import assert_close, expressions, grid, trace, unoptimised
 from tests.trace.test_scalars import COMPLEX_FUNCTIONS, random_expression
 
@@ -103,3 +105,10 @@ def test_an_integrand_without_a_cut_does_no_work_on_zeros():
     nodes = traced.graph.reach(zeros.prune(traced.graph, traced.recipe))
     operations = [str(traced.graph[n].op) for n in nodes if traced.graph[n].operands]
     assert sorted(operations) == ["cos", "multiply", "multiply", "multiply", "sin"]
+
+
+def test_a_long_sum_does_no_work_on_zeros():
+    phases = np.exp(1j * np.arange(100))
+    traced = trace_values(lambda x: np.sum(phases * x), [gpuint.whole([1.0], 0)], True)
+    nodes = traced.graph.reach(zeros.prune(traced.graph, traced.recipe))
+    assert len(traced.graph.among(nodes, Op.MULTIPLY)) == 2
