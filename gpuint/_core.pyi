@@ -224,7 +224,7 @@ def adapt_function(
     atol: float,
     limit: int,
     breaks: int,
-    expects_ease: bool,
+    backoff: np.ndarray | None,
     /,
 ) -> _Results: ...
 def sample_function(

@@ -90,13 +90,15 @@ static PyObject *map_function(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return run(arguments, &job, gi_function_map);
 }
 
-/* adapt_function(arguments, dimensions, rtol, atol, limit, breaks, expects_ease) */
+/* adapt_function(arguments, dimensions, rtol, atol, limit, breaks, backoff: an int32 array or None)
+ */
 static PyObject *adapt_function(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *arguments;
+    PyObject *arguments, *backoff;
     gi_quad_job job = {0};
-    if (!PyArg_ParseTuple(args, "Oiddllp", &arguments, &job.dimensions, &job.goal.rtol,
-                          &job.goal.atol, &job.goal.limit, &job.breaks, &job.expects_ease))
+    if (!PyArg_ParseTuple(args, "OiddllO", &arguments, &job.dimensions, &job.goal.rtol,
+                          &job.goal.atol, &job.goal.limit, &job.breaks, &backoff))
         return NULL;
+    job.backoff = backoff == Py_None ? NULL : PyArray_DATA((PyArrayObject *)backoff);
     return run(arguments, &job.function, gi_quad_adapt);
 }
 

@@ -16,6 +16,7 @@ enum {
     POOL_BYTES = 128 << 20,
     FIRST_POOL_BYTES = 16 << 20, /* while the items are few, and may all be easy */
     MOST_THREAD_SPLITS = 1 << 14,
+    BACKOFF_CALLS = 100,
     PANEL_SAMPLES = sizeof gi_kronrod_nodes / sizeof(double) + 2,
 };
 
@@ -136,23 +137,33 @@ static gi_status pass_through_threads(gi_batch *batch, gi_quad_job *job, int64_t
     double seconds = (double)(8 + job->breaks) * region_seconds(batch, job);
     GI_TRY(gi_batch_launch(batch, "quad/integrate_each.cu", &job->function, job->item_count,
                            seconds, on_cpu(batch) ? 1 : GI_EACH_THREADS, blocks * GI_EACH_THREADS));
-    const bool is_brief = !on_cpu(batch) && splits == 1;
-    GI_TRY(is_brief ? gi_batch_read(batch, &job->function)
-                    : gi_batch_wait(batch, &job->function, 1));
+    const bool is_shortcut = !on_cpu(batch) && splits == 1;
+    GI_TRY(is_shortcut ? gi_batch_read(batch, &job->function)
+                       : gi_batch_wait(batch, &job->function, 1));
+    if (is_shortcut && batch->counters.outgrown > 0)
+        __atomic_store_n(job->backoff, BACKOFF_CALLS, __ATOMIC_RELAXED);
     gi_call_release(batch->call, mark);
     return GI_OK;
 }
 
-/* How many splits to give each item on a thread of its own, or 0 if the pool would do better.
- * On a GPU the pool takes five kernels even for one panel. So where a call's latency matters most,
- * a few cheap integrals first get one kernel, and one split. */
+/* On a GPU the pool takes five kernels even for one panel. So the calls of a plan that is reused
+ * first give a few cheap integrals one kernel and one split. If that is not enough, the next calls
+ * back off. */
+static bool tries_shortcut(const gi_batch *batch, const gi_quad_job *job) {
+    if (!job->backoff || job->breaks > 0 || region_seconds(batch, job) > 1e-6)
+        return false;
+    const int calls = __atomic_load_n(job->backoff, __ATOMIC_RELAXED);
+    __atomic_store_n(job->backoff, calls - (calls > 0), __ATOMIC_RELAXED);
+    return calls == 0;
+}
+
+/* How many splits to give each item on a thread of its own, or 0 if the pool would do better. */
 static int64_t splits_for_a_thread(const gi_batch *batch, const gi_quad_job *job) {
     bool is_first = job->splits == 0;
     if (job->dimensions > 1 || (!is_first && job->is_last) || job->splits >= MOST_THREAD_SPLITS)
         return 0;
     if (!on_cpu(batch) && job->item_count < 2048)
-        return is_first && job->expects_ease && job->breaks == 0 &&
-               region_seconds(batch, job) < 1e-6;
+        return is_first && tries_shortcut(batch, job);
     if (!on_cpu(batch))
         return is_first ? 64 : 8 * job->splits;
     if (job->item_count >= 256)

@@ -37,7 +37,7 @@ typedef struct {
     gi_function_job function;
     gi_goal goal;
     int64_t breaks;                 /* the most break points of an integral */
-    int expects_ease;               /* see splits_for_a_thread in quad/adapt.c */
+    int *backoff;                   /* on the host, or NULL: see tries_shortcut in quad/adapt.c */
     int dimensions, parts, samples; /* the last for each region */
     const int *items;               /* NULL for all, with like components side by side */
     int *outgrown;

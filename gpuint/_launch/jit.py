@@ -57,7 +57,7 @@ class _Entry:
         spaces = [vars(each) for each in (owner, *objects) if hasattr(each, "__dict__")]
         self.spaces = [(space, tuple(space.values())) for space in spaces]
         if self.plan is not None:
-            self.plan.is_reused = True
+            self.plan.backoff = np.zeros(1, np.int32)
             sources = {id(value): k for k, value in enumerate(marked)}
             self.inputs = [None if each is None else sources[id(each)] for each in traced.inputs]
             places = iter(traced.graph.parameters)

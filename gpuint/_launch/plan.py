@@ -51,7 +51,7 @@ class Plan:
         self.has_many_numbers = len(graph.numbers) > program.NUMBERS_IN_JOB
         self.tables = _joined(graph.arrays)
         self.code = self.code_of(self.program)
-        self.is_reused = False  # by `jit`, whose calls are often short
+        self.backoff: np.ndarray | None = None  # if it is reused: see csrc/quad/adapt.c
         self.tiny_batch: Shape | None = None  # one that has run on the CPU, too briefly for a GPU
         if show := witness.get():
             show(self)

@@ -126,7 +126,7 @@ class _Adaptive(Problem[Result]):
     def solve(self, call: Call) -> Result:
         program = call.plan.program
         breaks = sum(map(call.plan.count, program.knots)) if program.knots else 0
-        goal = (self.dimensions, *self.goal, breaks, call.plan.is_reused)
+        goal = (self.dimensions, *self.goal, breaks, call.plan.backoff)
         outcome = call.launch(_core.adapt_function, *goal, error=True, status=True, nfev=True)
         causes = {} if self.dimensions == 1 else _OF_BOXES
         return outcome.as_integral(self.name, causes, program.nests)

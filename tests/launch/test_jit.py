@@ -78,10 +78,12 @@ def test_batches_of_any_shape_and_place_share_a_trace(device):
 
 
 def test_easy_and_hard_integrals_share_a_small_batch(device):
-    k = np.array([0.1, 1, 30, 1e3, 1e6, 2])
-    result = quad(decorated, 0, 1, (k,), device=device)
-    assert result.success
-    np.testing.assert_allclose(result.value, area(k), 1e-10)
+    k = np.array([0.1, 1, 20, 30, 1e3, 1e6, 2])
+    f = jit(decay)
+    first, second = (quad(f, 0, 1, (k,), device=device) for _ in range(2))
+    assert first.success
+    np.testing.assert_allclose(first.value, area(k), 1e-10)
+    np.testing.assert_array_equal(first.value, second.value)  # though a GPU takes another way
 
 
 def test_the_same_array_twice_and_then_two(device):
