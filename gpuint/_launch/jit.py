@@ -1,10 +1,10 @@
 """A function that keeps its plans, one for each kind of call, and binds new data to them."""
 
 import collections
+import contextvars
 import copy
 import functools
 import logging
-import operator
 import pickle
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -25,6 +25,7 @@ Function = Callable[..., Any]
 
 _MOST_KINDS = 64
 _NUMBERS = frozenset({float, np.float64, np.complex128})
+_is_pickling = contextvars.ContextVar("is_pickling", default=False)  # with cloudpickle
 
 
 class Traceable(Protocol):
@@ -40,22 +41,22 @@ class _Entry:
     """The plan for one kind of call, and where each of a call's values goes."""
 
     def __init__(
-        self, trace: Callable[[Sequence[Any]], "Trace"], marked: Sequence[Any], owner: object
+        self, problem: Traceable, f: Function, shape: Shape, marked: Sequence[Any], owner: object
     ) -> None:
         from gpuint._trace import bindings
 
         self.owner = owner  # so that its id, in the key, stays its own
         self.plan: Plan | None = None
         self.obstacle = ""  # why there is none
-        with bindings.recorded() as self.read:
+        objects = {k: x for k, x in enumerate(marked) if not isinstance(x, Whole | Parameter)}
+        with bindings.recorded(f, problem.kind(shape), objects) as self.read:
             try:
-                traced = trace(marked)
+                traced = problem.trace(f, shape, marked)
                 self.plan = Plan(traced)
             except Exception as error:  # the numbers themselves may do, or else will raise too
                 self.obstacle = str(error)
-        objects = [value for value in marked if not isinstance(value, Whole | Parameter)]
-        spaces = [vars(each) for each in (owner, *objects) if hasattr(each, "__dict__")]
-        self.spaces = [(space, tuple(space.values())) for space in spaces]
+        objects[-1] = owner
+        self.spaces = [(k, dict(vars(x))) for k, x in objects.items() if type(x).__dictoffset__]
         if self.plan is not None:
             self.plan.backoff = np.zeros(1, np.int32)
             sources = {id(value): k for k, value in enumerate(marked)}
@@ -69,12 +70,12 @@ class _Entry:
                 elif isinstance(value, Parameter):
                     self.reals.append((k, next(places)))
 
-    def is_stale(self) -> bool:
-        """Say whether an attribute of the function's owner, or of an argument, has been rebound."""
-        return any(
-            len(space) != len(seen) or any(map(operator.is_not, space.values(), seen))
-            for space, seen in self.spaces
-        )
+    def is_stale(self, values: Sequence[Any]) -> bool:
+        """Say whether any attribute of the function's owner, or of an argument, is another now."""
+        try:
+            return any(vars(self.owner if k < 0 else values[k]) != seen for k, seen in self.spaces)
+        except Exception:  # as from two arrays
+            return True
 
     def bind(self, plan: Plan, values: Sequence[Any]) -> Bound:
         """Return the plan with a call's data."""
@@ -143,10 +144,9 @@ class Jitted:
             entry = self._cache.get(known := tuple(key))
         except TypeError as error:
             return self._trace_anew(problem, shape, values, f"An argument is of an {error}.")
-        if entry is None or not entry.read.are_current() or (entry.spaces and entry.is_stale()):
+        if not (entry and entry.read.are_current()) or (entry.spaces and entry.is_stale(values)):
             marked = [_mark(value, k < leading) for k, value in enumerate(values)]
-            trace = functools.partial(problem.trace, self.function, shape)
-            entry = self._cache[known] = _Entry(trace, marked, self._owner)
+            entry = self._cache[known] = _Entry(problem, self.function, shape, marked, self._owner)
             if len(self._cache) > _MOST_KINDS:
                 self._cache.popitem(last=False)
         if entry.plan is None:
@@ -182,7 +182,10 @@ class _Pickled(bytes):
 def reduce_wrapper(wrapper: Any, f: Function) -> str | tuple[Any, ...]:
     """Pickle what a decorator has made of f: by its name, if it has taken f's place."""
     if wrapper.__module__ == "__main__" and "cloudpickle" in sys.modules:  # as Dask's workers need
-        return type(wrapper), (_Pickled(sys.modules["cloudpickle"].dumps(f)),)
+        if _is_pickling.get():  # f may lead back to the wrapper, as through its class
+            return type(wrapper), (f,)
+        (context := contextvars.copy_context()).run(_is_pickling.set, True)
+        return type(wrapper), (_Pickled(context.run(sys.modules["cloudpickle"].dumps, f)),)
     name = getattr(wrapper, "__qualname__", "")
     is_decorated = getattr(sys.modules.get(wrapper.__module__), name, None) is wrapper
     return name if is_decorated else (type(wrapper), (f,))

@@ -18,8 +18,8 @@ def jit(f: Callable[..., Any]) -> Callable[..., Any]:
     ----------
     f : callable
         Floats and arrays among its arguments vary freely. Ints and other hashable objects are part
-        of the kind. It is traced again if a global or a closure's variable that it read has been
-        rebound, but not if an array or an object that it captured has been changed in place.
+        of the kind. It is traced again if a variable or an attribute that it read has been
+        rebound, but not if an array, a list or a dict that it captured has been changed in place.
 
     Returns
     -------

@@ -1,7 +1,7 @@
-"""The globals and closure variables that a trace has read, to tell later whether it still holds.
+"""The variables and attributes that a trace has read, to tell later whether it still holds.
 
-The profiler's hook shows which of the user's functions run. Their code names the globals that they
-read, and their frames hold the cells.
+The profiler's hook shows which of the user's functions run. Their code names the globals and the
+attributes that they read, and their frames hold the cells.
 """
 
 import contextlib
@@ -9,8 +9,9 @@ import dis
 import functools
 import gc
 import sys
+import types
 from collections.abc import Iterable, Iterator
-from types import CellType, CodeType, FrameType, FunctionType, ModuleType
+from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from gpuint._ir import blame
@@ -21,6 +22,8 @@ from gpuint._trace.proxies import behind
 Namespace = dict[str, object]
 
 _NOT_THE_USERS = frozenset({*blame.LIBRARIES, *sys.stdlib_module_names})
+_HOLDERS = (tuple, list, dict, MethodType, functools.partial)
+_MOST_ITEMS = 256  # of each, that are searched for objects
 _USES = (
     ("LOAD_GLOBAL", "LOAD_NAME"),
     ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR"),
@@ -59,12 +62,12 @@ class Bindings:
 
 
 @contextlib.contextmanager
-def recorded() -> Iterator[Bindings]:
-    """Record what the user's functions read in this thread during a block.
+def recorded(*roots: object) -> Iterator[Bindings]:
+    """Record what the user's functions read in this thread during a block that hands them `roots`.
 
     Python calls no hook at a debugger's prompt. What is recorded there is never current.
     """
-    read, recorder = Bindings(), _Recorder(sys.getprofile())
+    read, recorder = Bindings(), _Recorder(sys.getprofile(), [*roots])
     sys.setprofile(hook := recorder.on_event)
     try:
         yield read
@@ -93,11 +96,35 @@ def _is_users(namespace: Namespace) -> bool:
     return blame.home(name) not in _NOT_THE_USERS and not name.startswith("namedtuple_")
 
 
+def _attributes(pending: list[Any], names: set[str]) -> Iterator[tuple[Any, str, object]]:
+    """Yield the attributes with some names, of some objects and of all that those lead to."""
+    seen: set[int] = set()
+    for value in pending:
+        kind, is_class = type(value), issubclass(type(value), type)
+        is_library = kind is ModuleType and not _is_users(vars(value))
+        if is_library or kind in (float, int, str) or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if issubclass(kind, _HOLDERS):
+            pending += gc.get_referents(value)[:_MOST_ITEMS]
+        bases = (value if is_class else kind).__mro__
+        classes = [base for base in bases if _is_users({"__name__": base.__module__})]
+        own = vars(value) if kind.__dictoffset__ and (classes or not is_class) else {}
+        members = {name: vars(base)[name] for base in classes for name in names & vars(base).keys()}
+        pending += [*classes, own.get("__wrapped__")]
+        for name in names & own.keys() | members.keys():
+            space: Any = own
+            if type(members.get(name)) is types.MemberDescriptorType and not is_class:  # a slot
+                space = types.SimpleNamespace(get=functools.partial(getattr, value))
+            pending.append(space.get(name, UNBOUND))
+            yield space, name, pending[-1]
+
+
 class _Recorder:
     """Collects variables, each with what it held when a function that reads it was first called."""
 
-    def __init__(self, profiler: object) -> None:
-        self.profiler = profiler
+    def __init__(self, profiler: object, roots: list[object]) -> None:
+        self.profiler, self._roots = profiler, roots
         self.is_called = False
         self._imports = 0  # under way, whose code runs only once
         self._names: dict[tuple[int, str], tuple[Namespace, str, object]] = {}
@@ -137,8 +164,8 @@ class _Recorder:
             names, rebound, imports = _uses(code)
             self._rebound |= rebound
             values += [self._note(namespace, name) for name in names]
-            values += map(sys.modules.get, imports)
-        self._follow(values, code)
+            self._roots += map(sys.modules.get, imports)
+        self._follow(values)
 
     def _note(self, namespace: Namespace, name: str) -> object:
         value = namespace.get(name, UNBOUND)
@@ -151,15 +178,11 @@ class _Recorder:
         for variable in zip(cells, code.co_freevars, values, strict=False):
             self._cells.setdefault(id(variable[0]), variable)
 
-    def _follow(self, values: list[object], code: CodeType) -> None:
-        """Note the user's functions among some values, and what code names in their modules."""
-        modules = set()
+    def _follow(self, values: Iterable[object]) -> None:
+        """Note the user's functions among some values."""
         for value in values:
             if type(value) is FunctionType and _is_users(value.__globals__):
                 self._functions.add(value)
-            elif type(value) is ModuleType and value not in modules and _is_users(vars(value)):
-                modules.add(value)
-                values += [self._note(vars(value), n) for n in code.co_names if n in vars(value)]
 
     def _read_ended(self) -> None:
         """Take the cells from frames. Only one that has ended shows them, its closure's last."""
@@ -167,17 +190,17 @@ class _Recorder:
             held = gc.get_referents(frame)
             cells = [each for each in held if type(each) is CellType]
             self._note_cells(cells[len(cells) - len(values) :], frame.f_code, values)
-            self._follow(held, frame.f_code)
+            self._follow(held)
         self._ended.clear()
 
     def _expected(self, name: str, first: object, last: object) -> list[object]:
         """Return what a variable must hold for the trace to be current, or nothing for a counter.
 
-        A function that rebinds one to another type, as from None, has set it up on demand.
+        A function that rebinds one that is no counter has set it up, as from None or from a list.
         """
         if first is last or name not in self._rebound:
             return [first]
-        return [] if type(first) is type(last) else [last]
+        return [] if type(first) is type(last) is int else [last]
 
     def fill(self, read: Bindings) -> None:
         """Store the variables and the functions that ran."""
@@ -188,6 +211,11 @@ class _Recorder:
         for cell, name, first in self._cells.values():
             values = self._expected(name, first, content(cell))
             read.cells += [(cell, value) for value in values if value is not UNBOUND]
+        roots = self._roots + [each[-1] for each in (*read.names, *read.cells)]
+        roots += [(f.__defaults__, f.__kwdefaults__) for f in self._functions]
+        named = {name for code, _ in self._known.values() for name in code.co_names}
+        read.names += _attributes(roots, named)
+        self._follow(roots)
         ran = {id(code) for code, _ in self._known.values()}
         for f in self._functions:
             if id(f.__code__) in ran:

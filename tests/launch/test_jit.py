@@ -1,11 +1,15 @@
 """`jit` traces once for each kind of arguments, and is never stale. Answers are closed forms."""
 
 import dataclasses
+import functools
 import gc
 import logging
 import math
 import pickle
+import subprocess
+import sys
 import threading
+import types
 import weakref
 
 import numpy as np
@@ -205,6 +209,100 @@ def test_an_object_in_args_follows_its_attributes():
     assert_within(quad(f, 0, 1, (rates,), device="cpu").value, area(1.0), 1e-12)
     for rates.k in (2.0, 3.0):
         assert_within(quad(f, 0, 1, (rates,), device="cpu").value, area(rates.k), 1e-12)
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class Slotted:
+    rate: float = 1.0
+
+    def decay(self, x):
+        return decay(x, self.rate)
+
+
+def through_a_class():
+    class Base:
+        rate = 1.0
+
+    class Derived(Base):
+        def decay(self, x):
+            return decay(x, self.rate)
+
+    return Base, Derived().decay, ()
+
+
+def through(way):
+    return lambda: (inner := Slotted(), *way(inner, types.SimpleNamespace(parts=[inner])))
+
+
+ATTRIBUTES = {
+    "class": through_a_class,
+    "slot": through(lambda inner, _: (inner.decay, ())),
+    "partial": through(lambda inner, _: (functools.partial(Slotted.decay, inner), ())),
+    "method in args": through(lambda inner, _: (lambda x, g: g(x), (inner.decay,))),
+    "captured": through(lambda _, outer: (lambda x: outer.parts[0].decay(x), ())),
+    "default": through(lambda inner, _: (lambda x, g=jit(inner.decay): g(x), ())),  # noqa: B008
+}
+
+
+@pytest.mark.parametrize("make", ATTRIBUTES.values(), ids=ATTRIBUTES)
+def test_an_attribute_is_followed_however_it_is_reached(make):
+    holder, f, args = make()
+    traces = Traces(f)
+    for holder.rate in (1.0, 2.0, 2.0):
+        assert_within(traces.of(quad, 0, 1, args, device="cpu").value, area(holder.rate), 1e-12)
+    assert traces.count == 2
+
+
+def test_an_event_follows_its_attributes():
+    class Floor:
+        def event(self, t, y, k):
+            return y[0] - self.level
+
+    f, floor = jit(lambda t, y, k: -k * y), Floor()
+    for floor.level in (0.5, 0.25):
+        solution = ode.solve(f, (0, 5), [1.0], (1.0,), event=floor.event, device="cpu")
+        assert_within(solution.t_event, -math.log(floor.level), 1e-7)
+
+
+def test_equal_arguments_may_differ_in_what_they_do_not_compare():
+    @dataclasses.dataclass(frozen=True)
+    class Sample:
+        rates: np.ndarray = dataclasses.field(compare=False)
+
+    f = jit(lambda x, sample: decay(x, sample.rates[0]))
+    for rate in (1.0, 2.0):
+        value = quad(f, 0, 1, (Sample(np.full(2, rate)),), device="cpu").value
+        assert_within(value, area(rate), 1e-12)
+
+
+def test_a_variable_that_the_function_tidies_is_followed():
+    @jit
+    def f(x):
+        nonlocal rate
+        rate = abs(rate)
+        return decay(x, rate)
+
+    for given in (-1.0, -2.0):
+        rate = given
+        assert_within(quad(f, 0, 1, device="cpu").value, area(-given), 1e-12)
+
+
+def test_a_notebooks_method_that_names_its_class_can_be_pickled():
+    pytest.importorskip("cloudpickle")
+    code = """if True:
+        import cloudpickle, gpuint, pickle
+
+        class Model:
+            rate = 2
+
+            @gpuint.jit
+            def f(self, x):
+                return Model.rate * x
+
+        assert pickle.loads(cloudpickle.dumps(Model())).f(3) == 6
+        assert pickle.loads(pickle.dumps(Model().f))(3) == 6
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(
