@@ -76,11 +76,15 @@ def call(f: Any, /, *arguments: object, **keywords: object) -> Any:
     if graph is None or not (scope or (graph.may_copy and _is_noted(graph, f))):
         return f(*arguments, **keywords)
     graph.has_copies = True
-    token = proxies.scope.set(scope or (_dispatch, {}))
+    wrapped: dict[int, tuple[object, object]] = {}
+    token = proxies.scope.set(scope or (_dispatch, wrapped))
     try:
         return unwrap(_dispatch(behind(f), [*map(wrap, arguments)], each(wrap, keywords)))
     finally:
         proxies.scope.reset(token)
+        for value, seen in wrapped.values():
+            if value is seen and type(value) is not tuple:  # it may have been given a proxy since
+                unwrap(value)
 
 
 def _python_call(f: Any) -> Any:

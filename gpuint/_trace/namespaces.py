@@ -68,7 +68,7 @@ class Globals(dict[str, object]):
     def __getitem__(self, name: str) -> object:
         function: Any = self.function
         if name in function.__globals__:
-            return wrap(function.__globals__[name])
+            return proxies.loaded(function.__globals__[name])
         return _OWN_BUILTINS.get(name) or wrap(function.__builtins__[name])
 
 

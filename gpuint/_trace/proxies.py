@@ -7,28 +7,29 @@ which keeps `is` true. Numbers, strings, arrays and collections of only those ne
 
 import abc
 import contextvars
+import dis
 import enum
 import functools
 import itertools
 import numbers
-import opcode
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
 
 from gpuint._ir import blame
 from gpuint._trace import substitutes
+from gpuint._trace.values import current_graph
 
 __tracebackhide__ = True  # an error in these frames is that of the line that called them
 
 Caller = Callable[[Any, Sequence[object], dict[str, object]], object]
 
 _MOST_ITEMS, _MOST_TYPES = 256, 4096  # by which a collection is judged; that are remembered
-_LOAD_ATTR = opcode.opmap["LOAD_ATTR"]
+_LOAD_ATTR = dis.opmap["LOAD_ATTR"]
 _COLLECTIONS = (tuple, list, dict, set, frozenset)
 _PROPERTIES = (property, functools.cached_property)
 _PATTERNS: tuple[abc.ABCMeta, ...] = (Sequence, Mapping)  # that `match` asks a class about
@@ -65,7 +66,7 @@ class Proxy:
                 return _call(member.fget, (self,), {})
             if name not in vars(target):
                 vars(target)[name] = unwrap(_call(member.func, (self,), {}))
-        return wrap(getattr(target, name))
+        return loaded(getattr(target, name))
 
 
 _target: Callable[[object], Any] = vars(Proxy)["target"].__get__
@@ -161,7 +162,8 @@ def _is_buffer(value: Any) -> bool:
 def _items(collection: Any) -> Iterable[object]:
     is_dict = type(collection) is dict
     items = itertools.chain.from_iterable(collection.items()) if is_dict else collection
-    return itertools.islice(items, _MOST_ITEMS)
+    is_all = len(collection) > _MOST_ITEMS // 2 and (graph := current_graph()) and graph.is_thorough
+    return itertools.islice(items, None if is_all else _MOST_ITEMS)
 
 
 def _needs_proxy(value: Any) -> bool:
@@ -201,6 +203,19 @@ def wrap(value: Any) -> Any:
         if kind in _proxied or _needs_proxy(value):
             known[key] = value, tuple(map(wrap, value)) if kind is tuple else _proxy(value, kind)
     return known[key][1]
+
+
+@functools.lru_cache(1024)
+def _patterns(code: CodeType) -> set[int]:
+    """Return the offsets at which code loads the class of a pattern, as in `case Model():`."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    return {steps[k - 2].offset for k, step in enumerate(steps) if step.opname == "MATCH_CLASS"}
+
+
+def loaded(value: object) -> object:
+    """Wrap what the caller's caller is loading, unless that must be a real class."""
+    frame = sys._getframe(2) if issubclass(type(value), type) else None
+    return value if frame and frame.f_lasti in _patterns(frame.f_code) else wrap(value)
 
 
 def holds_proxy(value: object, depth: int = 3) -> bool:

@@ -63,9 +63,10 @@ def record(make: Callable[[Graph], Trace], is_last: bool = False) -> Trace:
 
 def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Trace:
     """Trace, and begin again for as long as that shows more of the user's code to need a copy."""
+    is_thorough = False
     for tries_left in range(_MOST_TRIES, -1, -1):
         graph, known = Graph(), copies.discoveries
-        graph.traces_blanks = traces_blanks
+        graph.traces_blanks, graph.is_thorough = traces_blanks, is_thorough
         try:
             trace = _run(make, graph)
         except Exception as error:
@@ -77,6 +78,9 @@ def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Tra
                     return plain
             elif graph.systems and not traces_blanks:  # an ODE's f often fills numpy.zeros
                 break
+            if tries_left and graph.has_copies and graph.has_objects and not is_thorough:
+                is_thorough = True  # a spline may lie far down a list
+                continue
             raise
         if not tries_left or copies.discoveries == known:
             return trace

@@ -175,6 +175,13 @@ def matches(x):
     return x
 
 
+def matches_classes(x):
+    match MODEL, SPLINE:
+        case Model(kind=Kind.PLAIN), interpolate.PPoly():
+            return work(x)
+    return x
+
+
 @functools.cache
 def cached_spline():
     return copy.copy(SPLINE)
@@ -183,7 +190,7 @@ def cached_spline():
 MODEL, SLOTTED, RECORD, OWN = Model(), Slotted(work), Record(work), OwnSpline(T, np.sin(T))
 MODELS_ID = id(MODEL)
 HELD = {"list": [work], "tuple": (MODEL,), "space": types.SimpleNamespace(f=work)}
-NAMES, EMPTY = dict(HELD), []
+NAMES, EMPTY, LONG = dict(HELD), [], dict.fromkeys(range(300)) | {"list": [0.0] * 300 + [work]}
 
 WAYS = {
     "function": work,
@@ -229,6 +236,8 @@ WAYS = {
     "jit": lambda x: gpuint.jit(work)(x),
     "list of its own": hands_on_a_list,
     "patterns": matches,
+    "patterns of classes": matches_classes,
+    "far down a list": lambda x: LONG["list"][-1](x),
     "identity": asks_who_is_who,
 }
 
@@ -335,6 +344,18 @@ def test_writes_to_nonlocals_and_objects_reach_the_users_own():
     assert kept["model"] is holder.x is model
 
 
+def test_no_proxy_is_left_among_plain_values():
+    numbers, named = [1.0], {"k": 1.0}
+
+    def f(x):
+        value = work(x)
+        numbers[0] = named["k"] = MODEL
+        return value
+
+    trace(f, X)
+    assert numbers[0] is named["k"] is MODEL
+
+
 def test_a_variable_that_a_helper_rebinds_is_not_read_stale():
     model = Slotted(None, 0.0)
 
@@ -351,9 +372,11 @@ def test_a_variable_that_a_helper_rebinds_is_not_read_stale():
 
 
 def test_a_function_that_cannot_work_with_proxies_is_traced_as_it_is():
+    local = Model
+
     def f(x):
         match MODEL:
-            case Model():
+            case local():
                 return np.array([x, 2 * x])
 
     assert trace(f, X).shape == (2,)
