@@ -25,6 +25,7 @@ ONE_CELL = "A rule sees one cell, and reads its neighbours by their offsets, as 
 STACK = "To make a vector of traced values, use numpy.stack([...])"
 
 LIBRARIES = ("gpuint", "numpy", "scipy", "pandas", "xarray")
+NOT_THE_USERS = frozenset({*LIBRARIES, *sys.stdlib_module_names})
 _MISUSES = (TypeError, ValueError, AttributeError)
 _AS_FOR_A_NUMBER = r"'Traced\w+' (has no len|object is not callable)|NoneType"
 

@@ -74,7 +74,7 @@ class Graph:
         self.most_nodes = MAX_NODES
         self.has_complex = False
         self.may_copy, self.has_copies = True, False  # of the user's functions: see _trace/copies
-        self.is_thorough = False  # whether all of a long collection is searched for functions
+        self.is_thorough = False  # whether data and long collections are searched for functions
         self.traces_blanks = False  # whether numpy.zeros and numpy.empty give traced arrays
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
         self.last_index: tuple[object, TraceError] = _NO_INDEX  # a value taken for an int, refused

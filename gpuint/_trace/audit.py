@@ -27,9 +27,6 @@ _MOST_REMEMBERED = 4096
 _MOST_HELPERS, _MOST_ITEMS = 32, 24  # that a fingerprint looks at, and of each sequence
 _TRIES_IF_UNSEEDED = 32  # since a coin may fall the same way twice
 
-# Their code catches exceptions as it should, and draws random numbers for its own ends.
-_TRUSTED = frozenset({*blame.LIBRARIES, *sys.stdlib_module_names})
-
 _RANDOM = (
     "draws random numbers, or otherwise changes from one call to the next. It runs once for all "
     "elements, which would share one draw. Draw an array outside the function, and pass that in"
@@ -130,7 +127,7 @@ class _Watcher:
 
     def on_call(self, frame: FrameType, event: str, _: object) -> objects.Hook | None:
         code, package = frame.f_code, blame.package(frame)
-        if package in _TRUSTED:
+        if package in blame.NOT_THE_USERS:  # which catch and draw for their own ends
             self.is_unseeded |= package == "random" and code.co_name in ("getrandbits", "seed")
             if package == "scipy" and isinstance(frame.f_locals.get("dx"), Traced):
                 copies.note_callers(frame)  # its rules never convert that

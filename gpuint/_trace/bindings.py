@@ -21,7 +21,6 @@ from gpuint._trace.proxies import behind
 
 Namespace = dict[str, object]
 
-_NOT_THE_USERS = frozenset({*blame.LIBRARIES, *sys.stdlib_module_names})
 _HOLDERS = (tuple, list, dict, MethodType, functools.partial)
 _MOST_ITEMS = 256  # of each, that are searched for objects
 _USES = (
@@ -93,7 +92,7 @@ def _uses(code: CodeType) -> list[set[str]]:
 
 def _is_users(namespace: Namespace) -> bool:
     name = str(namespace.get("__name__"))
-    return blame.home(name) not in _NOT_THE_USERS and not name.startswith("namedtuple_")
+    return blame.home(name) not in blame.NOT_THE_USERS and not name.startswith("namedtuple_")
 
 
 def _attributes(pending: list[Any], names: set[str]) -> Iterator[tuple[Any, str, object]]:

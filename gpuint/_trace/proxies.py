@@ -159,10 +159,15 @@ def _is_buffer(value: Any) -> bool:
     return True
 
 
+def _is_thorough() -> bool:
+    """Say whether a trace has failed without searching data, and all of a list, for functions."""
+    return (graph := current_graph()) is not None and graph.is_thorough
+
+
 def _items(collection: Any) -> Iterable[object]:
     is_dict = type(collection) is dict
     items = itertools.chain.from_iterable(collection.items()) if is_dict else collection
-    is_all = len(collection) > _MOST_ITEMS // 2 and (graph := current_graph()) and graph.is_thorough
+    is_all = len(collection) > _MOST_ITEMS // 2 and _is_thorough()
     return itertools.islice(items, None if is_all else _MOST_ITEMS)
 
 
@@ -182,7 +187,15 @@ def _needs_proxy(value: Any) -> bool:
         return blame.home(value.__module__) not in (*_CALLED_DIRECTLY, *_SEE_THEIR_CALLER)
     if type in kind.__mro__:
         is_standard = blame.home(value.__module__) in sys.stdlib_module_names and value is not type
-        return not (is_standard or vars(value).get("_is_protocol") or _is_plain(value))
+        is_data = _is_plain(value) and not (issubclass(value, enum.Enum) and _is_thorough())
+        return not (is_standard or vars(value).get("_is_protocol") or is_data)
+    home = blame.home(kind.__module__)
+    if (
+        kind is np.ndarray
+        or home == "pandas"
+        or (home not in blame.NOT_THE_USERS and _is_plain(kind))
+    ):
+        return _is_thorough() and (kind is not np.ndarray or value.dtype == object)
     is_plain = _is_plain(kind) or _is_buffer(value)
     if len(verdicts := _plain if is_plain else _proxied) < _MOST_TYPES:
         verdicts.add(kind)

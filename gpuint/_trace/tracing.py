@@ -79,7 +79,7 @@ def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Tra
             elif graph.systems and not traces_blanks:  # an ODE's f often fills numpy.zeros
                 break
             if tries_left and graph.has_copies and graph.has_objects and not is_thorough:
-                is_thorough = True  # a spline may lie far down a list
+                is_thorough = True  # a spline may lie far down a list, or in a DataFrame
                 continue
             raise
         if not tries_left or copies.discoveries == known:

@@ -231,8 +231,14 @@ class Traced:
             raise blame.object_to(f"loops over or unpacks a traced number. {blame.WHOLE}")
         return (self[i] for i in range(self.shape[0]))
 
-    def __format__(self, specification: str) -> str:
+    def __format__(self, specification: str = "") -> str:
+        graph = self.graph  # without `jit` this would be a number, whose text may decide something
+        is_rebound = isinstance(self, TracedReal) and graph.parameters and not graph.free[self.node]
+        if is_rebound and graph.is_open:
+            raise blame.refuse("makes text of a number in args")
         return repr(self)
+
+    __str__ = __format__
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype}{list(self.shape) or ''}>"

@@ -310,6 +310,7 @@ def test_a_notebooks_method_that_names_its_class_can_be_pickled():
     [
         (lambda x, k: decay(x, math.sqrt(k)), lambda k: k * k, lambda k: k, "math.sqrt"),
         (lambda x, k: decay(x, special.zeta(k)), lambda k: k, special.zeta, "zeta"),
+        (lambda x, k: decay(x, len(f"{k**4:.0f}" * int(k))), lambda k: k, lambda k: 2 * k, "text"),
         (lambda x, p: decay(x, p["k"]), lambda k: {"k": k}, lambda k: k, "unhashable"),
     ],
 )

@@ -382,9 +382,39 @@ def test_a_function_that_cannot_work_with_proxies_is_traced_as_it_is():
     assert trace(f, X).shape == (2,)
 
 
-def test_a_spline_out_of_reach_is_refused():
-    hidden = np.array([SPLINE])
-    assert_refused(lambda: trace(lambda x: hidden[0](x), X), "cannot trace", "hidden[0]")
+class Curve(enum.Enum):
+    SINE = 1
+
+    def at(self, x):
+        return SPLINE(x)
+
+
+class Samples:
+    def __array__(self, dtype=None, copy=None):
+        return T
+
+    def at(self, x):
+        return SPLINE(x)
+
+
+CURVES, FRAME = np.array([SPLINE]), pd.DataFrame({"name": ["sine"], "s": [SPLINE], "k": [1.0]})
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: CURVES[0](x),
+        lambda x: sum(s(x) for s in CURVES),
+        lambda x: FRAME.s[0](x),
+        lambda x: FRAME.loc[0, "s"](x),
+        lambda x: next(row.s(x) for row in FRAME.itertuples()),
+        lambda x: FRAME[FRAME.name == "sine"].iloc[0]["s"](x),
+        lambda x: Curve.SINE.at(x),
+        lambda x, samples=Samples(): samples.at(x),  # noqa: B008
+    ],
+)
+def test_a_spline_is_found_among_data(f):
+    np.testing.assert_allclose(gpuint.vectorize(f)(X, device="cpu"), SPLINE(X), 1e-14)
 
 
 def test_errors_behind_a_proxy_are_the_functions_own():
