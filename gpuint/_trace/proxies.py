@@ -110,7 +110,8 @@ def _proxy_class(kind: type) -> type[Proxy]:
     if issubclass(kind, list | tuple):  # which join only their own kind
         join = tuple if issubclass(kind, tuple) else list
         methods.setdefault("__radd__", lambda items, others: others + join(items))
-    if type(members["__setattr__"]) is not FunctionType or not kind.__dictoffset__:
+    is_guarded = type(members["__setattr__"]) is FunctionType and not issubclass(kind, type)
+    if not (is_guarded and kind.__dictoffset__):
         methods["__slots__"] = ()
     made = type(f"ProxyOf{kind.__name__}", (Proxy,), methods | {"__module__": __name__})
     for pattern in _PATTERNS:
