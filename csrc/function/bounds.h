@@ -27,6 +27,7 @@ enum {
     GI_SPARSE = 16,          /* the samples lie far apart, as they do on the way to an end */
     GI_ZERO_INSIDE = 8,      /* if this one reaches 0, it may do so away from the ends */
     GI_SMALL_FACTOR = 64,    /* a factor of a divisor comes near to 0, and does not reach it */
+    GI_UNSEEN_TURN = 128,    /* a square has a zero that its samples may not show */
     GI_ZERO_OVER_ZERO = 256, /* a divisor vanishes inside, and its dividend may do so with it */
     GI_SURE_POLE = 512,      /* a divisor vanishes inside, and its dividend does not */
 };

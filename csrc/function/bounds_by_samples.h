@@ -122,10 +122,10 @@ GI_INLINE bool gi_is_monotonic(const double *row, int from, int to) {
 /* The range of a smooth curve through the samples. Only a probe may be NaN. */
 GI_INLINE gi_bound gi_samples_reach(gi_samples samples) {
     const double *row = samples.row;
-    const int from = samples.from, to = samples.to, beyond = samples.octaves ? 1 : -1;
+    const int from = samples.from, to = samples.to, beyond = samples.octaves != 0;
     gi_bound reach = {INFINITY, -INFINITY, 0, NAN, NAN, 0};
-    const bool turns = !gi_is_monotonic(row, (int)gi_max(from - (beyond > 0) * 2, 0),
-                                        (int)gi_min(to + (beyond > 0) * 2, GI_LAST_SAMPLE));
+    const bool turns = !gi_is_monotonic(row, (int)gi_max(from - beyond - 1, 0),
+                                        (int)gi_min(to + beyond + 1, GI_LAST_SAMPLE));
     if (!turns)
         reach = gi_bound_along(row[from], row[to]);
     GI_NO_UNROLL
@@ -155,7 +155,7 @@ enum { GI_IF_NEAR_ZERO = 1, GI_IF_WIDE = 2, GI_IF_SIGN_TURNS = 4, GI_IN_ANY_CASE
 
 GI_INLINE gi_bound gi_bound_by_samples(gi_bound u, gi_samples samples, int when) {
     bool is_smooth = !samples.octaves || gi_follows_a_power(samples, 1);
-    if (when && u.doubt < GI_HUGE) {
+    if (when && u.doubt < GI_HUGE && !(u.marks & GI_UNSEEN_TURN)) {
         gi_bound reach = gi_samples_reach(samples);
         /* Beyond a singular operation, the samples are far from evenly spread. And a whole panel
          * reaches a little beyond its probes. */
@@ -200,6 +200,32 @@ GI_INLINE gi_bound gi_bound_tighten(gi_bound u, gi_samples samples, int when) {
         gi_fit_to_samples(&u, &samples, when);
     else
         u = gi_bound_with_ends(u, samples.row[samples.from], samples.row[samples.to]);
+    return u;
+}
+
+/* Whether the samples change sign with no dip in their size that gi_samples_reach would follow to
+ * 0. That happens in an outermost gap, and where they are level on one side. */
+GI_OUTLINE bool gi_crosses_unseen(const gi_samples *samples) {
+    const double *row = samples->row;
+    const int first = samples->octaves ? 0 : samples->from;
+    const int last = samples->octaves ? GI_LAST_SAMPLE : samples->to;
+    GI_NO_UNROLL
+    for (int i = samples->from; i < samples->to; i++) {
+        if (!(row[i] < 0 && row[i + 1] > 0) && !(row[i] > 0 && row[i + 1] < 0))
+            continue;
+        if (i == first || i + 1 == last)
+            return true;
+        const int k = i + (fabs(row[i + 1]) < fabs(row[i]));
+        const double size = fabs(row[k]), before = fabs(row[k - 1]), after = fabs(row[k + 1]);
+        if (gi_lesser(before, after) <= size || gi_greater(before, after) < 2.5 * size)
+            return true;
+    }
+    return false;
+}
+
+GI_INLINE gi_bound gi_bound_to_be_squared(gi_bound u, gi_samples samples) {
+    if (samples.row && u.lo < 0 && u.hi > 0 && gi_crosses_unseen(&samples))
+        u.marks |= GI_UNSEEN_TURN;
     return u;
 }
 

@@ -58,6 +58,8 @@ class BoundWriter(Writer):
         for wanted, when in itertools.chain.from_iterable(map(self._wants, nodes)):
             if self.varies(wanted):
                 self._when[wanted] = self._when.get(wanted, 0) | when
+        tightened = graph.reach([n for n in self._loose if self._when.get(n)], self.varies)
+        self._squared = dependence.squared(graph, tightened, self.lanes)
 
     def _gap(self, number: int) -> int | None:
         """Return the difference of a choice's operands, if both vary."""
@@ -88,16 +90,17 @@ class BoundWriter(Writer):
             number
             for number in sorted(self._when.keys() & {*nodes, *map(self._gap, nodes)})
             if number in self._loose or self._when[number] & (_IF_NEAR_ZERO | _ALWAYS)
-            if number not in self._straight and not graph.free[number] & ~self._own
         ]
         chosen.sort(key=lambda number: graph[number].op is not Op.FIELD)
+        chosen += sorted(self._squared.intersection(nodes).difference(chosen))
+        chosen = [n for n in chosen if n not in self._straight and not graph.free[n] & ~self._own]
         chosen = chosen[:room] if len(self.variables) == 1 else []
         self.rows.update({number: first_row + k for k, number in enumerate(chosen)})
         return chosen
 
     def needs_samples(self) -> bool:
         """Say whether so many bounds overestimate that an enclosure without samples is in vain."""
-        return len(self._loose.intersection(self.rows)) >= 8
+        return len(self._loose.intersection(self.rows, self._when)) >= 8
 
     def variable(self, number: int, given: str) -> list[str]:
         """Declare a variable's bound. Only shifts of it take that without its rounding."""
@@ -183,9 +186,11 @@ class BoundWriter(Writer):
             steps.append(("straight", f"left{number}, right{number}, rows"))
         elif len(self.variables) > 1 and (number in self._when or number in self.variables):
             steps.append(("at_face", f"{int(self._when.get(number) == _ALWAYS)}, rows"))
-        elif number in self.rows:
+        elif number in self.rows and number in self._when:
             steps.append(("tighten", f"{row}, {self._when[number] * (number in self._loose)}"))
             self._unknown.discard(number)
+        if number in self.rows and number in self._squared:
+            steps.append(("to_be_squared", row))
         return lines + [f"b{number} = gi_bound_{name}(b{number}, {more});" for name, more in steps]
 
     def inputs(self, number: int) -> Sequence[int]:

@@ -52,6 +52,26 @@ def products_in_divisors(graph: Graph, nodes: list[int], mask: int) -> set[int]:
     return {n for n in graph.among(factors, Op.MULTIPLY) if len(graph.moving(n, mask)) == 2}
 
 
+def squared(graph: Graph, nodes: list[int], mask: int) -> set[int]:
+    """Find sums and logarithms that are raised to a power, or multiplied by a line in themselves.
+
+    Their zeros make the product turn, as those of (1 / x - a) (1 / x - b) do.
+    """
+    unscaled: dict[int, int] = {}  # what each is a constant multiple of
+    bases: dict[int, int] = {}  # and what it is a straight line in
+    found: set[int] = set()
+    for number in nodes:
+        op, moving = graph[number].op, graph.moving(number, mask)
+        own = [bases.get(each, each) for each in moving]
+        if op in (Op.SQUARE, Op.POWER) or (op is Op.MULTIPLY and own[1:] == own[:1]):
+            found.update(unscaled.get(each, each) for each in moving)
+        elif len(moving) == 1 and is_linear(graph, number, mask):
+            bases[number] = own[0]
+            if op not in (Op.ADD, Op.SUBTRACT):
+                unscaled[number] = unscaled.get(moving[0], moving[0])
+    return {n for n in found if graph[n].op.family in (Family.LINEAR, Family.LOGARITHM)}
+
+
 def long_products(graph: Graph, nodes: list[int], mask: int, parts: list[int]) -> set[int]:
     """Find where many factors, each of them resolved, could make a narrow peak together."""
     factors: dict[int, int] = {}

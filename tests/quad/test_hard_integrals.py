@@ -268,6 +268,44 @@ def test_a_minor_peak_in_the_reciprocal_is_found(fast_device, square):
     assert_meets(gpuint.quad(lines, 0, inf, args, rtol=1e-3, device=fast_device), exact, 1e-3)
 
 
+def gaussian_as_a_product(u):
+    return exp(-u * u) / sqrt(pi)
+
+
+def gaussian_expanded(u):
+    return exp(2 * (u + 1) - (u + 1) * (u + 1) - 1) / sqrt(pi)
+
+
+def box_by_a_square(u):
+    return 0.5 if u * u < 1 else 0
+
+
+def box_by_its_edges(u):
+    return 0.5 if (u - 1) * (u + 1) < 0 else 0
+
+
+@pytest.mark.parametrize(
+    ("shape", "change", "slope", "limits", "places"),
+    [
+        (gaussian_as_a_product, lambda x: 1 / x, lambda x: 1 / x**2, (1, 90), (1.2, 3)),
+        (gaussian_expanded, lambda x: 1 / x, lambda x: 1 / x**2, (1, 90), (1.2, 3)),
+        (gaussian_as_a_product, lambda x: x**3, lambda x: 3 * x**2, (0, 1), (1e-3, 0.1)),
+        (box_by_a_square, lambda x: x - 1 / x, lambda x: 1 + 1 / x**2, (0, 1), (1e-5, 0.1)),
+        (box_by_its_edges, lambda x: 1 / x, lambda x: 1 / x**2, (0, 1), (1e-5, 0.1)),
+    ],
+)
+def test_a_square_turns_where_its_samples_do_not(fast_device, shape, change, slope, limits, places):
+    """The feature holds a mass of 1, between two samples at which the square is much the same."""
+
+    def f(x, centre, width):
+        return 1 + shape((change(x) - centre) / width) * slope(x) / width
+
+    place = np.geomspace(*places, 500)
+    args = (change(place), 0.01 * place * slope(place))
+    result = gpuint.quad(f, *limits, args, rtol=1e-3, device=fast_device)
+    assert_meets(result, np.full(500, limits[1] - limits[0] + 1), 1e-3)
+
+
 @pytest.mark.parametrize("rtol", [1e-3, 1e-6])
 def test_a_faint_pole_is_told_from_zero_over_zero(fast_device, rtol):
     def f(x, c, residue, rate):
