@@ -1,9 +1,6 @@
 """Tracing integrands: of a call, or of an integral inside a traced function."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
-
-import numpy as np
 
 from gpuint._base.result import Result
 from gpuint._ir import blame
@@ -12,12 +9,12 @@ from gpuint._ir.nodes import Field, Integrand
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import Recipe
 from gpuint._quad.fixed_rules import RULES
-from gpuint._trace import arrays, branches, complexes, copies
+from gpuint._trace import arrays, branches, copies, scalars
 from gpuint._trace.arguments import Whole
 from gpuint._trace.nested import each, next_point
-from gpuint._trace.scalars import ONE, ZERO, Real
+from gpuint._trace.scalars import ONE, ZERO, Real, tnp
 from gpuint._trace.tracing import Trace, components_of, record, tracer_of
-from gpuint._trace.values import Scalar, TracedArray, TracedComplex
+from gpuint._trace.values import Scalar, TracedArray, TracedComplex, Value, items_of
 
 
 def trace_integrand(
@@ -26,7 +23,7 @@ def trace_integrand(
     arguments: Sequence[object],
     dimensions: int,
     rtol: float,
-    points: object,
+    points: arrays.Operand | None,
     guard: bool,
 ) -> Trace:
     """Trace f(x, *arguments) and its limits. In several dimensions x is a vector."""
@@ -35,17 +32,18 @@ def trace_integrand(
         inputs: list[Whole] = []
         ends = [arrays.lift(graph, tracer_of(graph, limit, inputs)) for limit in limits]
         lower, upper = (
-            tuple((end[d] if end.shape else end).node for d in range(dimensions)) for end in ends
+            tuple(_limit(graph, end[d] if end.shape else end).node for d in range(dimensions))
+            for end in ends
         )
         seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         x = [Real(graph, graph.new_variable()) for _ in range(dimensions)]
 
-        def run() -> Any:
+        def run() -> object:
             vector = TracedArray(graph, (dimensions,), arrays.boxed(x, (dimensions,)))
             return copies.call(f, vector if dimensions > 1 else x[0], *seen)
 
         value = branches.explore_integrand(graph, rtol, run)
-        axes = value.ndim if arrays.items_of(value).size == 1 else 0
+        axes = value.ndim if items_of(value).size == 1 else 0
         _, is_complex, outputs = components_of(graph, value, axes)
         variables, next_break = tuple(each.node for each in x), next_point(x[0], points)
         recipe = Recipe(outputs, len(inputs), True, variables, lower, upper, next_break, guard)
@@ -68,21 +66,21 @@ def fixed_sum(
     n: int,
     rule: str,
     chunks: int = 1,
-) -> Any:
+) -> Value:
     """Trace a fixed rule, given its limits and args. A new first axis holds any chunks' sums."""
     node_and_weight, per_chunk = RULES[rule].make(graph, n), -(-n // chunks)
 
-    def integrate(a: Any, b: Any, *args: Any) -> Any:
+    def integrate(a: object, b: object, *args: object) -> Value:
         a, b = _limit(graph, a), _limit(graph, b)
 
-        def term(j: Any) -> Any:
-            t, weight = node_and_weight(j if chunks == 1 else np.minimum(j, n - 1))
+        def term(j: Real) -> Value:
+            t, weight = node_and_weight(j if chunks == 1 else scalars.np.minimum(j, n - 1))
             x = a + (b - a) * t
-            x = np.where(t == ONE, b, x) if RULES[rule].has_ends else x
+            x = tnp.where(t == ONE, b, x) if RULES[rule].has_ends else x
             y = branches.explore(graph, lambda: copies.call(f, x, *args))
-            return y * (weight if chunks == 1 else np.where(j < n, weight, ZERO))
+            return y * (weight if chunks == 1 else tnp.where(j < n, weight, ZERO))
 
-        def chunk(first: Real | None) -> Any:
+        def chunk(first: Real | None) -> Value:
             index = arrays.arange(graph, per_chunk)
             terms = arrays.each(graph, term, [index if first is None else index + first], [0])
             return arrays.reduce(terms, Op.SUM, 0) * (b - a)
@@ -99,7 +97,7 @@ def quad(
     f: Callable[..., object],
     arguments: Sequence[object],
     goal: tuple[float, float, int],
-    points: Any,
+    points: arrays.Operand | None,
     guard: bool,
 ) -> Result:
     """Trace an adaptive integral, given its limits and args, and its rtol, atol and limit."""
@@ -108,13 +106,13 @@ def quad(
     aim = min(rtol, graph.aim)
     numbers = [graph.number(float(number)) for number in (rtol, aim, atol, limit)]
 
-    def integrate(a: Any, b: Any, *args: Any) -> Any:
+    def integrate(a: object, b: object, *args: object) -> Value:
         x = Real(graph, graph.new_variable())
         fields = (x.node, wanted, _limit(graph, a).node, _limit(graph, b).node, *numbers)
         next_break = next_point(x, points)  # these are the first fields of a Quad
 
-        def solve(y: Any) -> Real:
-            parts = [part.node for part in complexes.parts(y)] if y.dtype.kind == "c" else [y.node]
+        def solve(y: Scalar) -> Real:
+            parts = arrays.nodes_of(y)
             kind = Integrand(len(parts), guard)
             return Real(graph, graph.add(Op.QUAD, *fields, next_break, *parts, attribute=kind))
 
@@ -132,5 +130,5 @@ def quad(
     readers = (value, field(Field.ERROR), field(Field.STATUS, "i"), field(Field.NFEV, "i"))
     values, error, status, nfev = (arrays.elementwise(graph, read, [solved]) for read in readers)
     if own := tuple(range(ndim, solved.ndim)):
-        status, nfev = np.max(status, own), np.sum(nfev, own)
-    return Result(values, error, status, np.all(status == ZERO), "", nfev)  # type: ignore[arg-type]
+        status, nfev = tnp.max(status, own), tnp.sum(nfev, own)
+    return Result(values, error, status, tnp.all(status == ZERO), "", nfev)  # type: ignore[arg-type]

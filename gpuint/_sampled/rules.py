@@ -204,10 +204,8 @@ def _total(
     if (graph := current_graph()) is not None:
         from gpuint._trace import arrays, sampled
 
-        if arrays.holds_traced((y, x, dx)):
-            return sampled.total(
-                graph, name, y, x, dx, axis, keepdims, policy != 0 or out is not None
-            )
+        if arrays.holds_traced(given := (y, x, dx)):
+            return sampled.total(graph, name, given, axis, keepdims, policy != 0 or out is not None)
     if type(axis) is not int and labels.names_axes(axis, y):
         x, dx, numbered = labels.number(y, x, dx, axis)
         y = labels.widened(y, x, dx)

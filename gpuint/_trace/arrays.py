@@ -5,11 +5,12 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuint._base.aliases import Shape
 from gpuint._device.inputs import as_array, is_labelled, on_host, refuse_annotated
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, MAX_NODES, Graph
@@ -17,14 +18,25 @@ from gpuint._ir.nodes import Source, Stride
 from gpuint._ir.operations import INDEX, Op
 from gpuint._ir.recipe import ARRAYS
 from gpuint._trace import complexes, scalars
-from gpuint._trace.scalars import NUMBERS, ONE, Exact, Real
-from gpuint._trace.values import Labelled, Scalar, Traced, TracedArray, TracedComplex, View, escaped
+from gpuint._trace.scalars import NUMBERS, Exact, Real, tnp
+from gpuint._trace.values import (
+    Items,
+    Labelled,
+    Move,
+    Scalar,
+    Traced,
+    TracedArray,
+    TracedComplex,
+    Value,
+    View,
+    escaped,
+    items_of,
+)
 
-Value = Scalar | TracedArray
-Shape = tuple[int, ...]
-Items = NDArray[Any]  # of scalars, which NumPy's stubs cannot say
+Operand = Value | NDArray[Any]  # for formulas that NumPy evaluates at once where it can
 
 MAX_UNROLLED = 16  # a larger captured array is lazy
+_T = TypeVar("_T")
 _AXIS = Op.AXIS
 _PLAIN = {float, int, complex, np.float64, Exact}
 
@@ -34,18 +46,14 @@ def boxed(items: Iterable[object], shape: Shape) -> Items:
     return np.fromiter(items, object, math.prod(shape)).reshape(shape)
 
 
-def build(graph: Graph, shape: Shape, items: Items) -> Any:
+def build(graph: Graph, shape: Shape, items: Items) -> Value:
     """Return an array, or its only item if it has no axes."""
     return TracedArray(graph, shape, items) if shape else items.flat[0]
 
 
-def items_of(value: Value) -> Items:
-    """Return the items of an array or a scalar."""
-    if type(value) is TracedArray:
-        return value.items
-    items = np.empty((), object)
-    items[()] = value
-    return items
+def first_item(value: Value) -> Scalar:
+    """Return a scalar itself, or the first item of an array."""
+    return value.items.flat[0] if type(value) is TracedArray else value
 
 
 def is_lazy(value: Value, axis: int) -> bool:
@@ -54,7 +62,7 @@ def is_lazy(value: Value, axis: int) -> bool:
 
 
 def axis_index(graph: Graph, axis: int, ndim: int) -> int:
-    """Return the node that a lazy axis's items call their index."""
+    """Return the node of the index along a lazy axis."""
     return graph.add(_AXIS, attribute=ndim - axis)
 
 
@@ -63,7 +71,7 @@ def _indices(graph: Graph, shape: Shape) -> list[int]:
     return [axis_index(graph, d, ndim) if n > 1 else graph.literal(0) for d, n in enumerate(shape)]
 
 
-def lazy(item: Scalar, shape: Shape) -> Any:
+def lazy(item: Scalar, shape: Shape) -> Value:
     """Return the array whose every axis is lazy."""
     if not shape:
         return item
@@ -74,7 +82,7 @@ def lazy(item: Scalar, shape: Shape) -> Any:
     return TracedArray(item.graph, shape, items)
 
 
-def arange(graph: Graph, count: int) -> Any:
+def arange(graph: Graph, count: int) -> Value:
     """Return 0, 1, ... as a lazy vector."""
     return lazy(Real(graph, _indices(graph, (count,))[0], "i"), (count,))
 
@@ -86,7 +94,7 @@ def strides_of(graph: Graph, source: int, ndim: int) -> list[int]:
 
 def stored(
     graph: Graph, source: int, offset: int, strides: Sequence[int], shape: Shape, kind: str
-) -> Any:
+) -> Value:
     """Return the array that lies in an input. `kind` is that of its dtype."""
     steps = [*itertools.chain(*zip(_indices(graph, shape), strides, strict=True))]
 
@@ -103,17 +111,19 @@ def of_kind(graph: Graph, kind: str, read: Callable[[int], int]) -> Scalar:
     return Real(graph, read(0), {"b": "b", "i": "i", "u": "i"}.get(kind, "f"))
 
 
-def lift(graph: Graph, value: Any, unrolled: int = MAX_UNROLLED) -> Any:
+def lift(graph: Graph, value: Any, unrolled: int = MAX_UNROLLED) -> Value:
     """Return anything that NumPy would compute with as a traced scalar or array."""
     if type(value) in _PLAIN:
         return scalars.lift(graph, value)
-    if isinstance(value, Traced):
+    if type(value) is Real or type(value) is TracedArray or type(value) is TracedComplex:
         if value.graph is not graph:
             raise escaped()
-        return value.values if issubclass(type(value), Labelled) else value
+        return value
+    if isinstance(value, Labelled):
+        return lift(graph, value.values)
     if isinstance(value, np.ndarray):
         if value.dtype.hasobject:
-            _plain(refuse_annotated, value)
+            _checked(refuse_annotated, value)
             return lift(graph, value.tolist())
     elif isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64):
         return scalars.lift(graph, value)
@@ -128,7 +138,7 @@ def lift(graph: Graph, value: Any, unrolled: int = MAX_UNROLLED) -> Any:
     return captured(graph, array)
 
 
-def captured(graph: Graph, array: NDArray[np.generic], *, may_change: bool = True) -> Any:
+def captured(graph: Graph, array: NDArray[np.generic], *, may_change: bool = True) -> Value:
     """Return an array of numbers as a lazy one."""
     shape, kind = array.shape, array.dtype.kind
     size = 16 if kind == "c" else 8
@@ -146,7 +156,7 @@ def captured(graph: Graph, array: NDArray[np.generic], *, may_change: bool = Tru
     return lazy(of_kind(graph, kind, read), shape)
 
 
-def _plain(check: Callable[[object, str], Any], value: object) -> Any:
+def _checked(check: Callable[[object, str], _T], value: object) -> _T:
     """Run one of the checks of an input, and blame the user's line if it fails."""
     try:
         return check(value, "a value that")
@@ -161,7 +171,7 @@ def as_data(value: object) -> NDArray[Any]:
         return value
     if isinstance(value, np.matrix):
         raise blame.refuse("computes with a numpy.matrix. Use numpy.asarray, and @ for products")
-    return on_host(_plain(as_array, value))
+    return on_host(_checked(as_array, value))
 
 
 def holds_traced(value: Any) -> bool:
@@ -177,17 +187,14 @@ def holds_traced(value: Any) -> bool:
 
 def nodes_of(item: Scalar) -> list[int]:
     """Return the nodes that a scalar has."""
-    if isinstance(item, Real):
-        return [item.node]
-    return [item.re.node, item.im.node]
+    return [item.re.node, item.im.node] if type(item) is TracedComplex else [item.node]
 
 
 def _rebuilt(item: Scalar, nodes: Iterator[int]) -> Scalar:
     """Return a scalar like `item`, with the next one or two nodes."""
-    graph = item.graph
-    if isinstance(item, Real):
-        return Real(graph, next(nodes), item.kind)
-    return TracedComplex(Real(graph, next(nodes)), Real(graph, next(nodes)))
+    if type(item) is Real:
+        return Real(item.graph, next(nodes), item.kind)
+    return TracedComplex(Real(item.graph, next(nodes)), Real(item.graph, next(nodes)))
 
 
 def substitute(items: Items, binders: Mapping[int, int]) -> Items:
@@ -199,20 +206,20 @@ def substitute(items: Items, binders: Mapping[int, int]) -> Items:
     return boxed((_rebuilt(item, new) for item in items.flat), items.shape)
 
 
-def unroll(value: Any, axes: Iterable[int] | None = None) -> Any:
+def unroll(value: Value, axes: Iterable[int] | None = None) -> Value:
     """Return a value none of whose `axes` is lazy."""
     for axis in range(value.ndim) if axes is None else axes:
         if not is_lazy(value, axis):
             continue
-        graph, count = value.graph, value.shape[axis]
-        if count * value.items.size > MAX_NODES // 4:
+        graph, count, items = value.graph, value.shape[axis], items_of(value)
+        if count * items.size > MAX_NODES // 4:
             raise blame.refuse(
                 f"needs each value of a traced array of shape {value.shape} by itself, but the "
                 f"limit for that is {MAX_NODES // 4} values. A longer array takes elementwise "
                 "functions, slices, sums and rules"
             )
         index = axis_index(graph, axis % value.ndim, value.ndim)
-        slabs = [substitute(value.items, {index: graph.literal(i)}) for i in range(count)]
+        slabs = [substitute(items, {index: graph.literal(i)}) for i in range(count)]
         value = TracedArray(graph, value.shape, np.concatenate(slabs, axis))
     return value
 
@@ -227,7 +234,7 @@ def _align(values: Sequence[Value]) -> tuple[Shape, list[Items]]:
     return shape, [items_of(unroll(v, [-1 - d for d in full if d < v.ndim])) for v in values]
 
 
-def elementwise(graph: Graph, function: Callable[..., Scalar], values: Sequence[Value]) -> Any:
+def elementwise(graph: Graph, function: Callable[..., Scalar], values: Sequence[Value]) -> Value:
     """Apply a function of scalars to values that broadcast."""
     if graph.elements:
         _note_meetings(graph, values)
@@ -251,45 +258,49 @@ def _note_meetings(graph: Graph, values: Sequence[Value]) -> None:
     length = max([value.shape[-1] for value in values if value.shape], default=1)
     for value in values if length > 1 else ():
         if not value.shape or (value.shape[-1] == 1 and value.size):
-            item = value.items.flat[0] if isinstance(value, TracedArray) else value
-            graph.meetings.append((nodes_of(item), length))
+            graph.meetings.append((nodes_of(first_item(value)), length))
 
 
-def stack(graph: Graph, values: Iterable[object], axis: int = 0) -> Any:
+def stack(graph: Graph, values: Iterable[object], axis: int = 0) -> Value:
     """Join values of one shape along a new axis."""
     lifted = [lift(graph, value) for value in values]
     if len({value.shape for value in lifted}) != 1:
         raise ValueError(f"values of shapes {[v.shape for v in lifted]} cannot form one array")
     shape = (len(lifted), *lifted[0].shape)
     items = np.stack(_align(lifted)[1]) if shape[1:] else boxed(lifted, shape)
-    joined = TracedArray(graph, shape, items)
-    if len({item.dtype for item in joined.items.flat}) > 1:
+    joined = build(graph, shape, items)
+    if len({item.dtype for item in items.flat}) > 1:
         joined = convert(joined, joined.dtype)
     order = list(range(1, joined.ndim))
     order.insert(range(joined.ndim)[axis], 0)
     return transpose(joined, order)
 
 
-def convert(value: Value, dtype: np.dtype[np.generic]) -> Any:
-    """Return a new value as truth values, floats or complex numbers. Real ones must be real."""
-    changes: dict[str, Callable[..., Scalar]]
-    changes = {"b": scalars.truth, "f": scalars.as_float, "c": _as_complex}
-    return elementwise(value.graph, changes[dtype.kind], [value])
+def convert(value: Value, dtype: np.dtype[np.generic]) -> Value:
+    """Return a copy cast to bool, float or complex. A complex value cannot be cast to float."""
+    casts: dict[str, Callable[..., Scalar]]
+    casts = {"b": scalars.truth, "f": scalars.as_float, "c": _as_complex}
+    return elementwise(value.graph, casts[dtype.kind], [value])
+
+
+def from_parts(re: Value, im: Value) -> Value:
+    """Return the complex value with these real and imaginary parts."""
+    return elementwise(re.graph, TracedComplex, [re, im])
 
 
 def _as_complex(z: Scalar) -> TracedComplex:
     return z if isinstance(z, TracedComplex) else TracedComplex(*complexes.parts(z))
 
 
-def view(array: object, make: Callable[[Any], Any], move: Callable[[Any], Any] | None) -> Any:
+def view(array: Value, make: Callable[[Value], Value], move: Move | None) -> Value:
     """Return make(array), which shares its values with the array if NumPy's move(array) would."""
     result = make(array)
-    if type(result) is type(array) is TracedArray and result is not array:
+    if type(result) is TracedArray and type(array) is TracedArray and result is not array:
         result.follow(View(array, make, move))
     return result
 
 
-def transpose(array: Any, order: Sequence[int]) -> Any:
+def transpose(array: Value, order: Sequence[int]) -> Value:
     """Return an array with its axes in another order."""
     graph, ndim = array.graph, array.ndim
     if list(order) == list(range(ndim)):
@@ -299,26 +310,26 @@ def transpose(array: Any, order: Sequence[int]) -> Any:
         for new, old in enumerate(order)
         if is_lazy(array, old)
     }
-    items = substitute(array.items.transpose(order), moved)
+    items = substitute(items_of(array).transpose(order), moved)
     return build(graph, tuple(array.shape[d] for d in order), items)
 
 
-def follows_state(array: TracedArray) -> bool:
-    """Say whether an array changes within an ODE. Indices into it are then part of the source."""
+def _follows_state(array: Value) -> bool:
+    """Say whether an array depends on an ODE's state. Indices into it are then literals."""
     graph = array.graph
     if not graph.systems or not array.size:
         return False
-    return bool(graph.free[nodes_of(array.items.flat[0])[0]] & graph.systems)
+    return bool(graph.free[nodes_of(first_item(array))[0]] & graph.systems)
 
 
-def pick(array: TracedArray, key: Sequence[int | slice | Real | None]) -> Any:
+def pick(array: Value, key: Sequence[int | slice | Real | None]) -> Value:
     """Index every axis. A traced index is in range, and its axis is lazy."""
     graph = array.graph
     ndim = sum(entry is None or type(entry) is slice for entry in key)
     shape: list[int] = []
     held: list[int | slice | None] = []
     binders, axis = {}, -1
-    place = graph.literal if follows_state(array) else lambda at: graph.number(at, INDEX)
+    place = graph.literal if _follows_state(array) else lambda at: graph.number(at, INDEX)
     for entry in key:
         if entry is None:
             shape.append(1)
@@ -341,7 +352,7 @@ def pick(array: TracedArray, key: Sequence[int | slice | Real | None]) -> Any:
             held.append(0)
             index = entry.node if isinstance(entry, Real) else place(float(entry % count))
         binders[axis_index(graph, axis, array.ndim)] = index
-    return build(graph, tuple(shape), substitute(array.items[(*held, ...)], binders))
+    return build(graph, tuple(shape), substitute(items_of(array)[(*held, ...)], binders))
 
 
 def _sliced_index(graph: Graph, chosen: range, index: int, place: Callable[[float], int]) -> int:
@@ -352,7 +363,7 @@ def _sliced_index(graph: Graph, chosen: range, index: int, place: Callable[[floa
     return graph.add(Op.ADD, index, place(float(chosen.start))) if chosen.start else index
 
 
-_FOLDS: dict[Op, Callable[[Scalar, Scalar], Any]] = {
+_FOLDS: dict[Op, Callable[..., Scalar]] = {
     Op.SUM: operator.add,
     Op.PROD: operator.mul,
     Op.AMAX: np.maximum,
@@ -360,11 +371,11 @@ _FOLDS: dict[Op, Callable[[Scalar, Scalar], Any]] = {
 }
 
 
-def reduce(array: TracedArray, loop: Op, axis: int) -> Any:
+def reduce(array: Value, loop: Op, axis: int) -> Value:
     """Reduce one axis by SUM, PROD, AMAX or AMIN."""
     graph, ndim, count = array.graph, array.ndim, array.shape[axis]
     shape = array.shape[:axis] + array.shape[axis + 1 :]
-    lines = array.items if axis == ndim - 1 else np.moveaxis(array.items, axis, -1)
+    lines = items_of(array) if axis == ndim - 1 else np.moveaxis(items_of(array), axis, -1)
     if is_lazy(array, axis):
         terms = [_term(loop, item) for item in lines.flat]
         roots = [node for term in terms for node in nodes_of(term)]
@@ -391,17 +402,18 @@ def reduce(array: TracedArray, loop: Op, axis: int) -> Any:
 
 
 def _term(loop: Op, item: Scalar) -> Scalar:
-    """Return an item as a reduction takes it in."""
-    is_counted = loop is Op.SUM and isinstance(item, Real) and item.kind == "b"
-    return Real(item.graph, nodes_of(item)[0], "i") if is_counted else item
+    """Return an item as a term of a reduction. A sum counts truth values as integers."""
+    if loop is Op.SUM and type(item) is Real and item.kind == "b":
+        return Real(item.graph, item.node, "i")
+    return item
 
 
-def _fold(graph: Graph, loop: Op, terms: list[Any]) -> Any:
+def _fold(graph: Graph, loop: Op, terms: list[Scalar]) -> Scalar:
     """Reduce some scalars. NumPy starts from 0 or 1, which shows in the signs of zeros."""
     if not terms:
         return scalars.lift(graph, Exact(loop is Op.PROD))
     if loop is Op.PROD and isinstance(terms[0], TracedComplex):
-        terms = [ONE, *terms]
+        terms = [scalars.exact(terms[0], 1), *terms]
     total = functools.reduce(_FOLDS[loop], terms)
     if loop is not Op.SUM:
         return total
@@ -409,12 +421,12 @@ def _fold(graph: Graph, loop: Op, terms: list[Any]) -> Any:
     return _rebuilt(total, (complexes.plus(graph, node, zero) for node in nodes_of(total)))
 
 
-def _loop(loop: Op, index: tuple[int, ...], term: Any) -> Any:
+def _loop(loop: Op, index: tuple[int, ...], term: Scalar) -> Scalar:
     if type(term) is TracedComplex and loop is not Op.SUM:
         if loop is not Op.PROD:
             raise blame.refuse("takes the maximum or minimum of complex values. Take abs first")
-        turn = TracedComplex(scalars.exact(term, 0), _loop(Op.SUM, index, np.angle(term)))
-        return _loop(Op.PROD, index, abs(term)) * np.exp(turn)
+        turn = from_parts(scalars.exact(term, 0), _loop(Op.SUM, index, scalars.np.angle(term)))
+        return first_item(_loop(Op.PROD, index, scalars.np.abs(term)) * tnp.exp(turn))
     graph, (op, attribute) = term.graph, (loop, None) if len(index) == 1 else (Op.REDUCE, loop)
     totals = (
         graph.literal(0) if x in graph.zeros else graph.add(op, *index, x, attribute=attribute)
@@ -425,7 +437,7 @@ def _loop(loop: Op, index: tuple[int, ...], term: Any) -> Any:
 
 def each(
     graph: Graph, function: Callable[..., object], values: Sequence[Value], whole: Sequence[int]
-) -> Any:
+) -> Value:
     """Call a function on each element of values that broadcast, less their last `whole` axes.
 
     The function is traced once for all of a lazy axis. Its own axes come last in the result.
@@ -450,15 +462,15 @@ def each(
         for value, batch, n in zip(values, batches, whole, strict=True):
             key = [i if length > 1 else 0 for i, length in zip(at[::-1], batch[::-1], strict=False)]
             element = pick(value, [*key[::-1], *[slice(None)] * n]) if value.shape else value
-            if n:
+            if type(element) is TracedArray:
                 element.is_writable = False
             arguments.append(element)
         results.append(function(*arguments))
     joined = stack(graph, results)
     own = joined.shape[1:]
     axes = {variable: axis_index(graph, d, ndim + len(own)) for d, variable in variables.items()}
-    items = substitute(joined.items, axes).reshape(held + joined.items.shape[1:])
-    return build(graph, shape + own, items)
+    items = substitute(items_of(joined), axes)
+    return build(graph, shape + own, items.reshape(held + items.shape[1:]))
 
 
 class Table(np.ndarray[Any, Any]):

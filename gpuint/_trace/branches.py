@@ -1,11 +1,10 @@
 """Python's `if`, `and`, `min` and the like on traced values.
 
-The function runs once for each way through its branches, and the results are merged by selection.
+The function runs once for each path through its branches, and selects merge the results.
 """
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from gpuint._base.errors import TraceError
 from gpuint._base.result import Result, Solution
@@ -14,7 +13,7 @@ from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Type
 from gpuint._trace import ambiguity, arrays, scalars
 from gpuint._trace.scalars import Real
-from gpuint._trace.values import Traced
+from gpuint._trace.values import TracedComplex, Value
 
 MAX_PATHS = 256
 _MAX_QUESTIONS = 10_000  # on one path; a loop may ask the same one for ever
@@ -46,7 +45,7 @@ class Path:
         self.last_line: blame.Line | None = None
 
     def number(self, value: float, type: Type) -> int:
-        """Do the work of `Graph.number`."""
+        """Return the node of a captured number, as `Graph.number` does."""
         count = len(self.numbers)
         if count < len(self.repeated):
             before, node = self.repeated[count]
@@ -58,12 +57,12 @@ class Path:
         return node
 
     def answer(self, condition: int) -> bool | None:
-        """Return the way that this run, or one around it, has taken already."""
+        """Return the branch that this path or an outer one has taken at a condition, if any."""
         answer = self.decisions.get(condition)
         return self.outer.answer(condition) if answer is None and self.outer else answer
 
     def decide(self, condition: int) -> bool:
-        """Return the way that this run takes."""
+        """Return the branch that this path takes at a condition."""
         self.questions += 1
         if self.questions > _MAX_QUESTIONS or len(self.decisions) >= MAX_PATHS:
             raise blame.refuse(_TOO_MANY)
@@ -79,7 +78,7 @@ class Path:
         return answer
 
     def is_taken(self) -> int:
-        """Return the node of whether the kernel comes this way."""
+        """Return the node of the path condition: true where the kernel takes this path."""
         graph = self.graph
         taken = Real(graph, self.outer.is_taken() if self.outer else graph.literal(1), "b")
         for node, answer in self.decisions.items():
@@ -95,22 +94,22 @@ def _refuse_change() -> TraceError:
     )
 
 
-def decide(graph: Graph, value: Any) -> bool:
+def decide(graph: Graph, value: Value) -> bool:
     """Return bool(value) on the present path."""
     if value.size != 1:
         raise blame.refuse(
             "asks whether a traced array is true. Use numpy.where, or its any() or all()"
         )
     assert graph.path is not None
-    condition = scalars.truth(arrays.items_of(value).flat[0])
+    condition = scalars.truth(arrays.first_item(value))
     if graph.elements:
         graph.meetings.append(([condition.node], ambiguity.DECIDED))
     return graph.path.decide(condition.node)
 
 
-def explore(graph: Graph, run: Callable[[], object]) -> Any:
+def explore(graph: Graph, run: Callable[[], object]) -> Value:
     """Return what `run` returns, as one traced value for all its branches."""
-    waiting: list[Any] = []  # the values of "yes" branches whose "no" is not finished
+    waiting: list[Value] = []  # the values of "yes" branches whose "no" is not finished
     paths = 1
     pending: list[tuple[Decisions, Numbers]] = [([], [])]
     while pending:
@@ -139,8 +138,8 @@ def explore(graph: Graph, run: Callable[[], object]) -> Any:
     return value
 
 
-def explore_integrand(graph: Graph, rtol: float, run: Callable[[], object]) -> Any:
-    """Do the same for the integrand of an integral with this tolerance, which is 0 for none."""
+def explore_integrand(graph: Graph, rtol: float, run: Callable[[], object]) -> Value:
+    """Call `explore` on the integrand of an integral with this tolerance, which is 0 for none."""
     outer = graph.aim, graph.is_in_integrand
     graph.aim, graph.is_in_integrand = rtol / 8 or math.inf, True
     try:
@@ -149,7 +148,7 @@ def explore_integrand(graph: Graph, rtol: float, run: Callable[[], object]) -> A
         graph.aim, graph.is_in_integrand = outer
 
 
-def _follow(path: Path, run: Callable[[], object]) -> Any:
+def _follow(path: Path, run: Callable[[], object]) -> Value:
     graph, refusals = path.graph, blame.refusals.get()
     graph.path = path
     try:
@@ -166,8 +165,8 @@ def _follow(path: Path, run: Callable[[], object]) -> Any:
     raise refusals[0] from None
 
 
-def _as_result(graph: Graph, value: object, path: Path) -> Any:
-    if isinstance(value, Traced) and not value.shape and value.graph is graph:
+def _as_result(graph: Graph, value: object, path: Path) -> Value:
+    if (type(value) is Real or type(value) is TracedComplex) and value.graph is graph:
         return value
     if value is None or isinstance(value, str | dict):
         raise blame.refuse(

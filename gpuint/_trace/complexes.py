@@ -7,8 +7,8 @@ NaN although NumPy's is not.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import IS_ZERO, SIGN_ONLY
@@ -34,8 +34,8 @@ _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVID
 _TAGS = (None, SIGN_ONLY, IS_ZERO)
 
 
-def _nodes(z: Any) -> tuple[int, int]:
-    return (z.node, z.graph.literal(0)) if type(z) is Real else (z.re.node, z.im.node)
+def _nodes(z: Scalar) -> tuple[int, int]:
+    return (z.re.node, z.im.node) if type(z) is TracedComplex else (z.node, z.graph.literal(0))
 
 
 def _of_nodes(graph: Graph, re: int, im: int) -> Complex:
@@ -66,6 +66,10 @@ def _opposite(x: Real) -> Real:
     return Real(x.graph, x.graph.add(Op.NEGATIVE, x.node, attribute=tag))
 
 
+def _negative(z: Complex) -> Complex:
+    return Complex(_opposite(z.re), _opposite(z.im))
+
+
 def _linear(op: Op) -> Callable[[Scalar, Scalar], Complex]:
     def function(z: Scalar, w: Scalar) -> Complex:
         graph, (a, b), (c, d) = z.graph, _nodes(z), _nodes(w)
@@ -83,7 +87,7 @@ def _multiply(z: Scalar, w: Scalar) -> Complex:
 
 
 def _divide(z: Scalar, w: Scalar) -> Complex:
-    """Divide without the branch of NumPy's method, Smith's, at which the guard would balk."""
+    """Divide as NumPy does, by Smith's method, but with no branch for the guard to doubt."""
     graph, (a, b), (c, d) = z.graph, _nodes(z), _nodes(w)
     zero = graph.literal(0)
     if (c in graph.zeros) != (d in graph.zeros):  # its branch is known
@@ -117,11 +121,13 @@ def _reciprocal(z: Complex) -> Complex:
     return _of_nodes(graph, re, im)
 
 
-def _absolute(z: Complex) -> Any:
+def _absolute(z: Scalar) -> Real:
+    if type(z) is not TracedComplex:
+        return abs(z)
     return abs(z.im) if z.re.node in z.graph.zeros else np.hypot(z.re, z.im)
 
 
-def _exp(z: Complex) -> Any:
+def _exp(z: Complex) -> Complex:
     cosine, sine = np.cos(z.im), np.sin(z.im)
     if z.re.node in z.graph.zeros:
         return Complex(cosine, sine)
@@ -135,18 +141,18 @@ def _expm1(z: Complex) -> Complex:
 
 
 def _log(z: Scalar) -> Complex:
-    return Complex(np.log(abs(z)), np.angle(z))
+    return Complex(np.log(_absolute(z)), np.angle(z))
 
 
 def _log1p(z: Complex) -> Complex:
     x, y = parts(z)
     near = HALF * np.log1p(x * (TWO + x) + y * y)
-    return Complex(select(abs(z) < HALF, near, np.log(abs(z + ONE))), np.arctan2(y, ONE + x))
+    return Complex(select(_absolute(z) < HALF, near, np.log(abs(z + ONE))), np.arctan2(y, ONE + x))
 
 
 def _sqrt(z: Complex) -> Complex:
     x, y = parts(z)
-    large = np.sqrt(HALF * abs(x) + HALF * abs(z))
+    large = np.sqrt(HALF * abs(x) + HALF * _absolute(z))
     small = select(large == ZERO, large, HALF * abs(y) / large)
     return Complex(select(x < ZERO, small, large), np.copysign(select(x < ZERO, large, small), y))
 
@@ -169,7 +175,7 @@ def _unsigned_at_zero(z: Scalar, power: Complex) -> Complex:
     return _of_nodes(graph, *(plus(graph, part, signed_zero) for part in _nodes(power)))
 
 
-def _power_by_bits(z: Scalar, bits: list[Any]) -> Any:
+def _power_by_bits(z: Scalar, bits: Sequence[bool | Real]) -> Complex:
     """Return z to a power, given its bits from the lowest. They may be traced."""
     product = Complex(exact(z, 1), exact(z, 0))
     for k, bit in enumerate(bits):
@@ -194,18 +200,18 @@ def power_part(graph: Graph, which: int, polar: int, *operands: int) -> int:
     return select(is_whole, parts(product)[which], Real(graph, polar)).node
 
 
-def _polar_power(z: Scalar, w: Scalar) -> Any:
+def _polar_power(z: Scalar, w: Scalar) -> Complex:
     graph, (n, im) = z.graph, parts(w)
     if im.node not in graph.zeros:
         at_zero = select(w == ZERO, exact(z, 1), select(n > ZERO, exact(z, 0), exact(z, math.nan)))
-        return _where(z == ZERO, at_zero, np.exp(w * _log(z)))
-    size = abs(z)  # the angle is that of w log z, in which log |z| has the sign of |z| - 1
+        return _where(z == ZERO, at_zero, _exp(_multiply(w, _log(z))))
+    size = _absolute(z)  # the angle is that of w log z, in which log |z| has the sign of |z| - 1
     zero = _times(graph, im.node, graph.add(Op.SUBTRACT, size.node, graph.literal(1)))
     angle, size = Real(graph, plus(graph, (n * np.angle(z)).node, zero)), size**n
     return _unsigned_at_zero(z, Complex(size * np.cos(angle), size * np.sin(angle)))
 
 
-def _power(z: Scalar, w: Scalar) -> Any:
+def _power(z: Scalar, w: Scalar) -> Complex:
     graph, polar, operands = z.graph, _polar_power(z, w), (*_nodes(z), *_nodes(w))
     both = (
         graph.add(Op.POWER_PART, x, *operands, attribute=k) for k, x in enumerate(_nodes(polar))
@@ -213,9 +219,7 @@ def _power(z: Scalar, w: Scalar) -> Any:
     return _of_nodes(graph, *both)
 
 
-def _where(condition: Scalar, z: Scalar, w: Scalar) -> Any:
-    if isinstance(z, Real) and isinstance(w, Real):
-        return select(condition, z, w)
+def _where(condition: Scalar, z: Scalar, w: Scalar) -> Complex:
     (a, b), (c, d) = parts(z), parts(w)
     return Complex(select(condition, a, c), select(condition, b, d))
 
@@ -230,7 +234,7 @@ def _cosh(z: Complex) -> Complex:
     return Complex(np.cosh(x) * np.cos(y), np.sinh(x) * np.sin(y))
 
 
-def _tanh(z: Complex) -> Any:
+def _tanh(z: Complex) -> Complex:
     x, y = parts(z)
     real, tangent = np.tanh(x), np.tan(y)
     secant = ONE / np.cosh(x)
@@ -238,15 +242,11 @@ def _tanh(z: Complex) -> Any:
     return Complex(real * (ONE + tangent**2) / below, tangent * secant * secant / below)
 
 
-def _turned(function: Callable[[Complex], Complex], back: bool) -> Callable[[Complex], Complex]:
+def _turned(function: Callable[[Complex], Complex], z: Complex, back: bool = True) -> Complex:
     """Return function(i z), divided by i if `back`."""
-
-    def turned(z: Complex) -> Complex:
-        x, y = parts(z)
-        result = function(Complex(-y, x))
-        return Complex(result.im, -parts(result)[0]) if back else result
-
-    return turned
+    x, y = parts(z)
+    result = function(Complex(-y, x))
+    return Complex(result.im, -parts(result)[0]) if back else result
 
 
 def _roots(z: Complex) -> tuple[Real, Real, Real, Real]:
@@ -270,8 +270,8 @@ def _arccosh(z: Complex) -> Complex:
     return Complex(abs(angle.im), np.copysign(angle.real, z.im))
 
 
-def _arctanh(z: Complex) -> Any:
-    (a, b), (c, d) = parts(_log1p(z)), parts(_log1p(-z))
+def _arctanh(z: Complex) -> Complex:
+    (a, b), (c, d) = parts(_log1p(z)), parts(_log1p(_negative(z)))
     return Complex(np.copysign(HALF * (a - c), z.re), HALF * (b - d))
 
 
@@ -279,14 +279,14 @@ def _scaled_log(base: float) -> Callable[[Complex], Complex]:
     return lambda z: Complex(*(part / Exact(math.log(base)) for part in parts(_log(z))))
 
 
-def _equal(z: Scalar, w: Scalar) -> Any:
+def _equal(z: Scalar, w: Scalar) -> Real:
     (a, b), (c, d) = parts(z), parts(w)
-    return (a == c) & (b == d)
+    return scalars.logical_and(a == c, b == d)
 
 
-def _sinc(z: Complex) -> Any:
-    angle = z * Exact(math.pi)
-    return _where(z == ZERO, exact(z, 1), np.sin(angle) / angle)
+def _sinc(z: Complex) -> Complex:
+    angle = _multiply(z, exact(z, math.pi))
+    return _where(z == ZERO, exact(z, 1), _divide(COMPLEX["sin"](angle), angle))
 
 
 _LOGICAL = ("logical_not", "logical_and", "logical_or", "logical_xor")
@@ -299,7 +299,7 @@ COMPLEX: dict[str, Callable[..., Scalar]] = {
     "multiply": _multiply,
     "divide": _divide,
     "reciprocal": _reciprocal,
-    "negative": lambda z: Complex(_opposite(z.re), _opposite(z.im)),
+    "negative": _negative,
     "conjugate": lambda z: Complex(z.re, _opposite(z.im)),
     "real": lambda z: parts(z)[0],
     "imag": lambda z: z.im,
@@ -318,18 +318,18 @@ COMPLEX: dict[str, Callable[..., Scalar]] = {
     "sinh": _sinh,
     "cosh": _cosh,
     "tanh": _tanh,
-    "sin": _turned(_sinh, back=True),
-    "cos": _turned(_cosh, back=False),
-    "tan": _turned(_tanh, back=True),
+    "sin": partial(_turned, _sinh),
+    "cos": partial(_turned, _cosh, back=False),
+    "tan": partial(_turned, _tanh),
     "arcsin": _arcsin,
     "arccos": _arccos,
-    "arctan": _turned(_arctanh, back=True),
-    "arcsinh": _turned(_arcsin, back=True),
+    "arctan": partial(_turned, _arctanh),
+    "arcsinh": partial(_turned, _arcsin),
     "arccosh": _arccosh,
     "arctanh": _arctanh,
     "sinc": _sinc,
     "rint": lambda z: Complex(np.rint(z.real), np.rint(z.im)),
-    "where": _where,
+    "where": lambda c, z, w: (select if type(z) is type(w) is Real else _where)(c, z, w),
     "equal": _equal,
     "isnan": lambda z: np.isnan(z.real) | np.isnan(z.im),
     "isinf": lambda z: np.isinf(z.real) | np.isinf(z.im),

@@ -1,16 +1,18 @@
 """Reading and writing traced arrays by NumPy's indices, which may themselves be traced."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from gpuint._base.aliases import Flags, Integers
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
-from gpuint._trace import arrays
-from gpuint._trace.arrays import build, elementwise, holds_traced, is_lazy, lift, pick, unroll
-from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real
-from gpuint._trace.values import Traced, TracedArray
+from gpuint._trace import arrays, scalars
+from gpuint._trace.arrays import elementwise, first_item, holds_traced, is_lazy, lift, pick, unroll
+from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real, tnp
+from gpuint._trace.values import Items, Traced, TracedArray, Value, items_of
 
 _MOST_FILLED = 1000
 _BASIC = (int, np.integer, slice, type(None), type(...))
@@ -26,14 +28,15 @@ def _complete(key: object, ndim: int) -> list[Any]:
     return [*entries[:at], *[slice(None)] * missing, *entries[at + 1 :]]
 
 
-def subscript(graph: Graph, array: Any, key: Any) -> Any:
+def subscript(graph: Graph, array: Value, key: Any) -> Value:
     """Return array[key], as NumPy does. A traced index that is out of range gives NaN."""
-    if type(key) is int and array.ndim == 1 and not is_lazy(array, 0):
-        return array.items[key]  # as in y[0], which an ODE's f does at every turn
+    if type(key) is int and type(array) is TracedArray and array.items.shape == array.shape[:1]:
+        item: Value = array.items[key]  # as in y[0], which an ODE's f does at every turn
+        return item
     entries = key if isinstance(key, tuple) else (key,)
-    if not array.shape:
+    if type(array) is not TracedArray:
         if graph.neighbour and any(entry is not None for entry in entries):
-            return graph.neighbour(array, entries)
+            return lift(graph, graph.neighbour(array, entries))
         if any(entry is not None and entry is not ... for entry in entries):
             raise blame.object_to(f"indexes a traced number. {blame.WHOLE}")
         return arrays.lazy(array, (1,) * entries.count(None))
@@ -44,11 +47,12 @@ def subscript(graph: Graph, array: Any, key: Any) -> Any:
     if not holds_traced(key):
         if is_vector and is_lazy(array, 0):
             index = lift(graph, np.arange(len(array))[key])
-            return elementwise(graph, lambda i: pick(array, [i]), [index])
-        items = unroll(array).items[key]
-        return build(graph, items.shape, items) if isinstance(items, np.ndarray) else items
+            return elementwise(graph, lambda i: first_item(pick(array, [i])), [index])
+        items = items_of(unroll(array))[key]
+        return arrays.build(graph, items.shape, items) if isinstance(items, np.ndarray) else items
     if is_vector:
-        return elementwise(graph, lambda i: _look_up(array, [i]), [lift(graph, entries[0])])
+        index = lift(graph, entries[0])
+        return elementwise(graph, lambda i: first_item(_look_up(array, [i])), [index])
     complete = _complete(key, array.ndim)
     if not all(isinstance(entry, (*_BASIC, Real)) for entry in complete):
         raise blame.refuse(
@@ -59,7 +63,7 @@ def subscript(graph: Graph, array: Any, key: Any) -> Any:
     return arrays.view(array, lambda source: _look_up(source, complete), None)
 
 
-def _look_up(array: Any, key: list[Any]) -> Any:
+def _look_up(array: Value, key: Sequence[object]) -> Value:
     """Index with traced numbers, each of which may be out of range."""
     at = next((i for i, entry in enumerate(key) if isinstance(entry, Traced)), None)
     if at is None:
@@ -75,8 +79,8 @@ def _look_up(array: Any, key: list[Any]) -> Any:
     if not count:
         raise IndexError(f"axis {axis} is empty, so no index fits it")
     length = Real(graph, graph.length(count), "i")
-    position: Any = np.where(index < ZERO, index + length, index)
-    safe = np.fmin(np.fmax(position, ZERO), length - ONE)
+    position = tnp.where(index < ZERO, index + length, index)
+    safe = scalars.np.fmin(tnp.fmax(position, ZERO), length - ONE)
     before = [slice(None)] * axis
     after = [slice(None)] * (array.ndim - axis - 1)
     if is_lazy(array, axis):
@@ -85,16 +89,16 @@ def _look_up(array: Any, key: list[Any]) -> Any:
         rows = [pick(array, [*before, i, *after]) for i in range(count)]
         chosen = rows.pop()
         for i, row in enumerate(rows):
-            chosen = np.where(safe == Exact(i), row, chosen)
+            chosen = tnp.where(safe == Exact(i), row, chosen)
     missing = Real(graph, graph.literal(NAN), "w")  # so that a whole number may index in its turn
-    chosen = lift(graph, np.where(safe == position, chosen, missing))
+    chosen = tnp.where(safe == position, chosen, missing)
     rest = [*key[:at], *key[at + 1 :]]
     return _look_up(chosen, rest) if rest else chosen
 
 
-def assign(graph: Graph, array: Any, key: Any, value: Any) -> None:
+def assign(graph: Graph, array: Value, key: Any, value: object) -> None:
     """Do array[key] = value."""
-    if not array.shape:
+    if type(array) is not TracedArray:
         raise blame.refuse("assigns into a traced number. Use numpy.where, or an `if`")
     if not array.is_writable or array.path is not graph.path:
         raise blame.refuse(blame.READ_ONLY)
@@ -106,10 +110,10 @@ def assign(graph: Graph, array: Any, key: Any, value: Any) -> None:
         mask = lift(graph, key) if not isinstance(key, tuple) else None
         if mask is None or mask.dtype != bool or mask.shape != array.shape or value.shape:
             raise blame.refuse("assigns at a traced index. Use numpy.where")
-        key, value = ..., np.where(mask, value, array)
+        key, value = ..., tnp.where(mask, value, array)
     is_all = key is ... or (isinstance(key, slice) and key == slice(None))
     if is_all and array.view is None and value.shape in ((), array.shape):
-        array.items = elementwise(graph, lambda _, new: new, [array, value]).items
+        array.items = items_of(elementwise(graph, lambda _, new: new, [array, value]))
         return
     owner, places = array.locate()
     # For each of the owner's values, the place of its new one, or -1. NumPy does the broadcasting.
@@ -120,9 +124,9 @@ def assign(graph: Graph, array: Any, key: Any, value: Any) -> None:
     owner.items = _replaced(owner, sources.reshape(owner.shape), value)
 
 
-def _is_filled_by_a_loop(array: TracedArray, is_new: Any) -> bool:
-    """Say whether single values keep coming. Each would add a choice to every item's formula."""
-    nodes, number = array.graph.nodes, arrays.nodes_of(array.items.flat[0])[-1]
+def _is_filled_by_a_loop(array: TracedArray, is_new: Flags) -> bool:
+    """Say whether items are assigned one by one. Each would add a select to a lazy formula."""
+    nodes, number = array.graph.nodes, arrays.nodes_of(first_item(array))[-1]
     for _ in range(4):
         if nodes[number].op is not Op.SELECT:
             return False
@@ -130,14 +134,14 @@ def _is_filled_by_a_loop(array: TracedArray, is_new: Any) -> bool:
     return is_new.sum() == 1 and array.size <= _MOST_FILLED
 
 
-def _replaced(array: TracedArray, sources: Any, value: Any) -> Any:
+def _replaced(array: TracedArray, sources: Integers, value: Value) -> Items:
     """Return an array's items, with those of `value` wherever `sources` has a place in it."""
     is_new = sources >= 0
     stays_lazy = array.items.shape != array.shape and not _is_filled_by_a_loop(array, is_new)
     if stays_lazy and value.ndim < 2 and value.size:
         new = value[lift(array.graph, np.maximum(sources, 0))] if value.shape else value
         new = arrays.convert(new, array.dtype)
-        return array.call("where", is_new, new, array).items
-    items = unroll(array).items.copy()
-    items[is_new] = arrays.items_of(unroll(value)).reshape(-1)[sources[is_new]]
+        return items_of(array.call("where", is_new, new, array))
+    items = items_of(unroll(array)).copy()
+    items[is_new] = items_of(unroll(value)).reshape(-1)[sources[is_new]]
     return items

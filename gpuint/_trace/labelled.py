@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gpuint._device.inputs import is_indexed, is_labelled
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays
-from gpuint._trace.scalars import NAN, REAL
-from gpuint._trace.values import FUNCTIONS, Labelled, TracedArray
+from gpuint._trace.scalars import NAN, REAL, tnp
+from gpuint._trace.values import FUNCTIONS, Labelled, Method, Traced, Value
 
 _ELEMENTWISE = frozenset({*REAL, "conj", "clip", "round", "around", "copy", "astype"})
 _ELEMENTWISE -= {"where", "angle", "real", "imag", "sinc"}  # these return NumPy's arrays
@@ -34,43 +35,36 @@ class TracedSeries(Labelled):
 
     __slots__ = ("like", "shape")
 
-    def __init__(self, values: TracedArray, like: Any) -> None:
+    def __init__(self, values: Value, like: Any) -> None:
         self.graph, self.shape, self.values, self.like = values.graph, values.shape, values, like
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
         """The type that NumPy would compute in."""
         return self.values.dtype
 
     @property
-    def index(self) -> Any:
+    def index(self) -> object:
         """The labels of the first axis."""
         return self.like.index
 
     @property
-    def iloc(self) -> Any:
-        """What takes positions in place of labels."""
+    def iloc(self) -> "_ByPosition":
+        """The indexer that takes positions in place of labels."""
         return _ByPosition(self)
 
     def usual_type(self) -> type:
         """Return the type that the function would see if it were not traced."""
         return type(self.like)
 
-    def to_numpy(self) -> TracedArray:
+    def to_numpy(self) -> Value:
         """Return the values without their labels."""
         return self.values
 
-    def var(self, axis: int = 0, *, ddof: float = 1) -> Any:
-        """Return the variance, by default the unbiased one."""
-        return self.call("var", self, axis, ddof=ddof)
-
-    def std(self, axis: int = 0, *, ddof: float = 1) -> Any:
-        """Return the root of that."""
-        return self.call("std", self, axis, ddof=ddof)
-
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Method:
         if name in _SKIPPING:
-            return lambda axis=0, **options: self.call(name, self, axis, **options)
+            defaults = {"ddof": 1} if name in ("var", "std") else {}  # NumPy's is 0
+            return lambda axis=0, **options: self.call(name, self, axis, **defaults | options)
         return super().__getattr__(name)
 
     def __len__(self) -> int:
@@ -82,11 +76,11 @@ class TracedSeries(Labelled):
     def __contains__(self, label: object) -> bool:
         return label in self.like
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> object:
         return self.values.__array__(dtype, copy)
 
-    def moved(self, move: Callable[[Any], Any]) -> Any:
-        """Return what a function of pandas' objects gives, if it only picks values."""
+    def moved(self, move: Callable[[Any], Any]) -> Traced:
+        """Apply a pandas function that only selects or reorders values."""
         places = np.arange(self.size).reshape(self.shape)
         chosen = move(type(self.like)(places, *self.like.axes))
         if not is_indexed(chosen):
@@ -98,13 +92,14 @@ class _ByPosition:
     def __init__(self, series: TracedSeries) -> None:
         self._series = series
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> Traced:
         if arrays.holds_traced(key):
             return self._series.values[key]
         return self._series.moved(lambda places: places.iloc[key])
 
 
-def _like(value: Any) -> Any:
+def _like(value: object) -> Any:
+    """Return the Series or DataFrame whose labels a value has, or None."""
     return value.like if type(value) is TracedSeries else value if is_indexed(value) else None
 
 
@@ -116,7 +111,7 @@ def _plain(value: Any) -> Any:
     return arrays.as_data(value) if is_indexed(value) or is_labelled(value) else value
 
 
-def _require_aligned(a: Any, b: Any) -> None:
+def _require_aligned(a: Any, b: object) -> None:
     if not a.equals(b):
         raise blame.refuse(
             "combines pandas' objects whose labels differ. Align them first, as with a.align(b), "
@@ -124,7 +119,7 @@ def _require_aligned(a: Any, b: Any) -> None:
         )
 
 
-def call(graph: Graph, name: str, *arguments: Any, **keywords: Any) -> Any:
+def call(graph: Graph, name: str, *arguments: Any, **keywords: Any) -> object:
     """Trace NumPy's function `name`, some of whose arguments have labels."""
     function, plain = FUNCTIONS[name], [*map(_plain, arguments)]
     likes = [like for like in map(_like, arguments) if like is not None]
@@ -154,9 +149,8 @@ def call(graph: Graph, name: str, *arguments: Any, **keywords: Any) -> Any:
         if name == "assign" and _is_by_position(*arguments):
             return function(graph, *plain)
         if name in ("cumsum", "cumprod") and arguments[0].ndim == 1:
-            running: Any = getattr(np, f"nan{name}")(*plain, **keywords)
-            running = np.where(np.isnan(plain[0]), NAN, running)
-            return TracedSeries(running, likes[0])
+            running = getattr(np, f"nan{name}")(*plain, **keywords)
+            return TracedSeries(tnp.where(np.isnan(plain[0]), NAN, running), likes[0])
         if name in ("any", "all") and arguments[0].ndim == 1 and plain[0].dtype == bool:
             return function(graph, *plain, **keywords)
         if name in _UNLIKE_NUMPYS:
@@ -164,7 +158,7 @@ def call(graph: Graph, name: str, *arguments: Any, **keywords: Any) -> Any:
     return function(graph, *plain, **keywords)
 
 
-def _is_by_position(a: TracedSeries, key: Any, value: Any) -> bool:
+def _is_by_position(a: TracedSeries, key: object, value: object) -> bool:
     """Say whether a[key] = value does what it would in NumPy. Operators in place have no key."""
     if key is ...:
         return True
@@ -173,10 +167,10 @@ def _is_by_position(a: TracedSeries, key: Any, value: Any) -> bool:
 
 
 def _is_numbered(a: TracedSeries) -> bool:
-    return a.ndim == 1 and bool(a.index.equals(sys.modules["pandas"].RangeIndex(len(a))))
+    return a.ndim == 1 and bool(a.like.index.equals(sys.modules["pandas"].RangeIndex(len(a))))
 
 
-def _product(graph: Graph, a: Any, b: Any) -> Any:
+def _product(graph: Graph, a: Any, b: Any) -> object:
     left, right = _like(a), _like(b)
     if left is not None and right is not None:
         _require_aligned(left.axes[-1], right.axes[0])
@@ -190,13 +184,13 @@ def _product(graph: Graph, a: Any, b: Any) -> Any:
     return _with_axes(result, axes) if is_frame and len(axes) == result.ndim else result
 
 
-def _with_axes(values: Any, axes: list[Any]) -> TracedSeries:
+def _with_axes(values: Value, axes: list[object]) -> TracedSeries:
     pandas = sys.modules["pandas"]
     kind = pandas.Series if len(axes) == 1 else pandas.DataFrame
     return TracedSeries(values, kind(np.broadcast_to(0, values.shape), *axes))
 
 
-def _reduced(name: str, a: TracedSeries, axis: Any = None, **options: Any) -> Any:
+def _reduced(name: str, a: TracedSeries, axis: Any = None, **options: Any) -> object:
     axis = {"index": 0, "columns": 1}.get(axis, axis)
     if a.ndim > 1 and axis is None:
         raise _refuse("reduces a DataFrame with no axis, which pandas' versions read differently")
@@ -205,7 +199,7 @@ def _reduced(name: str, a: TracedSeries, axis: Any = None, **options: Any) -> An
     return result if a.ndim == 1 else _with_axes(result, [a.like.axes[1 - axis % 2]])
 
 
-def _moved(name: str, a: TracedSeries, *options: Any) -> Any:
+def _moved(name: str, a: TracedSeries, *options: object) -> Traced:
     if name == "subscript" and arrays.holds_traced(options):
         if not _is_numbered(a):
             raise _refuse("looks up a traced value among labels")

@@ -8,18 +8,18 @@ import numpy as np
 from gpuint._ir.graph import Element, Graph
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import ARRAYS
-from gpuint._trace import ambiguity, arrays, branches, copies
+from gpuint._trace import ambiguity, arrays, branches, copies, scalars
 from gpuint._trace.arguments import Whole, classify
-from gpuint._trace.scalars import INF, Real
-from gpuint._trace.values import Traced
+from gpuint._trace.scalars import INF, Real, tnp
+from gpuint._trace.values import Value
 
 
 def each(
     graph: Graph, function: Callable[..., object], arguments: Sequence[Any], has_args: bool = True
-) -> tuple[Any, int]:
+) -> tuple[Value, int]:
     """Call a function on each element of a batch. Also returns how many axes the batch has.
 
-    If it `has_args`, those follow two limits, and any state.
+    With `has_args`, `arguments` are two limits, any state of an ODE, and then the user's args.
     """
     seen, places, values, whole = list(arguments), [], [], []
     for place, argument in enumerate(arguments):
@@ -43,7 +43,7 @@ def each(
         if value.shape and value.shape[-1] > 1
     }
 
-    def call(*elements: object) -> Any:
+    def call(*elements: Value) -> object:
         for place, element in zip(places, elements, strict=True):
             seen[place] = element
         for place, length in unmarked.items():
@@ -58,14 +58,14 @@ def each(
     return arrays.each(graph, call, values, whole), ndim
 
 
-def vectorize(graph: Graph, f: Callable[..., object], arguments: Sequence[Any]) -> Any:
+def vectorize(graph: Graph, f: Callable[..., object], arguments: Sequence[object]) -> Value:
     """Trace vectorize(f)(*arguments)."""
     return each(
         graph, lambda *x: branches.explore(graph, lambda: copies.call(f, *x)), arguments, False
     )[0]
 
 
-def next_point(x: Real, points: Any, sign: Real | None = None) -> int:
+def next_point(x: Real, points: arrays.Operand | None, sign: Real | None = None) -> int:
     """Return the node of the first point, times any `sign`, after x.
 
     `points` is None, sorted, or a traced vector.
@@ -73,10 +73,9 @@ def next_point(x: Real, points: Any, sign: Real | None = None) -> int:
     graph = x.graph
     if points is None:
         return graph.literal(INF)
-    if isinstance(points, Traced):
+    if not isinstance(points, np.ndarray):
         points = points if sign is None else points * sign
-        node: int = np.min(np.where(points > x, points, INF)).node
-        return node
+        return scalars.np.min(tnp.where(points > x, points, INF)).node
     place = graph.length(len(points)), graph.store(points), graph.literal(8)
     scale = graph.literal(1) if sign is None else sign.node
     return graph.add(Op.NEXT_KNOT, x.node, *place, scale, graph.literal(0), attribute=ARRAYS)

@@ -1,8 +1,8 @@
 """NumPy's elementwise functions on traced values. Importing this fills `values.FUNCTIONS`."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,20 +12,20 @@ from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, branches, complexes, indexing, sampled, scalars, tables
 from gpuint._trace.arrays import lift
 from gpuint._trace.complexes import COMPLEX
-from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real
+from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real, tnp
 from gpuint._trace.signatures import mismatch
-from gpuint._trace.values import FUNCTIONS, Scalar, Traced, TracedArray, TracedComplex
+from gpuint._trace.values import FUNCTIONS, Scalar, Traced, TracedArray, TracedComplex, Value
 
-Function = Callable[..., Any]
+_F = TypeVar("_F", bound=Callable[..., object])
 
 _OURS = {Real, TracedComplex, TracedArray}
 
 
-def provides(*names: str) -> Callable[[Function], Function]:
+def provides(*names: str) -> Callable[[_F], _F]:
     """Make a function stand for NumPy's. It takes the graph first, and may lack rare arguments."""
 
-    def register(function: Function) -> Function:
-        def checked(graph: Graph, *arguments: object, **keywords: object) -> Any:
+    def register(function: _F) -> _F:
+        def checked(graph: Graph, *arguments: object, **keywords: object) -> object:
             for option in ("out", "dtype") if keywords else ():  # how NumPy passes on its defaults
                 if keywords.get(option, 0) is None:
                     del keywords[option]
@@ -44,12 +44,12 @@ def provides(*names: str) -> Callable[[Function], Function]:
     return register
 
 
-def _is_truth(value: Any) -> bool:
-    items = value.items.flat if isinstance(value, TracedArray) else [value]
+def _is_truth(value: Value) -> bool:
+    items = value.items.flat if type(value) is TracedArray else [value]
     return bool(value.size) and all(type(item) is Real and item.kind == "b" for item in items)
 
 
-def _elementwise(name: str) -> Function:
+def _elementwise(name: str) -> Callable[..., Value]:
     def refuse(*_: Scalar) -> Scalar:
         raise blame.refuse(
             f"calls {name} on a complex traced value, which gpuint cannot trace. Pass its real "
@@ -61,7 +61,7 @@ def _elementwise(name: str) -> Function:
     def of_scalars(*operands: Scalar) -> Scalar:
         return (of_complex if TracedComplex in map(type, operands) else of_reals)(*operands)
 
-    def function(graph: Graph, *operands: Any) -> Any:
+    def function(graph: Graph, *operands: Any) -> Value:
         values, kinds = [], []
         for x in operands:
             value = x if type(x) in _OURS and x.graph is graph else lift(graph, x)
@@ -76,19 +76,19 @@ def _elementwise(name: str) -> Function:
     return function
 
 
-def _result_type(graph: Graph, *values: Any) -> np.dtype[Any]:
+def _result_type(graph: Graph, *values: Any) -> np.dtype[np.generic]:
     return np.result_type(*(x.dtype if isinstance(x, Traced) else x for x in values))
 
 
-FUNCTIONS.update({name: _elementwise(name) for name in REAL})
-_ELEMENTWISE = dict(FUNCTIONS)
+_ELEMENTWISE = {name: _elementwise(name) for name in REAL}
 
 FUNCTIONS.update(
+    _ELEMENTWISE,
     decide=branches.decide,
     assign=indexing.assign,
     subscript=indexing.subscript,
     unroll=lambda graph, array: arrays.unroll(array),
-    conj=FUNCTIONS["conjugate"],
+    conj=_ELEMENTWISE["conjugate"],
     divmod=lambda graph, a, b: (a // b, a % b),
     shape=lambda graph, a: a.shape,
     ndim=lambda graph, a: a.ndim,
@@ -103,63 +103,73 @@ provides("simpson")(sampled.simpson)
 
 
 @provides("real")
-def _real(graph: Graph, val: Any) -> Any:
+def _real(graph: Graph, val: Value) -> Value:
     if val.dtype.kind != "c":
         return val
     return arrays.view(val, lambda z: _ELEMENTWISE["real"](graph, z), None)
 
 
 @provides("imag")
-def _imag(graph: Graph, val: object) -> Any:
+def _imag(graph: Graph, val: Value) -> Value:
     return arrays.view(val, lambda z: _ELEMENTWISE["imag"](graph, z), None)
 
 
-def _whole_power(x: Scalar, n: int) -> Any:
-    return (scalars if type(x) is Real else complexes).whole_power(x, n)
+def _whole_power(x: Scalar, n: int) -> Scalar:
+    return scalars.whole_power(x, n) if type(x) is Real else complexes.whole_power(x, n)
 
 
 @provides("power")
-def _power(graph: Graph, x: object, p: object) -> Any:
+def _power(graph: Graph, x: object, p: object) -> Value:
     if isinstance(p, (int, np.integer)) and abs(int(p)) <= MAX_UNROLLED_POWER:
         x = lift(graph, x)
-        if not x.shape:
+        if type(x) is not TracedArray:
             return _whole_power(x, int(p))
         return arrays.elementwise(graph, lambda item: _whole_power(item, int(p)), [x])
     return _ELEMENTWISE["power"](graph, x, p)
 
 
 @provides("where")
-def _where(graph: Graph, condition: object, x: object, y: object) -> Any:
+def _where(graph: Graph, condition: object, x: object, y: object) -> Value:
     return _ELEMENTWISE["where"](graph, condition, x, y)
 
 
 @provides("angle")
-def _angle(graph: Graph, z: object, deg: bool = False) -> Any:
+def _angle(graph: Graph, z: object, deg: bool = False) -> Value:
     angle = _ELEMENTWISE["angle"](graph, z)
-    return np.rad2deg(angle) if deg else angle
+    return tnp.rad2deg(angle) if deg else angle
 
 
 @provides("clip")
 def _clip(
-    graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None
-) -> Any:
+    graph: Graph,
+    a: object,
+    a_min: object = None,
+    a_max: object = None,
+    *,
+    min: object = None,
+    max: object = None,
+) -> Value:
     a, low, high = lift(graph, a), min if a_min is None else a_min, max if a_max is None else a_max
-    a = +a if low is None else np.maximum(a, low)
-    return a if high is None else np.minimum(a, high)
+    a = +a if low is None else tnp.maximum(a, low)
+    return a if high is None else tnp.minimum(a, high)
 
 
 @provides("select")
-def _select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+def _select(
+    graph: Graph, condlist: Iterable[object], choicelist: Iterable[object], default: object = 0
+) -> Value:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = _where(graph, condition, choice, default)
     return lift(graph, default)
 
 
 @provides("piecewise")
-def _piecewise(graph: Graph, x: Any, condlist: Any, funclist: Any, *args: Any) -> Any:
+def _piecewise(
+    graph: Graph, x: object, condlist: object, funclist: Iterable[object], *args: object
+) -> Value:
     conditions = list(condlist) if isinstance(condlist, list | tuple) else [condlist]
 
-    def on_each(f: Function) -> Any:  # NumPy passes only the chosen values, so f must not see all
+    def on_each(f: Callable[..., object]) -> Value:  # since NumPy gives f only the chosen values
         return arrays.each(graph, lambda item: f(item, *args), [lift(graph, x)], [0])
 
     values = [on_each(f) if callable(f) else f for f in funclist]
@@ -168,88 +178,86 @@ def _piecewise(graph: Graph, x: Any, condlist: Any, funclist: Any, *args: Any) -
 
 
 @provides("polyval")
-def _polyval(graph: Graph, p: Any, x: Any) -> Any:
+def _polyval(graph: Graph, p: Iterable[object], x: object) -> Value:
     terms = list(p.coeffs if isinstance(p, np.poly1d) else p) or [ZERO]
     x = lift(graph, x)
     return functools.reduce(lambda y, term: y * x + term, terms[1:], _full(graph, x, terms[0]))
 
 
 @provides("round", "around")
-def _round(graph: Graph, a: Any, decimals: int = 0) -> Any:
+def _round(graph: Graph, a: Value, decimals: int = 0) -> Value:
     scale = 10.0 ** abs(decimals)
     if decimals == 0:
-        return np.rint(a)
+        return tnp.rint(a)
     if a.dtype.kind == "c":
-        both = [_round(graph, part, decimals) for part in (a.real, a.imag)]
-        return arrays.elementwise(graph, TracedComplex, both)
-    return np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale
+        return arrays.from_parts(*[_round(graph, part, decimals) for part in (a.real, a.imag)])
+    return tnp.rint(a * scale) / scale if decimals > 0 else tnp.rint(a / scale) * scale
 
 
 @provides("isclose")
-def _isclose(graph: Graph, a: object, b: object, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+def _isclose(graph: Graph, a: object, b: object, rtol: float = 1e-5, atol: float = 1e-8) -> Value:
     a, b = lift(graph, a), lift(graph, b)
     b = b if b.dtype.kind == "c" else b.astype(float)
-    return ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b)) | (a == b)
+    return tnp.logical_or((abs(a - b) <= atol + rtol * abs(b)) & tnp.isfinite(b), a == b)
 
 
 @provides("nan_to_num")
 def _nan_to_num(
     graph: Graph,
-    x: Any,
+    x: Value,
     *,
     nan: float = 0.0,
     posinf: float | None = None,
     neginf: float | None = None,
-) -> Any:
+) -> Value:
     largest = np.finfo(float).max
-    ends = np.where(
-        x > ZERO, largest if posinf is None else posinf, -largest if neginf is None else neginf
-    )
-    return np.where(np.isnan(x), nan, np.where(np.isinf(x), ends, x))
+    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+    ends = tnp.where(x > ZERO, high, low)
+    return tnp.where(tnp.isnan(x), nan, tnp.where(tnp.isinf(x), ends, x))
 
 
 @provides("astype")
-def _astype(graph: Graph, x: Any, dtype: DTypeLike, *, copy: bool = True) -> Any:
+def _astype(graph: Graph, x: Value, dtype: DTypeLike, *, copy: bool = True) -> Value:
     dtype = np.dtype(dtype)
     if dtype not in (bool, np.int32, np.int64, np.float64, np.complex128):
         raise blame.refuse(f"converts to {dtype}, but traced values are float64 or complex128")
     if dtype.kind == "i":
-        return arrays.elementwise(graph, scalars.as_integer, [np.trunc(x.real)])
+        return arrays.elementwise(graph, scalars.as_integer, [tnp.trunc(x.real)])
     if not copy and dtype == x.dtype:
         return x
     return arrays.convert(x.real if dtype.kind == "f" else x, dtype)
 
 
 @provides("copy")
-def _copy(graph: Graph, a: Any, order: str = "K") -> Any:
-    return arrays.build(graph, a.shape, arrays.items_of(a))
+def _copy(graph: Graph, a: Value, order: str = "K") -> Value:
+    return TracedArray(graph, a.shape, a.items) if type(a) is TracedArray else a
 
 
-def _full(graph: Graph, like: object, value: object) -> Any:
+def _full(graph: Graph, like: object, value: object) -> Value:
     return arrays.elementwise(graph, lambda _, item: item, [lift(graph, like), lift(graph, value)])
 
 
 @provides("full_like")
-def _full_like(graph: Graph, a: Any, fill_value: Any, dtype: DTypeLike | None = None) -> Any:
+def _full_like(graph: Graph, a: Value, fill_value: object, dtype: DTypeLike | None = None) -> Value:
     return _full(graph, a, fill_value).astype(a.dtype if dtype is None else dtype)
 
 
 @provides("zeros_like", "empty_like")
-def _zeros_like(graph: Graph, a: object, dtype: DTypeLike | None = None) -> Any:
+def _zeros_like(graph: Graph, a: Value, dtype: DTypeLike | None = None) -> Value:
     return _full_like(graph, a, ZERO, dtype)
 
 
 @provides("ones_like")
-def _ones_like(graph: Graph, a: object, dtype: DTypeLike | None = None) -> Any:
+def _ones_like(graph: Graph, a: Value, dtype: DTypeLike | None = None) -> Value:
     return _full_like(graph, a, ONE, dtype)
 
 
 @provides("linspace")
 def _linspace(
     graph: Graph, start: object, stop: object, num: int = 50, endpoint: bool = True
-) -> Any:
+) -> Value:
     start, stop, index = lift(graph, start), lift(graph, stop), arrays.arange(graph, int(num))
     if start.shape or stop.shape:
         raise blame.refuse("calls linspace on traced arrays, but its ends must be numbers")
     steps = max(num - bool(endpoint), 1)
-    return np.where(index == steps, stop, start + index * ((stop - start) / steps))
+    return tnp.where(index == steps, stop, start + index * ((stop - start) / steps))

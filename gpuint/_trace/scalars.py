@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Protocol, TypeVar, cast
 
 import numpy
 
@@ -10,10 +11,20 @@ from gpuint._ir import blame
 from gpuint._ir.graph import LEAST_ROUNDED, Graph
 from gpuint._ir.nodes import IS_ZERO
 from gpuint._ir.operations import INDEX, LIBRARY, Family, Op
-from gpuint._trace.values import Scalar, TracedComplex, TracedReal
+from gpuint._trace.values import Scalar, TracedComplex, TracedReal, Value
 
-np: Any = numpy  # whose stubs take every result for an array
 Real = TracedReal
+_T = TypeVar("_T", covariant=True)
+
+
+class _NumPy(Protocol[_T]):
+    """NumPy as it acts on tracers. Its own stubs take every result for an ndarray."""
+
+    def __getattr__(self, name: str) -> Callable[..., _T]: ...
+
+
+np = cast(_NumPy[Real], numpy)  # where the result is a real scalar
+tnp = cast(_NumPy[Value], numpy)  # where it is any tracer
 
 MAX_UNROLLED_POWER = 16
 MAX_ORDER = 10_000
@@ -29,23 +40,23 @@ INF, NAN = Exact("inf"), Exact("nan")
 # Python is slow to look up an enum's member.
 _ADD, _SUBTRACT, _MULTIPLY, _NEGATIVE, _EXP = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.NEGATIVE, Op.EXP
 
-NUMBERS = (float, int, complex, np.number, np.bool_)
+NUMBERS = (float, int, complex, numpy.number, numpy.bool_)
 
 
-def lift(graph: Graph, value: Any) -> Scalar:
+def lift(graph: Graph, value: complex | numpy.number | numpy.bool_) -> Scalar:
     """Return a Python or NumPy number as a traced scalar."""
-    if type(value) is float or type(value) is np.float64:
+    if type(value) is float or type(value) is numpy.float64:
         return Real(graph, graph.number(float(value)))
     if type(value) is Exact:
         return Real(graph, graph.literal(value), "w" if value.is_integer() else "f")
-    if type(value) is int or isinstance(value, np.integer):
+    if type(value) is int or isinstance(value, numpy.integer):
         return Real(graph, graph.number(float(value), INDEX), "i")
-    if isinstance(value, (complex, np.complexfloating)):
+    if isinstance(value, (complex, numpy.complexfloating)):
         re, im = graph.number(float(value.real)), graph.number(float(value.imag))
         if value.real == 0:  # as in 1j * x, which then takes one product
             re = graph.add(_MULTIPLY, re, graph.literal(0), attribute=IS_ZERO)
         return TracedComplex(Real(graph, re), Real(graph, im))
-    kind = "b" if isinstance(value, bool | np.bool_) else "i" if isinstance(value, int) else "f"
+    kind = "b" if isinstance(value, bool | numpy.bool_) else "i" if isinstance(value, int) else "f"
     return Real(graph, graph.number(float(value)), kind)
 
 
@@ -80,7 +91,7 @@ def as_float(x: Real) -> Real:
 
 
 def _signed(x: Real) -> Real:
-    """Finish an operation that can make -0."""
+    """Return the result of an operation that can make -0, which an integer must not be."""
     return as_integer(x) if x.kind == "i" else x
 
 
@@ -134,18 +145,14 @@ def _comparison(op: Op, reflected: bool = False) -> Callable[[Real, Real], Real]
 
 def truth(x: Scalar) -> Real:
     """Return whether x is not zero."""
-    is_truth = type(x) is Real and x.kind == "b"
-    result: Real = x if is_truth else x != ZERO  # type: ignore[assignment]
-    return result
+    return x if type(x) is Real and x.kind == "b" else x != ZERO
 
 
 def select(condition: Scalar, a: Real, b: Real) -> Real:
     """Return a where the condition holds, and b elsewhere."""
-    if a.node == b.node:
-        return Real(a.graph, a.node, _wider(a, b))
-    return Real(
-        a.graph, a.graph.add(Op.SELECT, truth(condition).node, a.node, b.node), _wider(a, b)
-    )
+    is_same = a.node == b.node
+    node = a.node if is_same else a.graph.add(Op.SELECT, truth(condition).node, a.node, b.node)
+    return Real(a.graph, node, _wider(a, b))
 
 
 def _constant_truth(like: Scalar, value: bool) -> Real:
@@ -171,16 +178,13 @@ def _logical_xor(a: Scalar, b: Scalar) -> Real:
     return select(a, logical_not(b), truth(b))
 
 
-def _bitwise(logical: Callable[..., Real]) -> Callable[..., Real]:
-    def function(*operands: Real) -> Real:
-        if any(each.kind != "b" for each in operands):
-            raise blame.refuse(
-                "uses &, |, ^ or ~ on a traced number, but they work on comparisons only. Put each "
-                "comparison in brackets: (x > 0) & (x < 1)"
-            )
-        return logical(*operands)
-
-    return function
+def _bitwise(logical: Callable[..., Real], *operands: Real) -> Real:
+    if any(each.kind != "b" for each in operands):
+        raise blame.refuse(
+            "uses &, |, ^ or ~ on a traced number, but they work on comparisons only. Put each "
+            "comparison in brackets: (x > 0) & (x < 1)"
+        )
+    return logical(*operands)
 
 
 def multiply(a: Real, b: Real) -> Real:
@@ -190,7 +194,7 @@ def multiply(a: Real, b: Real) -> Real:
     return _signed(operate(_MULTIPLY, a, b, _wider(a, b)))
 
 
-def whole_power(x: Real, n: int) -> Any:
+def whole_power(x: Real, n: int) -> Real:
     """Return x to a small whole power, by squaring."""
     if n < 0:
         return ONE / whole_power(x, -n)
@@ -205,7 +209,7 @@ def _sign(x: Real) -> Real:
 
 
 def _power(a: Real, b: Real) -> Real:
-    """Return a ** b. That of integers counts as a float, since b may be negative."""
+    """Return a ** b, as a float even for integers, since b may be negative."""
     a.graph.has_integer_power |= a.kind == b.kind == "i"
     return operate(Op.POWER, a, b)
 
@@ -246,7 +250,7 @@ def _log1p(x: Real) -> Real:
 
 
 def _log(x: Real) -> Real:
-    """So does log(1 + exp(t))."""
+    """In an integrand, log(1 + exp(t)) becomes logaddexp too."""
     graph, node = x.graph, x.graph.nodes[x.node]
     is_sum = node.op is _ADD and graph.is_in_integrand
     for one, other in (node.operands, node.operands[::-1]) if is_sum else ():
@@ -259,23 +263,20 @@ def _times_log(log: Op) -> Callable[[Real, Real], Real]:
     return lambda x, y: select((x == ZERO) & ~np.isnan(y), exact(x, 0), x * operate(log, y))
 
 
-def _bessel(op: Op) -> Callable[[Real, Real], Real]:
-    def function(order: Real, x: Real) -> Real:
-        value = order.graph.value_of(order.node)
-        is_whole = order.kind != "f" if value is None else value.is_integer()
-        if not is_whole or abs(value or 0) > MAX_ORDER:
-            raise blame.refuse(
-                f"calls {op} with {'a traced order' if value is None else f'the order {value}'}, "
-                f"but it must be a whole number up to {MAX_ORDER}. Pass orders in an array of "
-                "integers. For half-integer orders of jv, use spherical_jn"
-            )
-        return operate(op, order, x)
-
-    return function
+def _bessel(op: Op, order: Real, x: Real) -> Real:
+    value = order.graph.value_of(order.node)
+    is_whole = order.kind != "f" if value is None else value.is_integer()
+    if not is_whole or abs(value or 0) > MAX_ORDER:
+        raise blame.refuse(
+            f"calls {op} with {'a traced order' if value is None else f'the order {value}'}, "
+            f"but it must be a whole number up to {MAX_ORDER}. Pass orders in an array of "
+            "integers. For half-integer orders of jv, use spherical_jn"
+        )
+    return operate(op, order, x)
 
 
 REAL: dict[str, Callable[..., Real]] = {
-    **{str(op): _bessel(op) if op.operands == "n x" else _plain(op) for op in LIBRARY},
+    **{str(op): partial(_bessel, op) if op.operands == "n x" else _plain(op) for op in LIBRARY},
     **{str(op): _plain(op) for op in (Op.SQRT, Op.COPYSIGN, Op.DIVIDE)},
     **{str(op): _plain(op, "w") for op in Op if op.family is Family.ROUNDING},
     **{str(op): _comparison(op) for op in Op if op.family is Family.COMPARISON},
@@ -314,10 +315,10 @@ REAL: dict[str, Callable[..., Real]] = {
     "logical_and": logical_and,
     "logical_or": logical_or,
     "logical_xor": _logical_xor,
-    "invert": _bitwise(logical_not),
-    "bitwise_and": _bitwise(logical_and),
-    "bitwise_or": _bitwise(logical_or),
-    "bitwise_xor": _bitwise(_logical_xor),
+    "invert": partial(_bitwise, logical_not),
+    "bitwise_and": partial(_bitwise, logical_and),
+    "bitwise_or": partial(_bitwise, logical_or),
+    "bitwise_xor": partial(_bitwise, _logical_xor),
     "log": _log,
     "log1p": _log1p,
     "logaddexp2": _logaddexp2,

@@ -1,23 +1,24 @@
-"""SciPy's splines as tables of polynomial pieces, which equal them at their edges too."""
+"""SciPy's splines as tables of polynomial pieces, which agree with them at the knots too."""
 
 import math
 import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gpuint._base.aliases import Floats
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, tables
-from gpuint._trace.scalars import ZERO
+from gpuint._trace.scalars import ZERO, tnp
+from gpuint._trace.values import Value
 
-Pieces = tuple[NDArray[Any], NDArray[Any]]  # knots and coefficients, as a PPoly holds them
+Pieces = tuple[Floats, Floats]  # knots and coefficients, as a PPoly holds them
 
 
 def evaluate(
-    graph: Graph, spline: Any, x: Any, nu: int = 0, extrapolate: bool | str | None = None
-) -> Any:
+    graph: Graph, spline: Any, x: object, nu: int = 0, extrapolate: bool | str | None = None
+) -> Value:
     """Trace the call of a PPoly, a BPoly or a BSpline."""
     interpolate, x = sys.modules["scipy.interpolate"], arrays.lift(graph, x)
     extrapolate = spline.extrapolate if extrapolate is None else extrapolate
@@ -26,7 +27,7 @@ def evaluate(
     if isinstance(spline, interpolate.PPoly):
         spline = spline.derivative(nu) if nu else spline
         return tables.piecewise(graph, x, spline.x, spline.c, spline.x[[0, -1]], extrapolate)
-    is_integrated = graph.is_in_integrand or bool(graph.systems)  # so single points are nothing
+    is_integrated = graph.is_in_integrand or bool(graph.systems)  # where no single point counts
     with np.errstate(all="ignore"):
         if isinstance(spline, interpolate.BSpline):
             if nu > spline.k:  # older SciPy gives stray numbers for these zeros
@@ -41,7 +42,7 @@ def evaluate(
             return y
         low, high = spline([-np.inf, np.inf], nu, extrapolate).swapaxes(0, spline.axis)
     x = x[(..., *[None] * low.ndim)] if low.ndim else x
-    return np.where(np.isinf(x), np.where(x < ZERO, low, high), y)  # each basis has its own NaNs
+    return tnp.where(tnp.isinf(x), tnp.where(x < ZERO, low, high), y)  # NaN in some bases
 
 
 def _of_bernstein(spline: Any, nu: int) -> Pieces:
@@ -51,7 +52,7 @@ def _of_bernstein(spline: Any, nu: int) -> Pieces:
     return spline.x, powers.derivative(nu).c if nu else powers.c
 
 
-def _taylor(spline: Any, nu: int, x: NDArray[Any]) -> NDArray[Any]:
+def _taylor(spline: Any, nu: int, x: Floats) -> Floats:
     """Return the coefficients of a B-spline's derivative about each x."""
     orders = range(spline.k - nu, -1, -1)
     terms = np.array([spline(x, nu + m, True) / math.factorial(m) for m in orders])
@@ -73,7 +74,7 @@ def _of_b_spline(spline: Any, nu: int, is_integrated: bool) -> Pieces:
     return knots, _taylor(spline, nu, knots[:-1])
 
 
-def _with_infinities(spline: Any, nu: int, starts: NDArray[Any]) -> Pieces:
+def _with_infinities(spline: Any, nu: int, starts: Floats) -> Pieces:
     """Return pieces that start at these places. One that is not finite is constant."""
     span = starts[-1] - starts[0]
     inside = starts + np.diff(starts, append=starts[-1] + span) / 2

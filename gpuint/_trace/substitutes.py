@@ -38,7 +38,8 @@ def _blank(name: str, *arguments: object, **keywords: object) -> object:
     is_plain = type(array) is np.ndarray and array.ndim and array.dtype in (float, complex)
     if graph is None or not (graph.traces_blanks and is_plain):
         return array
-    zeros = arrays.lazy(arrays.convert(arrays.lift(graph, ZERO), array.dtype), array.shape)
+    zero = arrays.convert(arrays.lift(graph, ZERO), array.dtype)
+    zeros = arrays.lazy(arrays.first_item(zero), array.shape)
     return arrays.unroll(zeros) if zeros.size <= arrays.MAX_UNROLLED else zeros
 
 

@@ -19,7 +19,7 @@ from gpuint._trace import ordering as ordering
 from gpuint._trace import shapes as shapes
 from gpuint._trace.arguments import Parameter, Rebound, Unmarked, Whole
 from gpuint._trace.scalars import Real
-from gpuint._trace.values import Traced, TracedComplex, escaped, tracing
+from gpuint._trace.values import Traced, TracedComplex, escaped, items_of, tracing
 
 _MOST_TRIES = 100  # a function may generate new code each time
 
@@ -130,9 +130,7 @@ def tracer_of(graph: Graph, value: Any, inputs: list[Whole]) -> Any:
         return item
     start = graph.add(Op.START, attribute=source) if value.batch else graph.literal(0)
     strides = arrays.strides_of(graph, source, ndim)
-    data = arrays.stored(graph, source, start, strides, array.shape[-ndim:], kind)
-    data.is_writable = False
-    return data
+    return arrays.stored(graph, source, start, strides, array.shape[-ndim:], kind)
 
 
 def components_of(
@@ -157,7 +155,7 @@ def components_of(
             rest = np.floor(index / length)
             index = index - rest * length
         binders[arrays.axis_index(graph, axis, value.ndim)] = index.node
-    items = list(arrays.substitute(arrays.items_of(value), binders).flat)
+    items = list(arrays.substitute(items_of(value), binders).flat)
     is_complex = not all(isinstance(item, Real) for item in items)
     parts = [complexes.parts(item) if is_complex else (item,) for item in items]
     nodes = tuple(tuple(part.node for part in each) for each in parts)

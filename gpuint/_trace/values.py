@@ -12,18 +12,21 @@ import opcode
 import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, final, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from gpuint._base.aliases import Integers, Shape
 from gpuint._device.inputs import has_labels
 from gpuint._ir import blame
 
 if TYPE_CHECKING:  # `import gpuint` does without the IR
     from gpuint._ir.graph import Graph
 
-Method = Callable[..., Any]
+Method = Callable[..., "Value"]
+Items = NDArray[Any]  # of scalars, which NumPy's stubs cannot say
+Move = Callable[[Integers], Integers]  # rearranges an array of places
 
 # By NumPy's name, what takes the graph and then that function's arguments. `numpy_api` fills it,
 # with `reductions` and `shapes`.
@@ -56,7 +59,7 @@ def current_graph() -> Graph | None:
 
 
 def _operator(name: str, reflected: bool = False) -> Method:
-    def method(self: Traced, *others: object) -> Any:
+    def method(self: Traced, *others: object) -> Value:
         return self.call(name, *others, self) if reflected else self.call(name, self, *others)
 
     return method
@@ -69,7 +72,7 @@ def _operators(name: str) -> tuple[Method, Method]:
 def _ordering(name: str) -> Method:
     """Return a comparison. One that no operator asks for may be NumPy's: see `ordering`."""
 
-    def method(self: Traced, other: object) -> object:
+    def method(self: Traced, other: object) -> Value:
         frame = sys._getframe(1)
         if self.shape or frame.f_code.co_code[frame.f_lasti] == _COMPARE:
             return self.call(name, self, other)
@@ -86,7 +89,7 @@ def _has_labels(arguments: tuple[object, ...]) -> bool:
     return False
 
 
-def _equality(name: str) -> Method:
+def _equality(name: str) -> Callable[..., Any]:  # Any, since object.__eq__ returns a bool
     def method(self: Traced, other: object) -> object:
         is_foreign = other is None or isinstance(other, str)
         return NotImplemented if is_foreign else self.call(name, self, other)
@@ -107,12 +110,12 @@ class Traced:
 
     __slots__ = ("graph",)
     graph: Graph
-    shape: tuple[int, ...] = ()
+    shape: Shape = ()
     __pandas_priority__ = 5000  # above a DataFrame's, so that pandas leaves its operators to us
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """To the user's `isinstance`, the type of NumPy's that this stands for."""
+        """The NumPy type that this tracer stands for, as the user's `isinstance` sees it."""
         frame: Any = sys._getframe(1)
         if (module := frame.f_globals.get("__name__")) == "abc":
             module = frame.f_back.f_globals.get("__name__")
@@ -122,8 +125,8 @@ class Traced:
         """Return the type that the function would see if it were not traced."""
         return np.ndarray if self.shape else self.dtype.type
 
-    def call(self, name: str, *arguments: object, **keywords: object) -> Any:
-        """Trace NumPy's function `name`."""
+    def call(self, name: str, *arguments: object, **keywords: object) -> Value:
+        """Trace NumPy's function `name`. The few results that are no tracers go to the user."""
         if not self.graph.is_open:
             raise escaped()
         if self.graph.neighbour and name in _OF_GRIDS and not self.shape:
@@ -136,12 +139,13 @@ class Traced:
                 "CubicSpline"
             )
         if not _unlabelled.issuperset(map(type, arguments)) and _has_labels(arguments):
-            return FUNCTIONS["labelled"](self.graph, name, *arguments, **keywords)
-        return function(self.graph, *arguments, **keywords)
+            function, arguments = FUNCTIONS["labelled"], (name, *arguments)
+        result: Value = function(self.graph, *arguments, **keywords)
+        return result
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *inputs: object, **keywords: Any
-    ) -> Any:
+    ) -> object:
         name = ufunc.__name__ if _is_public(ufunc) else f"the ufunc {ufunc.__name__}"
         if name == "power" and self.graph.last_index[0] is inputs[-1]:
             blame.withdraw(self.graph.last_index[1])  # NumPy 1 tries each exponent as an int first
@@ -161,15 +165,15 @@ class Traced:
         return out
 
     def __array_function__(
-        self, function: Any, types: object, arguments: Any, keywords: Any
-    ) -> Any:
+        self, function: Method, types: object, arguments: list[object], keywords: dict[str, object]
+    ) -> object:
         home = str(function.__module__)
         # These have namesakes in NumPy's top level, which mean something else.
         is_apart = any(word in home for word in ("linalg", "scimath", "polynomial.", "fft"))
         name = f"{home}.{function.__name__}" if is_apart else function.__name__
         return self.call(name, *arguments, **keywords)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Method:
         if name in _METHODS:
             return lambda *arguments, **keywords: self.call(name, self, *arguments, **keywords)
         if isinstance(vars(np).get(name), np.ufunc):  # how NumPy works on an array of objects
@@ -200,7 +204,7 @@ class Traced:
     __neg__, __pos__ = _operator("negative"), _operator("positive")
     __abs__, __invert__ = _operator("absolute"), _operator("invert")
     __floor__, __ceil__, __trunc__ = _operator("floor"), _operator("ceil"), _operator("trunc")
-    __round__ = _operator("round")
+    __round__, __copy__ = _operator("round"), _operator("copy")
     __getitem__, __setitem__ = _operator("subscript"), _operator("assign")
 
     def __hash__(self) -> int:
@@ -226,7 +230,7 @@ class Traced:
         self.graph.last_index = self, error
         raise error
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Value]:
         if not self.shape:
             raise blame.object_to(f"loops over or unpacks a traced number. {blame.WHOLE}")
         return (self[i] for i in range(self.shape[0]))
@@ -243,14 +247,11 @@ class Traced:
     def __repr__(self) -> str:
         return f"<traced {self.dtype}{list(self.shape) or ''}>"
 
-    def __copy__(self) -> object:
-        return self.call("copy", self)
-
     def __deepcopy__(self, memo: object) -> object:
         return self.call("copy", self)
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
         """The type that NumPy would compute in."""
         raise NotImplementedError
 
@@ -265,25 +266,25 @@ class Traced:
         return math.prod(self.shape)
 
     @property
-    def real(self) -> Any:
+    def real(self) -> Value:
         """The real part."""
         return self.call("real", self)
 
     @property
-    def imag(self) -> Any:
+    def imag(self) -> Value:
         """The imaginary part."""
         return self.call("imag", self)
 
     @property
-    def T(self) -> Any:
+    def T(self) -> Value:
         """The axes reversed."""
         return self.call("transpose", self)
 
-    def transpose(self, *axes: object) -> Any:
+    def transpose(self, *axes: object) -> Value:
         """Return the axes in another order."""
         return self.call("transpose", self, axes[0] if len(axes) == 1 else axes or None)
 
-    def reshape(self, *shape: object) -> Any:
+    def reshape(self, *shape: object) -> Value:
         """Return the same values in another shape."""
         return self.call("reshape", self, shape[0] if len(shape) == 1 else shape)
 
@@ -296,6 +297,7 @@ def escaped() -> Exception:
     )
 
 
+@final
 class TracedReal(Traced):
     """A real number.
 
@@ -308,8 +310,21 @@ class TracedReal(Traced):
     def __init__(self, graph: Graph, node: int, kind: str = "f") -> None:
         self.graph, self.node, self.kind = graph, node, kind
 
+    if TYPE_CHECKING:  # real operands give a real result
+
+        @overload
+        def __add__(self, other: TracedReal | float) -> TracedReal: ...
+        @overload
+        def __add__(self, other: object) -> Value: ...
+        def __add__(self, other: object) -> Value: ...
+        def __neg__(self) -> TracedReal: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+        __pow__ = __and__ = __or__ = __lt__ = __gt__ = __le__ = __ge__ = __add__
+        __abs__ = __invert__ = __neg__
+
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
         """The type that NumPy would compute in."""
         return np.dtype(bool if self.kind == "b" else float)
 
@@ -330,21 +345,18 @@ def _names_object() -> bool:
     return False
 
 
+@final
 class TracedComplex(Traced):
     """A complex number."""
 
     __slots__ = ("im", "re")
+    dtype = np.dtype(complex)
 
     def __init__(self, re: TracedReal, im: TracedReal) -> None:
         self.graph, self.re, self.im = im.graph, re, im
         if not self.graph.has_complex:
             self.graph.has_complex = True
             self.graph.has_objects |= _names_object()
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The type that NumPy would compute in."""
-        return np.dtype(complex)
 
 
 Scalar = TracedReal | TracedComplex
@@ -353,7 +365,7 @@ numbers.Number.register(TracedReal)  # for numpy.isscalar
 numbers.Number.register(TracedComplex)
 
 
-def _in_place(name: str) -> Method:
+def _in_place(name: str) -> Callable[..., Traced]:
     def method(self: Traced, other: object) -> Traced:
         self[...] = self.call(name, self, other)
         return self
@@ -362,7 +374,7 @@ def _in_place(name: str) -> Method:
 
 
 class _Mutable(Traced):
-    """What has operators that work in place."""
+    """A tracer with in-place operators."""
 
     __slots__ = ()
 
@@ -378,17 +390,18 @@ class Labelled(_Mutable):
     """A traced array with labels, which `labelled` implements."""
 
     __slots__ = ("values",)
-    values: TracedArray
+    values: Value
 
 
 class View(NamedTuple):
     """How an array comes from another, with which NumPy may have it share memory."""
 
     source: TracedArray
-    make: Callable[[Any], TracedArray]  # from the source
-    move: Callable[[Any], Any] | None  # the same in NumPy; None if it cannot be written through
+    make: Callable[[Value], Value]  # from the source
+    move: Move | None  # the same in NumPy; None if it cannot be written through
 
 
+@final
 class TracedArray(_Mutable):
     """An array of traced scalars.
 
@@ -399,7 +412,7 @@ class TracedArray(_Mutable):
 
     __slots__ = ("_items", "_seen", "is_writable", "path", "shape", "view")
 
-    def __init__(self, graph: Graph, shape: tuple[int, ...], items: NDArray[Any]) -> None:
+    def __init__(self, graph: Graph, shape: Shape, items: Items) -> None:
         self.graph, self.shape, self._items = graph, shape, items
         self.is_writable = True
         self.path = graph.path  # the run of a function that made it, and alone may change it
@@ -412,20 +425,20 @@ class TracedArray(_Mutable):
         self.is_writable = view.source.is_writable and view.move is not None
 
     @property
-    def items(self) -> NDArray[Any]:
+    def items(self) -> Items:
         """The scalars, as they are now."""
         view = self.view
         if view is not None and view.source.items is not self._seen:
             self._seen = view.source.items
             if view.move is None or self.locate()[0] is not self:
-                self._items = view.make(view.source).items
+                self._items = items_of(view.make(view.source))
         return self._items
 
     @items.setter
-    def items(self, items: NDArray[Any]) -> None:
+    def items(self, items: Items) -> None:
         self._items = items
 
-    def locate(self) -> tuple[TracedArray, NDArray[Any]]:
+    def locate(self) -> tuple[TracedArray, Integers]:
         """Return the array that owns this one's values, and the flat place of each in it."""
         if self.view is not None and self.view.move is not None:
             owner, places = self.view.source.locate()
@@ -436,7 +449,7 @@ class TracedArray(_Mutable):
         return self, np.arange(self.size).reshape(self.shape)
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
         """The type that NumPy would compute in."""
         dtypes = {item.dtype for item in self.items.flat}
         return dtypes.pop() if len(dtypes) == 1 else np.result_type(*dtypes or {float})
@@ -444,11 +457,22 @@ class TracedArray(_Mutable):
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Items:
         if dtype is not None and np.dtype(dtype) != object:
             raise blame.refuse_conversion("float")
-        items: NDArray[Any] = self.call("unroll", self).items
+        items = items_of(self.call("unroll", self)).copy()
         self.graph.has_objects = True
-        items = items.copy()
         items.flags.writeable = bool(copy)  # a change would not reach this array
         return items
+
+
+Value = Scalar | TracedArray  # what `arrays.lift` makes of an operand
+
+
+def items_of(value: Value) -> Items:
+    """Return the items of an array or a scalar."""
+    if type(value) is TracedArray:
+        return value.items
+    items = np.empty((), object)
+    items[()] = value
+    return items

@@ -13,9 +13,9 @@ from gpuint._ir.operations import Op
 from gpuint._ir.recipe import Recipe
 from gpuint._trace import arrays, branches, complexes, copies, nested, signatures
 from gpuint._trace.arguments import Whole
-from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select
+from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select, tnp
 from gpuint._trace.tracing import Trace, record, tracer_of
-from gpuint._trace.values import TracedComplex
+from gpuint._trace.values import Scalar, TracedComplex, Value, items_of
 
 _REACHED, _STEPS, _STATUS, _FIRED, _LAST_STATE = range(5)  # as in csrc/ode/paths.h
 _TUPLE = "Only a tuple holds several args: a list or an array is one, and forms a batch"
@@ -30,7 +30,7 @@ class Options(NamedTuple):
     max_step: float
     limit: int
     times: Any  # None, or a vector that may be traced
-    points: Any  # as `nested.next_point` takes them
+    points: arrays.Operand | None  # as `nested.next_point` takes them
     event: Callable[..., object] | None
     direction: float
 
@@ -40,14 +40,14 @@ class Options(NamedTuple):
         return self.method != "rk4" and not isinstance(self.atol, np.ndarray) and self.atol == 0
 
 
-def _state(time: Real, count: int, parts: int) -> Any:
+def _state(time: Real, count: int, parts: int) -> Value:
     """Return y. A long one is lazy, so that whole-array formulas stay loops."""
     graph = time.graph
 
-    def read(position: Any) -> Real:
+    def read(position: Real) -> Real:
         return Real(graph, graph.add(Op.STATE, time.node, position.node))
 
-    def item(i: Any) -> Any:
+    def item(i: Real) -> Scalar:
         return read(i) if parts == 1 else TracedComplex(read(TWO * i), read(TWO * i + ONE))
 
     if count > arrays.MAX_UNROLLED:
@@ -57,11 +57,11 @@ def _state(time: Real, count: int, parts: int) -> Any:
     return arrays.build(graph, (count,), arrays.boxed(items, (count,)))
 
 
-def _vector(time: Real, value: Any, parts: int = 1) -> int:
+def _vector(time: Real, value: Value, parts: int = 1) -> int:
     """Return the node of a number or a vector that the solver asks for."""
     graph = time.graph
     value = arrays.unroll(value) if value.size <= arrays.MAX_UNROLLED else value
-    items = arrays.items_of(value).flat
+    items = items_of(value).flat
     nodes = [part.node for x in items for part in (complexes.parts(x) if parts > 1 else [x])]
     if len(nodes) == value.size * parts:
         return graph.add(Op.VECTOR, time.node, *nodes)
@@ -77,7 +77,7 @@ def _real(graph: Graph, value: object, name: str) -> Real:
     return number
 
 
-def _check_rhs(rhs: Any, y0: Any) -> None:
+def _check_rhs(rhs: Value, y0: Value) -> None:
     if rhs.shape != y0.shape and (rhs.shape or y0.size > 1):
         given = f"{rhs.size} derivatives" if rhs.ndim < 2 else f"shape {rhs.shape}"
         raise ValueError(
@@ -98,7 +98,7 @@ def _failed_to_unpack(error: ValueError, equations: int) -> bool:
     return opcode.opname[instruction].startswith("UNPACK") and names != equations
 
 
-def _event(value: Any) -> Any:
+def _event(value: Value) -> Value:
     if value.size != 1 or value.dtype.kind != "f":
         raise ValueError(
             f"event returns {value.dtype} of shape {value.shape}, but must return one real number "
@@ -108,7 +108,7 @@ def _event(value: Any) -> Any:
     return value
 
 
-def add(graph: Graph, f: Callable[..., object], values: Sequence[Any], options: Options) -> Real:
+def add(graph: Graph, f: Callable[..., object], values: Sequence[object], options: Options) -> Real:
     """Return the node of one solve, given one element's t0, t1, y0 and args."""
     t0, t1, y0, *args = values
     start, end = _real(graph, t0, "t_span[0]"), _real(graph, t1, "t_span[1]")
@@ -116,15 +116,15 @@ def add(graph: Graph, f: Callable[..., object], values: Sequence[Any], options: 
     parts = 2 if y0.dtype.kind == "c" else 1
     time = Real(graph, graph.new_variable())
     graph.systems |= graph.free[time.node]
-    y = _state(time, len(y0), parts)
+    y = _state(time, y0.shape[0], parts)
 
-    def call(function: Callable[..., object]) -> Any:
+    def call(function: Callable[..., object]) -> Value:
         try:
             return branches.explore(graph, lambda: copies.call(function, time, y.copy(), *args))
         except ValueError as error:
-            if not _failed_to_unpack(error, len(y)):
+            if not _failed_to_unpack(error, y.size):
                 raise
-            raise ValueError(f"{error}. y0 has {len(y)} equations, along its last axis") from error
+            raise ValueError(f"{error}. y0 has {y.size} equations, along its last axis") from error
         except TypeError as error:
             if not signatures.mismatch(function, time, y, *args):
                 raise
@@ -166,7 +166,7 @@ def add(graph: Graph, f: Callable[..., object], values: Sequence[Any], options: 
         graph.add(Op.VECTOR, time.node, nested.next_point(time, options.points, sign)),
         *[absent] * 5,
     )
-    kind = System(options.method, len(y0) * parts, parts, has_atols, options.is_relative)
+    kind = System(options.method, y0.shape[0] * parts, parts, has_atols, options.is_relative)
     return Real(graph, graph.add(Op.ODE, *operands, attribute=kind))
 
 
@@ -195,18 +195,18 @@ def solve(
     count, parts = y0.array.shape[-1], 2 if y0.array.dtype.kind == "c" else 1
     solved, _ = nested.each(graph, lambda *values: add(graph, f, values, options), arguments)
 
-    def read(places: object, kind: str = "f") -> Any:
+    def read(places: object, kind: str = "f") -> Value:
         def one(solver: Real, place: Real) -> Real:
             return Real(graph, graph.add(Op.SOLVED, solver.node, place.node), kind)
 
         places = arrays.lift(graph, places)
         return arrays.elementwise(graph, one, [solved[(..., *[None] * places.ndim)], places])
 
-    def states(first: int, places: Any) -> Any:
+    def states(first: int, places: Value) -> Value:
         places = Exact(first) + (places if parts == 1 else TWO * places)
         if parts == 1:
             return read(places)
-        return arrays.elementwise(graph, TracedComplex, [read(places), read(places + ONE)])
+        return arrays.from_parts(read(places), read(places + ONE))
 
     reached, status = read(Exact(_REACHED)), read(Exact(_STATUS), "i")
     equations = arrays.arange(graph, count)
@@ -214,9 +214,9 @@ def solve(
     t_event = y_event = None
     if options.event is not None:
         fired = read(Exact(_FIRED), "b")
-        t_event, y_event = np.where(fired, reached, NAN), np.where(fired[..., None], y, NAN)
+        t_event, y_event = tnp.where(fired, reached, NAN), tnp.where(fired[..., None], y, NAN)
     if (times := options.times) is not None:
         places = equations[:, None] * len(times) + arrays.arange(graph, len(times))
         t, y = times, states(_LAST_STATE + count * parts, places)
-    success: Any = np.all(status == ZERO)
+    success: Any = tnp.all(status == ZERO)
     return Solution(t, y, reached, t_event, y_event, read(Exact(_STEPS), "i"), status, success, "")

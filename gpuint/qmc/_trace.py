@@ -15,8 +15,10 @@ from gpuint._ir.recipe import Recipe, Sampling
 from gpuint._passes import inherited
 from gpuint._trace import arrays, branches, copies
 from gpuint._trace.arguments import Whole
-from gpuint._trace.scalars import ONE, ZERO, Real
+from gpuint._trace.arrays import Operand
+from gpuint._trace.scalars import ONE, ZERO, Real, tnp
 from gpuint._trace.tracing import Trace, components_of, leading_axes, record, tracer_of
+from gpuint._trace.values import Value
 
 FEW_DIMENSIONS = 16  # GI_FEW_DIMENSIONS
 
@@ -59,7 +61,7 @@ def trace_on_cube(
             value = value + jacobian if sampling.is_log else value * jacobian
         if box.may_be_empty:
             is_empty = arrays.lift(graph, np.any(lower == upper))
-            value = np.where(is_empty, -np.inf if sampling.is_log else 0.0, value)
+            value = tnp.where(is_empty, -np.inf if sampling.is_log else 0.0, value)
         components, is_complex, outputs = components_of(graph, value, leading_axes(value))
         recipe = Recipe(outputs, len(inputs), True, sampling=sampling)
         return Trace(graph, recipe, inputs, value.shape, components, is_complex)
@@ -73,7 +75,7 @@ def trace_on_cube(
     return trace._replace(recipe=trace.recipe._replace(inherited=tuple((e,) for e in errors)))
 
 
-def coordinates(graph: Graph, dimensions: int, is_lazy: bool) -> Any:
+def coordinates(graph: Graph, dimensions: int, is_lazy: bool) -> Value:
     """Return the cube's point as a vector. A lazy one compiles as fast whatever its length."""
     point = graph.add(Op.POINT)
     places = [arrays.axis_index(graph, 0, 1)] if is_lazy else map(graph.literal, range(dimensions))
@@ -81,7 +83,7 @@ def coordinates(graph: Graph, dimensions: int, is_lazy: bool) -> Any:
     return arrays.build(graph, (dimensions,), arrays.boxed(items, (len(items),)))
 
 
-def stretch(u: Any, lower: Any, upper: Any, box: Box, log: bool) -> tuple[Any, Any]:
+def stretch(u: Value, lower: Any, upper: Any, box: Box, log: bool) -> tuple[Value, object]:
     """Return x, and the Jacobian or its logarithm. NumPy does what plain limits allow."""
     lower, upper = lower.astype(float), upper.astype(float)
     with np.errstate(all="ignore"):
@@ -91,8 +93,9 @@ def stretch(u: Any, lower: Any, upper: Any, box: Box, log: bool) -> tuple[Any, A
         terms = _tail_terms(lower, upper)
     if arrays.is_lazy(u, 0):
         x, slope = _with_tails(u, *terms)
-        return x, np.sum(np.log(slope)) if log else np.prod(slope)
-    xs, total = [], ZERO if log else ONE
+        return x, tnp.sum(tnp.log(slope)) if log else tnp.prod(slope)
+    xs = []
+    total: Operand | float = ZERO if log else ONE
     for row in zip(u, *terms, strict=True):  # one axis at a time, which takes fewer registers
         x, slope = _with_tails(*row)
         xs.append(x)
@@ -111,7 +114,7 @@ def inner_error(graph: Graph, parts: tuple[int, ...], log: bool) -> int:
     return error
 
 
-def _tail_terms(lower: Any, upper: Any) -> tuple[Any, Any, Any, Any]:
+def _tail_terms(lower: Any, upper: Any) -> tuple[Operand, ...]:
     """Share the points between a straight part and tails. The shares suit a unit Gaussian."""
     is_low, is_high = np.isinf(lower), np.isinf(upper)
     is_line = is_low & is_high
@@ -122,9 +125,9 @@ def _tail_terms(lower: Any, upper: Any) -> tuple[Any, Any, Any, Any]:
     return np.where(is_line, -width / 2, end + down), width, down, up
 
 
-def _with_tails(u: Any, start: Any, width: Any, down: Any, up: Any) -> tuple[Any, Any]:
+def _with_tails(u: Value, *terms: Operand) -> tuple[Value, Operand]:
     """Return x and its slope. An infinite end has a term like u / (1 - u)."""
-    rest = ONE - u
+    (start, width, down, up), rest = terms, ONE - u
     near, far = ONE / u, ONE / rest
     x = start + width * u + up * (u * far) + down * (rest * near)
     return x, width + up * far**2 - down * near**2

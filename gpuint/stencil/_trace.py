@@ -15,7 +15,7 @@ from gpuint._ir.nodes import Cell
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Plane, Recipe
 from gpuint._trace import arrays, branches, complexes, copies, scalars, signatures, tracing
-from gpuint._trace.values import Traced
+from gpuint._trace.values import Scalar, Traced, Value, items_of
 from gpuint.stencil._grid import MOST_AXES, Grid, PerStep, is_single
 
 _MOST_REACH = 64
@@ -32,7 +32,7 @@ class _Grids:
         self.inputs: list[Any] = []
         self._centres: dict[tuple[int, ...], tuple[int, str]] = {}  # the first plane, and the kind
 
-    def tracer(self, value: object, is_field: bool) -> Any:
+    def tracer(self, value: object, is_field: bool) -> object:
         graph, source = self.graph, FIRST_ARGUMENT + len(self.inputs)
         if not isinstance(value, Grid | PerStep):
             return tracing.tracer_of(graph, value, self.inputs)
@@ -49,11 +49,11 @@ class _Grids:
         self._centres[tuple(arrays.nodes_of(centre))] = grid
         return centre
 
-    def _read(self, plane: int, kind: str, offset: tuple[int, ...]) -> Any:
+    def _read(self, plane: int, kind: str, offset: tuple[int, ...]) -> Scalar:
         add = partial(self.graph.add, Op.CELL)
         return arrays.of_kind(self.graph, kind, lambda k: add(attribute=Cell(plane + k, offset)))
 
-    def neighbour(self, centre: Any, key: tuple[Any, ...]) -> Any:
+    def neighbour(self, centre: Scalar, key: tuple[Any, ...]) -> Scalar:
         """Return centre[key]."""
         if (grid := self._centres.get(tuple(arrays.nodes_of(centre)))) is None:
             self.has_indexed_number = True
@@ -78,7 +78,7 @@ class _Grids:
         return self._read(*grid, (*map(int, key[::-1]), 0, 0)[:MOST_AXES])
 
 
-def _new_values(value: Any, fields: Sequence[Any]) -> dict[int, int]:
+def _new_values(value: Value, fields: Sequence[Any]) -> dict[int, int]:
     """Return the node of each plane of the fields that a function changes."""
     if value.size != len(fields) or value.ndim > 1:
         given = f"{value.size} values" if value.ndim < 2 else f"shape {value.shape}"
@@ -87,9 +87,8 @@ def _new_values(value: Any, fields: Sequence[Any]) -> dict[int, int]:
             "or not. A grid that f reads must be a field, or be in args"
         )
     graph, new = value.graph, {}
-    for k, (item, field) in enumerate(
-        zip(arrays.items_of(arrays.unroll(value)).flat, fields, strict=True)
-    ):
+    items = items_of(arrays.unroll(value)).flat
+    for k, (item, field) in enumerate(zip(items, fields, strict=True)):
         old, nodes = arrays.nodes_of(field), [part.node for part in complexes.parts(item)]
         if len(old) == 1 and nodes.pop() != graph.literal(0):
             raise TypeError(
@@ -100,7 +99,7 @@ def _new_values(value: Any, fields: Sequence[Any]) -> dict[int, int]:
     return new
 
 
-def _cure(grids: _Grids, f: Callable[..., object], seen: Sequence[Any]) -> str:
+def _cure(grids: _Grids, f: Callable[..., object], seen: Sequence[object]) -> str:
     """Return advice on a call that has failed, if it has made one of the common slips."""
     if signatures.mismatch(f, *seen):
         return "f gets the fields and then args, and each must be a tuple of them"

@@ -26,7 +26,7 @@ def trace_objective(
         source = FIRST_ARGUMENT + 2
         start = graph.add(Op.START, attribute=source)
         x = arrays.stored(graph, source, start, arrays.strides_of(graph, source, 1), shape, "f")
-        x = arrays.unroll(x) if len(x) <= arrays.MAX_UNROLLED else x
+        x = arrays.unroll(x) if x.size <= arrays.MAX_UNROLLED else x
         seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         value = branches.explore(graph, lambda: copies.call(f, x.copy(), *seen))
         if value.size != 1 or value.dtype.kind == "c":
@@ -34,7 +34,7 @@ def trace_objective(
                 f"f returns {value.dtype} of shape {value.shape}, but an objective must return one "
                 "real number, such as a sum of squares"
             )
-        recipe = Recipe(((arrays.items_of(value).flat[0].node,),), len(inputs), True)
+        recipe = Recipe((tuple(arrays.nodes_of(arrays.first_item(value))),), len(inputs), True)
         return Trace(graph, recipe, inputs, shape, particles, False)
 
     return record(make)
