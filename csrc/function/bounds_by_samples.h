@@ -146,8 +146,21 @@ GI_INLINE gi_bound gi_samples_reach(gi_samples samples) {
         else
             reach.lo = gi_lesser(y - 4 * (gi_fmax(before, after) - y), reach.lo);
     }
-    return samples.octaves ? reach
-                           : gi_reach_at_end(gi_reach_at_end(reach, row, from, 1), row, to, -1);
+    GI_NO_UNROLL /* a high power of x is level in the next gaps too */
+        for (int k = 0; k < gi_min(gi_max(to - from - 1, 1), 3) && !samples.octaves; k++) reach =
+            gi_reach_at_end(gi_reach_at_end(reach, row, from + k, 1), row, to - k, -1);
+    return reach;
+}
+
+/* Whether an exponent may rise far above all its samples, as it can where it turns in a wide gap.
+ */
+GI_INLINE bool gi_peaks_unseen(gi_bound u, gi_samples samples) {
+    const double seen = u.hi - 6;
+    GI_NO_UNROLL
+    for (int i = samples.from; i <= samples.to && u.lo < seen; i++)
+        if (samples.row[i] >= seen)
+            return false;
+    return u.lo < seen;
 }
 
 /* When a range that interval arithmetic may have overestimated is worth tightening, as bits. */
@@ -175,6 +188,8 @@ GI_INLINE gi_bound gi_bound_by_samples(gi_bound u, gi_samples samples, int when)
             u = gi_bound_marked(gi_bound_of(lo, hi, u.doubt), u.marks);
         else if (lo == 0 && hi == 0 && !(u.marks & GI_OUT_OF_RANGE) && !samples.octaves)
             u = gi_bound_marked(gi_bound_exactly(0), u.marks);
+        if (when & GI_IF_WIDE && !samples.octaves && gi_peaks_unseen(u, samples))
+            u.marks |= GI_SPARSE;
     }
     if (!is_smooth)
         return gi_bound_with_ends(u, NAN, NAN);

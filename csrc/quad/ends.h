@@ -108,7 +108,8 @@ GI_INLINE double gi_error_by_probes(const double *row, double mean, double miss)
         low += gi_kronrod_low[i] * row[i + 1];
         spread += gi_kronrod_weights[i] * fabs(row[i + 1] - mean);
     }
-    return gi_quadpack_error(0.1 * gi_lesser(miss, fabs(low)), spread);
+    return gi_greater(gi_lesser(gi_error_by_decay(0.5 * miss, low), fabs(low)),
+                      gi_quadpack_error(0.1 * gi_lesser(miss, fabs(low)), spread));
 }
 
 /* Completes the error for the odd ends. Returns the one to split towards, or -1. `span` is the

@@ -98,6 +98,13 @@ GI_INLINE double gi_quadpack_error(double gap, double spread) {
     return spread * ratio * sqrt(ratio);
 }
 
+/* That scaling assumes that the Legendre series falls off. Those of noise, and of a minor peak on a
+ * sloping background, do not. So this compares the gap with the `low` null rule. */
+GI_INLINE double gi_error_by_decay(double gap, double low) {
+    const double decay = gi_lesser(0.36 * gap / fabs(low), 1);
+    return gap * decay * decay;
+}
+
 GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     const double *f = row + 1;
     const int middle = GI_NODES / 2;
@@ -138,9 +145,8 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     }
     /* The two rules may agree by chance, but hardly with the probes as well. */
     gap = gi_greater(fabs(gap) - 2 * estimate.rounding, 0.1 * misses);
-    /* QUADPACK's scaling assumes that the Legendre series falls off. Noise does not. */
-    double decay = gi_lesser(0.36 * gap / fabs(low), 1);
-    estimate.error = gi_greater(gi_quadpack_error(gap, spread), gap * decay * decay) +
+    estimate.error = gi_greater(gi_quadpack_error(gap, spread),
+                                gi_error_by_decay(gi_greater(gap, 0.5 * misses), low)) +
                      gi_kronrod_nodes[0] * misses;
     /* What changes wholly within a few thousand ulp may be singular, and float64 cannot show it. */
     if (!panel->is_plain && !panel->is_tail && variation > mass)

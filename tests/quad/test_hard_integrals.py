@@ -268,6 +268,34 @@ def test_a_minor_peak_in_the_reciprocal_is_found(fast_device, square):
     assert_meets(gpuint.quad(lines, 0, inf, args, rtol=1e-3, device=fast_device), exact, 1e-3)
 
 
+def test_minor_features_in_the_first_gaps_are_found(fast_device):
+    def gumbel(x, centre, width, share):
+        u = (1 / x - centre) / width
+        return 1 / 89 + share / width * exp(u - exp(u)) / x**2
+
+    def expanded(x, centre, width):
+        q = x**3
+        return 1 + 3 * x * x / width * exp((2 * centre * q - q * q - centre**2) / width**2)
+
+    rng = np.random.default_rng(0)
+    centre, width, share = rng.uniform([0.6, 0.03, 0.01], [0.85, 0.05, 0.1], (2000, 3)).T
+    below, above = (exp(-exp((end - centre) / width)) for end in (1 / 90, 1))
+    result = gpuint.quad(gumbel, 1, 90, (centre, width, share), rtol=1e-3, device=fast_device)
+    assert_meets(result, 1 + share * (below - above), 1e-3)
+    centre = 10 ** rng.uniform(-9, -4, 2000)
+    result = gpuint.quad(expanded, 0, 1, (centre, centre / 25), rtol=1e-3, device=fast_device)
+    assert_meets(result, 1 + sqrt(pi), 1e-3)
+
+
+def test_a_faint_line_on_a_slope_is_not_passed_by_chance(fast_device):
+    def f(x, height, centre, width):
+        return exp(3 * x) * 3 / np.expm1(3) + height * width / ((x - centre) ** 2 + width**2)
+
+    height, centre, width = args = 5.0808e-8, 0.53697, 0.054085
+    exact = 1 + height * (np.arctan((1 - centre) / width) + np.arctan(centre / width))
+    assert_meets(gpuint.quad(f, 0, 1, args, device=fast_device), exact, 1e-10)
+
+
 def gaussian_as_a_product(u):
     return exp(-u * u) / sqrt(pi)
 
