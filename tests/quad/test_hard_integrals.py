@@ -284,7 +284,7 @@ def test_minor_features_in_the_first_gaps_are_found(fast_device):
     assert_meets(result, 1 + share * (below - above), 1e-3)
     centre = 10 ** rng.uniform(-9, -4, 2000)
     result = gpuint.quad(expanded, 0, 1, (centre, centre / 25), rtol=1e-3, device=fast_device)
-    assert_meets(result, 1 + sqrt(pi), 1e-3)
+    assert_meets(result, np.full(2000, 1 + sqrt(pi)), 1e-3)
 
 
 def test_a_faint_line_on_a_slope_is_not_passed_by_chance(fast_device):
