@@ -113,7 +113,8 @@ check-wheel: $(VENV)/tools
 
 # A file of results for each subject that has C of its own, and all that leans on Python's insides.
 ONE_OF_EACH := $(foreach name,interface/test_kept_files interface/test_names device/test_exchange \
-	trace/test_refusals sampled/test_properties psf/test_confocal qmc/test_sobol \
+	trace/test_refusals trace/test_copies trace/test_bindings \
+	sampled/test_properties psf/test_confocal qmc/test_sobol \
 	stencil/test_correlate scatter/test_results,tests/$(name).py)
 
 check-sdist: $(VENV)/tools

@@ -15,7 +15,7 @@ import numbers
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -47,6 +47,14 @@ _plain: set[type] = set()  # types whose objects need no proxy
 _proxied: set[type] = set()  # and whose objects all do
 
 
+def _offset(frame: FrameType) -> int:
+    """Return that of a frame's instruction. Python 3.12 may point at the cache that follows it."""
+    offset, code = frame.f_lasti, frame.f_code.co_code
+    while not code[offset]:
+        offset -= 2
+    return offset
+
+
 class Proxy:
     """The base of each type's class of proxies."""
 
@@ -57,7 +65,7 @@ class Proxy:
         target = _target(self)
         if name == "__class__":
             frame = sys._getframe(1)
-            if type(frame.f_globals) is dict or frame.f_code.co_code[frame.f_lasti] != _LOAD_ATTR:
+            if type(frame.f_globals) is dict or frame.f_code.co_code[_offset(frame)] != _LOAD_ATTR:
                 return target.__class__  # for isinstance, or for code that is no copy
         if name == "__mro_entries__" and isinstance(target, type):
             return lambda bases: (target,)
@@ -229,7 +237,7 @@ def _patterns(code: CodeType) -> set[int]:
 def loaded(value: object) -> object:
     """Wrap what the caller's caller is loading, unless that must be a real class."""
     frame = sys._getframe(2) if issubclass(type(value), type) else None
-    return value if frame and frame.f_lasti in _patterns(frame.f_code) else wrap(value)
+    return value if frame and _offset(frame) in _patterns(frame.f_code) else wrap(value)
 
 
 def holds_proxy(value: object, depth: int = 3) -> bool:
