@@ -9,22 +9,22 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 DOCS = Path(__file__).parents[1] / "docs"
-TITLES = {"GPU": "On the H100", "CPU": "On two CPU cores"}
+TITLES = {("H100", "H200"): "On an H100 or H200", ("CPU",): "On two CPU cores"}
 
 
-def rows(device: str) -> Iterator[tuple[str, float, float]]:
+def rows(devices: tuple[str, ...]) -> Iterator[tuple[str, float, float]]:
     """Yield each job's name, and its floor's and best peer's times as multiples of gpuint's."""
     for line in (DOCS / "performance.md").read_text().splitlines():
         cells = [cell.strip() for cell in line.split("|")[1:-1]]
-        if len(cells) == 9 and cells[1] == device and cells[6]:
+        if len(cells) == 9 and cells[1] in devices and cells[6]:
             work, _, _, _, over_floor, _, speed_up, *_ = cells
             name = re.sub(r"`|, rtol.*|, [\d,]+ (evaluations|angles)", "", work)
             yield name, 1 / float(over_floor or "nan"), float(speed_up)
 
 
 figure = Figure(figsize=(13, 9), dpi=90, layout="constrained")
-for panel, (device, title) in zip(figure.subplots(1, 2), TITLES.items(), strict=True):
-    names, floors, peers = zip(*rows(device), strict=True)
+for panel, (devices, title) in zip(figure.subplots(1, 2), TITLES.items(), strict=True):
+    names, floors, peers = zip(*rows(devices), strict=True)
     places = range(len(names))
     colours = ["tab:blue" if peer >= 1 else "tab:red" for peer in peers]
     panel.barh(places, [peer - 1 for peer in peers], 0.7, 1, color=colours, label="the best peer")
