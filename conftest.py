@@ -46,7 +46,7 @@ COMPILING = (
 ONCE = ("tests/cli/test_command", "tests/interface/test_manual")
 
 # These compile the guard with each function, which takes far longer than running it.
-GUARDED = ("tests/quad/", "tests/qmc/")
+GUARDED = ("tests/quad/", "tests/qmc/", "tests/launch/")
 
 # These take longest, so they start first, and the other processes share the rest.
 LONG = ("tests/quad/test_random_integrals", "tests/orbits/test_orbits", "tests/faults/")

@@ -57,14 +57,17 @@ def distances_row(work: str, f: Callable[..., Any], device: str) -> Row:
     row = Row(
         work, seconds, error=checked_error(np.asarray(values)[::100], np.array(expected), 1e-10)
     )
-    add_peer(row, "jax.jit of 16 fixed nodes", lambda: by_jax(z, device))
+    if peer("jax"):
+        add_peer(row, "jax.jit of 16 fixed nodes", lambda: by_jax(z, device))
     return row
 
 
 def run(device: str) -> Iterator[Row]:
     if device == "cpu":
         yield small_row("a small `quad`, with `jit`", problems.bessel, gpuint.jit(problems.bessel))
-        yield small_row("the same of ten operations", ten_operations, gpuint.jit(ten_operations))
+        yield small_row(
+            "the same of ten operations, with `jit`", ten_operations, gpuint.jit(ten_operations)
+        )
     work = f"{SUPERNOVAE} cosmological distances"
     yield distances_row(work, inverse_hubble, device)
     yield distances_row(f"{work}, with `jit`", gpuint.jit(inverse_hubble), device)

@@ -90,10 +90,12 @@ def test_easy_and_hard_integrals_share_a_small_batch(device):
     np.testing.assert_array_equal(first.value, second.value)  # though a GPU takes another way
 
 
-def test_the_same_array_twice_and_then_two(device):
+def test_the_same_array_twice_and_then_two(fast_device):
     f, k = jit(lambda x, p, q: decay(x, p) * q), whole(np.array([1.0, 2.0]), 0)
-    assert_within(quad(f, 0, 1, (k, k), device=device).value, area(k.array) * k.array, 1e-12)
-    assert_within(quad(f, 0, 1, (k, 3 * k.array), device=device).value[1], area(2.0) * 6, 1e-12)
+    assert_within(quad(f, 0, 1, (k, k), device=fast_device).value, area(k.array) * k.array, 1e-12)
+    assert_within(
+        quad(f, 0, 1, (k, 3 * k.array), device=fast_device).value[1], area(2.0) * 6, 1e-12
+    )
 
 
 def test_whole_data_vary_freely_even_in_place(device):
@@ -366,41 +368,41 @@ def test_threads_share_a_plan():
     assert_within(np.add(errors, 1), np.ones(600), 1e-12)
 
 
-def test_boxes_and_random_points(device):
+def test_boxes_and_random_points(fast_device):
     traces = Traces(lambda x, k: decay(x[0] + x[1], k))
     for k, b in [(1.0, 2.0), (2.0, 3.0)]:
-        value = traces.of(gpuint.cubature, 0, [b, b], (k,), device=device).value
+        value = traces.of(gpuint.cubature, 0, [b, b], (k,), device=fast_device).value
         assert_within(value, area(k, b) ** 2, 1e-6)
-        value = traces.of(qmc.integrate, 0, [b, b], (k,), rng=0, device=device).value
+        value = traces.of(qmc.integrate, 0, [b, b], (k,), rng=0, device=fast_device).value
         assert_within(value, area(k, b) ** 2, 3e-4)
     assert traces.count == 2
-    value = traces.of(qmc.integrate, 0, [1, 1], (2.0,), rng=0, device=device).value
+    value = traces.of(qmc.integrate, 0, [1, 1], (2.0,), rng=0, device=fast_device).value
     assert_within(value, area(2.0) ** 2, 3e-4)
 
 
-def test_a_long_fixed_rule_in_chunks(device):
+def test_a_long_fixed_rule_in_chunks(fast_device):
     f = jit(decay)
     for k in (1.0, 2.0, np.linspace(1, 2, 20_000)):
-        value = gpuint.fixed_quad(f, 0, 1, (k,), n=4097, rule="simpson", device=device).value
+        value = gpuint.fixed_quad(f, 0, 1, (k,), n=4097, rule="simpson", device=fast_device).value
         assert_within(value, area(k), 1e-12)
 
 
-def test_odes(device):
+def test_odes(fast_device):
     traces, event = Traces(lambda t, y, k: -k * y), jit(lambda t, y, k: y[0] - 0.1)
     event.direction = -1
     for k, y0, end in [(1.0, [1.0], 5), (2.0, [3.0], 4.5)]:
-        solution = traces.of(ode.solve, (0, end), y0, (k,), event=event, device=device)
+        solution = traces.of(ode.solve, (0, end), y0, (k,), event=event, device=fast_device)
         assert_within(solution.t_event, math.log(10 * y0[0]) / k, 1e-7)
     assert traces.count == 1
     for times in ([0.5, 1], [0.25, 0.75]):
-        solution = traces.of(ode.solve, (0, 1), [1.0], (2.0,), t_eval=times, device=device)
+        solution = traces.of(ode.solve, (0, 1), [1.0], (2.0,), t_eval=times, device=fast_device)
         assert_within(solution.y, decay(np.array([times]), 2), 1e-7)
 
 
-def test_swarms(device):
+def test_swarms(fast_device):
     traces = Traces(lambda x, centre: np.sum((x - centre) ** 2))
     for centre, half in [(0.5, 1), (-3.0, 5)]:
-        found = traces.of(swarm.minimize, [(-half, half)] * 2, (centre,), rng=0, device=device)
+        found = traces.of(swarm.minimize, [(-half, half)] * 2, (centre,), rng=0, device=fast_device)
         assert_within(found.x, [centre] * 2, 1e-6)
     assert traces.count == 1
 
