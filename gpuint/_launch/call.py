@@ -41,10 +41,8 @@ class Outcome(NamedTuple):
 
     def as_integral(self, name: str, causes: Mapping[Status, str], nests: bool) -> Result:
         """Return the result of an integral with an error."""
-        value, error, _, status, nfev, counts = self
-        status, success, message = verdict(name, status, counts, causes, nests)
-        nfev = nfev if nfev.shape else int(nfev)
-        return Result(value, unboxed(error), status, success, message, nfev)
+        nfev, status, success, message = self.judge(name, causes, nests)
+        return Result(self.value, unboxed(self.error), status, success, message, nfev)
 
 
 class Call:

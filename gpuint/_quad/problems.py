@@ -63,7 +63,7 @@ class Fixed(_OnInterval):
         return chunks if chunks >= 8 else 1
 
     def kind(self, shape: Shape) -> Hashable:
-        return Fixed, self.n, self.rule, self._chunks(shape), bool(shape)
+        return self.name, self.n, self.rule, self._chunks(shape), bool(shape)
 
     def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> "Trace":
         from gpuint._quad.trace import fixed_sum
@@ -78,12 +78,10 @@ class Fixed(_OnInterval):
 
         chunks = self._chunks(shape)
         trace = trace_values(weighted_sum, values, bool(shape))
-        if chunks > 1 and len(trace.shape) <= MAX_WHOLE_DIMS:
-            return trace._replace(is_in_chunks=True)
-        if chunks > 1:
+        if chunks > 1 and len(trace.shape) > MAX_WHOLE_DIMS:
             chunks = 1
             trace = trace_values(weighted_sum, values, bool(shape))
-        return trace
+        return trace._replace(is_in_chunks=chunks > 1)
 
     def solve(self, call: Call) -> Result:
         plan, shape = call.plan, call.shape
@@ -111,8 +109,7 @@ class _Adaptive(Problem[Result]):
     guard: bool
 
     def kind(self, shape: Shape) -> Hashable:
-        points = None if self.points is None else contents(self.points)
-        return self.name, self.goal[0], points, self.guard
+        return self.name, self.goal[0], contents(self.points), self.guard
 
     def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> "Trace":
         from gpuint._quad.trace import trace_integrand
