@@ -127,4 +127,4 @@ check-notebooks: $(VENV)/installed $(VENV)/tools
 	GPUINT_DEVICE=cpu $(BIN)/jupyter-execute --timeout=300 $(wildcard notebooks/*.ipynb)
 
 check-coefficients: $(VENV)/installed
-	$(BIN)/python scripts/make_coefficients.py | diff csrc/maths/coefficients.h -
+	$(BIN)/python -m scripts.coefficients --check

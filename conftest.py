@@ -32,6 +32,7 @@ COMPILING = (
     "tests/trace/",
     "tests/launch/",
     "tests/maths/",
+    "tests/special/",
     "tests/quad/",
     "tests/qmc/test_integrate",
     "tests/ode/",

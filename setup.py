@@ -50,7 +50,8 @@ EXTRA_FLAGS = shlex.split(os.environ.get("GPUINT_CFLAGS", ""))
 
 def kernel_sources() -> list[Path]:
     """Return every kernel, and the headers that they include, less the generated one."""
-    found, pending = set(), [*CSRC.glob("*/*.cu"), *map(CSRC.joinpath, NAMED_BY_GENERATED_CODE)]
+    named = [*map(CSRC.joinpath, NAMED_BY_GENERATED_CODE), *CSRC.glob("special/*.h")]
+    found, pending = set(), [*CSRC.glob("*/*.cu"), *named]
     while pending:
         path = pending.pop()
         if path not in found:

@@ -5,15 +5,19 @@ from pathlib import Path
 import numpy as np
 from scipy import special
 
-from gpuint._trace.scalars import REAL
+from gpuint._trace import substitutes, tracing
+from gpuint._trace.values import FUNCTIONS
 
 PAGE = Path(__file__).parents[1] / "docs/functions.md"
 HEAD = "| `scipy.special` | | "
 
 
 def row() -> str:
-    names = (n for n in REAL if hasattr(special, n) and not isinstance(vars(np).get(n), np.ufunc))
-    own = sorted(name for name in names if getattr(special, name) is not vars(np).get(name))
+    assert tracing.scipy  # which has filled the two lists
+    own = {name for name in FUNCTIONS if hasattr(special, name) and not hasattr(np, name)} | {"i0"}
+    own = sorted(
+        own.union(path for home, path, _ in substitutes.LIBRARY if home == "scipy.special")
+    )
     return f"{HEAD}`{' '.join(own)}` |\n"
 
 

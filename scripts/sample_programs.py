@@ -16,9 +16,10 @@ import gpuint
 from gpuint._codegen import statements
 from gpuint._compilers import kernels
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import INLINE, LIBRARY, Op
+from gpuint._ir.operations import INLINE, LIBRARY, SPECIAL, Op
 from gpuint._ir.recipe import Recipe
 from gpuint._launch import program
+from gpuint._trace.scipy import ufuncs
 
 # The sample that completes each kernel. The library takes seconds, so only one has all of it.
 USES = {
@@ -43,9 +44,11 @@ DATA = gpuint.whole(np.ones((2, 20)))
 
 def every_function(x: Any) -> Any:
     total = np.where(x > 0.5, x * (x - 1), 1 / x)
-    for op in sorted(LIBRARY | INLINE - {Op.SELECT, Op.COMPLETED}, key=str):
+    for op in sorted(SPECIAL, key=str):
+        total += ufuncs.call(str(op), *[x] * len(op.operands.split()))
+    for op in sorted(LIBRARY - SPECIAL | INLINE - {Op.SELECT, Op.COMPLETED}, key=str):
         function = getattr(np, str(op), None) or getattr(special, str(op))
-        total += function(*{"x": (x,), "a b": (x, 1 - x), "n x": (3, x)}[op.operands])
+        total += function(*{"x": (x,), "a b": (x, 1 - x)}[op.operands])
     return total
 
 

@@ -125,17 +125,6 @@ GI_INLINE gi_bound gi_bound_i1e(gi_bound u) {
     return gi_bound_image(u, least, most, gi_is_wide_or_bent(u), INFINITY);
 }
 
-/* It turns on a Gaussian's scale, and then falls off as 1 / x. */
-GI_INLINE gi_bound gi_bound_dawsn(gi_bound u) {
-    const double peak = 0.9241388730045918; /* where it turns, and at minus that */
-    double a = gi_fn_dawsn(u.lo), b = gi_fn_dawsn(u.hi);
-    double least = gi_fmin(gi_fmin(a, b), gi_fn_dawsn(gi_within(-peak, u.lo, u.hi)));
-    double most = gi_fmax(gi_fmax(a, b), gi_fn_dawsn(gi_within(peak, u.lo, u.hi)));
-    double scale = 0.25 * gi_greater(gi_nearest(u, 0), 1);
-    bool is_unresolved = u.hi - u.lo > scale * gi_resolved_range(u.marks);
-    return gi_bound_image(u, least, most, is_unresolved, INFINITY);
-}
-
 GI_INLINE gi_bound gi_bound_erfcx(gi_bound u) {
     double scale = u.lo < 0 ? 0.25 / (1 - u.lo) : gi_greater(u.lo, 1);
     bool is_unresolved = u.hi - u.lo > scale * gi_resolved_range(u.marks);
@@ -205,51 +194,6 @@ GI_INLINE gi_bound gi_bound_sinc(gi_bound u) {
     gi_bound angle = gi_bound_marked(gi_bound_scale(u, GI_PI), u.marks);
     return gi_bound_wave(angle, gi_fn_sinc(u.lo), gi_fn_sinc(u.hi),
                          gi_lesser(1 / gi_nearest(angle, 0), 1));
-}
-
-/* Well past the order n, both fall off as their asymptotic forms do. Before it they only rise. */
-GI_INLINE gi_bound gi_bound_of_order(gi_bound n, gi_bound u, double a, double b, double far) {
-    double order = fabs(n.lo);
-    if (n.lo != n.hi)
-        return gi_bound_either(-1, 1);
-    if (order > 0 && gi_farthest(u, 0) < order && (u.lo >= 0 || u.hi <= 0)) {
-        bool is_unresolved = gi_greater(fabs(a), fabs(b)) >
-                             exp(gi_resolved_range(u.marks)) * gi_lesser(fabs(a), fabs(b));
-        return gi_bound_image(u, a, b, is_unresolved && order > 16, INFINITY);
-    }
-    return gi_bound_wave(u, a, b, gi_nearest(u, 0) > 2 * order + 1 ? far : 1);
-}
-
-GI_INLINE gi_bound gi_bound_jv(gi_bound n, gi_bound u) {
-    double far = gi_rsqrt(gi_nearest(u, 0));
-    return gi_bound_of_order(n, u, gi_fn_jv(n.lo, u.lo), gi_fn_jv(n.lo, u.hi), far);
-}
-
-GI_INLINE gi_bound gi_bound_spherical_jn(gi_bound n, gi_bound u) {
-    double a = gi_fn_spherical_jn(n.lo, u.lo), b = gi_fn_spherical_jn(n.lo, u.hi);
-    return gi_bound_of_order(n, u, a, b, 1.2 / gi_nearest(u, 0));
-}
-
-/* log |gamma| is convex between its poles. */
-GI_INLINE gi_bound gi_bound_gammaln(gi_bound u) {
-    if (u.lo < 0 && ceil(u.lo) < u.hi)
-        return gi_bound_unknown(INFINITY);
-    double a = gi_fn_gammaln(u.lo), b = gi_fn_gammaln(u.hi), most = gi_greater(a, b);
-    double middle =
-        gi_fn_gammaln(u.lo < 0 ? u.lo / 2 + u.hi / 2 : gi_within(1.4616321449683623, u.lo, u.hi));
-    double least = u.lo < 0 ? 2 * middle - most : middle;
-    int approach = gi_approach_to(u, u.lo < 0 ? rint(u.lo / 2 + u.hi / 2) : 0);
-    return gi_bound_near_pole(u, least, most, approach, gi_nearest(u, 0));
-}
-
-GI_INLINE gi_bound gi_bound_gamma(gi_bound u) {
-    gi_bound logarithm = gi_bound_marked(gi_bound_gammaln(u), u.marks);
-    gi_bound size = gi_bound_marked(gi_bound_exp(logarithm), logarithm.marks);
-    if (u.lo < 0 && ceil(u.lo) < u.hi)
-        return gi_bound_unknown(INFINITY);
-    return gi_fn_gamma(u.lo / 2 + u.hi / 2) < 0
-               ? gi_bound_marked(gi_bound_negative(size), size.marks)
-               : size;
 }
 
 GI_INLINE gi_bound gi_bound_fmod(gi_bound a, gi_bound b) {

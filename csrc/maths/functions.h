@@ -7,14 +7,13 @@
  * may define GI_CROWDED to keep the functions out of line on the GPU, which compiles faster.
  *
  * Each takes every double and is right to a few ulp: see tests/maths/cases.py for the bounds. NAME
- * is that of the ufunc, and of its record in gpuint/_ir/operations.py. */
+ * is that of the ufunc, and of its record in gpuint/_ir/operations.py. Rarer functions are in
+ * special/, with their bounds, and a program includes only those that it calls. */
 #ifndef GI_FUNCTIONS_H
 #define GI_FUNCTIONS_H
 
 #include "maths/bessel.h"
 #include "maths/bessel_modified.h"
-#include "maths/bessel_orders.h"
-#include "maths/dawson.h"
 #include "maths/lanes.h"
 #include "maths/normal.h"
 #include "maths/trigonometric.h"
@@ -74,25 +73,6 @@ GI_SPLIT(i0, 0, gi_i0_near, GI_I0_SPLIT, gi_i0_far)
 GI_SPLIT(i1, 0, gi_i1_near, GI_I0_SPLIT, gi_i1_far)
 GI_SPLIT(i0e, 0, gi_i0e_near, GI_I0_SPLIT, gi_i0e_far)
 GI_SPLIT(i1e, 0, gi_i1e_near, GI_I0_SPLIT, gi_i1e_far)
-GI_SPLIT(dawsn, 0, gi_dawsn_near, GI_DAWSN_SPLIT, gi_dawsn_far)
-
-GI_INLINE double gi_jv(double n, double x) {
-    return gi_jv_from(n, x, gi_fn_j0(x), gi_fn_j1(fabs(x)));
-}
-
-GI_INLINE double gi_spherical_jn(double n, double x) {
-    return gi_spherical_jn_from(n, x, gi_fn_sin(fabs(x)), gi_fn_cos(x));
-}
-
-/* SciPy keeps the sign of an infinity. The C library's lgamma writes to a global. */
-GI_INLINE double gi_gammaln(double x) {
-#ifdef __CUDACC_RTC__
-    return isinf(x) ? x : lgamma(x);
-#else
-    int sign;
-    return isinf(x) ? x : lgamma_r(x, &sign);
-#endif
-}
 
 GI_INLINE double gi_logaddexp(double a, double b) {
     double high = a > b ? a : b, gap = a == b ? 0 : -fabs(a - b);
@@ -102,10 +82,6 @@ GI_INLINE double gi_logaddexp(double a, double b) {
 GI_BINARY(logaddexp, gi_logaddexp)
 
 /* These go a lane at a time. */
-GI_BINARY(jv, gi_jv)
-GI_BINARY(spherical_jn, gi_spherical_jn)
-GI_UNARY(gammaln, gi_gammaln)
-GI_UNARY(gamma, tgamma)
 GI_UNARY(exp2, exp2)
 GI_UNARY(cbrt, cbrt)
 GI_UNARY(arcsin, asin)

@@ -116,6 +116,15 @@ GI_INLINE void gi_over_pairs(double *restrict out, const double *restrict a,
         GI_BY_PROCESSOR(GI_EACH_LANE(gi_fn_##name(a[i], b[i])), lanes);                            \
     }
 
+#define GI_TERNARY_FORMS(name, value, lanes)                                                       \
+    GI_SCALAR_FORM double gi_fn_##name(double a, double b, double c) {                             \
+        return value;                                                                              \
+    }                                                                                              \
+    GI_LANES_FORM void gi_fn_##name##_lanes(double *restrict out, const double *restrict a,        \
+                                            const double *restrict b, const double *restrict c) {  \
+        GI_BY_PROCESSOR(GI_EACH_LANE(gi_fn_##name(a[i], b[i], c[i])), lanes);                      \
+    }
+
 /* One formula for every argument. */
 #define GI_UNARY(name, formula) GI_UNARY_FORMS(name, formula(x), GI_EACH_LANE(formula(x[i])))
 #define GI_BINARY(name, formula)                                                                   \

@@ -158,12 +158,14 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     inners = {n: _inner_recipe(graph, n) for n in graph.among(solvers, Op.QUAD)}
     binders = [*recipe.variables, *(inner.variables[0] for inner in inners.values())]
     binders += [graph.add(Op.POINT)] if recipe.sampling else []
+    headers = {graph[number].op.header for number in nodes}
     pieces = [
         f"#define GI_CPU_LANES {lanes}",
         f"#define GI_DIMENSIONS {dimensions}",
         *["#define GI_CROWDED"] * (sum(graph[n].op in LIBRARY for n in nodes) > _CROWD),
         f"#define GI_INHERITS {int(any(each.inherited for each in (recipe, *inners.values())))}",
         '#include "function/support.h"',
+        *(f'#include "special/{name}.h"' for name in sorted(headers) if name),
     ]
     if recipe.variables or inners:
         pieces += [f'#include "quad/{name}.h"' for name in ("descent", "serial", "suspects")]

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sequence
 from gpuint._codegen.statements import Writer, closure_of
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Field, Quad, Source
-from gpuint._ir.operations import CHOICES, NONLINEAR, Family, Op, Tighten
+from gpuint._ir.operations import CHOICES, NONLINEAR, Op
+from gpuint._ir.records import Family, Tighten
 from gpuint._passes import dependence
 from gpuint._passes.lines import straight_lines
 

@@ -6,7 +6,8 @@ from gpuint._codegen.enclosure import BoundWriter, swept
 from gpuint._codegen.statements import as_body, closure_of, unpacked
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Quad
-from gpuint._ir.operations import INLINE, NONLINEAR, STEPS, SWITCHES, Family, Op, Trait
+from gpuint._ir.operations import INLINE, NONLINEAR, STEPS, SWITCHES, Op
+from gpuint._ir.records import Family, Trait
 from gpuint._passes import dependence
 
 _MOST_SUSPECTS = 16  # GI_MOST_SUSPECTS; any further ones are judged together with the last

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Field, Quad, Source, Stride, Table
-from gpuint._ir.operations import INLINE, LIBRARY, LOOPS, Family, Op
+from gpuint._ir.operations import INLINE, LIBRARY, LOOPS, Op
 from gpuint._ir.recipe import ARRAYS
+from gpuint._ir.records import Family
 
 NUMBERS_IN_JOB = 128  # GI_NUMBERS
 
@@ -290,9 +291,9 @@ class Writer:
         if op not in LIBRARY:
             return [f"GI_EACH v{number}[l] = {self.expression(number)};"]
         lines, arrays = [], []
-        for operand in operands:
-            arrays.append(f"v{operand}" if self.varies(operand) else f"same{number}")
+        for k, operand in enumerate(operands):
+            arrays.append(f"v{operand}" if self.varies(operand) else f"same{number}_{k}")
             if not self.varies(operand):
-                lines.append(f"double same{number}[GI_LANES];")
-                lines.append(f"GI_EACH same{number}[l] = {self.value(operand)};")
+                lines.append(f"double {arrays[k]}[GI_LANES];")
+                lines.append(f"GI_EACH {arrays[k]}[l] = {self.value(operand)};")
         return [*lines, f"gi_fn_{op}_lanes(v{number}, {', '.join(arrays)});"]

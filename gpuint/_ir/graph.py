@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from gpuint._base.errors import TraceError
 from gpuint._ir.blame import Line, refuse
 from gpuint._ir.nodes import IS_ZERO, Attribute, Node
-from gpuint._ir.operations import BOOL, INDEX, LOOPS, REAL, SOLVERS, Family, Op, Type
+from gpuint._ir.operations import LOOPS, SOLVERS, Op
+from gpuint._ir.records import BOOL, INDEX, REAL, Family, Type
 
 MAX_NODES = 20_000
 LEAST_ROUNDED = 2.0**53  # an integer this large may have been rounded

@@ -4,7 +4,8 @@ import builtins
 import enum
 from typing import NamedTuple, TypeVar
 
-from gpuint._ir.operations import Op, Type
+from gpuint._ir.operations import Op
+from gpuint._ir.records import Type
 
 # Attributes of arithmetic, which `zeros` takes off: a value that is 0 or -0, and the sum or
 # difference of such a value and another.

@@ -6,7 +6,8 @@ Each function takes ordered nodes, and in `mask` the bits of the variables that 
 from collections.abc import Collection, Iterable
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import SOLVERS, Family, Op, Trait
+from gpuint._ir.operations import SOLVERS, Op
+from gpuint._ir.records import Family, Trait
 
 LONG_PRODUCT = 16  # factors
 HIGH_DEGREE = 128  # a polynomial of lower degree has no peak that a rule's nodes could miss

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from gpuint._ir import blame
 from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import LOOPS, Derivative, Family, Op, Trait
+from gpuint._ir.operations import LOOPS, Op
+from gpuint._ir.records import Derivative, Family, Trait
 
 
 def _chain(partial: Expr, tangent: Expr, is_finite: bool) -> Expr:
@@ -47,13 +48,16 @@ def _tangent(graph: Graph, number: int, tangents: list[Expr | None]) -> Expr | N
             "depends on t or y. Use fixed_quad or a table there, or an explicit method"
         )
     if isinstance(op.derivative, tuple):
-        pairs, is_finite = (
-            zip(op.derivative, tangents, strict=True),
-            Trait.FINITE_SLOPE in op.traits,
-        )
-        return total(
-            _chain(partial(y, *x), dx, is_finite) for partial, dx in pairs if partial and dx
-        )
+        terms = []
+        for name, partial, dx in zip(op.operands.split(), op.derivative, tangents, strict=True):
+            if dx and partial is Derivative.REFUSED:
+                raise blame.refuse(
+                    f'uses method="rodas", which cannot differentiate {op} by its parameter '
+                    f"{name}, and that depends on t or y. Use an explicit method"
+                )
+            if dx and callable(partial):
+                terms.append(_chain(partial(y, *x), dx, Trait.FINITE_SLOPE in op.traits))
+        return total(terms)
     if op.family is Family.LINEAR:
         return total(tangents if op is Op.ADD else [*tangents[:-1], tangents[-1] and -full[-1]])
     if op is Op.SELECT:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Table
-from gpuint._ir.operations import Family, Op
+from gpuint._ir.operations import Op
+from gpuint._ir.records import Family
 from gpuint._passes.dependence import is_linear
 
 Line = tuple[int, int]  # the nodes of a scale and a shift

@@ -11,7 +11,8 @@ import math
 from collections.abc import Sequence
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import Family, Op
+from gpuint._ir.operations import Op
+from gpuint._ir.records import Family
 
 # The coefficient of each product of atoms, which are nodes that are no polynomials in others.
 Polynomial = dict[tuple[int, ...], int]

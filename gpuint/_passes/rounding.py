@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import Derivative, Family, Op
+from gpuint._ir.operations import Op
+from gpuint._ir.records import Derivative, Family
 from gpuint._passes import dependence, derivatives
 
 _PER_EPSILON = 2.0**52
@@ -37,7 +38,7 @@ def _error(graph: Graph, number: int, errors: list[Expr | None]) -> Expr | None:
         return abs(y) + abs(derivatives.table_slope(graph, number)) * full[0]
     bound, partials = abs(y), op.derivative if isinstance(op.derivative, tuple) else ()
     for partial, error in zip(partials, errors, strict=False):
-        if partial and error:
+        if callable(partial) and error:
             term = abs(partial(y, *x)) * error
             bound += term if op in (Op.MULTIPLY, Op.SQUARE) else Op.SELECT(error == 0, 0, term)
     return bound

@@ -14,16 +14,8 @@ import math
 from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Table
-from gpuint._ir.operations import (
-    CHOICES,
-    NONLINEAR,
-    STEPS,
-    SWITCHES,
-    Family,
-    Op,
-    Trait,
-    proportional,
-)
+from gpuint._ir.operations import CHOICES, NONLINEAR, STEPS, SWITCHES, Op
+from gpuint._ir.records import Family, Trait, proportional
 from gpuint._passes import dependence, singularities, switches
 
 _PRODUCTS = (Op.MULTIPLY, Op.SQUARE, Op.NEGATIVE, Op.DIVIDE)
@@ -117,7 +109,7 @@ class _Screen:
         elif op in _PRODUCTS or (op.scale and op.family is not Family.WAVE):
             assert isinstance(op.derivative, tuple)
             pairs = zip(op.derivative, slopes, strict=True)
-            terms = [partial(y, *x) * slope for partial, slope in pairs if partial and slope]
+            terms = [by(y, *x) * slope for by, slope in pairs if callable(by) and slope]
         else:
             return
         if number not in self.sampled and (slope := total(terms)):
@@ -183,7 +175,8 @@ class _Screen:
 
     def of_function(self, number: int, x: Expr, r: Expr) -> Expr:
         op, y = self.graph[number].op, self.centres[number]
-        if op.scale is None or not isinstance(op.derivative, tuple) or op.derivative[0] is None:
+        slope = op.derivative[0] if isinstance(op.derivative, tuple) else None
+        if op.scale is None or not callable(slope):
             return self.fail()
         scale = op.scale(x)
         if op.scale is proportional:
@@ -198,7 +191,7 @@ class _Screen:
             return r
         if op is Op.SQRT:  # a closer bound on the second order, since roots often cancel
             return Op.SELECT(r == 0, 0, 0.5 * y * (r / x) * (1 + 0.5 * (r / x)))
-        return Op.SELECT(r == 0, 0, abs(op.derivative[0](y, x)) * r * (1 + 3 * r / scale))
+        return Op.SELECT(r == 0, 0, abs(slope(y, x)) * r * (1 + 3 * r / scale))
 
     def of_power(self, number: int, x: list[Expr], r: list[Expr]) -> Expr:
         base, exponent = self.graph[number].operands

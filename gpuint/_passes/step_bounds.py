@@ -4,7 +4,8 @@ import math
 
 from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import CHOICES, NONLINEAR, SOLVERS, Family, Op
+from gpuint._ir.operations import CHOICES, NONLINEAR, SOLVERS, Op
+from gpuint._ir.records import Family
 from gpuint._passes import dependence, singularities
 
 _SAMPLES = 9  # of a step, at Chebyshev's points

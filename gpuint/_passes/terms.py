@@ -7,7 +7,8 @@ choices and products above each such term are rewritten to give that term's loga
 import enum
 
 from gpuint._ir.graph import ELEMENT, Graph
-from gpuint._ir.operations import CHOICES, LIBRARY, LOOPS, STEPS, Family, Op, Trait
+from gpuint._ir.operations import CHOICES, LIBRARY, LOOPS, STEPS, Op
+from gpuint._ir.records import Family, Trait
 from gpuint._passes.dependence import is_linear
 
 EXTREMES = {Op.MAXIMUM, Op.MINIMUM, Op.AMAX, Op.AMIN}

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpuint._ir.graph import ELEMENT, Graph
-from gpuint._ir.operations import CHOICES, LIBRARY, Family, Op, Trait
+from gpuint._ir.operations import CHOICES, LIBRARY, Op
+from gpuint._ir.records import Family, Trait
 from gpuint._passes.terms import Terms
 
 _MIDDLES = {Op.FLOOR: 0.5, Op.TRUNC: 0.5, Op.RINT: 0.0, Op.CEIL: -0.5}  # of what rounds to 0

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import IS_ZERO, SIGN_ONLY
-from gpuint._ir.operations import Op, Trait
+from gpuint._ir.operations import Op
 from gpuint._ir.recipe import Recipe
+from gpuint._ir.records import Trait
 from gpuint._trace import complexes
 
 # The operands whose zeros have two sides, where that is not so of all.

@@ -15,8 +15,9 @@ from gpuint._device.inputs import as_array, is_labelled, on_host, refuse_annotat
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, MAX_NODES, Graph
 from gpuint._ir.nodes import Source, Stride
-from gpuint._ir.operations import INDEX, Op
+from gpuint._ir.operations import Op
 from gpuint._ir.recipe import ARRAYS
+from gpuint._ir.records import INDEX
 from gpuint._trace import complexes, scalars
 from gpuint._trace.scalars import NUMBERS, Exact, Real, tnp
 from gpuint._trace.values import (

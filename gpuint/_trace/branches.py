@@ -10,7 +10,7 @@ from gpuint._base.errors import TraceError
 from gpuint._base.result import Result, Solution
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import Type
+from gpuint._ir.records import Type
 from gpuint._trace import ambiguity, arrays, scalars
 from gpuint._trace.scalars import Real
 from gpuint._trace.values import TracedComplex, Value

@@ -49,14 +49,18 @@ def _is_truth(value: Value) -> bool:
     return bool(value.size) and all(type(item) is Real and item.kind == "b" for item in items)
 
 
-def _elementwise(name: str) -> Callable[..., Value]:
+def elementwise(
+    name: str, of_reals: Callable[..., Scalar], for_complex: Callable[..., Scalar] | None
+) -> Callable[..., Value]:
+    """Return an entry of `FUNCTIONS` that broadcasts, given its formulas for scalars."""
+
     def refuse(*_: Scalar) -> Scalar:
         raise blame.refuse(
             f"calls {name} on a complex traced value, which gpuint cannot trace. Pass its real "
             "part or its modulus"
         )
 
-    of_reals, of_complex = REAL[name], COMPLEX.get(name, refuse)
+    of_complex: Callable[..., Scalar] = for_complex or refuse
 
     def of_scalars(*operands: Scalar) -> Scalar:
         return (of_complex if TracedComplex in map(type, operands) else of_reals)(*operands)
@@ -80,7 +84,7 @@ def _result_type(graph: Graph, *values: Any) -> np.dtype[np.generic]:
     return np.result_type(*(x.dtype if isinstance(x, Traced) else x for x in values))
 
 
-_ELEMENTWISE = {name: _elementwise(name) for name in REAL}
+_ELEMENTWISE = {name: elementwise(name, REAL[name], COMPLEX.get(name)) for name in REAL}
 
 FUNCTIONS.update(
     _ELEMENTWISE,

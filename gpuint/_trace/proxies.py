@@ -36,6 +36,7 @@ _PATTERNS: tuple[abc.ABCMeta, ...] = (Sequence, Mapping)  # that `match` asks a 
 _DATA = (numbers.Number, str, range, enum.Enum, BaseException)
 _TAKE_PROXIES = frozenset({"numpy", "pandas", "xarray"})  # so that their callbacks come to us
 _CALLED_DIRECTLY = {*_TAKE_PROXIES, "builtins", "math", "_functools", "_operator"}
+_WITH_SUBSTITUTES = ("scipy.interpolate", "scipy.stats")  # for their objects' methods
 _SEE_THEIR_CALLER = ("sys", "_warnings")
 _NOT_PASSED_ON = "new init del getattribute getattr call class class_getitem init_subclass doc"
 
@@ -154,7 +155,7 @@ def _is_plain(kind: type) -> bool:
     if issubclass(kind, _DATA) or hasattr(kind, "__array__"):
         return True
     if home in blame.LIBRARIES:
-        return kind is not np.vectorize and not kind.__module__.startswith("scipy.interpolate")
+        return kind is not np.vectorize and not kind.__module__.startswith(_WITH_SUBSTITUTES)
     if home not in sys.stdlib_module_names or kind.__dictoffset__ or kind is super:
         return False
     return not any("__call__" in vars(base) or "__iter__" in vars(base) for base in kind.__mro__)

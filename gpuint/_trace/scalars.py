@@ -10,7 +10,8 @@ import numpy
 from gpuint._ir import blame
 from gpuint._ir.graph import LEAST_ROUNDED, Graph
 from gpuint._ir.nodes import IS_ZERO
-from gpuint._ir.operations import INDEX, LIBRARY, Family, Op
+from gpuint._ir.operations import LIBRARY, SPECIAL, Op
+from gpuint._ir.records import INDEX, Family
 from gpuint._trace.values import Scalar, TracedComplex, TracedReal, Value
 
 Real = TracedReal
@@ -27,7 +28,6 @@ np = cast(_NumPy[Real], numpy)  # where the result is a real scalar
 tnp = cast(_NumPy[Value], numpy)  # where it is any tracer
 
 MAX_UNROLLED_POWER = 16
-MAX_ORDER = 10_000
 
 
 class Exact(float):
@@ -263,20 +263,8 @@ def _times_log(log: Op) -> Callable[[Real, Real], Real]:
     return lambda x, y: select((x == ZERO) & ~np.isnan(y), exact(x, 0), x * operate(log, y))
 
 
-def _bessel(op: Op, order: Real, x: Real) -> Real:
-    value = order.graph.value_of(order.node)
-    is_whole = order.kind != "f" if value is None else value.is_integer()
-    if not is_whole or abs(value or 0) > MAX_ORDER:
-        raise blame.refuse(
-            f"calls {op} with {'a traced order' if value is None else f'the order {value}'}, "
-            f"but it must be a whole number up to {MAX_ORDER}. Pass orders in an array of "
-            "integers. For half-integer orders of jv, use spherical_jn"
-        )
-    return operate(op, order, x)
-
-
 REAL: dict[str, Callable[..., Real]] = {
-    **{str(op): partial(_bessel, op) if op.operands == "n x" else _plain(op) for op in LIBRARY},
+    **{str(op): _plain(op) for op in LIBRARY - SPECIAL},
     **{str(op): _plain(op) for op in (Op.SQRT, Op.COPYSIGN, Op.DIVIDE)},
     **{str(op): _plain(op, "w") for op in Op if op.family is Family.ROUNDING},
     **{str(op): _comparison(op) for op in Op if op.family is Family.COMPARISON},

@@ -8,16 +8,16 @@ import operator
 import sys
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, splines
+from gpuint._trace import arrays
 from gpuint._trace.scalars import ZERO
 from gpuint._trace.values import FUNCTIONS, current_graph
 
 Function = Callable[..., Any]
+_F = TypeVar("_F", bound=Function)
 
 
 def _array(*arguments: Any, **keywords: Any) -> object:
@@ -48,32 +48,31 @@ NUMPY: dict[str, Function] = {"array": _array} | {
 }
 
 
-def _spherical_jn(graph: Graph, n: Any, z: object, derivative: bool = False) -> object:
-    j = functools.partial(FUNCTIONS["spherical_jn"], graph)
-    if not derivative:
-        return j(n, z)
-    n = arrays.lift(graph, n) if np.ndim(n) else n
-    return (n * j(abs(n - 1), z) - (n + 1) * j(n + 1, z)) / (2 * n + 1)  # DLMF 10.51.1
-
-
 def _by_name(name: str) -> Function:
     return lambda *arguments, **keywords: FUNCTIONS[name](*arguments, **keywords)
 
 
-_SCIPY: list[tuple[str, str, Function]] = [
-    ("scipy.special", "spherical_jn", _spherical_jn),
-    ("scipy.interpolate", "PPoly.__call__", splines.evaluate),
-    ("scipy.interpolate", "BPoly.__call__", splines.evaluate),
-    ("scipy.interpolate", "BSpline.__call__", splines.evaluate),
+# A module, the path of a function within it, and what takes the graph and does its work.
+LIBRARY: list[tuple[str, str, Function]] = [
     ("scipy.integrate", "trapezoid", _by_name("trapezoid")),
     ("scipy.integrate", "simpson", _by_name("simpson")),
 ]
 
 
+def replaces(module: str, *paths: str) -> Callable[[_F], _F]:
+    """Make a function stand for a library's, where that is given a tracer. It takes the graph."""
+
+    def register(substitute: _F) -> _F:
+        LIBRARY.extend((module, path, substitute) for path in paths)
+        return substitute
+
+    return register
+
+
 @functools.lru_cache(256)
 def find(function: FunctionType) -> Function | None:
     """Return what takes the graph and does the work of a library's function, if we have that."""
-    for module, path, substitute in _SCIPY:
+    for module, path, substitute in LIBRARY:
         try:
             if operator.attrgetter(path)(sys.modules[module]) is function:
                 return substitute

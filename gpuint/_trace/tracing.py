@@ -14,8 +14,9 @@ from gpuint._ir.nodes import Source
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, objects
-from gpuint._trace import labelled as labelled  # these three fill values.FUNCTIONS
+from gpuint._trace import labelled as labelled  # these four fill values.FUNCTIONS
 from gpuint._trace import ordering as ordering
+from gpuint._trace import scipy as scipy
 from gpuint._trace import shapes as shapes
 from gpuint._trace.arguments import Parameter, Rebound, Unmarked, Whole
 from gpuint._trace.scalars import Real

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import gpuint
-from gpuint._ir import operations
+from gpuint._ir import records
 from gpuint._ir.graph import Graph
-from gpuint._ir.operations import Op, Type
+from gpuint._ir.operations import Op
+from gpuint._ir.records import Type
 from gpuint._trace import tracing
 from gpuint._trace.arguments import Parameter, Whole
 
@@ -46,9 +47,9 @@ def test_addresses_are_indices():
 
 def test_the_tables_short_names_are_those_of_their_members():
     kinds = "Type Family Discontinuity Derivative Trait"
-    for member in (each for kind in kinds.split() for each in getattr(operations, kind)):
-        assert getattr(operations, member.name) is member
-    assert all(getattr(operations, when.name).tighten is when for when in operations.Tighten)
+    for member in (each for kind in kinds.split() for each in getattr(records, kind)):
+        assert getattr(records, member.name) is member
+    assert all(getattr(records, when.name).tighten is when for when in records.Tighten)
 
 
 def test_a_parameter_has_no_value_to_decide_by():

@@ -136,19 +136,11 @@ def bessel_j(n, x):
         return mp.besselj(n, x, maxprec=40000, maxterms=10**5)
 
 
-def spherical_jn(n, x):
-    return mp.sign(x) ** n * mp.sqrt(mp.pi / (2 * abs(x))) * bessel_j(n + 0.5, abs(x))
-
-
 def bessel_envelope(n, x):
     """The size of J_n's oscillations, which start beyond x = n."""
     n, x = np.abs(n), np.abs(x)
     waves = np.sqrt(2 / np.pi / x) / (1 - (n / x) ** 2) ** 0.25
     return np.where(x > np.fmax(n, 1), np.fmin(waves, 0.675 / np.cbrt(n)), 0)
-
-
-def spherical_envelope(n, x):
-    return bessel_envelope(n + 0.5, x) * np.sqrt(np.pi / 2 / np.abs(x))
 
 
 SMALL = by_ratio(TINY, 1e-9, 10) + by_ratio(1e-9, 0.5, 40)
@@ -168,11 +160,6 @@ ANGLES = ANY + both_signs([*CLOSE_TO_RIGHT_ANGLES, *EIGHTHS, *around(1e8), 1e22,
 TAILS = ANY + both_signs(evenly(0, 2, 100) + evenly(0, 40) + around(0.75, 1.0625, 2.0**1000))
 WAVES = ANY + both_signs(evenly(8, 50, 50) + around(2.0**-13, 2.404825557695773, 8, 1e8) + [1e30])
 GROWTHS = ANY + both_signs(evenly(8, 40, 40) + around(8) + [700, 709.9, 713.9, 714.1])
-GAMMAS = [*SMALL, *evenly(0, 10), *evenly(-10, 0), *evenly(-170, 171), -1.5, -1e-300, 171.6, 172]
-POLES = [*SPECIAL, -1, -2, -171, -1e300, HUGE]
-# These and the next are written out, since SciPy's answers vary with its version.
-GAMMA_POLES = [(-0.0, -np.inf), *[(x, np.nan) for x in (-np.inf, -1, -2, -171, -1e300)]]
-ODD_ORDERS = [(n, x, zero) for n in (1, 3) for x, zero in ((-np.inf, -0.0), (-0.0, 0.0))]
 ASSORTED = [*SPECIAL, *both_signs([TINY, 0.5, 1, 2, 3, 2.0**53, HUGE])]
 PLANE = pairs(ANY, ANY)
 
@@ -191,13 +178,6 @@ EXACT_POWERS = [
     *[(a, 1, a) for a in ANY],
     (TINY, 0.5, 2.0**-537),
 ]
-ORDERS = [
-    *grid([0, 1, 2, 3, 7, 20], [*both_signs(evenly(0, 30, 12)), 1, 2, 2.404825557695773, np.pi]),
-    *grid([0, 1, 2, 3, 4, 30], [TINY, 1e-200, 1e-103, 1e-102, 1e-30, 1e-5, 1e4, 1e9, 1e300]),
-    *[(n, n * ratio) for n in (5, 50, 301) for ratio in (0.1, 0.5, 0.9, 0.999, 1, 1.1, 2, 10)],
-    *grid([10000], [1e-300, 1, 9000, 9999.5, 10050, 1e12]),
-]
-NO_ORDER = [(n, 1, np.nan) for n in (np.nan, np.inf, -np.inf, 10001, -10001, 1e300, 0.5)]
 
 # fmt: off
 CASES = {
@@ -238,14 +218,9 @@ CASES = {
     "erf": Case(special.erf, saturating(mp.erf, 40), 2, TAILS),
     "erfc": Case(special.erfc, saturating(mp.erfc, 40), 5, TAILS, exact=[(0, 1)]),
     "erfcx": Case(special.erfcx, erfcx, 5, TAILS),
-    "dawsn": Case(special.dawsn, lambda x: x * mp.hyp1f1(1, 1.5, -x * x), 8, TAILS + around(5)),
     "ndtr": Case(special.ndtr, saturating(mp.ncdf, 50), 6, TAILS, exact=[(0, 0.5)]),
     "ndtri": Case(special.ndtri, ndtri, 8, SMALL + evenly(0, 1) + NEAR_ONE + around(5 / 64),
                   [*OUTSIDE, -TINY]),
-    "gamma": Case(special.gamma, mp.gamma, 10, GAMMAS, [np.nan, np.inf, 0.0, HUGE], GAMMA_POLES),
-    # Between the poles, terms of a few units cancel at its zeros.
-    "gammaln": Case(special.gammaln, lambda x: mp.loggamma(x).real, 5, GAMMAS + LARGE,
-                    [*POLES, 1, 2], envelope=lambda x: np.where((x > -12) & (x < -2), 8, 0)),
     "expit": Case(special.expit, saturating(mp.sigmoid, 800), 3, EXPONENTS, exact=[(0, 0.5)]),
     "power": Case(np.power, power, 1, POWERS, grid(ASSORTED, ASSORTED), EXACT_POWERS),
     "arctan2": Case(np.arctan2, mp.atan2, 2, PLANE, grid(ASSORTED, ASSORTED)),
@@ -258,10 +233,5 @@ CASES = {
                           np.abs(np.maximum(a, b)) + np.exp(-abs(a - b)) * abs(a - b)),
     "fmod": Case(np.fmod, fmod, 0, [(a, b) for a, b in PLANE if np.fmod(a, b)],
                  grid(ASSORTED, ASSORTED)),
-    "jv": Case(special.jv, bessel_j, 12, ORDERS + grid([-1, -2, -7], [-9.5, -0.5, 0.5, 9.5]),
-               grid([0, 1, 2, 3, -1, -2], SPECIAL), NO_ORDER, bessel_envelope),
-    "spherical_jn": Case(lambda n, x: special.spherical_jn(n.astype(int), x), spherical_jn, 6,
-                         ORDERS, grid([0, 2], SPECIAL) + grid([1, 3], [np.nan, np.inf, 0.0]),
-                         [*NO_ORDER, (-1, 1, np.nan), *ODD_ORDERS], spherical_envelope),
 }
 # fmt: on

@@ -3,17 +3,23 @@
 import re
 import subprocess
 
-from gpuint._ir.operations import LIBRARY, Derivative, Op
+import pytest
+
+from gpuint._ir.operations import LIBRARY, SPECIAL, Op
+from gpuint._ir.records import Derivative
 from gpuint._trace.scalars import REAL
 from scripts import list_functions
 from tests.maths.cases import CASES
 from tests.maths.harness import COMPILER, CSRC
 
 
-def test_every_function_has_its_code_and_its_bound():
+@pytest.mark.parametrize("header", sorted({op.header for op in LIBRARY}))
+def test_every_function_has_its_code_and_its_bound(header):
     forms = ("gi_fn_{}", "gi_fn_{}_lanes", "gi_bound_{}")
-    uses = "".join(f"(void){form.format(op)};\n" for op in LIBRARY for form in forms)
-    includes = '#include "function/support.h"\n#include "function/bounds.h"\n'
+    own = [op for op in LIBRARY if op.header == header]
+    uses = "".join(f"(void){form.format(op)};\n" for op in own for form in forms)
+    last = f"special/{header}" if header else "function/bounds"
+    includes = f'#include "function/support.h"\n#include "{last}.h"\n'
     source = f"{includes}void use(void) {{\n{uses}}}\n"
     macros = ["-DGI_CPU_LANES=8", "-DGI_DIMENSIONS=1", "-DGI_INHERITS=0"]
     command = [*COMPILER, "-std=gnu11", "-fsyntax-only", f"-I{CSRC}", *macros, "-xc", "-"]
@@ -31,9 +37,9 @@ def test_the_manual_lists_every_function():
     page = list_functions.PAGE.read_text()
     assert list_functions.row() in page, "run python -m scripts.list_functions"
     operators = {"invert", "bitwise_and", "bitwise_or", "bitwise_xor"}
-    assert {*map(str, LIBRARY), *REAL} - operators <= set(re.findall(r"\w+", page))
+    assert {*REAL} - operators <= set(re.findall(r"\w+", page))
 
 
 def test_the_functions_that_are_traced_are_those_with_cases():
-    assert set(CASES) == set(map(str, LIBRARY))
-    assert all(len(CASES[str(op)].args) == len(op.operands.split()) for op in LIBRARY)
+    assert set(CASES) == set(map(str, LIBRARY - SPECIAL))
+    assert all(len(CASES[str(op)].args) == len(op.operands.split()) for op in LIBRARY - SPECIAL)

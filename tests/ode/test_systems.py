@@ -5,13 +5,11 @@ import pytest
 from scipy import interpolate, linalg, special
 
 import gpuint
-from gpuint._ir.operations import LIBRARY
-from gpuint._passes import derivatives
-from gpuint._trace.scalars import Real
+from gpuint._ir.operations import LIBRARY, SPECIAL
 from gpuint.ode import solve
 from tests.ode.checks import miss
 from tests.reference import odes
-from tests.trace.harness import unoptimised
+from tests.special.harness import check_slopes
 
 N = 100
 RNG = np.random.default_rng(0)
@@ -113,29 +111,16 @@ PAIRS += ("logaddexp",)
 
 def everything(x):
     """Use each operation that has a derivative, on each of its operands."""
-    names = {*map(str, LIBRARY), *PAIRS}
+    names = {*map(str, LIBRARY - SPECIAL), *PAIRS}
     named = {name: getattr(np, name, None) or getattr(special, name) for name in names}
     values = [named.pop(name)(x, 0.3 - x / 7) for name in PAIRS]
-    values += [named.pop(name)(3, 5 * x) for name in ("jv", "spherical_jn")]
     values += [named.pop("arccosh")(1 + x), *(named[name](x) for name in sorted(named))]
     values += [np.sqrt(x), abs(0.5 - x), x * x, -x * np.floor(4 * x), np.where(x > 0.5, x**3, 2)]
-    values += [special.i0e(-x), special.i1e(-x), special.gamma(-x), np.copysign(x, -1.0)]
+    values += [special.i0e(-x), special.i1e(-x), np.copysign(x, -1.0)]
     values += [np.interp(x, GRID, GRID**2), SPLINE(x), np.sum(np.sin(GRID * x))]
     values += [np.prod(GRID + x), np.prod(np.r_[0, GRID] + (x - 0.37))]
     return [*values, np.max(np.sin(4 * GRID * x)), np.min(np.cos(4 * GRID * x))]
 
 
 def test_the_derivative_of_every_operation():
-    def slopes(x):
-        graph = x.graph
-        variable = graph.new_variable()
-        roots = [value.node for value in everything(Real(graph, variable))]
-        found = derivatives.differentiate(graph, roots, variable, lambda _: graph.literal(1))
-        return [Real(graph, node) for node in graph.substitute(found, {variable: x.node})]
-
-    x, h = np.array([0.37, 0.61, 0.83]), 1e-4
-    samples = np.array([[everything(each + k * h) for each in x] for k in (-2, -1, 1, 2)], float)
-    expected = np.tensordot([1, -8, 8, -1], samples, 1) / (12 * h)
-    with unoptimised():
-        got = gpuint.vectorize(slopes)(x, device="cpu")
-    np.testing.assert_allclose(got, expected, 2e-8, 1e-10)
+    check_slopes(everything)

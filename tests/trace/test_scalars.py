@@ -6,6 +6,7 @@ from scipy.special import spherical_jn
 
 import gpuint
 from tests.maths.cases import CASES
+from tests.special.harness import Family
 from tests.trace.harness import Suite, assert_close, expressions, grid
 
 VALUES = [np.nan, -np.inf, -7.5, -2, -1, -0.5, -0.0, 0.0, 0.3, 0.5, 1, 2.5, 3, np.inf]
@@ -174,38 +175,12 @@ def test_random_expressions_match_numpy(name, fast_device):
     RANDOM.check(name, fast_device, atol=1e-14)
 
 
-_special_results = {}
-
-
-def special_results(device):
-    """Evaluate every function at its own arguments, in one kernel."""
-    if device not in _special_results:
-        length = max(len(case.args[0]) for case in CASES.values())
-        table = np.ones((length, len(CASES), 2))
-        for k, case in enumerate(CASES.values()):
-            table[: len(case.args[0]), k, : len(case.args)] = np.transpose(case.args)
-
-        def every(rows):
-            values = []
-            for k, (name, case) in enumerate(CASES.items()):
-                first, second = rows[k]
-                first = np.rint(first) if name in ("jv", "spherical_jn") else first
-                function = spherical_jn if name == "spherical_jn" else case.library
-                values.append(function(*[first, second][: len(case.args)]))
-            return values
-
-        values = np.asarray(gpuint.vectorize(every)(gpuint.whole(table, 2), device=device))
-        _special_results[device] = dict(zip(CASES, values.T, strict=True))
-    return _special_results[device]
+LIBRARY = Family(CASES)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_library_functions_match_mpmath(name, device):
-    case = CASES[name]
-    found = special_results(device)[name][: len(case.args[0])].copy()
-    if name in ("jv", "spherical_jn"):  # the tracer refuses an order that is not rounded
-        found[case.args[0] == 0.5] = np.nan
-    case.check(found)
+    LIBRARY.check_values(name, device)
 
 
 BESSEL = Suite(

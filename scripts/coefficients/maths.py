@@ -1,23 +1,20 @@
-"""Write csrc/maths/coefficients.h: python scripts/make_coefficients.py > that file.
-
-Each polynomial interpolates its function at Chebyshev points, which is within a few per cent of
-the best fit. Its length is the shortest whose error is below float64's rounding. Rational functions
-interpolate likewise.
-"""
+"""The tables of the common functions, of the rules of integration and of the PSFs."""
 
 import functools
 import itertools
-import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import mpmath as mp
+
+from scripts.coefficients.fits import fit, fit_ratio, polynomial, split, table
+
+HEADER = "maths/coefficients.h"
 
 # The ends of the formulas' ranges, as in the headers that use them.
 J0_SPLIT = 8
 I0_SPLIT = 8
 ERF_SPLIT = 0.75
 NDTRI_SPLIT = 0.421875
-DAWSN_SPLIT = 5
 
 GAUSS_NODES = 32
 KRONROD_GAUSS_NODES = 10
@@ -26,55 +23,6 @@ PANEL_TERMS = 12
 FILTER_REACH = 24
 SQUARE_NODES = 8
 SQUARE_TERMS = 20
-
-
-def table(name: str, comment: str, values: Iterable[mp.mpf]) -> str:
-    numbers = [repr(float(value)) for value in values]
-    text = ", ".join(numbers) + "};"
-    rows = textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="    ")
-    return f"/* {comment} */\nGI_TABLE double {name}[{len(numbers)}] = {{\n{rows}\n"
-
-
-def fit(name: str, comment: str, f: Callable, low: float, high: float, error: float) -> str:
-    f = functools.cache(f)  # chebyfit asks for each point once for every term
-    for terms in range(4, 30):
-        coefficients, reached = mp.chebyfit(f, [low, high], terms, error=True)
-        if reached < error:
-            return table(name, f"{comment}; error {float(reached):.0e}.", coefficients[::-1])
-    raise ArithmeticError(f"{name} does not reach {error}")
-
-
-def fit_ratio(name: str, comment: str, curve: Callable, error: float) -> str:
-    """Fit top(t) / bottom(t) to the points (t, y) = curve(u), for u in [-1, 1]."""
-    checks = [curve(mp.cospi(mp.mpf(k) / 50)) for k in range(51)]
-    for degree in range(6, 15):
-        count = 2 * degree + 1
-        points = [curve(mp.cospi((k + mp.mpf(0.5)) / count)) for k in range(count)]
-        rows = [
-            [t**k for k in range(degree + 1)] + [-y * t**k for k in range(1, degree + 1)]
-            for t, y in points
-        ]
-        solved = list(mp.lu_solve(mp.matrix(rows), [y for _, y in points]))
-        top, bottom = solved[: degree + 1], [1, *solved[degree + 1 :]]
-        reached = max(abs(polynomial(top, t) / polynomial(bottom, t) - y) for t, y in checks)
-        if reached < error:
-            first = table(f"{name}_top", f"{comment}; error {float(reached):.0e}.", top)
-            return first + "\n" + table(f"{name}_bottom", "Its denominator.", bottom)
-    raise ArithmeticError(f"{name} does not reach {error}")
-
-
-def polynomial(coefficients: list[mp.mpf], x: mp.mpf) -> mp.mpf:
-    return mp.fsum(c * x**k for k, c in enumerate(coefficients))
-
-
-def split(value: mp.mpf, *widths: int) -> list[mp.mpf]:
-    """Return terms that add up to `value`, with so many bits each."""
-    parts = []
-    for bits in widths:
-        with mp.workprec(bits):
-            parts.append(+value)
-        value -= parts[-1]
-    return parts
 
 
 def elementary_tables() -> list[str]:
@@ -172,25 +120,6 @@ def normal_tables() -> list[str]:
             3e-16,
         ),
         fit_ratio("gi_ndtri_far", "r + ndtri(exp(-r^2 / 2)) in r - 9/4", ndtri_far, 5e-17),
-    ]
-
-
-def dawson_tables() -> list[str]:
-    def over_x(square: mp.mpf) -> mp.mpf:
-        return mp.hyp1f1(1, 1.5, -square)
-
-    def near(u: mp.mpf) -> tuple[mp.mpf, mp.mpf]:
-        square = DAWSN_SPLIT**2 * ((u + 1) / 2) ** 1.5
-        return square, over_x(square)
-
-    def far(w: mp.mpf) -> mp.mpf:
-        square = 1 / (4 * max(w, mp.mpf("1e-30")))
-        return 2 * square * over_x(square)
-
-    reach = (2 * DAWSN_SPLIT) ** -2
-    return [
-        fit_ratio("gi_dawsn_near", "dawsn(x) / x in x^2, for x <= 5", near, 2e-18),
-        fit("gi_dawsn_far_fit", "2 x dawsn(x) in 1 / (2 x)^2", far, 0, reach, 3e-17),
     ]
 
 
@@ -338,7 +267,6 @@ def tables() -> list[str]:
     return [
         *elementary_tables(),
         *normal_tables(),
-        *dawson_tables(),
         *bessel_tables(0),
         *bessel_tables(1),
         table("gi_gauss_nodes", "The Gauss-Legendre rule on [0, 1].", nodes),
@@ -352,16 +280,3 @@ def tables() -> list[str]:
         panel_filter(points),
         *square_tables(),
     ]
-
-
-def main() -> None:
-    mp.mp.dps = 70
-    print("/* Written by scripts/make_coefficients.py. Polynomials start with the constant. */")
-    print("#ifndef GI_COEFFICIENTS_H\n#define GI_COEFFICIENTS_H\n")
-    print('#include "maths/prelude.h"\n\n// clang-format off')
-    print("\n".join(tables()))
-    print("// clang-format on\n#endif")
-
-
-if __name__ == "__main__":
-    main()

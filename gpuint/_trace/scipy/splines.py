@@ -11,11 +11,13 @@ from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, tables
 from gpuint._trace.scalars import ZERO, tnp
+from gpuint._trace.substitutes import replaces
 from gpuint._trace.values import Value
 
 Pieces = tuple[Floats, Floats]  # knots and coefficients, as a PPoly holds them
 
 
+@replaces("scipy.interpolate", "PPoly.__call__", "BPoly.__call__", "BSpline.__call__")
 def evaluate(
     graph: Graph, spline: Any, x: object, nu: int = 0, extrapolate: bool | str | None = None
 ) -> Value:

@@ -1,0 +1,5 @@
+"""Records of the orthogonal polynomials."""
+
+from gpuint._ir.records import Operation
+
+RECORDS: dict[str, Operation] = {}

@@ -1,0 +1,5 @@
+"""The kin of the error function in SciPy."""
+
+from gpuint._trace.scipy.ufuncs import ufunc
+
+ufunc("dawsn")

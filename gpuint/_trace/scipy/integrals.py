@@ -1,0 +1,1 @@
+"""SciPy's exponential and elliptic integrals, and Lambert's W."""

@@ -1,0 +1,1 @@
+"""Each module here that names a HEADER derives its `tables()`."""
