@@ -3,3 +3,4 @@
 from gpuint._trace.scipy.ufuncs import ufunc
 
 ufunc("dawsn")
+ufunc("log_ndtr")
