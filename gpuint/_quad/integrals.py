@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from gpuint._base.numbers import as_count, as_tolerances, check_choice
+from gpuint._base import keywords
+from gpuint._base.numbers import as_count, as_tolerance, as_tolerances, check_choice
 from gpuint._base.result import Result
 from gpuint._driver import drive
 from gpuint._quad.problems import Cubature, Fixed, Quadrature
@@ -20,7 +21,12 @@ from gpuint._trace.arguments import (
 MAX_DIMENSIONS = 8
 MAX_LIMIT = 10**6
 
+# quad's defaults. They are made at run time, so that no number of the user's is the same object.
+_RTOL, _ATOL = float("1e-10"), float("0")
+_SCIPYS_EPSABS = 1.49e-8
 
+
+@keywords.hide_unknown
 def fixed_quad(
     f: Callable[..., Any],
     a: Any,
@@ -31,6 +37,7 @@ def fixed_quad(
     rule: str = "gauss",
     device: str | None = None,
     progress: bool | None = None,
+    **unknown: NoReturn,
 ) -> Result:
     """Integrate ``f(x, *args)`` from `a` to `b` by a rule with `n` nodes. It gives no error.
 
@@ -53,6 +60,8 @@ def fixed_quad(
     """
     from gpuint._quad.fixed_rules import RULES
 
+    if unknown:
+        raise keywords.refusal("fixed_quad", unknown)
     check_callable(f)
     check_choice(rule, "rule", RULES)
     n = as_count(n, "n", 2 if RULES[rule].has_ends else 1, RULES[rule].most_nodes)
@@ -62,19 +71,23 @@ def fixed_quad(
     return drive(Fixed(n, rule), f, (a, b, *as_args(args)), device, progress)
 
 
+@keywords.hide_unknown
 def quad(
     f: Callable[..., Any],
     a: Any,
     b: Any,
     args: Any = (),
     *,
-    rtol: float = 1e-10,
-    atol: float = 0.0,
+    rtol: float = _RTOL,
+    atol: float = _ATOL,
     points: Any = None,
     limit: int = 2000,
     guard: bool = True,
+    epsabs: float | None = None,
+    epsrel: float | None = None,
     device: str | None = None,
     progress: bool | None = None,
+    **unknown: NoReturn,
 ) -> Result:
     """Integrate ``f(x, *args)`` from `a` to `b` adaptively, once or for a whole batch.
 
@@ -98,6 +111,9 @@ def quad(
         The most panels for one integral, beyond those that break points make; up to 10^6.
     guard : bool
         Also bound `f` on each panel, to find peaks and steps that the samples miss.
+    epsabs, epsrel : float, optional
+        SciPy's names for `atol` and `rtol`. One that is left out keeps gpuint's tighter default,
+        but ``epsrel=0`` alone takes SciPy's `epsabs`, 1.49e-8.
     device : str, optional
         "cpu", "cuda" or "cuda:1". By default where the inputs are, or else the faster one.
     progress : bool, optional
@@ -115,12 +131,32 @@ def quad(
     >>> value.round(10)
     array([1.  , 0.5 , 0.25])
     """
+    if unknown:
+        raise keywords.refusal("quad", unknown)
     check_callable(f)
+    if epsabs is not None or epsrel is not None:
+        rtol, atol = _respelled(rtol, atol, epsrel, epsabs)
     goal = (*as_tolerances(rtol, atol), as_count(limit, "limit", 1, MAX_LIMIT))
     problem = Quadrature(1, goal, as_points(points), bool(guard))
     return drive(problem, f, (a, b, *as_args(args)), device, progress)
 
 
+def _respelled(rtol: float, atol: float, epsrel: object, epsabs: object) -> tuple[float, float]:
+    """Return rtol and atol, given at least one of them by SciPy's name."""
+    if epsrel is not None:
+        if rtol is not _RTOL:
+            raise TypeError("rtol and epsrel are two names for one tolerance. Give only one")
+        rtol = as_tolerance(epsrel, "epsrel")
+    if epsabs is not None:
+        if atol is not _ATOL:
+            raise TypeError("atol and epsabs are two names for one tolerance. Give only one")
+        atol = as_tolerance(epsabs, "epsabs")
+        if epsrel is not None and rtol == atol == 0:
+            raise ValueError("epsabs and epsrel are both 0, but one of them must be positive")
+    return rtol, _SCIPYS_EPSABS if atol is _ATOL and rtol == 0 else atol
+
+
+@keywords.hide_unknown
 def cubature(
     f: Callable[..., Any],
     lower: Any,
@@ -133,6 +169,7 @@ def cubature(
     guard: bool = True,
     device: str | None = None,
     progress: bool | None = None,
+    **unknown: NoReturn,
 ) -> Result:
     """Integrate ``f(x, *args)`` over a box in 2 to 8 dimensions, adaptively.
 
@@ -155,6 +192,8 @@ def cubature(
     >>> print(f"{result.value:.5f}")
     3.14159
     """
+    if unknown:
+        raise keywords.refusal("cubature", unknown)
     check_callable(f)
     refuse_if_tracing("cubature", "Nest calls of quad instead")
     tolerances = as_tolerances(rtol, atol)

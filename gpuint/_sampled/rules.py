@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from gpuint import _core
+from gpuint._base import keywords
 from gpuint._base.numbers import check_choice
 from gpuint._base.progress import Progress
 from gpuint._device import labels
@@ -96,6 +97,7 @@ def trapz(
 trapezoid = trapz
 
 
+@keywords.hide_unknown
 def simpson(
     y: Any,
     x: Any = None,
@@ -106,6 +108,7 @@ def simpson(
     device: str | None = None,
     out: Any = None,
     progress: bool | None = None,
+    **unknown: NoReturn,
 ) -> Any:
     """Integrate samples by Simpson's rule, along one axis, several or all.
 
@@ -120,6 +123,8 @@ def simpson(
     >>> print(f"{gpuint.simpson(x**2, x):.12f}")
     9.000000000000
     """
+    if unknown:
+        raise keywords.refusal("simpson", unknown)
     return _total("simpson", _SIMPSON, y, x, dx, axis, keepdims, 0, device, out, progress)
 
 

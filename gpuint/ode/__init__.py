@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
+from gpuint._base import keywords
 from gpuint._base.numbers import as_count, check_choice
 from gpuint._base.result import Solution
 from gpuint._driver import drive
@@ -17,6 +18,7 @@ _FOR_SCIPYS = {"RK23": "dopri5", "RK45": "dopri5", "DOP853": "dop853"}
 _FOR_SCIPYS |= dict.fromkeys(["Radau", "BDF", "LSODA"], "rodas")
 
 
+@keywords.hide_unknown
 def solve(
     f: Callable[..., Any],
     t_span: Any,
@@ -34,6 +36,7 @@ def solve(
     limit: int = 100_000,
     device: str | None = None,
     progress: bool | None = None,
+    **unknown: NoReturn,
 ) -> Solution:
     """Solve ``y' = f(t, y, *args)`` from `y0`, once or for a whole batch.
 
@@ -88,6 +91,8 @@ def solve(
     from gpuint.ode._problem import InitialValues
     from gpuint.ode._trace import Options
 
+    if unknown:
+        raise keywords.refusal("ode.solve", unknown)
     check_callable(f)
     if isinstance(method, str) and method in _FOR_SCIPYS:
         raise ValueError(f"method is {method!r}, a name of SciPy's. Use {_FOR_SCIPYS[method]!r}")

@@ -1,10 +1,11 @@
 """`qmc.integrate`: its signature and the checks of its arguments."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from gpuint._base import keywords
 from gpuint._base.errors import warn
 from gpuint._base.numbers import as_count, as_tolerances, check_choice, check_flag
 from gpuint._base.result import Result
@@ -27,6 +28,7 @@ MAX_REPLICATES = 4096
 _MOST_TABLES = 2**22  # replicates times dimensions; each takes about 400 bytes
 
 
+@keywords.hide_unknown
 def integrate(
     f: Callable[..., Any],
     lower: Any,
@@ -45,6 +47,7 @@ def integrate(
     client: Any = None,
     device: str | None = None,
     progress: bool | None = None,
+    **unknown: NoReturn,
 ) -> Result:
     """Integrate ``f(x, *args)`` over a box in any number of dimensions, with an error bar.
 
@@ -98,6 +101,8 @@ def integrate(
     from gpuint.qmc._problem import Goal, Integral
     from gpuint.qmc._trace import Box
 
+    if unknown:
+        raise keywords.refusal("qmc.integrate", unknown)
     check_callable(f)
     refuse_if_tracing("qmc.integrate", "Add its dimensions to x")
     check_choice(sequence, "sequence", ["sobol", "philox"])

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from gpuint._base import keywords
 from gpuint._base.numbers import as_count, as_real, check_choice
 from gpuint._base.result import Minimum
 from gpuint._driver import drive
@@ -15,6 +16,7 @@ from gpuint.swarm._arguments import MOST_ITERATIONS, as_bounds, as_particles
 __all__ = ["Minimum", "minimize"]
 
 
+@keywords.hide_unknown
 def minimize(
     f: Callable[..., Any],
     bounds: Any,
@@ -27,6 +29,7 @@ def minimize(
     rng: "int | np.random.Generator | None" = None,
     device: str | None = None,
     progress: bool | None = None,
+    **unknown: NoReturn,
 ) -> Minimum:
     """Seek the least value of ``f(x, *args)`` in a box, by one swarm or a batch of them.
 
@@ -66,6 +69,8 @@ def minimize(
     """
     from gpuint.swarm._problem import Search
 
+    if unknown:
+        raise keywords.refusal("swarm.minimize", unknown)
     check_callable(f)
     refuse_if_tracing("swarm.minimize", "Give it a batch instead")
     check_choice(topology, "topology", ("ring", "global"))
