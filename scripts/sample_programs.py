@@ -46,13 +46,14 @@ def every_function(x: Any) -> Any:
     total = np.where(x > 0.5, x * (x - 1), 1 / x)
     for op in sorted(SPECIAL, key=str):
         total += ufuncs.call(str(op), *[x] * len(op.operands.split()))
-    for op in sorted(LIBRARY - SPECIAL | INLINE - {Op.SELECT, Op.COMPLETED}, key=str):
+    for op in sorted(LIBRARY - SPECIAL | INLINE - {Op.SELECT, Op.COMPLETED, Op.RAISE}, key=str):
         function = getattr(np, str(op), None) or getattr(special, str(op))
         total += function(*{"x": (x,), "a b": (x, 1 - x)}[op.operands])
     return total
 
 
 def line(x: Any, k: Any, data: Any) -> Any:
+    assert x > -1
     loops = np.sum(x * data) + np.prod(x + KNOTS) + np.max(x * data) + np.min(x - data)
     loops += gpuint.quad(lambda t: np.exp(-((x - k) ** 2)) * np.abs(t - x), 0, x).value
     return [loops + data[np.floor(x)], np.interp(x, KNOTS, KNOTS) * (k + 1j * x)]

@@ -386,6 +386,11 @@ GI_INLINE gi_bound gi_bound_isnan(gi_bound u) {
     return gi_bound_truth(true, u.doubt > 0);
 }
 
+GI_INLINE gi_bound gi_bound_raise(gi_bound is_taken, gi_bound error) {
+    (void)is_taken, (void)error;
+    return gi_bound_exactly(NAN);
+}
+
 GI_INLINE gi_bound gi_bound_select(gi_bound condition, gi_bound a, gi_bound b) {
     if (condition.lo == condition.hi)
         return condition.lo != 0 ? a : b;

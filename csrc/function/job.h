@@ -14,6 +14,7 @@ enum {
     GI_WHOLE_DIMS = 3,
     GI_NUMBERS = 128, /* captured numbers that travel in the job itself */
     GI_EXTRAS = 3,
+    GI_RAISES = 31, /* errors of the user's that are told apart: see gpuint/_trace/raising.py */
     GI_MAP_THREADS = 256,
     GI_WORK_THREADS = 64,
 };
@@ -34,6 +35,7 @@ typedef struct {
     unsigned long long failures[GI_STATUSES]; /* of elements, by status */
     int outgrown, started, queued[2];         /* see quad/job.h */
     int finished;                             /* swarms */
+    int raised[GI_RAISES];                    /* whether each error has been met */
 } gi_counters;
 
 typedef struct {
@@ -64,13 +66,15 @@ GI_INLINE int gi_worse(int status, int other) {
 
 #define gi_atomic_add atomicAdd
 #define gi_atomic_max atomicMax
+#define gi_atomic_load(at) (*(volatile const int *)(at))
 
 #else
 
 #define gi_atomic_add(counter, amount) __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED)
+#define gi_atomic_load(at) __atomic_load_n(at, __ATOMIC_RELAXED)
 
 GI_INLINE int gi_atomic_max(int *at, int value) {
-    int old = __atomic_load_n(at, __ATOMIC_RELAXED);
+    int old = gi_atomic_load(at);
     while (old < value && !__atomic_compare_exchange_n(at, &old, value, true, __ATOMIC_RELAXED,
                                                        __ATOMIC_RELAXED)) {
     }

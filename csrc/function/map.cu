@@ -13,8 +13,10 @@ GI_INLINE void do_lanes(const gi_function_job *job, int64_t item, int count) {
             for (int k = 0; k < GI_OUTPUTS; k++)
                 to[l * GI_OUTPUTS + k] = out[k * GI_LANES + l];
     for (int l = 0; job->counters && l < count; l++) {
-        for (int k = 0; job->status && k < GI_OUTPUTS; k++)
-            failed[l] = isfinite(out[k * GI_LANES + l]) ? failed[l] : GI_NOT_FINITE;
+        for (int k = 0; (job->status || GI_MAY_RAISE) && k < GI_OUTPUTS; k++) {
+            double value = out[k * GI_LANES + l];
+            failed[l] = isnan(value) || (job->status && isinf(value)) ? GI_NOT_FINITE : failed[l];
+        }
         gi_report_item(job, item + l, failed[l], 0);
     }
 }

@@ -68,6 +68,13 @@ GI_INLINE double gi_select(double condition, double a, double b) {
     return condition != 0 ? a : b;
 }
 
+/* The value of a branch on which the user's function raises one of its errors. */
+GI_INLINE double gi_raise(const gi_function_job *job, double is_taken, double error) {
+    if (is_taken != 0 && job->counters && !gi_atomic_load(&job->counters->raised[(int)error]))
+        gi_atomic_max(&job->counters->raised[(int)error], 1);
+    return NAN;
+}
+
 /* Whether a loop should end at its step i, for Ctrl-C. `period` is a power of two. */
 GI_INLINE bool gi_gives_up(const gi_function_job *job, int64_t i, int period) {
     return ((int)i & (period - 1)) == period - 1 && gi_cancelled(&job->cancel);

@@ -164,6 +164,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         f"#define GI_DIMENSIONS {dimensions}",
         *["#define GI_CROWDED"] * (sum(graph[n].op in LIBRARY for n in nodes) > _CROWD),
         f"#define GI_INHERITS {int(any(each.inherited for each in (recipe, *inners.values())))}",
+        f"#define GI_MAY_RAISE {int(bool(graph.among(nodes, Op.RAISE)))}",
         '#include "function/support.h"',
         *(f'#include "special/{name}.h"' for name in sorted(headers) if name),
     ]

@@ -23,7 +23,8 @@ _FOLDS = {
     Op.AMIN: ("INFINITY", Op.MINIMUM),
 }
 
-_PLAIN = {*INLINE, Op.COORDINATE, Op.LOAD_ITEM, Op.STATE, Op.CELL}  # these vectorise in one loop
+# These vectorise in one loop.
+_PLAIN = {*INLINE, Op.COORDINATE, Op.LOAD_ITEM, Op.STATE, Op.CELL} - {Op.RAISE}
 _SLOW = ("GI_LOOP", "gi_integrate", "gi_ode")
 _FIELDS = ("value[0]", "value[1]", "error", "status", "nfev", "rounding")
 _LITERALS = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}

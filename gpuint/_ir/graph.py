@@ -53,6 +53,8 @@ class Element(NamedTuple):
 class Branch(Protocol):
     """The run of a function that is being traced: see _trace/branches.py."""
 
+    failures: list[tuple[int, int]]
+
     def number(self, value: float, type: Type) -> int: ...
     def answer(self, condition: int) -> bool | None: ...
     def decide(self, condition: int) -> bool: ...
@@ -76,7 +78,8 @@ class Graph:
         self.has_complex = False
         self.may_copy, self.has_copies = True, False  # of the user's functions: see _trace/copies
         self.is_thorough = False  # whether data and long collections are searched for functions
-        self.traces_blanks = False  # whether numpy.zeros and numpy.empty give traced arrays
+        self.traces_blanks = False  # whether numpy.zeros and the like give traced arrays
+        self.may_fill_blanks = False  # whether a refusal may have come of writing into one
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
         self.last_index: tuple[object, TraceError] = _NO_INDEX  # a value taken for an int, refused
         # For `integers`: those that need every digit, as (op, a, b), with the user's line.
@@ -89,6 +92,8 @@ class Graph:
         self.ambiguous: dict[str, int] = {}
         self.aim = math.inf  # the relative error that the integral being traced can bear in f
         self.is_in_integrand = False
+        self.errors: list[str] = []  # that some elements may raise: see _trace/raising.py
+        self.last_error: Exception | None = None  # kept only while the trace lasts
         self.path: Branch | None = None
         self.neighbour: Callable[..., object] | None = None  # what indexes a number, in a stencil
         self._depths: list[int] = []  # of the loops within each node, as far as they were needed

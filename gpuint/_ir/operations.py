@@ -246,6 +246,8 @@ class Op(Operation, enum.Enum):
                      BY_PASS, lambda condition, a, b: ranges.hull(a, b))
     ISNAN = _inline("x", BOOL, "isnan({0}) ? 1.0 : 0.0", OTHER, SMOOTH, NEVER, [UNSIGNED], FLAT,
                     None)
+    RAISE = _inline("is_taken error", REAL, "gi_raise(job, {0}, {1})", OTHER, SMOOTH, NEVER,
+                    [UNSIGNED], FLAT, None)  # NaN: see _trace/raising.py
     LESS = _step("a b", BOOL, "{0} < {1} ? 1.0 : 0.0", COMPARISON, [UNSIGNED])
     LESS_EQUAL = _step("a b", BOOL, "{0} <= {1} ? 1.0 : 0.0", COMPARISON, [UNSIGNED])
     EQUAL = _step("a b", BOOL, "{0} == {1} ? 1.0 : 0.0", COMPARISON, [UNSIGNED])
@@ -284,7 +286,7 @@ class Op(Operation, enum.Enum):
     MATERIALISE = _loop(SMOOTH, [], REFUSED)  # it stores each term
     LOAD_ITEM = _special("materialised position", REAL, OTHER, REFUSED)
     REDUCE = _special("axis count term", REAL, BINDING, REFUSED)  # the Op that simplify makes it
-    RUNNING = _special("index term", REAL, OTHER, REFUSED)  # SUM or PROD, of the passes so far
+    RUNNING = _special("index term", REAL, OTHER, REFUSED)  # a loop, over its passes so far
 
     # Solvers.
     QUAD = _special("*Quad", REAL, SOLVER, REFUSED, 0.15, SMOOTH, loose(ALWAYS), [UNSIGNED])

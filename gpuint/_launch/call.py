@@ -31,13 +31,23 @@ class Outcome(NamedTuple):
     status: Any
     nfev: Any
     counts: Sequence[int]  # of the elements with each status
+    raised: Sequence[str]  # the errors that the function has met
+
+    def explained(self, causes: Mapping[Status, str]) -> Mapping[Status, str]:
+        """Return the causes of each status, with the function's own errors as that of NaN."""
+        if not self.raised:
+            return causes
+        return {
+            **causes,
+            Status.NOT_FINITE: f"met NaN, as {'; and '.join(self.raised)}".rstrip("."),
+        }
 
     def judge(
         self, name: str, causes: Mapping[Status, str], nests: bool = False
     ) -> tuple[Any, Any, bool, str]:
         """Return the count of work, and then the `verdict`."""
         nfev = self.nfev if self.nfev.shape else int(self.nfev)
-        return nfev, *verdict(name, self.status, self.counts, causes, nests)
+        return nfev, *verdict(name, self.status, self.counts, self.explained(causes), nests)
 
     def as_integral(self, name: str, causes: Mapping[Status, str], nests: bool) -> Result:
         """Return the result of an integral with an error."""
@@ -67,7 +77,7 @@ class Call:
         nfev: bool = False,
     ) -> Outcome:
         """Have one of the extension's solvers compute the value, and what else is asked for."""
-        plan, shape, operands, failed = self.plan, self.shape, self.operands, 0
+        plan, shape, operands, failed, flags = self.plan, self.shape, self.operands, 0, 0
         program = plan.program
         value = (shape + plan.shape, plan.dtype)
         others = (
@@ -78,30 +88,39 @@ class Call:
         )
         with Progress(self.name, self.progress) as bar:
             if program.shared:
-                operands, failed = self._feed(program, operands, bar)
-            job, counts = (*plan.code, self.numbers, operands, failed), status or program.nests
+                operands, failed, flags = self._feed(program, operands, bar)
+            errors = plan.graph.errors
+            job = (*plan.code, self.numbers, operands, failed)
+            counts = status or program.nests or errors
             call = (self.where, bar, job, shape, plan.components, value, others, counts)
-            return tuple.__new__(Outcome, solver(call, *goal))
+            *fields, own = solver(call, *goal)
+        flags |= own
+        raised = [text for k, text in enumerate(errors) if flags >> k & 1] if flags else ()
+        return tuple.__new__(Outcome, (*fields, raised))
 
     def _feed(
         self, program: "Program", operands: tuple[Operand, ...], bar: Progress
-    ) -> tuple[tuple[Operand, ...], int]:
-        """Run what is hoisted out of a program. Return all operands, and the worst status."""
+    ) -> tuple[tuple[Operand, ...], int, int]:
+        """Run what is hoisted. Return all operands, the worst status and the flags of errors."""
         captured, inputs = operands[:FIRST_ARGUMENT], operands[FIRST_ARGUMENT:]
         shared = (*captured, *(x if isinstance(x, Whole) and not x.batch else None for x in inputs))
-        there, failed = (self.where[0], True, None, None), 0
+        there, failed, flags = (self.where[0], True, None, None), 0, 0
 
         def wait(done: float) -> None:
             bar(0)  # a bar cannot go back
 
         for feed, count, columns in program.shared:
             rows = 1 if count is None else self.plan.count(count)
-            job = (*self.plan.code_of(feed), self.numbers, *self._feed(feed, shared, bar))
-            call = (there, wait, job, (), rows, ((rows, columns), FLOAT), (None,) * 6, feed.nests)
-            values, *_, counts = _core.map_function(call)
+            given, worst, inner = self._feed(feed, shared, bar)
+            job = (*self.plan.code_of(feed), self.numbers, given, worst)
+            may_fail, value = feed.nests or self.plan.graph.errors, ((rows, columns), FLOAT)
+            call = (there, wait, job, (), rows, value, (None,) * 6, may_fail)
+            values, *_, counts, own = _core.map_function(call)
+            flags |= inner | own
             operands = (*operands, (values, 2))
-            failed = max(failed, *(status * (count > 0) for status, count in enumerate(counts)))
-        return operands, failed
+            if feed.nests:
+                failed = max(failed, *(status * (n > 0) for status, n in enumerate(counts)))
+        return operands, failed, flags
 
 
 def unboxed(result: Any) -> Any:

@@ -138,10 +138,10 @@ class _Elementwise(Problem[Any]):
         return trace_values(self._by_position(f), values, bool(shape))
 
     def solve(self, call: Call) -> Any:
-        value, *_, counts = call.launch(_core.map_function)
-        if any(counts[1:]):
-            has_systems = call.plan.program.has_systems()
-            inner, causes = ("solvers", OF_ODES) if has_systems else ("integrals", {})
+        outcome, program = call.launch(_core.map_function), call.plan.program
+        if any(outcome.counts[1:]) and (program.nests or outcome.raised):
+            inner, causes = ("solvers", OF_ODES) if program.has_systems() else ("integrals", {})
+            name = "vectorize" if outcome.raised else f"vectorize's inner {inner}"
             size = math.prod(call.shape) * call.plan.components
-            report(f"vectorize's inner {inner}", counts, size, causes)
-        return value
+            report(name, outcome.counts, size, outcome.explained(causes))
+        return outcome.value

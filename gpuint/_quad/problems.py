@@ -85,14 +85,15 @@ class Fixed(_OnInterval):
 
     def solve(self, call: Call) -> Result:
         plan, shape = call.plan, call.shape
-        value, _, _, status, _, counts = call.launch(_core.map_function, status=True)
+        outcome = call.launch(_core.map_function, status=True)
+        value, _, _, status, _, counts, _ = outcome
         if plan.is_in_chunks:
             from gpuint._trace.tracing import trace_values
 
             total = trace_values(lambda part: part.sum(0), [Whole(value, len(plan.shape))], False)
             adding = Call(self.name, bind(total), shape, call.where, None)
             value = adding.launch(_core.map_function).value
-        causes = OF_ODES if plan.program.has_systems() else {}
+        causes = outcome.explained(OF_ODES if plan.program.has_systems() else {})
         nfev = np.broadcast_to(self.n, shape) if shape else self.n
         return Result(
             value, None, *verdict(self.name, status, counts, causes, plan.program.nests), nfev

@@ -9,7 +9,7 @@ from gpuint._ir.nodes import Field, Integrand
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import Recipe
 from gpuint._quad.fixed_rules import RULES
-from gpuint._trace import arrays, branches, copies, scalars
+from gpuint._trace import arrays, branches, copies, raising, scalars
 from gpuint._trace.arguments import Whole
 from gpuint._trace.nested import each, next_point
 from gpuint._trace.scalars import ONE, ZERO, Real, tnp
@@ -89,7 +89,7 @@ def fixed_sum(
             return chunk(None)
         return arrays.each(graph, chunk, [arrays.arange(graph, chunks) * per_chunk], [0])
 
-    return each(graph, integrate, arguments)[0]
+    return raising.passed_on(graph, lambda: each(graph, integrate, arguments)[0])
 
 
 def quad(

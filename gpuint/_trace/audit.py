@@ -20,7 +20,7 @@ import numpy as np
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import copies, namespaces, objects
+from gpuint._trace import copies, diagnosis, namespaces, objects
 from gpuint._trace.values import Traced
 
 _MOST_REMEMBERED = 4096
@@ -145,7 +145,7 @@ class _Watcher:
         return self._on_event
 
     def _on_event(self, frame: FrameType, event: str, details: Any) -> objects.Hook:
-        if event == "exception" and (refusal := blame.refuse_caught(*details[1:])):
+        if event == "exception" and (refusal := diagnosis.refuse_caught(*details[1:])):
             self.refusals.append(refusal)
         return self._on_event
 

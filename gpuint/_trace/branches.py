@@ -5,14 +5,15 @@ The function runs once for each path through its branches, and selects merge the
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from gpuint._base.errors import TraceError
 from gpuint._base.result import Result, Solution
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._ir.records import Type
-from gpuint._trace import ambiguity, arrays, scalars
-from gpuint._trace.scalars import Real
+from gpuint._trace import ambiguity, arrays, callees, diagnosis, raising, scalars
+from gpuint._trace.scalars import Real, tnp
 from gpuint._trace.values import TracedComplex, Value
 
 MAX_PATHS = 256
@@ -24,8 +25,19 @@ _TOO_MANY = (
     "`max`, use numpy.where, numpy.minimum or numpy.maximum"
 )
 
+_IN_A_STENCIL = (
+    "raises {!r} on a branch, but a stencil's cells have no status. Return numpy.nan there"
+)
+
 Decisions = list[tuple[int, bool]]  # conditions, with the way taken at each
 Numbers = list[tuple[float, int]]  # captured numbers, with their nodes
+
+
+class _End(NamedTuple):
+    """What some branches give, and an error if they all raise one."""
+
+    value: Value
+    error: Exception | None = None
 
 
 class Path:
@@ -41,8 +53,10 @@ class Path:
         self.decisions: dict[int, bool] = {}
         self.numbers: Numbers = []
         self.numbers_before: list[int] = []  # how many there were at each decision
+        self.failures: list[tuple[int, int]] = []  # conditions and NaNs, from `raising`
         self.questions = 0
         self.last_line: blame.Line | None = None
+        self.library: tuple[str, blame.Line] | None = None  # the refusal of one that has branched
 
     def number(self, value: float, type: Type) -> int:
         """Return the node of a captured number, as `Graph.number` does."""
@@ -74,7 +88,10 @@ class Path:
                 raise _refuse_change()
             self.decisions[condition] = answer
             self.numbers_before.append(len(self.numbers))
-            self.last_line = blame.users_line()
+            places = list(blame.callers())
+            self.last_line = blame.users_line(places)
+            if callees.callee(places):
+                self.library = callees.describe_call(places), self.last_line
         return answer
 
     def is_taken(self) -> int:
@@ -109,12 +126,12 @@ def decide(graph: Graph, value: Value) -> bool:
 
 def explore(graph: Graph, run: Callable[[], object]) -> Value:
     """Return what `run` returns, as one traced value for all its branches."""
-    waiting: list[Value] = []  # the values of "yes" branches whose "no" is not finished
+    waiting: list[_End] = []  # of the "yes" branches whose "no" is not finished
     paths = 1
     pending: list[tuple[Decisions, Numbers]] = [([], [])]
     while pending:
         path = Path(graph, *pending.pop())
-        value = _follow(path, run)
+        value, error = _follow(path, run)
         decisions = list(path.decisions.items())
         if len(decisions) < len(path.plan):
             raise _refuse_change()
@@ -126,15 +143,17 @@ def explore(graph: Graph, run: Callable[[], object]) -> Value:
             raise blame.refuse(_TOO_MANY, path.last_line)
         # A path that ends on "no" completes a choice, whose "yes" was finished just before.
         while decisions and not decisions[-1][1]:
-            condition, yes = Real(graph, decisions.pop()[0], "b"), waiting.pop()
-            if yes.shape != value.shape:
+            condition, (yes, first) = Real(graph, decisions.pop()[0], "b"), waiting.pop()
+            if yes.shape != value.shape and not (first or error):
                 raise blame.refuse(
                     f"returns shape {yes.shape} on one branch and {value.shape} on another. Return "
                     "the same number of values on each",
                     path.last_line,
                 )
-            value = condition.call("where", condition, yes, value)
-        waiting.append(value)
+            value, error = condition.call("where", condition, yes, value), error and first
+        waiting.append(_End(value, error))
+    if error:  # whichever way it goes
+        raise error
     return value
 
 
@@ -148,16 +167,27 @@ def explore_integrand(graph: Graph, rtol: float, run: Callable[[], object]) -> V
         graph.aim, graph.is_in_integrand = outer
 
 
-def _follow(path: Path, run: Callable[[], object]) -> Value:
+def _follow(path: Path, run: Callable[[], object]) -> _End:
     graph, refusals = path.graph, blame.refusals.get()
     graph.path = path
     try:
         value = run()
         if not refusals:
-            return _as_result(graph, value, path)
+            result = _as_result(graph, value, path)
+            for condition, nan in path.failures[::-1]:
+                result = tnp.where(Real(graph, condition, "b"), Real(graph, nan), result)
+            return _End(result)
     except Exception as error:
+        raiser = diagnosis.raiser(error) if path.decisions else None
+        if raiser and graph.neighbour:
+            blame.refuse(_IN_A_STENCIL.format(error), raiser[0])
+        elif raiser:
+            line, text = raiser
+            return _End(raising.failure(graph, error, line, path.is_taken(), text), error)
         if not refusals and not isinstance(error, TraceError):
-            blame.explain(error, bool(path.decisions))
+            diagnosis.explain(error)
+        if path.library and (not refusals or "computes with" in str(refusals[0])):
+            raise blame.refuse(*path.library) from None
         if not refusals:
             raise
     finally:

@@ -1,4 +1,4 @@
-"""Calls of the user's functions, as copies where a tracer must get past numpy.array or SciPy.
+"""Calls of the user's functions, as copies where a tracer must get past numpy.array, math or SciPy.
 
 A function runs as it is until one of those converts a tracer. The code on the stack is then noted,
 and the trace begins again. From then on that code runs with globals and cells that hold `proxies`,
@@ -6,17 +6,16 @@ through which its calls reach our `substitutes`. Nothing of anyone else's is cha
 """
 
 import functools
-import os
 import traceback
 from collections.abc import Container, Sequence
-from types import CellType, CodeType, FrameType, FunctionType, MethodType
+from types import BuiltinFunctionType, CellType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, proxies, substitutes
+from gpuint._trace import arrays, proxies, python_maths, substitutes
 from gpuint._trace.namespaces import Globals
 from gpuint._trace.proxies import behind, each, unwrap, wrap
 from gpuint._trace.values import FUNCTIONS, current_graph
@@ -25,7 +24,6 @@ __tracebackhide__ = True  # an error in these frames is that of the line that ca
 
 UNBOUND = object()
 _MOST_REMEMBERED = 4096
-_STANDARD_LIBRARY = os.path.dirname(os.__file__), "<frozen"
 
 # The code that is to be copied, with those of its free variables that are rebound while it runs.
 _noted: dict[CodeType, set[str]] = {}
@@ -56,11 +54,13 @@ def _on_conversion(frame: FrameType) -> None:
     ):
         frame = frame.f_back
     home = blame.package(frame)
-    if home == "scipy" or (home not in blame.LIBRARIES and "array" in frame.f_code.co_names):
+    if home == "scipy" or (
+        home not in blame.LIBRARIES and {"array", "linalg"} & {*frame.f_code.co_names}
+    ):
         note_callers(frame)
 
 
-FUNCTIONS["on_conversion"] = _on_conversion
+FUNCTIONS.update(on_conversion=_on_conversion, note_callers=note_callers)
 
 
 def on_failure(error: Exception) -> None:
@@ -96,6 +96,8 @@ def _python_call(f: Any) -> Any:
 def _is_noted(graph: Graph, f: Any) -> bool:
     if type(f) is FunctionType:
         return graph.traces_blanks or f.__code__ in _noted
+    if type(f) is BuiltinFunctionType:
+        return f in python_maths.SUBSTITUTES
     if type(f) is functools.partial:
         return _is_noted(graph, f.func)
     inner = f.__func__ if type(f) is MethodType else _python_call(f)
@@ -106,6 +108,8 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
     """Carry out a call whose arguments and result are as a copy sees them."""
     if (graph := current_graph()) is None:
         return proxies.call_original(f, arguments, keywords)
+    if type(f) is BuiltinFunctionType and f in python_maths.SUBSTITUTES:
+        return python_maths.SUBSTITUTES[f](*arguments, **keywords)
     if type(f) is np.vectorize:
         inner = functools.partial(call, f.pyfunc)
         f = np.vectorize(inner, f.otypes, None, f.excluded, f.cache, f.signature)
@@ -137,8 +141,7 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
 
 def _is_copied(graph: Graph, f: FunctionType, arguments: list[object]) -> bool:
     """Say whether a function that is not noted must run as a copy all the same."""
-    file = f.__code__.co_filename
-    if "site-packages" in file or file.startswith(_STANDARD_LIBRARY):
+    if blame.is_installed(f.__code__.co_filename):
         return graph.traces_blanks and arrays.holds_traced(arguments)
     # Nothing shows who has made a blank array, and unwrapping would change the caller's list.
     return graph.traces_blanks or any(map(proxies.holds_proxy, arguments))

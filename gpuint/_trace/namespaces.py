@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from gpuint._trace import proxies
+from gpuint._trace import proxies, python_maths
 from gpuint._trace.proxies import behind, each, unwrap, wrap
 
 __tracebackhide__ = True  # an error in these frames is that of the line that called them
@@ -40,6 +40,24 @@ _OWN_BUILTINS: dict[str, Callable[..., object]] = {
     "super": _super,
 }
 _BUILTINS = vars(builtins) | {"__import__": _import}
+_CONVERSIONS = ("float", "complex", "int")  # where they are not called, they must stay types
+
+
+@functools.lru_cache(1024)
+def _is_called(code: CodeType, offset: int) -> bool:
+    """Say whether the global that an instruction loads is about to be called."""
+    load, *later = (step for step in dis.get_instructions(code) if step.offset >= offset)
+    if sys.version_info >= (3, 11):
+        is_global = load.opname == "LOAD_GLOBAL"
+        return is_global and bool((load.arg or 0) & 1) and later[0].opname != "LOAD_ATTR"
+    depth = 0  # of the stack above it
+    for step in later:
+        if step.opname == "CALL_FUNCTION" and step.arg == depth > 0:
+            return True
+        depth += dis.stack_effect(step.opcode, step.arg) - (step.opname == "JUMP_FORWARD")
+        if depth <= 0:
+            break
+    return False
 
 
 @functools.lru_cache(1024)
@@ -69,6 +87,10 @@ class Globals(dict[str, object]):
         function: Any = self.function
         if name in function.__globals__:
             return proxies.loaded(function.__globals__[name])
+        if name in _CONVERSIONS:
+            frame = sys._getframe(1)
+            if _is_called(frame.f_code, proxies.offset_of(frame)):
+                return python_maths.SUBSTITUTES[getattr(builtins, name)]
         return _OWN_BUILTINS.get(name) or wrap(function.__builtins__[name])
 
 

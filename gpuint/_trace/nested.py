@@ -8,7 +8,7 @@ import numpy as np
 from gpuint._ir.graph import Element, Graph
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import ARRAYS
-from gpuint._trace import ambiguity, arrays, branches, copies, scalars
+from gpuint._trace import ambiguity, arrays, branches, copies, raising, scalars
 from gpuint._trace.arguments import Whole, classify
 from gpuint._trace.scalars import INF, Real, tnp
 from gpuint._trace.values import Value
@@ -60,9 +60,11 @@ def each(
 
 def vectorize(graph: Graph, f: Callable[..., object], arguments: Sequence[object]) -> Value:
     """Trace vectorize(f)(*arguments)."""
-    return each(
-        graph, lambda *x: branches.explore(graph, lambda: copies.call(f, *x)), arguments, False
-    )[0]
+
+    def call(*x: object) -> Value:
+        return branches.explore(graph, lambda: copies.call(f, *x))
+
+    return raising.passed_on(graph, lambda: each(graph, call, arguments, False)[0])
 
 
 def next_point(x: Real, points: arrays.Operand | None, sign: Real | None = None) -> int:

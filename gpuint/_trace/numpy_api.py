@@ -174,7 +174,10 @@ def _piecewise(
     conditions = list(condlist) if isinstance(condlist, list | tuple) else [condlist]
 
     def on_each(f: Callable[..., object]) -> Value:  # since NumPy gives f only the chosen values
-        return arrays.each(graph, lambda item: f(item, *args), [lift(graph, x)], [0])
+        def call(item: Value) -> Value:
+            return branches.explore(graph, lambda: f(item, *args))
+
+        return arrays.each(graph, call, [lift(graph, x)], [0])
 
     values = [on_each(f) if callable(f) else f for f in funclist]
     default = values.pop() if len(values) == len(conditions) + 1 else ZERO

@@ -21,7 +21,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gpuint._ir import blame
-from gpuint._trace import substitutes
+from gpuint._trace import creation
 from gpuint._trace.values import current_graph
 
 __tracebackhide__ = True  # an error in these frames is that of the line that called them
@@ -35,7 +35,7 @@ _PROPERTIES = (property, functools.cached_property)
 _PATTERNS: tuple[abc.ABCMeta, ...] = (Sequence, Mapping)  # that `match` asks a class about
 _DATA = (numbers.Number, str, range, enum.Enum, BaseException)
 _TAKE_PROXIES = frozenset({"numpy", "pandas", "xarray"})  # so that their callbacks come to us
-_CALLED_DIRECTLY = {*_TAKE_PROXIES, "builtins", "math", "_functools", "_operator"}
+_CALLED_DIRECTLY = {*_TAKE_PROXIES, "builtins", "_functools", "_operator"}
 _WITH_SUBSTITUTES = ("scipy.interpolate", "scipy.stats")  # for their objects' methods
 _SEE_THEIR_CALLER = ("sys", "_warnings")
 _NOT_PASSED_ON = "new init del getattribute getattr call class class_getitem init_subclass doc"
@@ -48,7 +48,7 @@ _plain: set[type] = set()  # types whose objects need no proxy
 _proxied: set[type] = set()  # and whose objects all do
 
 
-def _offset(frame: FrameType) -> int:
+def offset_of(frame: FrameType) -> int:
     """Return that of a frame's instruction. Python 3.12 may point at the cache that follows it."""
     offset, code = frame.f_lasti, frame.f_code.co_code
     while not code[offset]:
@@ -66,7 +66,10 @@ class Proxy:
         target = _target(self)
         if name == "__class__":
             frame = sys._getframe(1)
-            if type(frame.f_globals) is dict or frame.f_code.co_code[_offset(frame)] != _LOAD_ATTR:
+            if (
+                type(frame.f_globals) is dict
+                or frame.f_code.co_code[offset_of(frame)] != _LOAD_ATTR
+            ):
                 return target.__class__  # for isinstance, or for code that is no copy
         if name == "__mro_entries__" and isinstance(target, type):
             return lambda bases: (target,)
@@ -141,7 +144,7 @@ class _NumPy(_proxy_class(ModuleType)):  # type: ignore[misc]
     __slots__ = ()
 
     def __getattribute__(self, name: str) -> object:
-        return substitutes.NUMPY.get(name) or getattr(np, name)
+        return creation.SUBSTITUTES.get(name) or getattr(np, name)
 
 
 _NUMPY = _NumPy()
@@ -238,7 +241,7 @@ def _patterns(code: CodeType) -> set[int]:
 def loaded(value: object) -> object:
     """Wrap what the caller's caller is loading, unless that must be a real class."""
     frame = sys._getframe(2) if issubclass(type(value), type) else None
-    return value if frame and _offset(frame) in _patterns(frame.f_code) else wrap(value)
+    return value if frame and offset_of(frame) in _patterns(frame.f_code) else wrap(value)
 
 
 def holds_proxy(value: object, depth: int = 3) -> bool:

@@ -187,7 +187,7 @@ def _diff(graph: Graph, a: object, n: int = 1, axis: int = -1) -> Value:
 
 
 def accumulate(vector: Value, loop: Op) -> Value | None:
-    """Return the running SUM or PROD of a lazy real vector on the cube, or else None."""
+    """Return a running reduction of a lazy real vector on the cube, or else None."""
     graph = vector.graph
     if vector.ndim != 1 or not graph.has_point() or not arrays.is_lazy(vector, 0):
         return None

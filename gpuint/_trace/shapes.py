@@ -1,5 +1,6 @@
 """NumPy's functions that rearrange traced arrays. Importing this adds to `values.FUNCTIONS`."""
 
+import itertools
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,6 +13,7 @@ from gpuint._trace import arrays, sampled, scalars
 from gpuint._trace.arrays import lift
 from gpuint._trace.numpy_api import provides
 from gpuint._trace.reductions import accumulate, with_axes
+from gpuint._trace.scalars import tnp
 from gpuint._trace.values import FUNCTIONS, Move, Value, items_of
 
 provides("stack")(arrays.stack)
@@ -127,6 +129,42 @@ def _accumulate(name: str, loop: Op, graph: Graph, a: object, axis: int | None =
     running = accumulate(lift(graph, a), loop) if axis in (None, 0, -1) else None
     return _on_items(name, graph, a, axis) if running is None else running
 
+
+@provides("fill_diagonal")
+def _fill_diagonal(graph: Graph, a: Value, val: object, wrap: bool = False) -> None:
+    values, places = lift(graph, val).reshape(-1), np.full(a.shape, -1)
+    np.fill_diagonal(places, np.arange(values.size), wrap)
+    for place in np.argwhere(places >= 0).tolist():
+        a[tuple(place)] = values[int(places[tuple(place)])]
+
+
+def _running(name: str, graph: Graph, array: object, axis: int = 0) -> Value:
+    """Trace a ufunc's `accumulate`, one slice at a time."""
+    a = with_axes(graph, array, f"calls {name}.accumulate on")
+    loop = {"maximum": Op.AMAX, "minimum": Op.AMIN}.get(name)
+    if loop and axis in (0, -1) and (running := accumulate(a, loop)) is not None:
+        return running
+    slices = tnp.moveaxis(arrays.unroll(a, [axis]), axis, 0)
+    return arrays.stack(graph, itertools.accumulate(slices, getattr(np, name)), axis)
+
+
+def _along_first(name: str, graph: Graph, array: object, axis: int = 0) -> Value:
+    return lift(graph, array).call(name, array, axis)
+
+
+def _folded(
+    name: str, graph: Graph, array: object, axis: int | None = 0, keepdims: bool = False
+) -> Value:
+    """Trace a ufunc's `reduce`, as the reduction of this name."""
+    return lift(graph, array).call(name, array, axis, keepdims=keepdims)
+
+
+for _ufunc, _name in {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}.items():
+    provides(f"{_ufunc}.reduce")(partial(_folded, _name))
+for _ufunc in ("maximum", "minimum", "fmax", "fmin", "logaddexp"):
+    provides(f"{_ufunc}.accumulate")(partial(_running, _ufunc))
+for _ufunc, _name in {"add": "cumsum", "multiply": "cumprod"}.items():
+    provides(f"{_ufunc}.accumulate")(partial(_along_first, _name))
 
 _SUMS = ("cumsum", "cumprod", "trace", "cross", "einsum", "tensordot")
 _JOINS = ("concatenate", "hstack", "vstack", "column_stack", "append")

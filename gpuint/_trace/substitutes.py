@@ -1,4 +1,4 @@
-"""Our own versions of the functions that turn their argument into an array before anything else.
+"""Our own versions of SciPy's functions that turn their argument into an array first of all.
 
 No protocol lets a tracer through those. Only the copies that `copies` makes ever call these.
 """
@@ -12,40 +12,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpuint._trace import arrays
-from gpuint._trace.scalars import ZERO
-from gpuint._trace.values import FUNCTIONS, current_graph
+from gpuint._trace.values import FUNCTIONS
 
 Function = Callable[..., Any]
 _F = TypeVar("_F", bound=Function)
-
-
-def _array(*arguments: Any, **keywords: Any) -> object:
-    """Do the work of numpy.array, which would hold tracers as objects."""
-    graph, dtypes = current_graph(), [*arguments[1:], *keywords.values()]
-    is_plain = arguments and len(dtypes) < 2 and keywords.keys() <= {"dtype"}
-    if graph is None or not (is_plain and arrays.holds_traced(arguments[0])):
-        return np.array(*arguments, **keywords)
-    value = arrays.lift(graph, arguments[0])
-    if not dtypes or dtypes[0] is None:
-        return FUNCTIONS["copy"](graph, value)
-    return np.array(value, object) if np.dtype(dtypes[0]) == object else value.astype(dtypes[0])
-
-
-def _blank(name: str, *arguments: object, **keywords: object) -> object:
-    """Do the work of numpy.zeros or the like, whose array could not be filled with tracers."""
-    graph, array = current_graph(), getattr(np, name)(*arguments, **keywords)
-    is_plain = type(array) is np.ndarray and array.ndim and array.dtype in (float, complex)
-    if graph is None or not (graph.traces_blanks and is_plain):
-        return array
-    zero = arrays.convert(arrays.lift(graph, ZERO), array.dtype)
-    zeros = arrays.lazy(arrays.first_item(zero), array.shape)
-    return arrays.unroll(zeros) if zeros.size <= arrays.MAX_UNROLLED else zeros
-
-
-NUMPY: dict[str, Function] = {"array": _array} | {
-    name: functools.partial(_blank, name) for name in ("zeros", "empty", "zeros_like", "empty_like")
-}
 
 
 def _by_name(name: str) -> Function:

@@ -14,7 +14,8 @@ from gpuint._ir.nodes import Source
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, objects
-from gpuint._trace import labelled as labelled  # these four fill values.FUNCTIONS
+from gpuint._trace import labelled as labelled  # these five fill values.FUNCTIONS
+from gpuint._trace import linalg as linalg
 from gpuint._trace import ordering as ordering
 from gpuint._trace import scipy as scipy
 from gpuint._trace import shapes as shapes
@@ -77,15 +78,16 @@ def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Tra
             if not isinstance(error, TraceError):
                 if graph.has_copies and (plain := _without_copies(make)):
                     return plain
-            elif graph.systems and not traces_blanks:  # an ODE's f often fills numpy.zeros
-                break
+            elif (graph.may_fill_blanks or graph.systems) and not traces_blanks:
+                with contextlib.suppress(*[Exception] * (not graph.systems)):
+                    return _attempt(make, traces_blanks=True)
             if tries_left and graph.has_copies and graph.has_objects and not is_thorough:
                 is_thorough = True  # a spline may lie far down a list, or in a DataFrame
                 continue
             raise
         if not tries_left or copies.discoveries == known:
-            return trace
-    return _attempt(make, traces_blanks=True)
+            break
+    return trace
 
 
 def _without_copies(make: Callable[[Graph], Trace]) -> Trace | None:
@@ -102,7 +104,7 @@ def _run(make: Callable[[Graph], Trace], graph: Graph) -> Trace:
     try:
         return make(graph)
     finally:
-        graph.is_open = False
+        graph.is_open, graph.last_error = False, None
         tracing.reset(tokens[0])
         blame.refusals.reset(tokens[1])
 

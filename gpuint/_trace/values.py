@@ -18,8 +18,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gpuint._base.aliases import Integers, Shape
+from gpuint._base.errors import TraceError
 from gpuint._device.inputs import has_labels
 from gpuint._ir import blame
+from gpuint._trace import callees
 
 if TYPE_CHECKING:  # `import gpuint` does without the IR
     from gpuint._ir.graph import Graph
@@ -35,7 +37,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {}
 tracing: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("tracing", default=None)
 
 _COMPARE = opcode.opmap["COMPARE_OP"]
-_TRACING = "gpuint._trace.tracing"
 _METHOD_NAMES = (
     "sum prod mean var std max min any all dot clip round cumsum cumprod conj conjugate copy ravel "
     "flatten squeeze swapaxes take trace diagonal repeat astype"
@@ -133,11 +134,7 @@ class Traced:
             raise blame.refuse(f"calls {name} on a single cell. {blame.ONE_CELL}")
         function = FUNCTIONS.get(name)
         if function is None:
-            raise blame.refuse(
-                f"calls {name} on a traced value, which gpuint cannot trace. Write it with the "
-                "functions that docs/functions.md lists, or tabulate it for numpy.interp or "
-                "CubicSpline"
-            )
+            raise callees.refuse_function(callees.ufunc_name(name))
         if not _unlabelled.issuperset(map(type, arguments)) and _has_labels(arguments):
             function, arguments = FUNCTIONS["labelled"], (name, *arguments)
         result: Value = function(self.graph, *arguments, **keywords)
@@ -157,6 +154,7 @@ class Traced:
         if keywords or others:
             raise blame.refuse(f"passes {', '.join(keywords) or 'out'}= to {name}. Leave that out")
         if not isinstance(out, Traced) and out.dtype != object:
+            self.graph.may_fill_blanks = True
             raise blame.refuse(
                 "writes a traced value into an array of numbers. Write a = a + b in place of "
                 "a += b, and use no out="
@@ -216,17 +214,24 @@ class Traced:
     def __bool__(self) -> bool:
         return bool(self.call("decide", self))
 
+    def refuse_conversion(self, kind: str) -> TraceError:
+        """Return the error for becoming a Python number. A copy of the function may get past it."""
+        if self.graph.is_open:
+            FUNCTIONS["note_callers"](sys._getframe(2))
+            self.graph.may_fill_blanks |= kind != "int"
+        return callees.refuse_conversion(kind)
+
     def __float__(self) -> float:
-        raise blame.refuse_conversion("float")
+        raise self.refuse_conversion("float")
 
     def __complex__(self) -> complex:
-        raise blame.refuse_conversion("complex")
+        raise self.refuse_conversion("complex")
 
     def __int__(self) -> int:
-        raise blame.refuse_conversion("int")
+        raise self.refuse_conversion("int")
 
     def __index__(self) -> int:
-        error = blame.refuse_conversion("int")
+        error = callees.refuse_conversion("int")
         self.graph.last_index = self, error
         raise error
 
@@ -336,7 +341,7 @@ class TracedReal(Traced):
 def _names_object() -> bool:
     """Say whether the traced code may fill an array of dtype object, which NumPy does unseen."""
     frame: FrameType | None = sys._getframe()
-    while frame is not None and (module := frame.f_globals.get("__name__")) != _TRACING:
+    while frame is not None and (module := frame.f_globals.get("__name__")) != blame.TRACING:
         code = frame.f_code
         is_named = "object" in code.co_names or "object_" in code.co_names
         if is_named and not str(module).startswith(blame.LIBRARIES):
@@ -459,7 +464,7 @@ class TracedArray(_Mutable):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Items:
         if dtype is not None and np.dtype(dtype) != object:
-            raise blame.refuse_conversion("float")
+            raise self.refuse_conversion("float")
         items = items_of(self.call("unroll", self)).copy()
         self.graph.has_objects = True
         items.flags.writeable = bool(copy)  # a change would not reach this array

@@ -39,7 +39,7 @@ _LEAST_SECONDS, _MOST_SECONDS = 0.05, 600  # of a task, if one core did it
 _TASKS_PER_THREAD = 4
 
 _Verdict = tuple[np.ndarray, ...]  # which items are open, and the value, error, status and nfev
-_Sums = tuple[Floats, _Verdict | None]  # what a task returns
+_Sums = tuple[Floats, _Verdict | None, set[str]]  # what a task returns, with the errors met
 
 
 class Batch(NamedTuple):
@@ -79,7 +79,8 @@ class _Block:
             problem = Part(whole.box, whole.sampling, whole.goal, self.seed, part)
             outcome = launch(problem, f, values, shape, device, False)
         results = outcome.value, outcome.error, outcome.status, outcome.nfev
-        return sums[0].copy(), (is_open, *map(np.asarray, results)) if judges else None
+        verdict = (is_open, *map(np.asarray, results)) if judges else None
+        return sums[0].copy(), verdict, set(outcome.raised).union(*(each[2] for each in earlier))
 
 
 def _elements(batch: Batch, first: int, end: int) -> Batch:
@@ -120,6 +121,7 @@ class _Rounds:
         self.value = np.zeros((size, components, len(self.plan.recipe.outputs)), self.plan.dtype)
         self.error = np.zeros(self.value.shape)
         self.status, self.nfev = np.zeros(size, np.int32), np.zeros(size, np.int64)
+        self.raised: set[str] = set()
         self.blocks: dict[range, Any] = {}  # the futures of those that are not finished
         self.totals: dict[range, list[Any]] = {}
         self.queued: list[Any] = []
@@ -148,7 +150,7 @@ class _Rounds:
         last = advance(self.totals.get(rows, []) + parts, end if parts else first, end, True)
         self.totals[rows] = [last]
         self.queued += [*parts, last]
-        return self.submit(operator.itemgetter(1), last)
+        return self.submit(operator.itemgetter(1, 2), last)
 
     def take_verdict(self, rows: range, verdict: _Verdict) -> None:
         """Keep the results of the items that have finished. The other results are undefined."""
@@ -175,7 +177,8 @@ class _Rounds:
                     future.result()
                 bar(1 - left * (1 - (first + (end - first) * count / len(self.queued)) / most))
             gathered = self.client.gather([*verdicts.values()])
-            for rows, verdict in zip(verdicts, gathered, strict=True):
+            for rows, (verdict, raised) in zip(verdicts, gathered, strict=True):
+                self.raised |= raised
                 self.take_verdict(rows, verdict)
             first, end = end, 2 * end
 
@@ -183,7 +186,7 @@ class _Rounds:
         shape = self.batch.shape
         value, error = (a.reshape(shape + self.plan.shape)[()] for a in (self.value, self.error))
         status, nfev = self.status.reshape(shape), self.nfev.reshape(shape)
-        return Outcome(value, error, (), status, nfev, count_each(status))
+        return Outcome(value, error, (), status, nfev, count_each(status), sorted(self.raised))
 
 
 def sample(client: Any, batch: Batch, device: str | None, progress: bool | None) -> Result:

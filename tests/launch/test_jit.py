@@ -310,7 +310,7 @@ def test_a_notebooks_method_that_names_its_class_can_be_pickled():
 @pytest.mark.parametrize(
     ("f", "argument", "rate", "cause"),
     [
-        (lambda x, k: decay(x, math.sqrt(k)), lambda k: k * k, lambda k: k, "math.sqrt"),
+        (lambda x, k: decay(x, math.ulp(k)), lambda k: k * 2**52, lambda k: 2, "math.ulp"),
         (lambda x, k: decay(x, special.zeta(k)), lambda k: k, special.zeta, "zeta"),
         (lambda x, k: decay(x, len(f"{k**4:.0f}" * int(k))), lambda k: k, lambda k: 2 * k, "text"),
         (lambda x, p: decay(x, p["k"]), lambda k: {"k": k}, lambda k: k, "unhashable"),
@@ -327,8 +327,8 @@ def test_a_function_that_needs_values_is_traced_each_time(f, argument, rate, cau
 
 
 def test_errors_are_those_of_the_plain_function():
-    with pytest.raises(gpuint.TraceError, match=r"test_jit.py:\d+ calls math.sin"):
-        quad(jit(lambda x, k: math.sin(k * x)), 0, 1, (1.0,))
+    with pytest.raises(gpuint.TraceError, match=r"test_jit.py:\d+ calls scipy.special.zeta"):
+        quad(jit(lambda x, k: special.zeta(k * x)), 0, 1, (1.0,))
     with pytest.raises(TypeError, match="f is 3, but must be a function"):
         jit(3)
 

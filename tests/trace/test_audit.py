@@ -59,19 +59,19 @@ def catches_errors_of_its_own(x):
 def test_an_integrand_that_catches_its_refusal_does_not_become_0():
     def f(x):
         try:
-            return stats.norm.pdf(x)
+            return stats.skewnorm.pdf(x, 2)
         except Exception:
             return 0.0
 
-    assert_refused(lambda: gpuint.quad(f, -np.inf, np.inf), "scipy's pdf", "norm.pdf")
+    assert_refused(lambda: gpuint.quad(f, -np.inf, np.inf), r"stats\.skewnorm\.pdf", "skewnorm")
 
 
 @pytest.mark.parametrize(
     ("f", "cure", "line"),
     [
-        (lambda x: stats.gamma(2).cdf(x), "scipy's cdf", "gamma"),
-        (lambda x: interpolate.interp1d(T, T)(x), "CubicSpline", "interp1d"),
-        (lambda x: np.linalg.inv([[x, 0], [0, 1]]), "numpy's inv", "inv"),
+        (lambda x: stats.rice(2).cdf(x), r"stats\.rice\.cdf", "rice"),
+        (lambda x: interpolate.KroghInterpolator(T[:3], T[:3])(x), "tabulate", "Krogh"),
+        (lambda x: np.linalg.pinv([[x, 0], [0, 1]]), r"linalg\.pinv", "pinv"),
         (lambda x: x.item(), "no attribute 'item'", "item"),
         (lambda x: (x * pd.Series(T)).median(), "no attribute 'median'", "median"),
         (lambda x: T[np.floor(x)], r"gpuint\.whole", "floor"),

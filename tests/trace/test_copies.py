@@ -428,7 +428,7 @@ def test_errors_behind_a_proxy_are_the_functions_own():
     with pytest.raises(KeyError):
         trace(lambda x: work(x) + HELD["missing"], X)
     f = lambda x: work(x) + (HELD["missing"] if x > 0 else 0)  # noqa: E731
-    assert_refused(lambda: trace(f, X), "on a branch", "missing")
+    assert trace(f, X).graph.errors[0].endswith("raised KeyError: 'missing'")
 
 
 def test_a_generator_behind_a_proxy_is_found():

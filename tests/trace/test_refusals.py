@@ -1,22 +1,24 @@
 """What cannot be traced raises a TraceError with the user's line and the cure."""
 
-import cmath
 import contextlib
 import functools
 import math
 import sys
 import time
 
+import mpmath
 import numpy as np
 import pytest
 from numpy import array  # by name, it holds traced values as objects
-from scipy import integrate, interpolate, special, stats
+from scipy import integrate, optimize, special, stats
 
 import gpuint
 from tests.trace.harness import assert_close, assert_refused
 
 X = np.array([0.5, 2.0])
 T = np.linspace(0, 1, 30)
+BUFFER = np.zeros(2)
+KERNEL_DENSITY = stats.gaussian_kde(T)
 MASKED = np.ma.masked_greater(T, 0.5)
 
 
@@ -41,13 +43,12 @@ def loops_too_long(x):
         x = np.sin(x)
 
 
-def fills_floats(x):
-    values = np.zeros(2)
-    values[0] = x
+def fills_a_captured_array(x):
+    BUFFER[0] = x
 
 
-def accumulates_in_floats(x):
-    values = np.zeros(2)
+def accumulates_in_a_captured_array(x):
+    values = BUFFER
     values += x
 
 
@@ -64,12 +65,6 @@ def changes_a_part(x):
 def widens_in_place(x):
     v = x * T
     v *= 1j
-
-
-def raises_on_a_branch(x):
-    if x < 0:
-        raise ValueError("negative")
-    return x
 
 
 def lacks_an_else(x):
@@ -129,12 +124,10 @@ def swallowing(f):
 
 # Each with a part of the cure, and a part of the line that is blamed.
 REFUSED = [
-    (lambda x: math.sin(x), r"math\.sin on a traced value\. Use numpy\.sin", "math.sin(x)"),
-    (lambda x: math.acos(x), r"numpy\.arccos", "math.acos"),
-    (lambda x: math.erf(x), r"scipy\.special\.erf", "math.erf"),
-    (lambda x: cmath.exp(1j * x), r"numpy\.exp", "cmath.exp"),
-    (lambda x: float(x), "Leave out the conversion", "float(x)"),
-    (lambda x: np.asarray(x, dtype=float), "Leave out the conversion", "asarray"),
+    (lambda x: math.nextafter(x, 1), r"calls math\.nextafter.*tabulate", "nextafter"),
+    (lambda x: math.exp(1j * x), "Use cmath", "math.exp"),
+    (lambda x: math.exp(x * T), "Use NumPy", "math.exp"),
+    (lambda x: np.float32(x), r"numpy\.stack", "float32"),
     (lambda x: T[int(x)], r"gpuint\.whole\(table\)", "int(x)"),
     (lambda x: T[np.floor(x)], r"gpuint\.whole\(table\)", "floor"),
     (lambda x: (x * T)[x], r"numpy\.floor", "[x]"),
@@ -144,19 +137,27 @@ REFUSED = [
     (branches_too_often, "limit of 256 ways.*numpy.where", "range(40)"),
     (loops_too_long, "limit of 20000 operations", "np.sin"),
     (lambda x: np.cumsum(x * np.ones(10**6)), "limit for that is 5000", "cumsum"),
-    (fills_floats, r"numpy\.stack", "values[0]"),
-    (accumulates_in_floats, r"a = a \+ b", "+="),
+    (fills_a_captured_array, r"numpy\.stack", "BUFFER[0]"),
+    (accumulates_in_a_captured_array, r"a = a \+ b", "+="),
     (assigns_by_mask, r"numpy\.where", "y[x > 0]"),
     (changes_a_part, "Make a new array", "z.imag"),
     (widens_in_place, "complex value into a real", "*="),
-    (lambda x: special.zeta(x), "zeta.*tabulate", "zeta"),
+    (lambda x: special.zeta(x), r"scipy\.special\.zeta,.*tabulate", "zeta"),
     (lambda x: special.struve(0, x), "struve.*tabulate", "struve"),
     (lambda x: np.sort(x * T), "sort.*tabulate", "sort"),
     (lambda x: (x * T).argmax(), "argmax.*tabulate", "argmax"),
     (lambda x: np.emath.sqrt(x), "sqrt.*tabulate", "emath"),
-    (lambda x: stats.norm.pdf(x), "scipy's pdf.*tabulate", "norm.pdf"),
-    (lambda x: interpolate.interp1d(T, T)(x), "CubicSpline", "interp1d"),
-    (lambda x: integrate.quad(np.sin, 0, x)[0], "scipy's quad", "integrate.quad"),
+    (lambda x: special.hyp2f1(1, 2, 3, x), r"scipy\.special\.hyp2f1,.*tabulate", "hyp2f1"),
+    (lambda x: KERNEL_DENSITY(x), r"stats\.gaussian_kde\)?,.*tabulate", "KERNEL_DENSITY"),
+    (lambda x: stats.skewnorm(2).pdf(x), r"scipy\.stats\.skewnorm\.pdf,.*tabulate", "skewnorm"),
+    (lambda x: np.linalg.eigh(np.array([[x, 1], [1, x]])), r"numpy\.linalg\.eigh,", "eigh"),
+    (lambda x: mpmath.besselk(1, x), "besselk.*tabulate", "mpmath"),
+    (lambda x: optimize.brentq(np.sin, x, 4), r"scipy\.optimize\.brentq,", "brentq"),
+    (
+        lambda x: integrate.quad(np.sin, 0, x)[0],
+        r"scipy\.integrate\.quad,.*gpuint's own",
+        "integrate.quad",
+    ),
     (lambda x: special.erf(array([x, x])), r"numpy\.stack", "special.erf"),
     (lambda x: special.erf(1j * x), "real part", "special.erf"),
     (lambda x: 1j * x < 1, "real part", "< 1"),
@@ -176,7 +177,6 @@ REFUSED = [
     (lambda x: gpuint.trapz(x), r"gpuint\.whole", "trapz"),
     (lambda x: np.sum(x * MASKED), "mask would be lost", "MASKED"),
     (lambda x: functools.cache(np.sin)(x), "Leave out the cache", "cache"),
-    (raises_on_a_branch, r"return numpy\.nan", "raise"),
     (lacks_an_else, "`else`", "if x < 0"),
     (lambda x: [x, x] if x > 0 else x, "same number of values", "if x"),
     (keeps_count, "keep state", "len(calls)"),
@@ -185,15 +185,13 @@ REFUSED = [
     (lambda x: gpuint.quad(np.sin, 0, x), "Return its value", "vectorize"),
     (lambda x: real_part(array([1j * x, x])), r"numpy\.stack", "values.real"),
     (lambda x: np.real(np.exp(1j * array([x, x]))), r"numpy\.stack", "np.real"),
-    (lambda x: np.linalg.norm([x + 1j, x]), r"numpy\.stack", "norm"),
     (fills_objects, r"numpy\.stack", "values.real"),
     (changes_an_alias_of_objects, "Make a new array", "*= 2"),
     (changes_an_outer_array, "outer function's array", "+= 1"),
     (lambda x: np.piecewise(x * T, [T < 1], [np.mean]).sum(), "reduces a traced", "piecewise"),
-    (swallowing(lambda x: math.exp(x)), r"numpy\.exp", "math.exp"),
+    (swallowing(lambda x: math.nextafter(x, 1)), "tabulate", "nextafter"),
     (swallowing(lambda x: special.jv(0.5, x)), "whole number", "jv"),
     (swallowing(lambda x: x.sum()), r"gpuint\.whole", "sum"),
-    (swallowing(gpuint.vectorize(raises_on_a_branch)), r"return numpy\.nan", "raise"),
 ]
 
 
