@@ -44,9 +44,10 @@ DATA = gpuint.whole(np.ones((2, 20)))
 
 def every_function(x: Any) -> Any:
     total = np.where(x > 0.5, x * (x - 1), 1 / x)
-    for op in sorted(SPECIAL, key=str):
+    own = {*SPECIAL, Op.SUM_ERROR, Op.PRODUCT_ERROR}
+    for op in sorted(own, key=str):
         total += ufuncs.call(str(op), *[x] * len(op.operands.split()))
-    for op in sorted(LIBRARY - SPECIAL | INLINE - {Op.SELECT, Op.COMPLETED, Op.RAISE}, key=str):
+    for op in sorted((LIBRARY | INLINE) - own - {Op.SELECT, Op.COMPLETED, Op.RAISE}, key=str):
         function = getattr(np, str(op), None) or getattr(special, str(op))
         total += function(*{"x": (x,), "a b": (x, 1 - x)}[op.operands])
     return total

@@ -391,6 +391,13 @@ GI_INLINE gi_bound gi_bound_raise(gi_bound is_taken, gi_bound error) {
     return gi_bound_exactly(NAN);
 }
 
+GI_INLINE gi_bound gi_bound_sum_error(gi_bound a, gi_bound b) {
+    (void)a, (void)b;
+    return gi_bound_exactly(0);
+}
+
+#define gi_bound_product_error gi_bound_sum_error
+
 GI_INLINE gi_bound gi_bound_select(gi_bound condition, gi_bound a, gi_bound b) {
     if (condition.lo == condition.hi)
         return condition.lo != 0 ? a : b;

@@ -33,6 +33,7 @@
 
 #include "function/job.h"
 #include "maths/functions.h"
+#include "maths/pair.h"
 
 #define GI_EACH for (int l = 0; l < GI_LANES; l++)
 #define GI_MAYBE_UNUSED __attribute__((unused))
@@ -66,6 +67,17 @@ GI_INLINE double gi_within(double x, double low, double high) {
 /* Both operands have been read by now, so the compiler needs no branch. */
 GI_INLINE double gi_select(double condition, double a, double b) {
     return condition != 0 ? a : b;
+}
+
+/* What rounding takes from a result, or 0 if that is not finite. */
+GI_INLINE double gi_sum_error(double a, double b) {
+    double error = gi_exact_sum(a, b).low;
+    return isfinite(error) ? error : 0;
+}
+
+GI_INLINE double gi_product_error(double a, double b) {
+    double error = gi_exact_product(a, b).low;
+    return isfinite(error) ? error : 0;
 }
 
 /* The value of a branch on which the user's function raises one of its errors. */

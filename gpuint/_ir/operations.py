@@ -248,6 +248,10 @@ class Op(Operation, enum.Enum):
                     None)
     RAISE = _inline("is_taken error", REAL, "gi_raise(job, {0}, {1})", OTHER, SMOOTH, NEVER,
                     [UNSIGNED], FLAT, None)  # NaN: see _trace/raising.py
+    SUM_ERROR = _inline("a b", REAL, "gi_sum_error({0}, {1})", OTHER, SMOOTH, NEVER, [UNSIGNED],
+                        FLAT, None)  # what rounding takes from a + b, which bounds ignore
+    PRODUCT_ERROR = _inline("a b", REAL, "gi_product_error({0}, {1})", OTHER, SMOOTH, NEVER,
+                            [UNSIGNED], FLAT, None)
     LESS = _step("a b", BOOL, "{0} < {1} ? 1.0 : 0.0", COMPARISON, [UNSIGNED])
     LESS_EQUAL = _step("a b", BOOL, "{0} <= {1} ? 1.0 : 0.0", COMPARISON, [UNSIGNED])
     EQUAL = _step("a b", BOOL, "{0} == {1} ? 1.0 : 0.0", COMPARISON, [UNSIGNED])

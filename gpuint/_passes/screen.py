@@ -159,7 +159,7 @@ class _Screen:
             return Op.SUM(x[0], r[1])
         if op is Op.PROD:
             return Op.PROD(x[0], abs(x[1]) + r[1]) - abs(y)
-        if op in (Op.ISNAN, Op.LOAD, Op.RAISE):
+        if op in (Op.ISNAN, Op.LOAD, Op.RAISE, Op.SUM_ERROR, Op.PRODUCT_ERROR):
             return self.zero
         if op in (Op.HYPOT, Op.ARCTAN2):
             length = y if op is Op.HYPOT else Op.HYPOT(*x)

@@ -1,21 +1,28 @@
-"""numpy.linalg on small traced matrices, written out. Importing this adds to `values.FUNCTIONS`."""
+"""numpy.linalg on small traced matrices, written out. Importing this adds to `values.FUNCTIONS`.
+
+Up to three rows it uses cofactors, since the guard would take each change of pivot for a jump. With
+compensated cofactors, that is as accurate as elimination, which serves for more rows.
+"""
 
 import functools
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, raising
+from gpuint._ir.operations import Op
+from gpuint._trace import arrays, complexes, raising, scalars
 from gpuint._trace.numpy_api import provides
 from gpuint._trace.reductions import with_axes
-from gpuint._trace.scalars import ONE, ZERO, Exact, tnp
+from gpuint._trace.scalars import ONE, ZERO, Exact, Real, tnp
 from gpuint._trace.substitutes import replaces
-from gpuint._trace.values import FUNCTIONS, Value
+from gpuint._trace.values import FUNCTIONS, Scalar, TracedComplex, Value
 
 MAX_ROWS = 12
+_MOST_FOR_COFACTORS = 3
 
 Rows = list[list[Value]]
 
@@ -69,34 +76,70 @@ def _eliminate(rows: Rows) -> Value:
     return sign
 
 
-def _pivots(graph: Graph, a: object, name: str) -> tuple[Value, list[Value]]:
-    rows = _rows(_square(graph, a, name))
-    return _eliminate(rows), [row[k] for k, row in enumerate(rows)]
+def _dot(*pairs: tuple[Real, Real]) -> Real:
+    errors = [scalars.operate(Op.PRODUCT_ERROR, *pair) for pair in pairs]
+    return scalars.compensated_sum([a * b for a, b in pairs], errors)
+
+
+def _cross(a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Scalar:
+    """Return a b - c d, however nearly it cancels."""
+    if type(a) is type(b) is type(c) is type(d) is Real:
+        return _dot((a, b), (-c, d))
+    (p, q), (r, s), (t, u), (v, w) = map(complexes.parts, (a, b, c, d))
+    re = _dot((p, r), (-q, s), (-t, v), (u, w))
+    return TracedComplex(re, _dot((p, s), (q, r), (-t, w), (-u, v)))
+
+
+def _cofactor(rows: Rows, i: int, j: int) -> Value:
+    if len(rows) == 1:
+        return tnp.ones_like(rows[0][0])
+    if len(rows) == 2:
+        return -rows[1 - i][1 - j] if i != j else rows[1 - i][1 - j]
+    corners = [rows[(i + p) % 3][(j + q) % 3] for p, q in ((1, 1), (2, 2), (1, 2), (2, 1))]
+    return arrays.elementwise(rows[0][0].graph, _cross, corners)
+
+
+def _total(terms: Iterable[Value]) -> Value:
+    return functools.reduce(operator.add, terms)
+
+
+def _factors(graph: Graph, a: Value) -> list[Value]:
+    """Return numbers whose product is the determinant."""
+    rows = _rows(a)
+    if len(rows) > _MOST_FOR_COFACTORS:
+        return [_eliminate(rows), *(row[k] for k, row in enumerate(rows))]
+    return [_total(x * _cofactor(rows, 0, j) for j, x in enumerate(rows[0]))]
 
 
 @provides("numpy.linalg.det")
 def _det(graph: Graph, a: object) -> Value:
-    if len(rows := _rows(_square(graph, a, "det"))) == 2:
-        return rows[0][0] * rows[1][1] - rows[0][1] * rows[1][0]
-    sign, pivots = _pivots(graph, a, "det")
-    return functools.reduce(operator.mul, pivots, sign)
+    return functools.reduce(operator.mul, _factors(graph, _square(graph, a, "det")))
 
 
 @provides("numpy.linalg.slogdet")
 def _slogdet(graph: Graph, a: object) -> Any:
-    sign, pivots = _pivots(graph, a, "slogdet")
-    for pivot in pivots:
-        sign = sign * tnp.where(pivot == ZERO, ZERO, pivot / abs(pivot))
-    logarithm = functools.reduce(operator.add, (tnp.log(abs(pivot)) for pivot in pivots))
-    return type(np.linalg.slogdet([[1.0]]))(sign, logarithm)
+    factors = _factors(graph, _square(graph, a, "slogdet"))
+    signs = (
+        tnp.sign(x) if x.dtype.kind != "c" else tnp.where(x == ZERO, x, x / abs(x)) for x in factors
+    )
+    logarithm = _total(tnp.log(abs(x)) for x in factors)
+    return type(np.linalg.slogdet([[1.0]]))(functools.reduce(operator.mul, signs), logarithm)
 
 
 def _solved(graph: Graph, a: Value, b: Value) -> Value:
-    n = a.shape[-1]
+    n, error = a.shape[-1], np.linalg.LinAlgError("Singular matrix")
+    if n <= _MOST_FOR_COFACTORS:
+        (det,), rows, right = _factors(graph, a), _rows(a), _rows(b)
+        raising.fail_where(det * Exact(2.0**-53) == ZERO, error)  # or has lost digits by underflow
+        adjugate = [[_cofactor(rows, i, j) for i in range(n)] for j in range(n)]
+        columns = [*zip(*right, strict=True)]
+        return _matrix(
+            graph, [[_total(map(operator.mul, u, v)) / det for v in columns] for u in adjugate]
+        )
     rows = [left + right for left, right in zip(_rows(a), _rows(b), strict=True)]
     _eliminate(rows)
     is_singular = functools.reduce(operator.or_, (rows[k][k] == ZERO for k in range(n)))
-    raising.fail_where(is_singular, np.linalg.LinAlgError("Singular matrix"))
+    raising.fail_where(is_singular, error)
     for k in reversed(range(n)):
         for j in range(n, len(rows[k])):
             known = (rows[k][i] * rows[i][j] for i in range(k + 1, n))

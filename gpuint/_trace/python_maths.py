@@ -133,15 +133,8 @@ def _modf(x: Real) -> tuple[Real, Real]:
     return np.copysign(np.where(np.isinf(x), ZERO, x - np.trunc(x)), x), np.trunc(x)
 
 
-def _exact_sum(graph: Graph, values: list[object]) -> Real:
-    """Add with the errors of the partial sums, as in twice the precision (Ogita et al., 2005)."""
-    total, *terms = (_real(graph, value, "math.fsum") for value in values)
-    errors = scalars.exact(total, 0)
-    for term in terms:
-        before, total = total, total + term
-        share = total - before
-        errors = errors + ((before - (total - share)) + (term - share))
-    return scalars.select(np.isnan(errors), total, total + errors)
+def _fsum(graph: Graph, values: list[object]) -> Real:
+    return scalars.compensated_sum([_real(graph, value, "math.fsum") for value in values])
 
 
 def _hypot(*x: Real) -> Real:
@@ -174,7 +167,7 @@ _add(math, "ldexp", lambda x, n: x * np.exp2(np.floor(n / TWO)) * np.exp2(np.cei
 _add(math, "factorial", _factorial)
 _add(cmath, "polar", lambda z: (abs(z), tnp.angle(z)))
 _add(cmath, "rect", lambda r, phi: TracedComplex(r.re * np.cos(phi.re), r.re * np.sin(phi.re)))
-_on_lists("fsum", _exact_sum)
+_on_lists("fsum", _fsum)
 _on_lists("sumprod", lambda graph, p, q: sum(_pairs(operator.mul, p, q)))
 _on_lists("dist", lambda graph, p, q: SUBSTITUTES[math.hypot](*_pairs(operator.sub, p, q)))
 

@@ -1,8 +1,9 @@
 """NumPy's elementwise functions on real traced scalars, in terms of the graph's operations."""
 
 import math
-from collections.abc import Callable
-from functools import partial
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Protocol, TypeVar, cast
 
 import numpy
@@ -192,6 +193,15 @@ def multiply(a: Real, b: Real) -> Real:
     if a.node == b.node:
         return operate(Op.SQUARE, a, kind=_wider(a, b))
     return _signed(operate(_MULTIPLY, a, b, _wider(a, b)))
+
+
+def compensated_sum(terms: Sequence[Real], errors: Sequence[Real] = ()) -> Real:
+    """Add as if in twice the precision (Ogita, Rump and Oishi, 2005), given the terms' errors."""
+    total, errors = terms[0], list(errors)
+    for term in terms[1:]:
+        errors.append(operate(Op.SUM_ERROR, total, term))
+        total = operate(_ADD, total, term)
+    return total + reduce(operator.add, errors) if errors else total
 
 
 def whole_power(x: Real, n: int) -> Real:

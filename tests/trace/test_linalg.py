@@ -21,6 +21,8 @@ SUITE = Suite(
         [*np.linalg.slogdet(m), np.linalg.slogdet(m * x)[1], np.linalg.det([[1, x], [2, 3]])]
         [np.linalg.inv(m), np.linalg.solve(m, m.T), linalg.inv(m, check_finite=False)]
         [np.linalg.solve(m, [1, x, 2]), linalg.solve(m, m[0]), np.linalg.solve(m + 1j * x, m[1])]
+        [*np.linalg.solve(large[:4, :4] * np.r_[0, 1, 1, 1] + x * np.eye(4)[::-1], large[5, :4])]
+        [np.linalg.det(large[:5, :5] + x), *np.linalg.slogdet(large[:4, :4] + 1j * x)]
         np.linalg.solve(large, x * large[0])
         [np.linalg.cholesky(m @ m.T), linalg.cholesky(m @ m.T), linalg.cholesky(m @ m.T, lower=1)]
         np.linalg.cholesky(np.array([[2, 1j * x], [-1j * x, 3]]))
@@ -61,3 +63,22 @@ def test_a_long_path_has_its_running_maximum(fast_device):
     expected = np.max(np.maximum.accumulate(paths, 1) - paths, 1).mean()  # within 0.002
     got = gpuint.qmc.integrate(drawdown, 0, [1] * 40, n=2**12, rng=0, device=fast_device)
     assert abs(got.value - expected) < 0.02
+
+
+def test_a_matrix_of_nearly_one_rank_keeps_its_digits(fast_device):
+    def determinant(r):
+        return np.linalg.det(np.array([[1, r, r], [r, 1, r], [r, r, 1]]))
+
+    r = 1 - np.array([1e-3, 1e-5])
+    assert_close(
+        gpuint.vectorize(determinant)(r, device=fast_device), (1 - r) ** 2 * (1 + 2 * r), 1e-10
+    )
+
+
+def test_a_smooth_solution_is_no_trouble_to_the_guard(fast_device):
+    def f(x):
+        return np.linalg.solve(np.array([[1, x, 0], [-x, 1, 0], [0, 0, 2]]), [1, 0, 0])[0]
+
+    result = gpuint.quad(f, 0, 2, device=fast_device)
+    assert_close(result.value, np.arctan(2), 1e-10)
+    assert result.nfev < 200
