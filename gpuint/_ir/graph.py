@@ -90,6 +90,7 @@ class Graph:
         self.elements: list[Element] = []
         self.meetings: list[tuple[list[int], int]] = []
         self.ambiguous: dict[str, int] = {}
+        self.edges: list[int] = []  # nodes at whose zeros an integrand is known to jump or bend
         self.aim = math.inf  # the relative error that the integral being traced can bear in f
         self.is_in_integrand = False
         self.errors: list[str] = []  # that some elements may raise: see _trace/raising.py

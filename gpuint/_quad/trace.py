@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from gpuint._base.result import Result
 from gpuint._ir import blame
-from gpuint._ir.graph import Graph
+from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Field, Integrand
 from gpuint._ir.operations import Op
-from gpuint._ir.recipe import Recipe
+from gpuint._ir.recipe import ARRAYS, Recipe
+from gpuint._passes.lines import straight_lines
 from gpuint._quad.fixed_rules import RULES
 from gpuint._trace import arrays, branches, copies, raising, scalars
 from gpuint._trace.arguments import Whole
@@ -46,10 +49,29 @@ def trace_integrand(
         axes = value.ndim if items_of(value).size == 1 else 0
         _, is_complex, outputs = components_of(graph, value, axes)
         variables, next_break = tuple(each.node for each in x), next_point(x[0], points)
+        if dimensions == 1:
+            next_break = _break_at_edges(x[0], value, next_break)
         recipe = Recipe(outputs, len(inputs), True, variables, lower, upper, next_break, guard)
         return Trace(graph, recipe, inputs, value.shape, value.size, is_complex)
 
     return record(make)
+
+
+def _break_at_edges(x: Real, value: Value, first: int) -> int:
+    """Return the earlier of `first` and the next zero of each edge that is a straight line in x."""
+    graph = x.graph
+    if not graph.edges:
+        return first
+    parts = [node for item in items_of(value).flat for node in arrays.nodes_of(item)]
+    outside = graph.bits([x.node, *parts]) | ELEMENT
+    lines = straight_lines(graph, x.node, graph.varying(graph.edges, graph.free[x.node]))
+    edges = [n for n in dict.fromkeys(graph.edges) if n in lines and not graph.free[n] & ~outside]
+    if edges:
+        knots = graph.length(1), graph.store(np.zeros(1)), graph.literal(8)
+        for edge in edges:
+            zero = graph.add(Op.NEXT_KNOT, x.node, *knots, *lines[edge], attribute=ARRAYS)
+            first = graph.add(Op.MINIMUM, first, zero)
+    return first
 
 
 def _limit(graph: Graph, value: object) -> Real:
@@ -117,6 +139,7 @@ def quad(
             return Real(graph, graph.add(Op.QUAD, *fields, next_break, *parts, attribute=kind))
 
         value = branches.explore_integrand(graph, aim, lambda: copies.call(f, x, *args))
+        next_break = _break_at_edges(x, value, next_break)
         return arrays.elementwise(graph, solve, [value])
 
     def field(which: Field, kind: str = "f") -> Callable[[Real], Real]:
