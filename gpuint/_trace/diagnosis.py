@@ -78,6 +78,8 @@ def _is_from_tracing(error: Exception, places: list[Place]) -> bool:
         return package(places[0][0]) not in LIBRARIES and _holds_traced(places)
     if re.search(rf"Traced[A-Z]|<traced|{_OF_OBJECTS}", str(error)):
         return True
+    if str(error).startswith("_parse_args()"):  # scipy.stats has been given the wrong parameters
+        return False
     return package(places[0][0]) != "gpuint" and ("ufunc " in str(error) or _holds_traced(places))
 
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gpuint._trace import arrays
 from gpuint._trace.values import FUNCTIONS
 
 Function = Callable[..., Any]
@@ -37,6 +38,13 @@ def replaces(module: str, *paths: str) -> Callable[[_F], _F]:
         return substitute
 
     return register
+
+
+def holds_traced(value: Any) -> bool:
+    """Say whether an argument calls for a substitute. A frozen distribution's parameters count."""
+    if type(value).__module__.startswith("scipy.stats") and hasattr(value, "kwds"):
+        value = [*value.args, *value.kwds.values()]
+    return arrays.holds_traced(value)
 
 
 @functools.lru_cache(256)
