@@ -33,6 +33,7 @@ COMPILING = (
     "tests/launch/",
     "tests/maths/",
     "tests/special/",
+    "tests/stats/",
     "tests/quad/",
     "tests/qmc/test_integrate",
     "tests/ode/",
@@ -47,7 +48,7 @@ COMPILING = (
 ONCE = ("tests/cli/test_command", "tests/interface/test_manual")
 
 # These compile the guard with each function, which takes far longer than running it.
-GUARDED = ("tests/quad/", "tests/qmc/", "tests/launch/")
+GUARDED = ("tests/quad/", "tests/qmc/", "tests/launch/", "tests/stats/")
 
 # These take longest, so they start first, and the other processes share the rest.
 LONG = ("tests/quad/test_random_integrals", "tests/orbits/test_orbits", "tests/faults/")
