@@ -26,7 +26,7 @@ GI_OUTLINE double gi_beta_logpdf(double a, double b, double x) {
     if (!(gi_lesser(a, b) >= GI_STIRLING_FROM && a + b < INFINITY && x > 1e-290 && x < 1))
         return gi_log_of_power(a - 1, gi_fn_log(x)) + gi_log_of_power(b - 1, gi_fn_log1p(-x)) -
                gi_any_betaln(a, b);
-    const gi_term term = gi_binomial_term(a, b, gi_pair_of(x, 0), gi_ordered_sum(1, -x));
+    const gi_term term = gi_one_binomial_term(a, b, gi_pair_of(x, 0), gi_ordered_sum(1, -x));
     return term.exponent.high + (gi_fn_log(term.root) - gi_fn_log(x * (1 - x)));
 }
 

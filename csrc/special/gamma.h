@@ -37,15 +37,35 @@ GI_INLINE double gi_gammaln_positive(double x) {
     return x < GI_STIRLING_FROM ? near : far;
 }
 
-/* The C library's lgamma writes to a global. */
-GI_INLINE double gi_gammaln_negative(double x) {
-    int sign;
-    return isinf(x) ? x : lgamma_r(x, &sign);
+/* For x < 0, by DLMF 5.5.3. It is NaN at the poles, and where its terms cancel. */
+GI_INLINE double gi_gammaln_reflected(double x) {
+    const double wave = gi_log(GI_PI / fabs(x * gi_sin_pi(x - rint(x))));
+    const double mirrored = gi_gammaln_positive(-x), value = wave - mirrored;
+    return gi_blend((fabs(value) > 0.7 * gi_greater(fabs(wave), mirrored)) & (wave < INFINITY),
+                    value, NAN);
 }
 
-GI_UNARY_FORMS(gammaln, x < 0 ? gi_gammaln_negative(x) : gi_gammaln_positive(x),
-               GI_EACH_LANE(gi_gammaln_positive(x[i]));
-               GI_EACH if (x[l] < 0) out[l] = gi_gammaln_negative(x[l]))
+/* The C library's lgamma writes to a global. */
+GI_OUTLINE double gi_gammaln_mended(double x, double value) {
+    int sign;
+    return !isnan(value) ? value : isinf(x) ? x : lgamma_r(x, &sign);
+}
+
+GI_INLINE void gi_gammaln_lanes(double *restrict out, const double *restrict x) {
+    int64_t negatives = 0;
+    GI_EACH {
+        out[l] = gi_gammaln_positive(x[l]);
+        negatives += x[l] < 0;
+    }
+    if (negatives == 0)
+        return;
+    GI_EACH out[l] = gi_blend(x[l] < 0, gi_gammaln_reflected(x[l]), out[l]);
+    GI_EACH out[l] = gi_gammaln_mended(x[l], out[l]);
+}
+
+GI_UNARY_FORMS(gammaln,
+               x < 0 ? gi_gammaln_mended(x, gi_gammaln_reflected(x)) : gi_gammaln_positive(x),
+               gi_gammaln_lanes(out, x))
 
 /* gamma(x), given gamma(|x|) as a fraction (DLMF 5.5.3). */
 GI_INLINE double gi_gamma_reflected(double x, double top, double bottom) {
@@ -90,6 +110,12 @@ GI_INLINE gi_bound gi_bound_line(gi_bound u, double scale, double shift) {
     gi_bound y = gi_bound_add(gi_bound_scale(u, scale), gi_bound_exactly(shift), 0);
     y = gi_bound_with_ends(y, scale * u.left + shift, scale * u.right + shift);
     return gi_bound_marked(y, u.marks);
+}
+
+/* sin(pi u) / pi. The angle is widened by its rounding. */
+GI_OUTLINE gi_bound gi_bound_sin_pi(gi_bound u) {
+    const gi_bound angle = gi_bound_widen(gi_bound_scale(u, GI_PI), 0x1p-51);
+    return gi_bound_scale(gi_bound_sin(gi_bound_marked(angle, u.marks)), 1 / GI_PI);
 }
 
 GI_INLINE bool gi_holds_gamma_pole(gi_bound u) {
@@ -139,8 +165,8 @@ GI_OUTLINE gi_bound gi_bound_rgamma(gi_bound u) {
         const gi_bound part = gi_bound_along(u.lo, gi_lesser(u.hi, -0.5));
         const double from = gi_fn_gammaln(1 - part.hi), to = gi_fn_gammaln(1 - part.lo);
         const gi_bound size = gi_bound_of(gi_wide_exp(from), gi_wide_exp(to), 0);
-        const gi_bound sine = gi_bound_sin(gi_bound_scale(part, GI_PI));
-        const gi_bound wave = gi_bound_multiply(size, gi_bound_scale(sine, 1 / GI_PI));
+        const gi_bound sine = gi_bound_sin_pi(part);
+        const gi_bound wave = gi_bound_multiply(size, sine);
         least = u.hi > -0.5 ? gi_lesser(least, wave.lo) : wave.lo;
         most = u.hi > -0.5 ? gi_greater(most, wave.hi) : wave.hi;
         change += to - from + GI_PI * (part.hi - part.lo);

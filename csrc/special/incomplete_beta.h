@@ -27,6 +27,22 @@ GI_OUTLINE double gi_beta_fraction(double a, double b, double x, double y, doubl
     return sum;
 }
 
+/* The same for a whole b, from the binomial distribution's few terms (DLMF 8.17.5). */
+GI_INLINE double gi_beta_finite_sum(double a, int b, double x, double y) {
+    const double odds = x / y;
+    double term = 1, sum = 1;
+    GI_NO_UNROLL
+    for (int k = 1; k < b; k++) {
+        term *= (b - k) * odds / (a + k);
+        sum += term;
+    }
+    return a * y / sum;
+}
+
+GI_INLINE bool gi_is_small_count(double a) {
+    return a <= 32 && a == floor(a);
+}
+
 /* The tail over the binomial term, for large shapes with the shares p and q of their sum.
  *
  * With x = p + p q u, the density's factor is z / u, and u u' = z (1 + (q - p) u - p q u^2) gives
@@ -92,10 +108,18 @@ GI_INLINE bool gi_is_beta_corner(double a, double b, double x) {
     return a < 2 && x <= 0.5 && b * x <= 2;
 }
 
-/* For finite a, b > 0 and 0 < x < 1. */
-GI_OUTLINE double gi_beta_tail(double a, double b, gi_pair x, gi_pair y, bool is_upper) {
+/* `tail` starts as the binomial term. */
+GI_OUTLINE double gi_beta_tail(double a, double b, gi_pair x, gi_pair y, double tail,
+                               double deviance, bool is_upper) {
+    if (!(a >= 0 && b >= 0 && x.high >= 0 && y.high >= 0) || (a == b && (a == 0 || a == INFINITY)))
+        return NAN;
+    if (a == 0 || b == INFINITY) /* all the mass is at 0 */
+        return (x.high > 0) != is_upper;
+    if (b == 0 || a == INFINITY || x.high == 0 || y.high == 0)
+        return (y.high == 0) != is_upper;
     const bool is_left = gi_is_beta_corner(a, b, x.high);
-    if (is_left || gi_is_beta_corner(b, a, y.high)) {
+    const bool is_finite_sum = gi_is_small_count(a) && gi_is_small_count(b);
+    if (!is_finite_sum && (is_left || gi_is_beta_corner(b, a, y.high))) {
         const double near = is_left ? a : b, far = is_left ? b : a, t = is_left ? x.high : y.high;
         const double exponent = gi_beta_corner_exponent(near, far, t);
         if (exponent > -2)
@@ -103,56 +127,108 @@ GI_OUTLINE double gi_beta_tail(double a, double b, gi_pair x, gi_pair y, bool is
     }
     const double lambda = gi_pair_add(gi_pair_scale(y, a), gi_pair_scale(x, -b)).high;
     const bool is_beyond = lambda < 0;
-    const gi_term term = gi_binomial_term(a, b, x, y);
+
+    if (a + b == INFINITY) /* the step is far finer than float64 */
+        return lambda == 0 ? 0.5 : is_beyond != is_upper;
     const double p = a / (a + b), q = b / (a + b), m = a < b ? a * q : b * p;
-    double tail = gi_term_value(term);
-    if (m >= 50 && term.deviance < 0.125 * m)
-        tail *= gi_beta_uniform(p, q, m, term.deviance, is_beyond ? 1 : -1);
+
+    const double near = is_beyond ? b : a, far = is_beyond ? a : b;
+    const double t = is_beyond ? y.high : x.high, rest = is_beyond ? x.high : y.high;
+    if (is_finite_sum)
+        tail *= m / gi_beta_finite_sum(near, (int)far, t, rest);
+    else if (m >= 50 && deviance < 0.125 * m)
+        tail *= gi_beta_uniform(p, q, m, deviance, is_beyond ? 1 : -1);
     else if (tail > 0)
-        tail *=
-            m / gi_beta_fraction(is_beyond ? b : a, is_beyond ? a : b, is_beyond ? y.high : x.high,
-                                 is_beyond ? x.high : y.high, fabs(lambda));
+        tail *= m / gi_beta_fraction(near, far, t, rest, fabs(lambda));
     return gi_tail_or_rest(tail, is_beyond == is_upper);
 }
 
-GI_OUTLINE double gi_incomplete_beta(double a, double b, double x, bool is_upper) {
-    if (!(a >= 0 && b >= 0 && x >= 0 && x <= 1) || (a == b && (a == 0 || a == INFINITY)))
-        return NAN;
-    if (a == 0 || b == INFINITY) /* all the mass is at 0 */
-        return (x > 0) != is_upper;
-    if (b == 0 || a == INFINITY || x == 0 || x == 1)
-        return (x == 1) != is_upper;
-    const double scale = a + b < INFINITY ? 1 : 0.5; /* which leaves so sharp a step as it is */
-    return gi_beta_tail(scale * a, scale * b, gi_pair_of(x, 0), gi_ordered_sum(1, -x), is_upper);
+GI_OUTLINE double gi_one_beta_tail(double a, double b, gi_pair x, gi_pair y, bool is_upper) {
+    const gi_term term = gi_one_binomial_term(a, b, x, y);
+    return gi_beta_tail(a, b, x, y, gi_term_value(term), term.deviance, is_upper);
 }
 
-GI_TERNARY_FORMS(betainc, gi_incomplete_beta(a, b, c, false),
-                 GI_EACH_LANE(gi_incomplete_beta(a[i], b[i], c[i], false)))
-GI_TERNARY_FORMS(betaincc, gi_incomplete_beta(a, b, c, true),
-                 GI_EACH_LANE(gi_incomplete_beta(a[i], b[i], c[i], true)))
+GI_INLINE double gi_incomplete_beta(double a, double b, double x, bool is_upper) {
+    return gi_one_beta_tail(a, b, gi_pair_of(x, 0), gi_ordered_sum(1, -x), is_upper);
+}
 
 /* Beyond these, the degrees of freedom make no difference, and the tail is a power of t. */
 #define GI_LEAST_FREEDOM 1e-50
 #define GI_MOST_FREEDOM 1e25
 #define GI_STUDENT_REACH 1e100
 
-/* The tail is I(df / 2, 1 / 2) / 2 at df / (df + t^2). */
-GI_OUTLINE double gi_stdtr(double df, double t) {
-    if (!(df > 0) || isnan(t))
-        return NAN;
-    if (fabs(t) < 1e-100)
-        return 0.5;
+/* Student's tail is I(df / 2, 1 / 2) / 2 at x = df / (df + t^2). */
+typedef struct {
+    double a;
+    gi_pair x, y;
+} gi_student_point;
+
+GI_INLINE gi_student_point gi_student_point_of(double df, double t) {
     df = gi_within(df, GI_LEAST_FREEDOM, GI_MOST_FREEDOM);
     const double size = gi_lesser(fabs(t), GI_STUDENT_REACH);
     const gi_pair square = gi_exact_product(size, size), sum = gi_pair_plus(square, df);
-    const gi_pair x = gi_pair_divide(gi_pair_of(df, 0), sum), y = gi_pair_divide(square, sum);
-    double tail = 0.5 * gi_beta_tail(0.5 * df, 0.5, x, y, false);
-    if (fabs(t) > size)
-        tail *= gi_fn_power(size / fabs(t), df);
-    return gi_tail_or_rest(tail, t < 0);
+    const gi_student_point point = {0.5 * df, gi_pair_divide(gi_pair_of(df, 0), sum),
+                                    gi_pair_divide(square, sum)};
+    return point;
 }
 
-GI_BINARY(stdtr, gi_stdtr)
+GI_INLINE double gi_stdtr_from(double df, double t, double tails) {
+    if (!(df > 0) || isnan(t))
+        return NAN;
+    if (fabs(t) > GI_STUDENT_REACH)
+        tails *= gi_fn_power(GI_STUDENT_REACH / fabs(t), df);
+    return gi_tail_or_rest(0.5 * tails, t < 0);
+}
+
+GI_OUTLINE double gi_stdtr(double df, double t) {
+    const gi_student_point at = gi_student_point_of(df, t);
+    return gi_stdtr_from(df, t, gi_one_beta_tail(at.a, 0.5, at.x, at.y, false));
+}
+
+/* On the CPU the binomial terms vectorise. */
+#ifndef __CUDACC_RTC__
+
+GI_OUTLINE void gi_beta_tail_lanes(double *restrict out, const double *restrict a,
+                                   const double *restrict b, const gi_pair *restrict x,
+                                   const gi_pair *restrict y, bool is_upper) {
+    double deviances[GI_LANES];
+    GI_EACH {
+        const gi_term term = gi_binomial_term(a[l], b[l], gi_pair_of(x[l].high, x[l].low),
+                                              gi_pair_of(y[l].high, y[l].low), gi_poisson_term);
+        out[l] = gi_term_value(term);
+        deviances[l] = term.deviance;
+    }
+    GI_EACH out[l] = gi_beta_tail(a[l], b[l], x[l], y[l], out[l], deviances[l], is_upper);
+}
+
+GI_INLINE void gi_incomplete_beta_lanes(double *out, const double *a, const double *b,
+                                        const double *t, bool is_upper) {
+    gi_pair x[GI_LANES], y[GI_LANES];
+    GI_EACH {
+        x[l] = gi_pair_of(t[l], 0);
+        y[l] = gi_ordered_sum(1, -t[l]);
+    }
+    gi_beta_tail_lanes(out, a, b, x, y, is_upper);
+}
+
+GI_INLINE void gi_stdtr_lanes(double *out, const double *df, const double *t) {
+    double a[GI_LANES], b[GI_LANES];
+    gi_pair x[GI_LANES], y[GI_LANES];
+    GI_EACH {
+        const gi_student_point at = gi_student_point_of(df[l], t[l]);
+        a[l] = at.a, b[l] = 0.5, x[l] = at.x, y[l] = at.y;
+    }
+    gi_beta_tail_lanes(out, a, b, x, y, false);
+    GI_EACH out[l] = gi_stdtr_from(df[l], t[l], out[l]);
+}
+
+#endif
+
+GI_TERNARY_FORMS(betainc, gi_incomplete_beta(a, b, c, false),
+                 gi_incomplete_beta_lanes(out, a, b, c, false))
+GI_TERNARY_FORMS(betaincc, gi_incomplete_beta(a, b, c, true),
+                 gi_incomplete_beta_lanes(out, a, b, c, true))
+GI_BINARY_FORMS(stdtr, gi_stdtr(a, b), gi_stdtr_lanes(out, a, b))
 
 /* Bounds */
 

@@ -55,8 +55,9 @@ GI_OUTLINE double gi_gamma_tail(double a, double x, double term, double deviance
     if (term == 0)
         return (x > a) != is_upper;
     if (a >= 20 && deviance < 0.3 * a) {
-        const int terms = sizeof gi_temme_series / sizeof(double);
-        const double tail = gi_temme_tail(gi_temme_series, terms, a, deviance, x > a ? 1 : -1);
+        const int terms = sizeof gi_gamma_uniform_series / sizeof(double);
+        const double tail =
+            gi_temme_tail(gi_gamma_uniform_series, terms, a, deviance, x > a ? 1 : -1);
         return gi_tail_or_rest(term * tail, (x > a) == is_upper);
     }
     /* The series is the quicker, for as long as 1 - P keeps its digits. */

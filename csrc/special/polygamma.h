@@ -3,6 +3,7 @@
 #define GI_POLYGAMMA_H
 
 #include "special/digamma.h"
+#include "special/gamma_poles.h"
 
 #define GI_MOST_POLYGAMMA 100
 
@@ -113,6 +114,10 @@ GI_OUTLINE double gi_polygamma(double n, double x) {
 }
 
 GI_BINARY(polygamma, gi_polygamma)
+GI_TERNARY_FORMS(polygamma_real, gi_complex_polygamma(a, b, c).re,
+                 GI_EACH_LANE(gi_complex_polygamma(a[i], b[i], c[i]).re))
+GI_TERNARY_FORMS(polygamma_imag, gi_complex_polygamma(a, b, c).im,
+                 GI_EACH_LANE(gi_complex_polygamma(a[i], b[i], c[i]).im))
 
 /* It is about n! over a power of the distance to the pole, or far out (n - 1)! / x^n. */
 GI_OUTLINE double gi_end_of_polygamma(double n, double x, double inwards) {
@@ -141,6 +146,38 @@ GI_OUTLINE gi_bound gi_bound_polygamma(gi_bound order, gi_bound u) {
     if (n >= 16 && n * ratio > gi_resolved_range(u.marks) / 2) /* as in gi_bound_power */
         approach = GI_DIPS;
     return gi_bound_near_pole(u, a, b, approach, gi_nearest(u, pole));
+}
+
+/* A part strays from its corners by at most what its curvature allows. */
+GI_OUTLINE gi_bound gi_bound_polygamma_part(gi_bound order, gi_bound x, gi_bound y, bool is_real) {
+    const double n = order.lo, distance = gi_pole_distance(x, y);
+    if (n != order.hi || !gi_is_polygamma_order(n))
+        return gi_bound_unknown(INFINITY);
+    double least = INFINITY, most = -INFINITY;
+    GI_NO_UNROLL
+    for (int corner = 0; corner < 4; corner++) {
+        if ((corner & 1 && x.lo == x.hi) || (corner & 2 && y.lo == y.hi))
+            continue;
+        const gi_complex z =
+            gi_complex_polygamma(n, corner & 1 ? x.hi : x.lo, corner & 2 ? y.hi : y.lo);
+        least = gi_minimum(least, is_real ? z.re : z.im);
+        most = gi_maximum(most, is_real ? z.re : z.im);
+    }
+    const double factorial = gi_fn_gamma(n + 1),
+                 span = gi_fn_hypot(x.hi - x.lo, y.hi - y.lo) / distance;
+    const double size = factorial * gi_pole_sum(n + 1, distance);
+    const double sag = span * span / 8 * (n + 1) * (n + 2) * size, reach = n > 0 ? size : INFINITY;
+    const bool is_steep = n >= 16 && n * span > gi_resolved_range(x.marks | y.marks) / 2;
+    return gi_bound_near_gamma_poles(x, y, gi_greater(least - sag, -reach),
+                                     gi_lesser(most + sag, reach), is_steep);
+}
+
+GI_INLINE gi_bound gi_bound_polygamma_real(gi_bound order, gi_bound x, gi_bound y) {
+    return gi_bound_polygamma_part(order, x, y, true);
+}
+
+GI_INLINE gi_bound gi_bound_polygamma_imag(gi_bound order, gi_bound x, gi_bound y) {
+    return gi_bound_polygamma_part(order, x, y, false);
 }
 
 #endif

@@ -19,8 +19,16 @@ GI_INLINE gi_pair gi_pair_plus(gi_pair a, double b) {
     return gi_exact_sum(sum.high, sum.low + a.low);
 }
 
+/* A choice by a mask. Where a condition recurs, gcc would turn ?: into branches that do not
+ * vectorise. */
+GI_INLINE double gi_blend(bool condition, double a, double b) {
+    GI_MAYBE_UNUSED const uint64_t mask = 0 - (uint64_t)condition;
+    return GI_BY_PROCESSOR(condition ? a : b, gi_double_from_bits((gi_double_bits(a) & mask) |
+                                                                  (gi_double_bits(b) & ~mask)));
+}
+
 GI_INLINE gi_pair gi_pair_select(bool condition, gi_pair a, gi_pair b) {
-    return gi_pair_of(condition ? a.high : b.high, condition ? a.low : b.low);
+    return gi_pair_of(gi_blend(condition, a.high, b.high), gi_blend(condition, a.low, b.low));
 }
 
 /* For finite x > 0. The second order matters where the logarithm is nearly 0. */
@@ -51,16 +59,15 @@ GI_INLINE double gi_log_small_factorial(double a) {
  * 1, and no e. */
 typedef struct {
     double base, root, rest;
-    bool is_large;
 } gi_factorial;
 
 GI_INLINE gi_factorial gi_factorial_of(double a) {
     double far = GI_LOG_SQRT_TWO_PI + gi_stirling_error(a), near = gi_log_small_factorial(a);
     gi_factorial parts;
-    parts.is_large = a >= GI_STIRLING_FROM;
-    parts.base = parts.is_large ? a : 1;
+    const bool is_large = a >= GI_STIRLING_FROM;
+    parts.base = gi_blend(is_large, a, 1);
     parts.root = sqrt(parts.base);
-    parts.rest = parts.is_large ? far : near;
+    parts.rest = gi_blend(is_large, far, near);
     return parts;
 }
 
@@ -75,7 +82,8 @@ typedef struct {
  * leaves nothing to cancel (Loader, Fast and accurate computation of binomial probabilities). */
 GI_INLINE gi_term gi_poisson_term(double a, gi_pair x) {
     const gi_factorial parts = gi_factorial_of(a);
-    const gi_pair base = gi_pair_of(parts.base, 0), gap = gi_pair_plus(x, parts.is_large ? -a : 0);
+    const gi_pair base = gi_pair_of(parts.base, 0),
+                  gap = gi_pair_plus(x, gi_blend(a >= GI_STIRLING_FROM, -a, 0));
     gi_pair power = gi_pair_scale(gi_pair_log(gi_pair_divide(x, base)), a);
     gi_pair deviance = gi_pair_add(gap, gi_pair_negative(power));
     /* So near to the peak of a huge a, even pairs cancel. */
@@ -99,17 +107,22 @@ GI_INLINE double gi_term_value(gi_term term) {
 /* x^a y^b (a + b)! / (a! b!), where x + y = 1, as a ratio of Poisson's terms. With the mean a + b,
  * their deviances add up to its own. But any mean serves, and a whole one scales a subnormal x
  * exactly. */
-GI_OUTLINE gi_term gi_binomial_term(double a, double b, gi_pair x, gi_pair y) {
-    const bool is_tiny = a + b < 1 || (x.high < 0x1p-960 && a + b < 0x1p52);
-    const gi_pair mean = is_tiny ? gi_pair_of(ceil(a + b), 0) : gi_exact_sum(a, b);
-    const gi_term first = gi_one_poisson_term(a, gi_pair_multiply(x, mean));
-    const gi_term second = gi_one_poisson_term(b, gi_pair_multiply(y, mean));
-    const gi_term both = gi_one_poisson_term(a + b, gi_pair_of(mean.high, 0));
+GI_INLINE gi_term gi_binomial_term(double a, double b, gi_pair x, gi_pair y,
+                                   gi_term (*poisson)(double, gi_pair)) {
+    const bool is_tiny = (a + b < 1) | ((x.high < 0x1p-960) & (a + b < 0x1p52));
+    const gi_pair mean = gi_pair_select(is_tiny, gi_pair_of(ceil(a + b), 0), gi_exact_sum(a, b));
+    const gi_term first = poisson(a, gi_pair_multiply(x, mean));
+    const gi_term second = poisson(b, gi_pair_multiply(y, mean));
+    const gi_term both = poisson(a + b, gi_pair_of(mean.high, 0));
     gi_term term = {gi_pair_add(first.exponent, second.exponent),
                     first.root * (second.root / both.root), first.deviance + second.deviance};
     term.exponent = gi_pair_add(term.exponent, gi_pair_negative(both.exponent));
     term.exponent.high = isnan(term.exponent.high) ? -INFINITY : term.exponent.high;
     return term;
+}
+
+GI_OUTLINE gi_term gi_one_binomial_term(double a, double b, gi_pair x, gi_pair y) {
+    return gi_binomial_term(a, b, x, y, gi_one_poisson_term);
 }
 
 #endif

@@ -10,6 +10,7 @@ HEADER = "special/gamma_tables.h"
 STIRLING_FROM = 8  # as in stirling.h
 TEMME_TERMS = 26
 BERNOULLI_TERMS = 12
+STIRLING_TERMS = 9
 
 
 def _stirling(w: mp.mpf) -> mp.mpf:
@@ -47,6 +48,8 @@ def tables() -> list[str]:
     psi = _by_ratio(lambda x: (x * mp.psi(0, x + 1) - 1) / (x - root), 0, STIRLING_FROM, -1)
     bernoulli = [mp.bernoulli(2 * k) / mp.factorial(2 * k) for k in range(1, BERNOULLI_TERMS + 1)]
 
+    stirling = [mp.bernoulli(2 * k) / (2 * k * (2 * k - 1)) for k in range(1, STIRLING_TERMS + 1)]
+
     def rgamma(t: mp.mpf) -> mp.mpf:
         return (mp.rgamma(1 + t) - 1) / t if abs(t) > 1e-30 else +mp.euler
 
@@ -59,6 +62,7 @@ def tables() -> list[str]:
         fit(
             "gi_psi_far_fit", "x^2 (log x - 1 / 2x - psi(x)) in 1 / x^2", _psi_far, 0, reach, 1e-15
         ),
+        table("gi_stirling_series", "B(2k) / (2k (2k - 1)), from k = 1.", stirling),
         table("gi_bernoulli", "B(2k) / (2k)!, from k = 1.", bernoulli),
-        table("gi_temme_series", "z / u in z, where z^2 / 2 = u - log(1 + u).", _temme()),
+        table("gi_gamma_uniform_series", "z / u in z, where z^2 / 2 = u - log(1 + u).", _temme()),
     ]

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gpuint._ir.records import (
     ALWAYS,
+    CUT,
     FOLDS,
+    JUMP,
+    Operation,
     ODD_POLE,
     OTHER,
     POLE,
     REFUSED,
-    SIGMOID,
     SINGULAR,
     SMOOTH,
     function,
@@ -23,7 +26,17 @@ from gpuint._ir.records import by_name as op
 if TYPE_CHECKING:
     from gpuint._ir.expressions import Expr
 
+    Parts = tuple[Expr, Expr]
+
 _MOST_FREEDOM = 1e25  # as in incomplete_beta.h
+
+
+def _psi_rise(x: Expr, step: Expr) -> Expr:
+    """Return psi(x + step) - psi(x). Far out, where that cancels, it takes DLMF 5.11.2 by terms."""
+    r, s = 1 / x, 1 / (x + step)
+    series = 0.5 + (r + s) * (1 / 12 - (r * r + s * s) / 120)
+    far = op.LOG1P(step * r) + step * r * s * series
+    return op.SELECT((x > 100) & (step > -0.5 * x), far, op.PSI(x + step) - op.PSI(x))
 
 
 def _rgamma_slope(y: Expr, x: Expr) -> Expr:
@@ -38,6 +51,11 @@ def _binom_slope(y: Expr, n: Expr, k: Expr) -> Expr:
     return op.SELECT(k > -0.5, -y * op.PSI(k + 1), reflected)
 
 
+def _binom_slope_by_n(y: Expr, n: Expr, k: Expr) -> Expr:
+    beyond = y * op.PSI(n + 1) + _binom_slope(y, n, n - k)
+    return op.SELECT(n - k > -0.5, y * _psi_rise(n - k + 1, k), beyond)
+
+
 def _log_power_slope(power: Expr, x: Expr) -> Expr:
     return op.SELECT(power == 0, 0, power / x)
 
@@ -45,6 +63,40 @@ def _log_power_slope(power: Expr, x: Expr) -> Expr:
 def _student_density(y: Expr, df: Expr, t: Expr) -> Expr:
     df = op.MINIMUM(df, _MOST_FREEDOM)
     return op.EXP(-0.5 * (df + 1) * op.LOG1P(t * t / df)) / (op.SQRT(df) * op.BETA(0.5 * df, 0.5))
+
+
+def _psi(n: Expr | float, x: Expr, y: Expr) -> Parts:
+    return op.POLYGAMMA_REAL(n, x, y), op.POLYGAMMA_IMAG(n, x, y)
+
+
+def _gamma_slope(x: Expr, y: Expr) -> Parts:
+    a, b, (c, d) = op.GAMMA_REAL(x, y), op.GAMMA_IMAG(x, y), _psi(0, x, y)
+    return a * c - b * d, a * d + b * c
+
+
+def _analytic(
+    name: str, operands: str, cost: float, slope: Callable[..., Parts], header: str
+) -> dict[str, Operation]:
+    """Return the records of both parts of a function of x + i y, whose derivative is `slope`."""
+
+    def re(_: Expr, *given: Expr) -> Expr:
+        return slope(*given)[0]
+
+    def im(_: Expr, *given: Expr) -> Expr:
+        return slope(*given)[1]
+
+    def record(has_cut: bool, *partials: Callable[..., Expr]) -> Operation:
+        traits = [SINGULAR, POLE, FOLDS, *[CUT] * has_cut]
+        order = [None] * operands.startswith("n")
+        switch = JUMP if has_cut else SMOOTH
+        return function(
+            operands, cost, OTHER, switch, _LOOSE, traits, None, *order, *partials, header=header
+        )
+
+    return {
+        f"{name}_REAL": record(False, re, lambda *given: -im(*given)),
+        f"{name}_IMAG": record(name == "LOGGAMMA", im, re),
+    }
 
 
 _LOOSE = loose(ALWAYS)
@@ -62,37 +114,41 @@ RECORDS = {
                           lambda y, n, x: op.POLYGAMMA(n + 1, x), header="polygamma"),
 
     "BETA": function("a b", 20, OTHER, SMOOTH, _LOOSE, [SINGULAR, POLE], None,
-                     lambda y, a, b: y * (op.PSI(a) - op.PSI(a + b)),
-                     lambda y, a, b: y * (op.PSI(b) - op.PSI(a + b)), header="beta"),
+                     lambda y, a, b: -y * _psi_rise(a, b),
+                     lambda y, a, b: -y * _psi_rise(b, a), header="beta"),
     "BETALN": function("a b", 20, OTHER, SMOOTH, _LOOSE, [SINGULAR], None,
-                       lambda y, a, b: op.PSI(a) - op.PSI(a + b),
-                       lambda y, a, b: op.PSI(b) - op.PSI(a + b), header="beta"),
+                       lambda y, a, b: -_psi_rise(a, b),
+                       lambda y, a, b: -_psi_rise(b, a), header="beta"),
     "BINOM": function("a b", 20, OTHER, SMOOTH, _LOOSE, [SINGULAR, POLE, FOLDS], None,
-                      lambda y, n, k: y * op.PSI(n + 1) + _binom_slope(y, n, n - k),
+                      _binom_slope_by_n,
                       lambda y, n, k: _binom_slope(y, n, k) - _binom_slope(y, n, n - k),
                       header="beta"),
 
-    "GAMMAINC": function("a x", 60, SIGMOID, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED,
+    "GAMMAINC": function("a x", 60, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED,
                          lambda y, a, x: op.EXP(op.GAMMA_LOGPDF(a, x)), header="incomplete_gamma"),
-    "GAMMAINCC": function("a x", 60, SIGMOID, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED,
+    "GAMMAINCC": function("a x", 60, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED,
                           lambda y, a, x: -op.EXP(op.GAMMA_LOGPDF(a, x)),
                           header="incomplete_gamma"),
-    "BETAINC": function("a b x", 200, SIGMOID, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED, REFUSED,
+    "BETAINC": function("a b x", 200, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED, REFUSED,
                         lambda y, a, b, x: op.EXP(op.BETA_LOGPDF(a, b, x)),
                         header="incomplete_beta"),
-    "BETAINCC": function("a b x", 200, SIGMOID, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED, REFUSED,
+    "BETAINCC": function("a b x", 200, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED, REFUSED,
                          lambda y, a, b, x: -op.EXP(op.BETA_LOGPDF(a, b, x)),
                          header="incomplete_beta"),
-    "STDTR": function("df t", 200, SIGMOID, SMOOTH, ALWAYS, [], None, REFUSED, _student_density,
+    "STDTR": function("df t", 200, OTHER, SMOOTH, ALWAYS, [], None, REFUSED, _student_density,
                       header="incomplete_beta"),
     "GAMMA_LOGPDF": function("a x", 40, OTHER, SMOOTH, _LOOSE, [SINGULAR, FOLDS], None,
                              lambda y, a, x: op.LOG(x) - op.PSI(a),
                              lambda y, a, x: _log_power_slope(a - 1, x) - 1, header="densities"),
     "BETA_LOGPDF": function("a b x", 100, OTHER, SMOOTH, _LOOSE, [SINGULAR, FOLDS], None,
-                            lambda y, a, b, x: op.LOG(x) + (op.PSI(a + b) - op.PSI(a)),
-                            lambda y, a, b, x: op.LOG1P(-x) + (op.PSI(a + b) - op.PSI(b)),
+                            lambda y, a, b, x: op.LOG(x) + _psi_rise(a, b),
+                            lambda y, a, b, x: op.LOG1P(-x) + _psi_rise(b, a),
                             lambda y, a, b, x: (_log_power_slope(a - 1, x)
                                                 - _log_power_slope(b - 1, 1 - x)),
                             header="densities"),
+
+    **_analytic("LOGGAMMA", "a b", 40, lambda x, y: _psi(0, x, y), "gamma_complex"),
+    **_analytic("GAMMA", "a b", 40, _gamma_slope, "gamma_complex"),
+    **_analytic("POLYGAMMA", "n a b", 100, lambda n, x, y: _psi(n + 1, x, y), "polygamma"),
 }
 # fmt: on

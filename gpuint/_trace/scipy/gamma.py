@@ -5,6 +5,7 @@ from typing import Any
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
+from gpuint._trace.complexes import Complex, parts
 from gpuint._trace.numpy_api import elementwise
 from gpuint._trace.scalars import HALF, NAN, ONE, ZERO, Real, exact, np, select
 from gpuint._trace.scipy.ufuncs import call, ufunc
@@ -28,6 +29,10 @@ def _loggamma(x: Real) -> Real:
     return select(x < ZERO, exact(x, NAN), call("gammaln", x))
 
 
+def _of_parts(name: str, *operands: Real) -> Complex:
+    return Complex(call(f"{name}_real", *operands), call(f"{name}_imag", *operands))
+
+
 def _gammasgn(x: Real) -> Real:
     between_poles = select(np.floor(HALF * x) == HALF * np.floor(x), exact(x, 1), exact(x, -1))
     negative = select(x > np.floor(x), between_poles, exact(x, NAN))
@@ -38,11 +43,14 @@ def _poisson(name: str) -> Callable[[Real, Real], Real]:
     return lambda k, mean: select(k < ZERO, exact(k, NAN), call(name, np.floor(k) + ONE, mean))
 
 
-for _name in ("gamma", "gammaln", "rgamma", "psi", "beta", "betaln", "binom"):
+for _name in ("gammaln", "beta", "betaln", "binom"):
     ufunc(_name)
 for _name in ("gammainc", "gammaincc", "betainc", "betaincc", "stdtr"):
     ufunc(_name)
-ufunc("loggamma", _loggamma)
+ufunc("gamma", None, lambda z: _of_parts("gamma", *parts(z)))
+ufunc("rgamma")
+ufunc("loggamma", _loggamma, lambda z: _of_parts("loggamma", *parts(z)))
+ufunc("psi", None, lambda z: _of_parts("polygamma", exact(z, 0), *parts(z)))
 ufunc("gammasgn", _gammasgn)
 ufunc("chdtr", lambda df, x: call("gammainc", HALF * df, HALF * x))
 ufunc("chdtrc", lambda df, x: call("gammaincc", HALF * df, HALF * x))
