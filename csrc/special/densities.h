@@ -75,19 +75,20 @@ GI_INLINE bool gi_is_one(gi_bound u) {
 GI_OUTLINE gi_bound gi_bound_gamma_logpdf(gi_bound a, gi_bound x) {
     const double a_lo = gi_within(a.lo, 1e-300, 1e300), a_hi = gi_within(a.hi, 1e-300, 1e300);
     const double x_lo = gi_greater(x.lo, 0), x_hi = gi_greater(x.hi, 0);
-    double least = INFINITY, most = -INFINITY;
+    double least = INFINITY, most = -INFINITY, edge = -INFINITY;
     GI_NO_UNROLL
     for (int end = 0; end <= (a_lo < a_hi); end++) {
         const double shape = end ? a_hi : a_lo;
-        least = gi_minimum(least, gi_minimum(gi_end_of_gamma_logpdf(shape, x_lo),
-                                             gi_end_of_gamma_logpdf(shape, x_hi)));
+        const double first = gi_end_of_gamma_logpdf(shape, x_lo), last = gi_end_of_gamma_logpdf(shape, x_hi);
+        least = gi_minimum(least, gi_minimum(first, last));
+        edge = gi_greater(edge, gi_greater(first, last));
         const double mode = gi_within(shape - 1, x_lo, x_hi), middle = x_lo / 2 + x_hi / 2;
         const double touch = gi_within(middle + (middle > 0.1 ? 0.5 : 0.2), a_lo, a_hi);
         const double rise =
             shape == touch ? 0 : (shape - touch) * (gi_end_of_log(mode) - gi_fn_psi(touch));
         most = gi_maximum(most, gi_end_of_gamma_logpdf(touch, mode) + rise);
     }
-    const gi_bound y = gi_bound_with_logarithm(gi_bound_of(least, most, 0), a, 0, true);
+    const gi_bound y = gi_bound_with_logarithm(gi_bound_peaked(gi_bound_of(least, most, 0), edge), a, 0, true);
     return gi_bound_with_logarithm(y, x, 0, !gi_is_one(a) || x.lo < 0);
 }
 
@@ -100,7 +101,7 @@ GI_OUTLINE gi_bound gi_bound_beta_logpdf(gi_bound a, gi_bound b, gi_bound x) {
     const double b_touch = gi_within(a_touch / odds + 0.5, b_lo, b_hi);
     const bool varies = a_lo < a_hi || b_lo < b_hi;
     const double both = varies ? gi_fn_psi(a_touch + b_touch) : 0;
-    double least = INFINITY, most = -INFINITY;
+    double least = INFINITY, most = -INFINITY, edge = -INFINITY;
     GI_NO_UNROLL
     for (int corner = 0; corner < 12; corner++) {
         if ((corner & 1 && a_lo == a_hi) || (corner & 2 && b_lo == b_hi) ||
@@ -111,13 +112,14 @@ GI_OUTLINE gi_bound gi_bound_beta_logpdf(gi_bound a, gi_bound b, gi_bound x) {
         const double t = corner < 4 ? x_lo : corner < 8 ? x_hi : turn;
         double value = gi_end_of_beta_logpdf(p, q, t);
         least = gi_minimum(least, value);
+ edge = corner < 8 ? gi_greater(edge, value) : edge;
         if (p != a_touch || q != b_touch)
             value = gi_end_of_beta_logpdf(a_touch, b_touch, t) +
                     (p - a_touch) * (gi_end_of_log(t) + both - gi_fn_psi(a_touch)) +
                     (q - b_touch) * (gi_end_of_log(1 - t) + both - gi_fn_psi(b_touch));
         most = gi_maximum(most, value);
     }
-    gi_bound y = gi_bound_with_logarithm(gi_bound_of(least, most, 0), a, 0, true);
+    gi_bound y = gi_bound_with_logarithm(gi_bound_peaked(gi_bound_of(least, most, 0), edge), a, 0, true);
     y = gi_bound_with_logarithm(y, b, 0, true);
     y = gi_bound_with_logarithm(y, x, 0, !gi_is_one(a) || x.lo < 0);
     return gi_bound_with_logarithm(y, x, 1, !gi_is_one(b) || x.hi > 1);

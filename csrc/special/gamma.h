@@ -118,6 +118,12 @@ GI_OUTLINE gi_bound gi_bound_sin_pi(gi_bound u) {
     return gi_bound_scale(gi_bound_sin(gi_bound_marked(angle, u.marks)), 1 / GI_PI);
 }
 
+/* A logarithm's peak may lie between samples that look level, so they must not tighten its bound. */
+GI_INLINE gi_bound gi_bound_peaked(gi_bound y, double most_at_ends) {
+    y.marks |= y.hi > most_at_ends + 4 ? GI_UNSEEN_TURN : 0;
+    return y;
+}
+
 GI_INLINE bool gi_holds_gamma_pole(gi_bound u) {
     return u.lo < 0 && ceil(u.lo) < u.hi;
 }

@@ -137,10 +137,10 @@ RECORDS = {
                          header="incomplete_beta"),
     "STDTR": function("df t", 200, OTHER, SMOOTH, ALWAYS, [], None, REFUSED, _student_density,
                       header="incomplete_beta"),
-    "GAMMA_LOGPDF": function("a x", 40, OTHER, SMOOTH, _LOOSE, [SINGULAR, FOLDS], None,
+    "GAMMA_LOGPDF": function("a x", 40, OTHER, SMOOTH, ALWAYS, [SINGULAR, FOLDS], None,
                              lambda y, a, x: op.LOG(x) - op.PSI(a),
                              lambda y, a, x: _log_power_slope(a - 1, x) - 1, header="densities"),
-    "BETA_LOGPDF": function("a b x", 100, OTHER, SMOOTH, _LOOSE, [SINGULAR, FOLDS], None,
+    "BETA_LOGPDF": function("a b x", 100, OTHER, SMOOTH, ALWAYS, [SINGULAR, FOLDS], None,
                             lambda y, a, b, x: op.LOG(x) + _psi_rise(a, b),
                             lambda y, a, b, x: op.LOG1P(-x) + _psi_rise(b, a),
                             lambda y, a, b, x: (_log_power_slope(a - 1, x)
