@@ -2,8 +2,9 @@
 #ifndef GI_BETA_BOUNDS_H
 #define GI_BETA_BOUNDS_H
 
-#define GI_BETA_PRODUCT_LIMIT 1e6 /* beyond it, three gammas cancel by more than their codes hold  \
-                                   */
+#define GI_BETA_PRODUCT_LIMIT                                                                      \
+    1e6 /* beyond it, three gammas cancel by more than their codes hold                            \
+         */
 
 GI_INLINE gi_bound gi_bound_sum_of(gi_bound a, gi_bound b, double sign) {
     const gi_bound sum = gi_bound_add(a, gi_bound_scale(b, sign), 0);
@@ -13,7 +14,8 @@ GI_INLINE gi_bound gi_bound_sum_of(gi_bound a, gi_bound b, double sign) {
 }
 
 GI_OUTLINE gi_bound gi_bound_product_of(gi_bound a, gi_bound b) {
-    return gi_bound_marked(gi_bound_multiply(a, b), a.marks | b.marks);
+    const bool has_pole = a.lo == -INFINITY && a.hi == INFINITY; /* which no small factor hides */
+    return gi_bound_marked(has_pole ? a : gi_bound_multiply(a, b), a.marks | b.marks);
 }
 
 /* The bound of exp(u), where u's operands have these marks. */

@@ -16,7 +16,7 @@ GI_OUTLINE double gi_gamma_logpdf(double a, double x) {
         return a > 0 ? -INFINITY : NAN;
     if (!(a >= GI_STIRLING_FROM && x > 1e-290 * a))
         return gi_log_of_power(a - 1, gi_fn_log(x)) - x - gi_fn_gammaln(a);
-    const gi_term term = gi_one_poisson_term(a, gi_pair_of(x, 0));
+    const gi_mass term = gi_one_poisson_term(a, gi_pair_of(x, 0));
     return term.exponent.high + gi_fn_log(term.root / x);
 }
 
@@ -26,7 +26,7 @@ GI_OUTLINE double gi_beta_logpdf(double a, double b, double x) {
     if (!(gi_lesser(a, b) >= GI_STIRLING_FROM && a + b < INFINITY && x > 1e-290 && x < 1))
         return gi_log_of_power(a - 1, gi_fn_log(x)) + gi_log_of_power(b - 1, gi_fn_log1p(-x)) -
                gi_any_betaln(a, b);
-    const gi_term term = gi_one_binomial_term(a, b, gi_pair_of(x, 0), gi_ordered_sum(1, -x));
+    const gi_mass term = gi_one_binomial_term(a, b, gi_pair_of(x, 0), gi_ordered_sum(1, -x));
     return term.exponent.high + (gi_fn_log(term.root) - gi_fn_log(x * (1 - x)));
 }
 
@@ -79,7 +79,8 @@ GI_OUTLINE gi_bound gi_bound_gamma_logpdf(gi_bound a, gi_bound x) {
     GI_NO_UNROLL
     for (int end = 0; end <= (a_lo < a_hi); end++) {
         const double shape = end ? a_hi : a_lo;
-        const double first = gi_end_of_gamma_logpdf(shape, x_lo), last = gi_end_of_gamma_logpdf(shape, x_hi);
+        const double first = gi_end_of_gamma_logpdf(shape, x_lo),
+                     last = gi_end_of_gamma_logpdf(shape, x_hi);
         least = gi_minimum(least, gi_minimum(first, last));
         edge = gi_greater(edge, gi_greater(first, last));
         const double mode = gi_within(shape - 1, x_lo, x_hi), middle = x_lo / 2 + x_hi / 2;
@@ -88,7 +89,8 @@ GI_OUTLINE gi_bound gi_bound_gamma_logpdf(gi_bound a, gi_bound x) {
             shape == touch ? 0 : (shape - touch) * (gi_end_of_log(mode) - gi_fn_psi(touch));
         most = gi_maximum(most, gi_end_of_gamma_logpdf(touch, mode) + rise);
     }
-    const gi_bound y = gi_bound_with_logarithm(gi_bound_peaked(gi_bound_of(least, most, 0), edge), a, 0, true);
+    const gi_bound y =
+        gi_bound_with_logarithm(gi_bound_peaked(gi_bound_of(least, most, 0), edge), a, 0, true);
     return gi_bound_with_logarithm(y, x, 0, !gi_is_one(a) || x.lo < 0);
 }
 
@@ -112,14 +114,15 @@ GI_OUTLINE gi_bound gi_bound_beta_logpdf(gi_bound a, gi_bound b, gi_bound x) {
         const double t = corner < 4 ? x_lo : corner < 8 ? x_hi : turn;
         double value = gi_end_of_beta_logpdf(p, q, t);
         least = gi_minimum(least, value);
- edge = corner < 8 ? gi_greater(edge, value) : edge;
+        edge = corner < 8 ? gi_greater(edge, value) : edge;
         if (p != a_touch || q != b_touch)
             value = gi_end_of_beta_logpdf(a_touch, b_touch, t) +
                     (p - a_touch) * (gi_end_of_log(t) + both - gi_fn_psi(a_touch)) +
                     (q - b_touch) * (gi_end_of_log(1 - t) + both - gi_fn_psi(b_touch));
         most = gi_maximum(most, value);
     }
-    gi_bound y = gi_bound_with_logarithm(gi_bound_peaked(gi_bound_of(least, most, 0), edge), a, 0, true);
+    gi_bound y =
+        gi_bound_with_logarithm(gi_bound_peaked(gi_bound_of(least, most, 0), edge), a, 0, true);
     y = gi_bound_with_logarithm(y, b, 0, true);
     y = gi_bound_with_logarithm(y, x, 0, !gi_is_one(a) || x.lo < 0);
     return gi_bound_with_logarithm(y, x, 1, !gi_is_one(b) || x.hi > 1);

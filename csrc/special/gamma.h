@@ -118,7 +118,8 @@ GI_OUTLINE gi_bound gi_bound_sin_pi(gi_bound u) {
     return gi_bound_scale(gi_bound_sin(gi_bound_marked(angle, u.marks)), 1 / GI_PI);
 }
 
-/* A logarithm's peak may lie between samples that look level, so they must not tighten its bound. */
+/* A logarithm's peak may lie between samples that look level, so they must not tighten its bound.
+ */
 GI_INLINE gi_bound gi_bound_peaked(gi_bound y, double most_at_ends) {
     y.marks |= y.hi > most_at_ends + 4 ? GI_UNSEEN_TURN : 0;
     return y;
@@ -150,7 +151,7 @@ GI_OUTLINE gi_bound gi_bound_gamma(gi_bound u) {
     gi_bound size = gi_bound_marked(gi_bound_exp(logarithm), logarithm.marks);
     if (gi_holds_gamma_pole(u))
         return gi_bound_unknown(INFINITY);
-    return gi_fn_gamma(u.lo / 2 + u.hi / 2) < 0
+    return copysign(1.0, gi_fn_gamma(u.lo / 2 + u.hi / 2)) < 0
                ? gi_bound_marked(gi_bound_negative(size), size.marks)
                : size;
 }

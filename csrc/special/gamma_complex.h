@@ -208,7 +208,8 @@ GI_OUTLINE gi_bound gi_bound_loggamma_real(gi_bound x, gi_bound y) {
         most = gi_greater(most, gi_end_of_loggamma(x.lo, low).re);
         most += x.lo < 0.5 ? sag : 0; /* from there on it is convex */
     }
-    const double edge = y.lo < 0 && y.hi > 0 ? gi_end_of_loggamma(x.hi, gi_lesser(-y.lo, y.hi)).re : most;
+    const double edge =
+        y.lo < 0 && y.hi > 0 ? gi_end_of_loggamma(x.hi, gi_lesser(-y.lo, y.hi)).re : most;
     return gi_bound_peaked(gi_bound_near_gamma_poles(x, y, least, most, false), edge);
 }
 

@@ -144,8 +144,8 @@ GI_OUTLINE double gi_beta_tail(double a, double b, gi_pair x, gi_pair y, double 
 }
 
 GI_OUTLINE double gi_one_beta_tail(double a, double b, gi_pair x, gi_pair y, bool is_upper) {
-    const gi_term term = gi_one_binomial_term(a, b, x, y);
-    return gi_beta_tail(a, b, x, y, gi_term_value(term), term.deviance, is_upper);
+    const gi_mass term = gi_one_binomial_term(a, b, x, y);
+    return gi_beta_tail(a, b, x, y, gi_mass_value(term), term.deviance, is_upper);
 }
 
 GI_INLINE double gi_incomplete_beta(double a, double b, double x, bool is_upper) {
@@ -193,9 +193,9 @@ GI_OUTLINE void gi_beta_tail_lanes(double *restrict out, const double *restrict 
                                    const gi_pair *restrict y, bool is_upper) {
     double deviances[GI_LANES];
     GI_EACH {
-        const gi_term term = gi_binomial_term(a[l], b[l], gi_pair_of(x[l].high, x[l].low),
+        const gi_mass term = gi_binomial_term(a[l], b[l], gi_pair_of(x[l].high, x[l].low),
                                               gi_pair_of(y[l].high, y[l].low), gi_poisson_term);
-        out[l] = gi_term_value(term);
+        out[l] = gi_mass_value(term);
         deviances[l] = term.deviance;
     }
     GI_EACH out[l] = gi_beta_tail(a[l], b[l], x[l], y[l], out[l], deviances[l], is_upper);

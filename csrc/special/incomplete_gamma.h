@@ -67,8 +67,8 @@ GI_OUTLINE double gi_gamma_tail(double a, double x, double term, double deviance
 }
 
 GI_OUTLINE double gi_incomplete_gamma(double a, double x, bool is_upper) {
-    const gi_term term = gi_one_poisson_term(a, gi_pair_of(x, 0));
-    return gi_gamma_tail(a, x, gi_term_value(term), term.deviance, is_upper);
+    const gi_mass term = gi_one_poisson_term(a, gi_pair_of(x, 0));
+    return gi_gamma_tail(a, x, gi_mass_value(term), term.deviance, is_upper);
 }
 
 #ifndef __CUDACC_RTC__
@@ -76,8 +76,8 @@ GI_OUTLINE void gi_incomplete_gamma_lanes(double *restrict out, const double *re
                                           const double *restrict x, bool is_upper) {
     double deviances[GI_LANES];
     GI_EACH {
-        const gi_term term = gi_poisson_term(a[l], gi_pair_of(x[l], 0));
-        out[l] = gi_term_value(term);
+        const gi_mass term = gi_poisson_term(a[l], gi_pair_of(x[l], 0));
+        out[l] = gi_mass_value(term);
         deviances[l] = term.deviance;
     }
     GI_EACH out[l] = gi_gamma_tail(a[l], x[l], out[l], deviances[l], is_upper);
@@ -100,7 +100,7 @@ GI_OUTLINE double gi_end_of_gamma_tail(double a, double x, bool is_upper) {
     const double value = gi_incomplete_gamma(a, x, is_upper);
     if (value >= GI_TINY || x == 0 || x == INFINITY)
         return value;
-    const gi_term term = gi_one_poisson_term(a, gi_pair_of(x, 0));
+    const gi_mass term = gi_one_poisson_term(a, gi_pair_of(x, 0));
     const double factor = (is_upper ? a : a + 1) / (fabs(x - a) + 1) / term.root;
     return gi_wide_exp(gi_greater(term.exponent.high, -GI_LOG_MOST) +
                        gi_end_of_log(gi_greater(factor, GI_TINY)));

@@ -71,16 +71,16 @@ GI_INLINE gi_factorial gi_factorial_of(double a) {
     return parts;
 }
 
-/* A term is exp(exponent) / root. */
+/* A term of a distribution is exp(exponent) / root. */
 typedef struct {
     gi_pair exponent;
     double root;
     double deviance; /* x - a - a log(x / a), if a is large */
-} gi_term;
+} gi_mass;
 
 /* x^a e^-x / a!, for finite x > 0 and a >= 0. Taking out the deviance, which is small at the peak,
  * leaves nothing to cancel (Loader, Fast and accurate computation of binomial probabilities). */
-GI_INLINE gi_term gi_poisson_term(double a, gi_pair x) {
+GI_INLINE gi_mass gi_poisson_term(double a, gi_pair x) {
     const gi_factorial parts = gi_factorial_of(a);
     const gi_pair base = gi_pair_of(parts.base, 0),
                   gap = gi_pair_plus(x, gi_blend(a >= GI_STIRLING_FROM, -a, 0));
@@ -90,38 +90,38 @@ GI_INLINE gi_term gi_poisson_term(double a, gi_pair x) {
     gi_pair d = gi_pair_divide(gap, base), half = gi_pair_multiply(gap, gi_pair_scale(d, 0.5));
     half = gi_ordered_sum(half.high, half.low + half.high * d.high * gi_fma(d.high, 0.5, -2.0 / 3));
     deviance = gi_pair_select((a >= GI_STIRLING_FROM) & (fabs(d.high) < 0x1p-24), half, deviance);
-    gi_term term = {gi_pair_negative(gi_pair_plus(deviance, parts.rest)), parts.root,
+    gi_mass term = {gi_pair_negative(gi_pair_plus(deviance, parts.rest)), parts.root,
                     deviance.high};
     term.exponent.high = isnan(term.exponent.high) ? -INFINITY : term.exponent.high; /* overflow */
     return term;
 }
 
-GI_OUTLINE gi_term gi_one_poisson_term(double a, gi_pair x) {
+GI_OUTLINE gi_mass gi_one_poisson_term(double a, gi_pair x) {
     return gi_poisson_term(a, x);
 }
 
-GI_INLINE double gi_term_value(gi_term term) {
+GI_INLINE double gi_mass_value(gi_mass term) {
     return gi_exp_of_pair(term.exponent) / term.root;
 }
 
 /* x^a y^b (a + b)! / (a! b!), where x + y = 1, as a ratio of Poisson's terms. With the mean a + b,
  * their deviances add up to its own. But any mean serves, and a whole one scales a subnormal x
  * exactly. */
-GI_INLINE gi_term gi_binomial_term(double a, double b, gi_pair x, gi_pair y,
-                                   gi_term (*poisson)(double, gi_pair)) {
+GI_INLINE gi_mass gi_binomial_term(double a, double b, gi_pair x, gi_pair y,
+                                   gi_mass (*poisson)(double, gi_pair)) {
     const bool is_tiny = (a + b < 1) | ((x.high < 0x1p-960) & (a + b < 0x1p52));
     const gi_pair mean = gi_pair_select(is_tiny, gi_pair_of(ceil(a + b), 0), gi_exact_sum(a, b));
-    const gi_term first = poisson(a, gi_pair_multiply(x, mean));
-    const gi_term second = poisson(b, gi_pair_multiply(y, mean));
-    const gi_term both = poisson(a + b, gi_pair_of(mean.high, 0));
-    gi_term term = {gi_pair_add(first.exponent, second.exponent),
+    const gi_mass first = poisson(a, gi_pair_multiply(x, mean));
+    const gi_mass second = poisson(b, gi_pair_multiply(y, mean));
+    const gi_mass both = poisson(a + b, gi_pair_of(mean.high, 0));
+    gi_mass term = {gi_pair_add(first.exponent, second.exponent),
                     first.root * (second.root / both.root), first.deviance + second.deviance};
     term.exponent = gi_pair_add(term.exponent, gi_pair_negative(both.exponent));
     term.exponent.high = isnan(term.exponent.high) ? -INFINITY : term.exponent.high;
     return term;
 }
 
-GI_OUTLINE gi_term gi_one_binomial_term(double a, double b, gi_pair x, gi_pair y) {
+GI_OUTLINE gi_mass gi_one_binomial_term(double a, double b, gi_pair x, gi_pair y) {
     return gi_binomial_term(a, b, x, y, gi_one_poisson_term);
 }
 

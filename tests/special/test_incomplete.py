@@ -66,6 +66,7 @@ BETA_POINTS = [
     *[(1e9, b, 1 - y / 1e9) for b, y in grid([1e-6, 0.5, 3], [0.1, 2.1, 500])],
     *scored(90, 110, [-6, -3, 0.1, 3.4, 4]), *scored(100, 110, [-3.5, 0.1, 3.5]),
     *scored(2e3, 1e8, [-25, 0, 30]), *scored(1e18, 3e17, [-36, 5]), (0.5, 3, TINY),
+    *[(a, b, x) for a, b in grid([1, 32], [1, 5]) for x in (1e-7, 0.4, 0.999)],
 ]
 STUDENT_POINTS = [
     *pairs(evenly(0, 30, 15), evenly(-6, 6, 15)), (0.5, -1e300), (1e-9, 3), (3, -1e90),
@@ -136,3 +137,16 @@ def test_derivatives_match_differences():
 def test_a_derivative_by_a_shape_is_refused():
     with pytest.raises(gpuint.TraceError, match="gammainc by its parameter a"):
         check_slopes(lambda x: [special.gammainc(x, 2)])
+
+
+def test_sharp_steps_and_long_tails_are_integrated():
+    def f(x, a):
+        gamma = special.gammainc(a, x) * special.gammaincc(a, x) + np.exp(-x)
+        student = special.stdtr(30, x - a - 40) - special.stdtr(30, x - a - 41) + np.exp(-x)
+        beta = special.betaincc(a, 3, x / (1 + x)) / (1 + x) ** 2
+        return [gamma, student, beta, special.gammaincc(a, x * 1e19) * 1e19]
+
+    a = np.array([0.01, 2.5, 40, 1e5])
+    result = gpuint.quad(f, 0, INF, (a,), rtol=1e-8, device="cpu")
+    expected = [1 + 1 / special.beta(a, 0.5), 2 + 0 * a, a / (a + 3), a]
+    np.testing.assert_allclose(result.value.T, expected, 1e-8)
