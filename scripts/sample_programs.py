@@ -10,7 +10,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-from scipy import special
+from scipy import interpolate, special
 
 import gpuint
 from gpuint._codegen import statements
@@ -40,6 +40,7 @@ ON_CPU = {"quad/measure_panels.cu": "quad/integrate_each.cu"}
 
 KNOTS = np.linspace(0, 1, 20)
 DATA = gpuint.whole(np.ones((2, 20)))
+SURFACE = interpolate.RectBivariateSpline(KNOTS, KNOTS, np.eye(20))
 
 
 def every_function(x: Any) -> Any:
@@ -57,11 +58,15 @@ def line(x: Any, k: Any, data: Any) -> Any:
     assert x > -1
     loops = np.sum(x * data) + np.prod(x + KNOTS) + np.max(x * data) + np.min(x - data)
     loops += gpuint.quad(lambda t: np.exp(-((x - k) ** 2)) * np.abs(t - x), 0, x).value
+    loops += SURFACE.ev(k, np.log(x)) + np.searchsorted(data, x)
     return [loops + data[np.floor(x)], np.interp(x, KNOTS, KNOTS) * (k + 1j * x)]
 
 
 def box(x: Any) -> Any:
-    return np.exp(-x @ x) + 1j * gpuint.quad(lambda t: t * x[0], 0, x[1]).value
+    return (
+        np.exp(-x @ x) * np.interp(x[2], KNOTS, KNOTS)
+        + 1j * gpuint.quad(lambda t: SURFACE.ev(t, x[0]), 0, x[1]).value
+    )
 
 
 def path(u: Any, k: Any) -> Any:
@@ -79,6 +84,7 @@ def values(x: Any, z: Any, data: Any) -> Any:
 
 def forced(t: Any, y: Any, k: Any) -> Any:
     pulses = (t % 2 < k) + np.exp(-t * t) + np.sum(t > KNOTS) + np.interp(t, KNOTS, KNOTS)
+    pulses += SURFACE.ev(t * t, y)
     return pulses - y * np.interp(y, KNOTS, KNOTS) + y / (k + y) + np.abs(y) ** k
 
 

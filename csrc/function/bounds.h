@@ -30,6 +30,7 @@ enum {
     GI_UNSEEN_TURN = 128,    /* a square has a zero that its samples may not show */
     GI_ZERO_OVER_ZERO = 256, /* a divisor vanishes inside, and its dividend may do so with it */
     GI_SURE_POLE = 512,      /* a divisor vanishes inside, and its dividend does not */
+    GI_ACROSS_KNOTS = 4096,  /* a table of several axes is read in more than one cell */
 };
 
 typedef struct {

@@ -7,10 +7,10 @@ GI_INLINE gi_bound gi_piece_bound(gi_table table, int64_t piece, double from, do
     if (table.terms <= 2)
         return gi_bound_along(gi_piece_value(table, piece, from), gi_piece_value(table, piece, to));
     double knot = gi_column_at(table.knots, piece), a = from - knot, b = to - knot;
-    double lo = gi_column_at(table.values, piece * table.terms), hi = lo;
+    double lo = gi_piece_term(table, piece, 0), hi = lo;
     for (int k = 1; k < table.terms; k++) {
         double p = lo * a, q = lo * b, r = hi * a, s = hi * b;
-        double term = gi_column_at(table.values, piece * table.terms + k);
+        double term = gi_piece_term(table, piece, k);
         lo = gi_least_of(p, q, r, s) + term;
         hi = gi_most_of(p, q, r, s) + term;
     }
@@ -20,6 +20,18 @@ GI_INLINE gi_bound gi_piece_bound(gi_table table, int64_t piece, double from, do
 /* What a piece adds to the one before, at x. */
 GI_INLINE double gi_piece_change(gi_table table, int64_t piece, double x) {
     return fabs(gi_piece_value(table, piece, x) - gi_piece_value(table, piece - 1, x));
+}
+
+/* A break point meets its knot only to rounding. */
+GI_INLINE double gi_knot_margin(gi_bound u) {
+    return gi_lesser(1e-12 * (u.hi - u.lo) + 0x1p-48 * gi_size(u), 1e-3 * (u.hi - u.lo));
+}
+
+/* The range that finds the pieces of gi_table_value_from_left. */
+GI_INLINE gi_bound gi_bound_just_before(gi_bound u) {
+    u.lo = nextafter(u.lo, (double)-INFINITY);
+    u.hi = nextafter(u.hi, (double)-INFINITY);
+    return u;
 }
 
 /* The piece at x + margin, if the margin is only a sliver of that, and else the one at x. */
@@ -123,9 +135,7 @@ GI_OUTLINE gi_bound gi_table_bound_by_fit(gi_table table, gi_bound u, int64_t fi
  * show that it then errs only by a small share of what they add within a gap between its nodes. */
 GI_OUTLINE gi_bound gi_table_bound(gi_table table, gi_bound u, bool by_warp) {
     const gi_crew crew = gi_crew_of(GI_PANELS_BY_WARPS && by_warp);
-    double range = u.hi - u.lo;
-    /* A break point meets its knot only to rounding. */
-    double margin = gi_lesser(1e-12 * range + 0x1p-48 * gi_size(u), 1e-3 * range);
+    const double range = u.hi - u.lo, margin = gi_knot_margin(u);
     const int64_t first = gi_piece_inside(table, u.lo, margin),
                   last = gi_piece_inside(table, u.hi, -margin);
     const bool is_even = GI_DIMENSIONS == 1 && !(u.marks & (GI_SINGULAR | GI_SPARSE)),

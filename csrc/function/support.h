@@ -18,6 +18,7 @@
  *     gi_enclose_swept_N, gi_suspects_N               see quad/inner.h
  * And for the outermost:
  *     gi_prepare(job, item, closure, lower, upper)    returns a status
+ *     gi_next_knot_on_axis(job, closure, axis, x)     for boxes, if it defines GI_HAS_KNOTS
  * For each system of ODEs, what ode/paths.h lists. And for the outermost:
  *     gi_prepare_system(job, item, count, system, failed) */
 #ifndef GI_FUNCTION_SUPPORT_H

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     gi_column knots, values;
     int64_t count;
-    int terms;
+    int terms, order; /* see gi_table_derivative */
 } gi_table;
 
 GI_INLINE gi_column gi_column_of(const gi_function_job *job, int input, int64_t offset,
@@ -24,12 +24,27 @@ GI_INLINE gi_column gi_column_of(const gi_function_job *job, int input, int64_t 
 }
 
 GI_INLINE gi_table gi_table_of(gi_column knots, gi_column values, int64_t count, int terms) {
-    gi_table table = {knots, values, count, terms};
+    gi_table table = {knots, values, count, terms, 0};
+    return table;
+}
+
+/* A derivative, of an order up to the degree. It has fewer terms than `values` holds. */
+GI_INLINE gi_table gi_table_derivative(gi_table table, int order) {
+    table.terms -= table.terms ? order : 0;
+    table.order = order;
     return table;
 }
 
 GI_INLINE double gi_column_at(gi_column column, int64_t i) {
     return gi_read_as(column.data + i * column.stride, column.dtype);
+}
+
+GI_INLINE double gi_piece_term(gi_table table, int64_t piece, int k) {
+    double term = gi_column_at(table.values, piece * (table.terms + table.order) + k);
+    GI_NO_UNROLL
+    for (int i = 0; i < table.order; i++)
+        term *= table.terms - k + i;
+    return term;
 }
 
 /* The piece that holds x: from -1, before the first knot, if the ends are flat. */
@@ -54,7 +69,7 @@ GI_INLINE double gi_piece_at_infinity(gi_table table, int64_t piece, double x) {
     }
     double sum = 0, power = 1;
     for (int k = table.terms - 1; k >= 0; k--) {
-        sum += gi_column_at(table.values, piece * table.terms + k) * power;
+        sum += gi_piece_term(table, piece, k) * power;
         power *= x - knot;
     }
     return sum;
@@ -63,17 +78,21 @@ GI_INLINE double gi_piece_at_infinity(gi_table table, int64_t piece, double x) {
 /* One piece's polynomial at x, which need not lie in that piece. */
 GI_INLINE double gi_piece_value(gi_table table, int64_t piece, double x) {
     if (table.terms == 0 && (piece < 0 || piece == table.count - 1))
-        return isnan(x) && table.count > 1 ? x : gi_column_at(table.values, gi_max(piece, 0));
+        return isnan(x) && table.count > 1 ? x
+               : table.order               ? 0
+                                           : gi_column_at(table.values, gi_max(piece, 0));
     double knot = gi_column_at(table.knots, piece), t = x - knot;
     if (table.terms == 0) {
         double y = gi_column_at(table.values, piece),
                rise = gi_column_at(table.values, piece + 1) - y;
-        double line = rise / (gi_column_at(table.knots, piece + 1) - knot) * t + y;
+        double slope = rise / (gi_column_at(table.knots, piece + 1) - knot), line = slope * t + y;
+        if (table.order)
+            return slope;
         return x == knot ? y : isnan(line) ? gi_piece_at_infinity(table, piece, x) : line;
     }
-    double sum = isnan(x) ? x : gi_column_at(table.values, piece * table.terms);
+    double sum = isnan(x) ? x : gi_piece_term(table, piece, 0);
     for (int k = 1; k < table.terms; k++)
-        sum = gi_fma(sum, t, gi_column_at(table.values, piece * table.terms + k));
+        sum = gi_fma(sum, t, gi_piece_term(table, piece, k));
     return fabs(sum) < INFINITY || isnan(x) ? sum : gi_piece_at_infinity(table, piece, x);
 }
 
@@ -81,17 +100,9 @@ GI_SCALAR_FORM double gi_table_value(gi_table table, double x) {
     return gi_piece_value(table, gi_table_piece(table, x), x);
 }
 
-GI_SCALAR_FORM double gi_table_slope(gi_table table, double x) {
-    int64_t piece = gi_table_piece(table, x);
-    if (table.terms == 0 && (piece < 0 || piece == table.count - 1))
-        return 0;
-    double knot = gi_column_at(table.knots, piece), sum = 0;
-    if (table.terms == 0)
-        return (gi_column_at(table.values, piece + 1) - gi_column_at(table.values, piece)) /
-               (gi_column_at(table.knots, piece + 1) - knot);
-    for (int k = 0, power = table.terms - 1; power > 0; k++, power--)
-        sum = gi_fma(sum, x - knot, power * gi_column_at(table.values, piece * table.terms + k));
-    return sum;
+/* The same, but a knot belongs to the piece before it. */
+GI_INLINE double gi_table_value_from_left(gi_table table, double x) {
+    return gi_piece_value(table, gi_table_piece(table, nextafter(x, (double)-INFINITY)), x);
 }
 
 /* The least y > x at which scale * y + shift is a knot, or infinity. */

@@ -108,9 +108,28 @@ GI_OUTLINE double cut_at_mass(const problem *p, const box *b, int d, bool is_upw
     return is_usual ? NAN : place_at(&c, octave);
 }
 
+/* A table's knot near a cut, or NaN if there is none from a to z. There its kink lies on a face. */
+GI_INLINE double knot_near(const problem *p, int d, double a, double z, double cut) {
+#ifdef GI_HAS_KNOTS
+    const double margin = 0x1p-30 * (z - a) + 16 * gi_least_inset(cut);
+    const double starts[] = {cut - margin, a / 2 + cut / 2, a + margin};
+    GI_NO_UNROLL
+    for (int k = 0; k < 3 && isfinite(margin); k++) {
+        const double knot = gi_next_knot_on_axis(p->job, &p->closure, d, starts[k]);
+        if (knot > a + margin && knot < z - margin)
+            return knot;
+    }
+#else
+    (void)p, (void)d, (void)a, (void)z, (void)cut;
+#endif
+    return NAN;
+}
+
 /* The axis whose halves leave the least doubt; the next in turn, unless another is clearly better.
+ * A table's doubt falls only once its knots are nearly used up, and before that it may even rise.
  */
-GI_INLINE int axis_by_doubt(const problem *p, box b, int last, bool is_unbounded) {
+GI_INLINE int axis_by_doubt(const problem *p, box b, int last, const extent *bound) {
+    const bool is_unbounded = bound->wide_most == INFINITY;
     int best = -1;
     double least = INFINITY;
     for (int d = 0; d < DIMS; d++) { /* a tail holds nearly all the volume: take the first */
@@ -126,9 +145,12 @@ GI_INLINE int axis_by_doubt(const problem *p, box b, int last, bool is_unbounded
     GI_NO_UNROLL
     for (int k = 1; k <= DIMS; k++) {
         int d = (last + k) % DIMS;
-        double a = b.lower[d], z = b.upper[d], cut = gi_first_cut(a, z, p->span[d]);
+        const double a = b.lower[d], z = b.upper[d], usual = gi_first_cut(a, z, p->span[d]);
+        const double knot = knot_near(p, d, a, z, usual), cut = isnan(knot) ? usual : knot;
         double left = gi_wide_sum(enclose_slab(p, &b, d, a, cut - gi_least_inset(cut)).wide_doubt,
                                   enclose_slab(p, &b, d, cut + gi_least_inset(cut), z).wide_doubt);
+        left = bound->marks & GI_ACROSS_KNOTS ? gi_lesser(bound->wide_doubt, left) : left;
+        left = isnan(knot) ? left : gi_times(0.6, left);
         if (k == 1 || left < gi_times(is_unbounded ? 0.4 : 0.9, least)) {
             least = left;
             best = d;
@@ -156,7 +178,7 @@ GI_INLINE double split_by_doubt(const problem *p, const box *b, const extent *bo
             return cut;
         }
     }
-    *axis = (uint8_t)axis_by_doubt(p, *b, *axis, bound->wide_most == INFINITY);
+    *axis = (uint8_t)axis_by_doubt(p, *b, *axis, bound);
     return NAN;
 }
 

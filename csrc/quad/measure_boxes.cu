@@ -285,7 +285,11 @@ GI_INLINE gi_measure settle(const problem *p, gi_measure measure, const double *
         doubt = doubt < INFINITY ? doubt : 100 * measure.mass;
     }
     measure.error = gi_fmax(measure.error, doubt);
-    measure.cut = isnan(measure.cut) ? gi_first_cut(a, z, p->span[measure.axis]) : measure.cut;
+    if (isnan(measure.cut)) {
+        const double usual = gi_first_cut(a, z, p->span[measure.axis]);
+        const double knot = knot_near(p, measure.axis, a, z, usual);
+        measure.cut = isnan(knot) ? usual : knot;
+    }
     if (measure.error <= rounding) {
         measure.kind = GI_ROUNDED;
         measure.error = rounding;

@@ -12,6 +12,7 @@ from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Integrand, Quad
 from gpuint._ir.operations import JUMPS, LIBRARY, SOLVERS, Op
 from gpuint._ir.recipe import Recipe, Sampling
+from gpuint._passes import knots
 
 _CROWD = 24  # calls of library functions, beyond which a GPU keeps them out of line
 _SHORT = 12  # the most operations of an enclosure that is inlined
@@ -69,6 +70,16 @@ GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, gi_closure_to
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $body
     return gi_worse(failed[0], job->failed);
+}""")
+
+_KNOTS = Template("""
+
+#define GI_HAS_KNOTS
+GI_OUTLINE double gi_next_knot_on_axis(const gi_function_job *job, const gi_closure_top *c,
+                                       int axis, double x) {
+    GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
+$body
+    return INFINITY;
 }""")
 
 _CUBE = Template("""
@@ -239,14 +250,27 @@ def _problem(graph: Graph, recipe: Recipe) -> str:
     """Return the outermost integrand, and what an element computes once for all its samples."""
     which = [graph.add(Op.COMPONENT)] * (len(recipe.outputs) > 1)
     errors = [node for nodes in recipe.inherited for node in nodes]
-    taken = captures(graph, [*recipe.parts(), *errors, recipe.next_break, *which], ELEMENT)
+    cuts = knots.on_axes(graph, recipe.variables, recipe.parts())
+    roots = [*recipe.parts(), *errors, recipe.next_break, *cuts.values(), *which]
+    taken = captures(graph, roots, ELEMENT)
     writer = Writer(graph)
     body = writer.block([*taken, *recipe.lower, *recipe.upper], ELEMENT, set())
     for name, limits in (("lower", recipe.lower), ("upper", recipe.upper)):
         body += [f"{name}[{d}] = {writer.value(limit)};" for d, limit in enumerate(limits)]
     body.append(f"*c = gi_close_top({', '.join(map(writer.value, taken))});")
     integrand = _integrand(graph, "top", recipe, taken, ELEMENT)
-    return integrand + _PREPARE.substitute(body=as_body(body))
+    return integrand + _PREPARE.substitute(body=as_body(body)) + _knots(graph, recipe, cuts, taken)
+
+
+def _knots(graph: Graph, recipe: Recipe, cuts: dict[int, int], taken: list[int]) -> str:
+    """Return the function that finds the next knot on each of some axes of a box."""
+    writer, body = Writer(graph), _unpack(graph, taken)
+    for axis, knot in cuts.items():
+        x = recipe.variables[axis]
+        steps = writer.block([knot], ELEMENT | graph.free[x], {*taken, x})
+        steps = [f"const double v{x} = x;", *steps, f"return {writer.value(knot)};"]
+        body += [f"if (axis == {axis}) {{", *indent(steps), "}"]
+    return _KNOTS.substitute(body=as_body(body)) if cuts else ""
 
 
 def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outside: int) -> str:
@@ -272,7 +296,7 @@ def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outsid
         nests=int(bool(recipe.inherited)),
         needs_samples=int(len(recipe.outputs) == 1 and bounds.needs_samples()),
         is_short=int(len(operations) <= _SHORT),
-        has_loops=int(name == "top" and not {Op.QUAD, Op.TABLE}.isdisjoint(operations)),
+        has_loops=int(name == "top" and not {Op.QUAD, Op.TABLE, Op.GRID}.isdisjoint(operations)),
         fields=", ".join(fields) or "none",
         parameters=", ".join(f"double {field}" for field in fields) or "void",
         arguments=", ".join(fields) or "0",

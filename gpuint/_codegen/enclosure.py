@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from gpuint._codegen.statements import Writer, closure_of
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Field, Quad, Source
+from gpuint._ir.nodes import Field, Quad, Source, Table
 from gpuint._ir.operations import CHOICES, NONLINEAR, Op
 from gpuint._ir.records import Family, Tighten
 from gpuint._passes import dependence
@@ -121,7 +121,7 @@ class BoundWriter(Writer):
         A table's knots raise a little doubt everywhere, so there it pays to weigh that closely.
         """
         graph, pending, shares = self.graph, [part], list[str]()
-        has_table = graph.among(graph.reach([part], self.varies), Op.TABLE)
+        has_table = graph.among(graph.reach([part], self.varies), Op.TABLE, Op.GRID)
         while has_table and pending and len(shares) <= MAX_WATCHED:
             number = pending.pop()
             op, operands = graph[number].op, graph[number].operands
@@ -240,10 +240,8 @@ class BoundWriter(Writer):
             return "gi_bound_unknown(INFINITY)"
         if op is Op.LOAD:
             return self._enclose_load(node.get(Source), operands, moving)
-        if op is Op.TABLE:
-            if moving != [operands[0]]:
-                return f"gi_bound_unknown({' + '.join(f'b{each}.doubt' for each in moving)})"
-            return f"gi_table_bound({self.whole_table(number)}, b{operands[0]}, {self.by_warp})"
+        if op in (Op.TABLE, Op.GRID):
+            return self._enclose_lookup(number, moving)
         if op in (Op.MULTIPLY, Op.DIVIDE) and not self.varies(operands[1]):
             name = "scale" if op is Op.MULTIPLY else "divide_by"
             return f"gi_bound_{name}(b{operands[0]}, {self.value(operands[1])})"
@@ -267,6 +265,16 @@ class BoundWriter(Writer):
         difference = self._marked(self._call(Op.SUBTRACT, bounds), operands)
         tight = f"gi_bound_tighten({difference}, {self._row(gap)}, {_IF_SIGN_TURNS | _IF_WIDE})"
         return self._call(op, bounds, tight)
+
+    def _enclose_lookup(self, number: int, moving: list[int]) -> str:
+        node = self.graph[number]
+        if node.op is Op.GRID and not self.varies(node.operands[-1]):
+            sweeps = [f"gi_sweep_of({axis}, {self.bound(x)})" for axis, x in self.axes(number)]
+            return self.grid("gi_grid_bound", number, sweeps, "gi_no_sweep()", self.by_warp)
+        if moving != [node.operands[0]]:  # the table itself changes
+            return f"gi_bound_unknown({' + '.join(f'b{each}.doubt' for each in moving)})"
+        x = f"gi_bound_just_before(b{moving[0]})" if node.get(Table).is_left else f"b{moving[0]}"
+        return f"gi_table_bound({self.whole_table(number)}, {x}, {self.by_warp})"
 
     def _enclose_integral(self, number: int) -> str:
         """Call quad/inner.h, with the samples of the integral's value if they are stored."""

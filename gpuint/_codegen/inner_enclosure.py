@@ -69,6 +69,8 @@ class _SweepWriter(BoundWriter):
         lines = super().finish(number)
         if number not in self.places:
             return lines
+        if self.graph[number].op is Op.GRID:
+            lines.append(f"b{number} = gi_grid_on_trial(b{number}, trial->records);")
         is_loop = self.graph[number].op is Op.PROD
         given = [] if is_loop else [f"b{n}.doubt" for n in self.inputs(number) if self.varies(n)]
         evidence = f"{' + '.join(given) or 0}, {self._side(number)}"

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Field, Quad, Source, Stride, Table
+from gpuint._ir.nodes import MAX_GRID_AXES, Field, Grid, Quad, Source, Stride, Table
 from gpuint._ir.operations import INLINE, LIBRARY, LOOPS, Op
 from gpuint._ir.recipe import ARRAYS
 from gpuint._ir.records import Family
@@ -186,9 +186,11 @@ class Writer:
             return op.code.format(*values, name=op)
         if op is Op.LOAD:
             return self.load(node.get(Source), [*map(self.integer, operands)])
-        if op in (Op.TABLE, Op.TABLE_SLOPE):
-            name = "value" if op is Op.TABLE else "slope"
+        if op is Op.TABLE:
+            name = "value_from_left" if node.get(Table).is_left else "value"
             return f"gi_table_{name}({self.whole_table(number)}, {values[0]})"
+        if op is Op.GRID:
+            return self.grid("gi_grid_sum", number, self._spans(number), "gi_no_span()")
         if op is Op.STATE:
             return f"y[{self.integer(operands[1])} * GI_STRIDE + l]"
         if op is Op.CURSOR:
@@ -218,7 +220,36 @@ class Writer:
         """Return the gi_table of a TABLE node."""
         table, (_, count, *places) = self.graph[number].get(Table), self.graph[number].operands
         knots, values = self.table(table.knots, *places[:2]), self.table(table.values, *places[2:])
-        return f"gi_table_of({knots}, {values}, {self.integer(count)}, {table.terms:d})"
+        text = f"gi_table_of({knots}, {values}, {self.integer(count)}, {table.terms:d})"
+        return f"gi_table_derivative({text}, {table.order:d})" if table.order else text
+
+    def axes(self, number: int) -> list[tuple[str, int]]:
+        """Return each gi_grid_axis of a GRID node, with its coordinate."""
+        operands, axes = self.graph[number].operands, []
+        for d, (degree, order) in enumerate(zip(*self.graph[number].get(Grid), strict=True)):
+            x, count, offset = operands[3 * d : 3 * d + 3]
+            knots = f"gi_grid_data(job, {self.integer(offset)}), {self.integer(count)}"
+            axes.append((f"gi_axis_of({knots}, {degree:d}, {order:d})", x))
+        return axes
+
+    def grid(self, function: str, number: int, axes: list[str], absent: str, *more: str) -> str:
+        """Return a call on a GRID node's coefficients, and on something of each axis."""
+        coefficients = f"gi_grid_data(job, {self.integer(self.graph[number].operands[-1])})"
+        arguments = [coefficients, *[absent] * (MAX_GRID_AXES - len(axes)), *axes, *more]
+        return f"{function}({', '.join(arguments)})"
+
+    def _spans(self, number: int) -> list[str]:
+        return [f"gi_span_at({axis}, {self.value(x)})" for axis, x in self.axes(number)]
+
+    def _grid_lanes(self, number: int) -> list[str]:
+        """Look up once each coordinate that the lanes share."""
+        lines, spans = [], self._spans(number)
+        for d, (_, x) in enumerate(self.axes(number)):
+            if not self.varies(x):
+                lines.append(f"const gi_grid_span span{number}_{d} = {spans[d]};")
+                spans[d] = f"span{number}_{d}"
+        total = self.grid("gi_grid_sum", number, spans, "gi_no_span()")
+        return [*lines, f"GI_EACH v{number}[l] = {total};"]
 
     def _source(self, number: int) -> str:
         node = self.graph[number]
@@ -289,6 +320,8 @@ class Writer:
                 f"GI_EACH v{number}[l] = {self._solve(number, 'l < count')};",
                 f"GI_EACH failed[l] = gi_worse(failed[l], v{number}[l].status);",
             ]
+        if op is Op.GRID:
+            return self._grid_lanes(number)
         if op not in LIBRARY:
             return [f"GI_EACH v{number}[l] = {self.expression(number)};"]
         lines, arrays = [], []

@@ -39,6 +39,28 @@ class Table(NamedTuple):
     knots: int
     values: int
     terms: int
+    is_left: bool = False  # whether a knot belongs to the piece before it
+    order: int = 0  # of the derivative
+
+    @property
+    def degree(self) -> int:
+        """That of its pieces. With no terms, they are lines."""
+        return abs(self.terms - 1) - self.order
+
+
+class Grid(NamedTuple):
+    """The attribute of a GRID node, for each of its axes."""
+
+    degrees: tuple[int, ...]
+    orders: tuple[int, ...]  # of the derivative
+
+    def derivative(self, axis: int) -> "Grid | None":
+        """Return that of the derivative along an axis, unless that is 0."""
+        orders = tuple(order + (d == axis) for d, order in enumerate(self.orders))
+        return Grid(self.degrees, orders) if orders[axis] <= self.degrees[axis] else None
+
+
+MAX_GRID_AXES, MAX_GRID_DEGREE = 4, 5  # as in csrc/special/grid.h
 
 
 class Integrand(NamedTuple):
@@ -69,7 +91,7 @@ class System(NamedTuple):
         return self.equations > 16
 
 
-Attribute = int | str | Op | Source | Stride | Cell | Table | Integrand | System | None
+Attribute = int | str | Op | Source | Stride | Cell | Table | Grid | Integrand | System | None
 _A = TypeVar("_A", bound=Attribute)
 
 

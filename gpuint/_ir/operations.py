@@ -108,10 +108,10 @@ def _loop(discontinuity: Discontinuity, traits: Collection[Trait], kind: Derivat
 
 def _special(operands: str, result: Type, family: Family, derivative: Derivative,
              cost: float = 0.15, discontinuity: Discontinuity = SMOOTH, bound: Bound = NEVER,
-             traits: Collection[Trait] = ()) -> Operation:
+             traits: Collection[Trait] = (), header: str = "") -> Operation:
     """Return the record of a node that is no function of numbers: the passes have cases for it."""
     return Operation(operands, result, False, "", cost, family, discontinuity, bound, traits, None,
-                     derivative, None, "")
+                     derivative, None, header)
 
 
 class Op(Operation, enum.Enum):
@@ -278,7 +278,8 @@ class Op(Operation, enum.Enum):
     LOAD = _special("offset *(index,stride)", REAL, OTHER, FLAT, 0.5)  # Source
     TABLE = _special("x count *(offset,stride)", REAL, OTHER, BY_PASS, 15, KINK, loose(ALWAYS),
                      [UNSIGNED])  # Table
-    TABLE_SLOPE = _special(TABLE.operands, REAL, OTHER, REFUSED)  # Table
+    GRID = _special("*(x,count,offset) coefficients", REAL, OTHER, BY_PASS, 50, KINK, loose(ALWAYS),
+                    [UNSIGNED], "grid_bounds")  # Grid
     NEXT_KNOT = _special("x count offset stride scale shift", REAL, OTHER, REFUSED)  # an input
     COORDINATE = _special("point position", REAL, OTHER, REFUSED)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from gpuint._ir import blame
 from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import Grid, Table
 from gpuint._ir.operations import LOOPS, Op
 from gpuint._ir.records import Derivative, Family, Trait
 
@@ -29,10 +30,16 @@ def _of_loop(loop: Op, y: Expr, index: Expr, term: Expr, tangent: Expr) -> Expr:
     return others * Op.SELECT(zeros == 0, shares, Op.SELECT(zeros == 1, at_zero, 0))
 
 
-def table_slope(graph: Graph, table: int) -> Expr:
-    """Return the derivative of a TABLE node in its x."""
-    node = graph[table]
-    return Expr(graph, graph.add(Op.TABLE_SLOPE, *node.operands, attribute=node.attribute))
+def table_slopes(graph: Graph, table: int, moves: Sequence[object]) -> dict[int, Expr]:
+    """Return a lookup's derivatives by the operands that move, by their places. None is 0."""
+    node, slopes = graph[table], {}
+    if node.op is Op.GRID:
+        for axis in range(len(node.get(Grid).orders)):
+            if moves[3 * axis] and (grid := node.get(Grid).derivative(axis)):
+                slopes[3 * axis] = graph.add(Op.GRID, *node.operands, attribute=grid)
+    elif moves[0] and (own := node.get(Table)).degree:
+        slopes[0] = graph.add(Op.TABLE, *node.operands, attribute=own._replace(order=own.order + 1))
+    return {place: Expr(graph, slope) for place, slope in slopes.items()}
 
 
 def _tangent(graph: Graph, number: int, tangents: list[Expr | None]) -> Expr | None:
@@ -66,8 +73,8 @@ def _tangent(graph: Graph, number: int, tangents: list[Expr | None]) -> Expr | N
         return Op.SELECT(y == x[0], full[0], full[1])
     if op in LOOPS:
         return _of_loop(op, y, x[0], x[1], full[1])
-    assert op is Op.TABLE, op
-    return table_slope(graph, number) * full[0]
+    assert op in (Op.TABLE, Op.GRID), op
+    return total(slope * full[k] for k, slope in table_slopes(graph, number, tangents).items())
 
 
 def differentiate(

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Table
 from gpuint._ir.operations import Op
 from gpuint._ir.records import Family
 from gpuint._passes.dependence import is_linear
@@ -24,23 +23,6 @@ def straight_lines(graph: Graph, x: int, nodes: Iterable[int]) -> dict[int, Line
             scale, shift = (graph.add(node.op, *column) for column in zip(*rows, strict=True))
             lines[number] = scale, shift
     return lines
-
-
-def next_knot(
-    graph: Graph, x: int, number: int, lines: dict[int, Line], sign: int | None = None
-) -> int | None:
-    """Return the first knot after x, if a node is a table that is read along a line.
-
-    With `sign`, that and x are multiples by it of the lines' variable.
-    """
-    if (node := graph[number]).op is not Op.TABLE:
-        return None
-    point, *knots, _, _ = node.operands
-    if point not in lines or graph.bits(knots) & graph.free[x]:
-        return None
-    scale, shift = lines[point]
-    scale = scale if sign is None else graph.add(Op.MULTIPLY, scale, sign)
-    return graph.add(Op.NEXT_KNOT, x, *knots, scale, shift, attribute=node.get(Table).knots)
 
 
 def next_zero(graph: Graph, x: int, line: Line, sign: int) -> int:

@@ -34,8 +34,9 @@ def _error(graph: Graph, number: int, errors: list[Expr | None]) -> Expr | None:
         return total(each or abs(y) for each in errors)
     if op in (Op.SUM, Op.AMAX, Op.AMIN):
         return (Op.SUM if op is Op.SUM else Op.AMAX)(x[0], full[1])
-    if op is Op.TABLE:
-        return abs(y) + abs(derivatives.table_slope(graph, number)) * full[0]
+    if op in (Op.TABLE, Op.GRID):
+        slopes = derivatives.table_slopes(graph, number, errors)
+        return sum((abs(slope) * full[k] for k, slope in slopes.items()), abs(y))
     bound, partials = abs(y), op.derivative if isinstance(op.derivative, tuple) else ()
     for partial, error in zip(partials, errors, strict=False):
         if callable(partial) and error:

@@ -13,10 +13,10 @@ import math
 
 from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Ode, Table
+from gpuint._ir.nodes import Ode
 from gpuint._ir.operations import CHOICES, NONLINEAR, STEPS, SWITCHES, Op
 from gpuint._ir.records import Family, Trait, proportional
-from gpuint._passes import dependence, singularities, switches
+from gpuint._passes import dependence, knots, singularities, switches
 
 _PRODUCTS = (Op.MULTIPLY, Op.SQUARE, Op.NEGATIVE, Op.DIVIDE)
 _SWITCHES = SWITCHES - {Op.ARCTAN2}  # which is smooth but for its cut
@@ -119,7 +119,7 @@ class _Screen:
 
     def of_switch(self, number: int, x: list[Expr], r: list[Expr]) -> Expr:
         """Require that a switch stays on one side, and return its radius there."""
-        graph, node, y = self.graph, self.graph[number], self.centres[number]
+        node, y = self.graph[number], self.centres[number]
         op, only_first_moves = node.op, self.moving(number) == [node.operands[0]]
         if op in CHOICES:
             self.require(self.spread(number) <= abs(x[0] - x[1]))
@@ -134,12 +134,23 @@ class _Screen:
         if op is Op.FMOD and only_first_moves:
             self.require(r[0] <= Op.MINIMUM(abs(y), abs(x[1]) - abs(y)))
             return r[0]
-        if op is Op.TABLE and only_first_moves:
-            place = (x[0] - r[0]).node, *node.operands[1:4], graph.literal(1), graph.literal(0)
-            knot = graph.add(Op.NEXT_KNOT, *place, attribute=node.get(Table).knots)
-            self.require(x[0] + r[0] <= Expr(graph, knot))
-            return self.by_ends(number, node.operands[0])
-        return self.fail()
+        return self.of_lookup(number)
+
+    def of_lookup(self, number: int) -> Expr:
+        """Require that a node is a table whose coordinates pass no knot, and return its radius."""
+        graph, y, radius = self.graph, self.centres[number], self.zero
+        lookups = [each for each in knots.lookups(graph, number) if self.varies(each.point)]
+        if not {each.point for each in lookups}.issuperset(self.moving(number)):
+            return self.fail()
+        self.sampled.add(number)
+        centres = {each: self.centres[each].node for each in self.moving(number)}
+        for lookup in lookups:
+            x, r = self.centres[lookup.point], self.radii[lookup.point]
+            self.require(x + r <= knots.after(lookup, x - r, x.constant(1), self.zero))
+            for end in (x - r, x + r):
+                at_end = graph.copy(number, centres | {lookup.point: end.node})
+                radius = radius + abs(Expr(graph, at_end) - y)
+        return radius
 
     def of_smooth(self, number: int, x: list[Expr], r: list[Expr]) -> Expr:
         """Require that an operation is resolved, and return its radius if so."""

@@ -15,7 +15,7 @@ from gpuint._passes import (
     dependence,
     derivatives,
     inherited,
-    lines,
+    knots,
     materialise,
     quadratic,
     rounding,
@@ -58,22 +58,9 @@ def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
         errors = tuple(inherited.errors(graph, parts) for parts in recipe.outputs)
         recipe = recipe._replace(inherited=errors)
     if len(recipe.variables) == 1:
-        first = _break_at_knots(graph, recipe.variables[0], recipe.parts(), recipe.next_break)
+        first = knots.first_break(graph, recipe.variables[0], recipe.parts(), recipe.next_break)
         recipe = recipe._replace(next_break=first)
     return _hoist(graph, recipe) if recipe.repeats else (recipe, [])
-
-
-def _break_at_knots(graph: Graph, x: int, parts: Sequence[int], first: int) -> int:
-    """Return the earlier of `first` and the next knot of each table that is read along x."""
-    nodes = graph.varying(parts, graph.free[x])
-    if not (tables := graph.among(nodes, Op.TABLE)):
-        return first
-    outside, straight = graph.bits([x, *parts]), lines.straight_lines(graph, x, nodes)
-    for number in tables:
-        knot = lines.next_knot(graph, x, number, straight)
-        if knot is not None and not graph.free[number] & ~outside:
-            first = graph.add(Op.MINIMUM, first, knot)
-    return first
 
 
 def _with_switches(graph: Graph, ode: Ode) -> Ode:
@@ -133,7 +120,7 @@ def _complete_quad(graph: Graph, quad: Quad, outer: int) -> Quad:
     x, parts = quad.variable, quad.parts
     if outer:
         parts = tuple(quadratic.complete_squares(graph, parts, graph.free[x], outer))
-    first = _break_at_knots(graph, x, parts, quad.next_break)
+    first = knots.first_break(graph, x, parts, quad.next_break)
     errors = inherited.errors(graph, parts) if inherited.sources(graph, parts) else ()
     return quad._replace(next_break=first, parts=parts, errors=errors)
 

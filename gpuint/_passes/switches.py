@@ -7,7 +7,7 @@ the guard's bounds: see csrc/ode/stops.h.
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Settings
 from gpuint._ir.operations import CHOICES, SOLVERS, SWITCHES, Op
-from gpuint._passes import dependence, lines
+from gpuint._passes import dependence, knots, lines
 
 
 def own_nodes(graph: Graph, time: int, root: int) -> list[int]:
@@ -43,13 +43,21 @@ def find(graph: Graph, ode: Ode) -> tuple[int, list[int]]:
     gaps = {n: graph.add(Op.SUBTRACT, *graph[n].operands) for n in graph.among(timed, *CHOICES)}
     gaps |= {n: graph[n].operands[0] for n in graph.among(timed, Op.ABSOLUTE)}
     straight = lines.straight_lines(graph, time, sorted({*timed, *gaps.values()}))
-    flags = []
+    points, searched = [], []
     for number in timed:
-        point = lines.next_knot(graph, time, number, straight, sign)
         if gaps.get(number) in straight:
-            point = lines.next_zero(graph, time, straight[gaps[number]], sign)
-        if point is not None:
-            first = graph.add(Op.MINIMUM, first, over_loops(graph, Op.AMIN, point, outside))
-        elif graph[number].op in SWITCHES:
-            flags.append(over_loops(graph, Op.SUM, graph.add(Op.SWITCHES, number), outside))
-    return first, flags
+            points.append(lines.next_zero(graph, time, straight[gaps[number]], sign))
+        elif graph[number].op in SWITCHES - {Op.TABLE, Op.GRID}:
+            searched.append(number)
+    for number in sorted(nodes):  # a grid's other coordinates may depend on y
+        for lookup in knots.lookups(graph, number):
+            if (point := knots.along_line(graph, time, lookup, straight, sign)) is not None:
+                points.append(point)
+            elif graph[number].op is Op.TABLE:
+                searched += [number] * (number in timed)
+            elif lookup.point in timed:
+                searched.append(knots.staircase(graph, lookup))
+    for point in dict.fromkeys(points):
+        first = graph.add(Op.MINIMUM, first, over_loops(graph, Op.AMIN, point, outside))
+    flags = (graph.add(Op.SWITCHES, number) for number in dict.fromkeys(searched))
+    return first, [over_loops(graph, Op.SUM, flag, outside) for flag in flags]

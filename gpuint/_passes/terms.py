@@ -13,7 +13,7 @@ from gpuint._passes.dependence import is_linear
 
 EXTREMES = {Op.MAXIMUM, Op.MINIMUM, Op.AMAX, Op.AMIN}
 _CONFINING = {op for op in LIBRARY if Trait.SPREAD not in op.traits}
-_CONFINING |= {*STEPS, *CHOICES, *EXTREMES, Op.PROD, Op.TABLE}
+_CONFINING |= {*STEPS, *CHOICES, *EXTREMES, Op.PROD, Op.TABLE, Op.GRID}
 _LOOKUPS = {Op.TABLE, *(op for op in Op if op.family is Family.ROUNDING)}
 _SUMS = {Op.ADD, Op.SUBTRACT}
 _POWERS = {Op.NEGATIVE: "1", Op.ABSOLUTE: "1", Op.SQUARE: "2", Op.SQRT: "0.5"}

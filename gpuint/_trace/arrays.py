@@ -484,6 +484,10 @@ class Table(np.ndarray[Any, Any]):
             return super().__getitem__(key)
         return lift(traced.graph, np.asarray(self), 0)[key]
 
+    def searchsorted(self, v: Any, *options: Any, **named: Any) -> Any:
+        """Find where values belong, even if they are traced."""
+        return np.searchsorted(np.asarray(self), v, *options, **named)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if array.ndim == 0 else array.view(Table)
 

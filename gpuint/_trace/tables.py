@@ -1,16 +1,20 @@
-"""Lookups in tables: numpy.interp and piecewise polynomials. function/table.h evaluates them."""
+"""Lookups in tables: numpy.interp, searchsorted and piecewise polynomials, by function/table.h."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from gpuint._base.aliases import Floats, Integers
+from gpuint._base.aliases import Floats, Integers, Shape
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Source, Table
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import ARRAYS
 from gpuint._trace import arrays
-from gpuint._trace.scalars import NAN, Real, tnp
-from gpuint._trace.values import Value
+from gpuint._trace.scalars import INF, NAN, Real, as_integer, tnp
+from gpuint._trace.values import FUNCTIONS, Value
 
 Column = tuple[int, int, int]  # an input, and the nodes of an offset and a stride in it
 
@@ -44,10 +48,11 @@ def _column(graph: Graph, vector: arrays.Operand) -> Column | None:
     return source, offset, moving[0][1]
 
 
-def _look_up(x: Value, count: int, knots: Column, values: Column, terms: int) -> Value:
-    if x.dtype.kind == "c":
-        raise blame.refuse("looks up a complex value in a table. Pass its real part")
-    graph, table = x.graph, Table(knots[0], values[0], terms)
+def _look_up(
+    x: Value, count: int, knots: Column, values: Column, terms: int, is_left: bool = False
+) -> Value:
+    require_real(x)
+    graph, table = x.graph, Table(knots[0], values[0], terms, is_left)
     layout = (graph.length(count), *knots[1:], *values[1:])
 
     def one(point: Real) -> Real:
@@ -56,10 +61,10 @@ def _look_up(x: Value, count: int, knots: Column, values: Column, terms: int) ->
     return arrays.elementwise(graph, one, [x])
 
 
-def _vector(graph: Graph, value: object, name: str) -> arrays.Operand:
+def _vector(graph: Graph, value: object, function: str, name: str) -> arrays.Operand:
     vector = arrays.lift(graph, value) if arrays.holds_traced(value) else arrays.as_data(value)
     if not vector.shape and arrays.holds_traced(value):
-        raise blame.refuse(f"passes a traced number as interp's {name}. {blame.WHOLE}")
+        raise blame.refuse(f"passes a traced number as {function}'s {name}. {blame.WHOLE}")
     if vector.ndim != 1 or not vector.size:
         raise ValueError(f"{name} has shape {vector.shape}, but must be 1-D and not empty")
     return vector
@@ -86,7 +91,8 @@ def interp(
     graph: Graph, x: object, xp: object, fp: object, left: object = None, right: object = None
 ) -> Value:
     """Trace numpy.interp."""
-    x, xp, fp = arrays.lift(graph, x), _vector(graph, xp, "xp"), _vector(graph, fp, "fp")
+    x = arrays.lift(graph, x)
+    xp, fp = _vector(graph, xp, "interp", "xp"), _vector(graph, fp, "interp", "fp")
     if xp.size != fp.size:
         raise ValueError(f"xp has {xp.size} points, but fp has {fp.size}")
     if xp.dtype.kind == "c":
@@ -103,23 +109,124 @@ def interp(
     return y if right is None else tnp.where(x > xp[-1], right, y)
 
 
-def piecewise(
-    graph: Graph, x: Value, knots: Floats, c: Floats, ends: Floats, extrapolate: bool | str
+def _count_in_memory(x: Value, a: arrays.Operand, knots: Column, is_left: bool) -> Value:
+    """Count the items before x, in a sorted vector of several that may end in NaN."""
+    steps = _stored(x.graph, np.arange(1, a.size))
+    before, first, last = tnp.less if is_left else tnp.less_equal, a[0], a[-1]
+
+    def inside(point: Value) -> Value:
+        return tnp.where(before(first, point), _look_up(point, a.size, knots, steps, 1, is_left), 0)
+
+    if isinstance(a, np.ndarray):
+        is_inside = x <= last if is_left else x < last
+        return tnp.where(is_inside, inside(x), a.size)
+    is_padded, infinity = tnp.isnan(last), arrays.lift(x.graph, INF)
+    is_inside = x <= tnp.fmin(last, INF) if is_left else x < tnp.fmin(last, INF)
+    numbers = tnp.where(first <= INF, _look_up(infinity, a.size, knots, steps, 1), 0)
+    return tnp.where(
+        is_inside, inside(x), tnp.where(is_padded & (is_left | (x <= INF)), numbers, a.size)
+    )
+
+
+def searchsorted(
+    graph: Graph, a: object, v: object, side: str = "left", sorter: Any = None
 ) -> Value:
+    """Trace numpy.searchsorted. A vector that is computed is searched one item at a time."""
+    if side not in ("left", "right"):
+        raise ValueError(f"side is {side!r}, but must be 'left' or 'right'")
+    x, is_left = arrays.lift(graph, v), side == "left"
+    if not arrays.holds_traced(a) and arrays.as_data(a).shape == (0,):
+        return arrays.lift(graph, np.zeros(x.shape, int))
+    a = _vector(graph, a, "searchsorted", "a")
+    if "c" in (x.dtype.kind, a.dtype.kind):
+        raise blame.refuse("calls searchsorted on complex values. Pass their real parts")
+    if sorter is not None:
+        a = arrays.lift(graph, a, 0)[sorter] if arrays.holds_traced(sorter) else a[sorter]
+    if isinstance(a, np.ndarray):
+        is_padding = np.isnan(a)
+        if not ((a[1:] >= a[:-1]) | is_padding[1:]).all():
+            raise ValueError("a must be in ascending order. Sort it first, or pass a sorter")
+        a = arrays.lift(graph, a, 0) if is_padding.any() else a
+    if a.size > 1 and (knots := _column(graph, a)):
+        count = _count_in_memory(x, a, knots, is_left)
+    else:
+        x = x[..., None]
+        is_before = (a < x) | (tnp.isnan(x) & (a <= INF)) if is_left else (a <= x) | tnp.isnan(x)
+        count = tnp.sum(is_before, -1)
+    return arrays.elementwise(graph, as_integer, [count])
+
+
+def digitize(graph: Graph, x: object, bins: object, right: bool = False) -> Value:
+    """Trace numpy.digitize. Traced bins may ascend or descend."""
+    edges, side = _vector(graph, bins, "digitize", "bins"), "left" if right else "right"
+    if isinstance(edges, np.ndarray) and not edges[0] > edges[-1]:
+        return searchsorted(graph, edges, x, side)
+    falling = edges.size - searchsorted(graph, edges[::-1], x, side)
+    if isinstance(edges, np.ndarray):
+        return falling
+    return tnp.where(edges[0] > edges[-1], falling, searchsorted(graph, edges, x, side))
+
+
+def each_row(
+    graph: Graph, rows: Floats, shape: Shape, x: Sequence[Value], read: Callable[..., Real]
+) -> Value:
+    """Capture the rows of a table of vectors, and call read(offset, *x) for each value.
+
+    The vectors' axes, of that `shape`, come last.
+    """
+    offset = graph.store(rows, may_change=False)
+    if not shape:
+        return arrays.elementwise(graph, functools.partial(read, offset), x)
+    starts = arrays.lift(graph, np.arange(len(rows)).reshape(shape) * (8 * rows[0].size))
+
+    def one(start: Real, *point: Real) -> Real:
+        return read(graph.add(Op.ADD, offset, start.node), *point)
+
+    return arrays.elementwise(graph, one, [starts, *(with_axes(each, len(shape)) for each in x)])
+
+
+def with_axes(x: Value, count: int) -> Value:
+    """Return a point with new last axes, to broadcast against a table's vectors."""
+    return x[(..., *[None] * count)] if count and x.shape else x
+
+
+def require_real(x: Value) -> None:
+    """Refuse a complex point."""
+    if x.dtype.kind == "c":
+        raise blame.refuse("looks up a complex value in a table. Pass its real part")
+
+
+def pieces(x: Value, knots: Floats, c: Floats, is_left: bool = False) -> Value:
+    """Look up polynomials between ascending knots. `c` has the axes power, piece and value."""
+    graph = x.graph
+    require_real(x)
+    if c.dtype.kind == "c":
+        return arrays.from_parts(*[pieces(x, knots, part, is_left) for part in (c.real, c.imag)])
+    layout = graph.length(len(knots)), *_stored(graph, knots)[1:]
+    table, stride = Table(ARRAYS, ARRAYS, len(c), is_left), graph.literal(8)
+
+    def read(offset: int, point: Real) -> Real:
+        return Real(
+            graph, graph.add(Op.TABLE, point.node, *layout, offset, stride, attribute=table)
+        )
+
+    rows = np.array(c.reshape(*c.shape[:2], -1).T, float, order="C")
+    return each_row(graph, rows, c.shape[2:], [x], read)
+
+
+def piecewise(x: Value, knots: Floats, c: Floats, ends: Floats, extrapolate: bool | str) -> Value:
     """Trace a scipy.interpolate.PPoly, whose coefficients `c` start with the highest power.
 
     Beyond the two `ends` it does as `extrapolate` says.
     """
+    require_real(x)
     if knots[0] > knots[-1]:  # the same polynomials in -x
         signs = (-1.0) ** np.arange(len(c))[::-1]
-        return piecewise(graph, -x, -knots, (c.T * signs).T, -ends, extrapolate)
-    if c.ndim > 2:
-        rows = [piecewise(graph, x, knots, row, ends, extrapolate) for row in np.moveaxis(c, 2, 0)]
-        return arrays.stack(graph, rows, x.ndim)
-    if c.dtype.kind == "c":
-        re, im = (piecewise(graph, x, knots, part, ends, extrapolate) for part in (c.real, c.imag))
-        return arrays.from_parts(re, im)
+        return piecewise(-x, -knots, (c.T * signs).T, -ends, extrapolate)
     if extrapolate == "periodic":
         x = ends[0] + (x - ends[0]) % (ends[1] - ends[0])
-    y = _look_up(x, len(knots), _stored(graph, knots), _stored(graph, c.T), len(c))
+    y, x = pieces(x, knots, c), with_axes(x, c.ndim - 2)
     return y if extrapolate else tnp.where((x < ends[0]) | (x > ends[1]), NAN, y)
+
+
+FUNCTIONS.update(searchsorted=searchsorted, digitize=digitize)

@@ -28,7 +28,7 @@ def evaluate(
         raise blame.refuse("looks up a traced array in a spline whose axis is not 0")
     if isinstance(spline, interpolate.PPoly):
         spline = spline.derivative(nu) if nu else spline
-        return tables.piecewise(graph, x, spline.x, spline.c, spline.x[[0, -1]], extrapolate)
+        return tables.piecewise(x, spline.x, spline.c, spline.x[[0, -1]], extrapolate)
     is_integrated = graph.is_in_integrand or bool(graph.systems)  # where no single point counts
     with np.errstate(all="ignore"):
         if isinstance(spline, interpolate.BSpline):
@@ -39,11 +39,11 @@ def evaluate(
             pieces = _of_b_spline(spline, nu, is_integrated)
         else:
             ends, pieces = spline.x[[0, -1]], _of_bernstein(spline, nu)
-        y = tables.piecewise(graph, x, *pieces, ends, extrapolate)
+        y = tables.piecewise(x, *pieces, ends, extrapolate)
         if is_integrated:
             return y
         low, high = spline([-np.inf, np.inf], nu, extrapolate).swapaxes(0, spline.axis)
-    x = x[(..., *[None] * low.ndim)] if low.ndim else x
+    x = tables.with_axes(x, low.ndim)
     return tnp.where(tnp.isinf(x), tnp.where(x < ZERO, low, high), y)  # NaN in some bases
 
 
