@@ -52,6 +52,7 @@ GI_INLINE double gi_horner(const double *coefficients, int terms, double x) {
 }
 
 #define GI_POLYNOMIAL(table, x) gi_horner(table, sizeof(table) / sizeof(double), x)
+#define GI_RATIONAL(name, x) (GI_POLYNOMIAL(name##_top, x) / GI_POLYNOMIAL(name##_bottom, x))
 
 /* x = (n + offset) pi + rest, with n whole and |rest| <= pi / 2. */
 typedef struct {

@@ -69,19 +69,26 @@ GI_INLINE double gi_ndtr_far(double x) {
     return x > 0 ? 1 - tail : tail;
 }
 
-/* The variables of the two rational functions are Wichura's (Appl. Statist. 37, 1988). */
+/* ndtri(1/2 + q) / q, for |q| < GI_NDTRI_SPLIT. The variables of this rational function and the
+ * next are Wichura's (Appl. Statist. 37, 1988). */
+GI_INLINE double gi_ndtri_secant(double q) {
+    double t = gi_fma(-q, q, GI_NDTRI_SPLIT * GI_NDTRI_SPLIT);
+    return gi_fma(q * q, GI_RATIONAL(gi_ndtri_near, t), GI_SQRT_TWO_PI);
+}
+
+/* -ndtri(tail exp(shift)), beyond the split. */
+GI_INLINE double gi_ndtri_of_tail(double tail, double shift) {
+    double root = sqrt(-2 * gi_log_plus(tail, shift)), t = root - 2.25;
+    double ratio = GI_RATIONAL(gi_ndtri_far, t), edge = tail == 0 ? INFINITY : NAN;
+    return tail > 0 ? root - ratio : edge;
+}
+
 GI_INLINE double gi_ndtri_near(double p) {
-    double q = p - 0.5, t = gi_fma(-q, q, GI_NDTRI_SPLIT * GI_NDTRI_SPLIT);
-    double ratio = GI_POLYNOMIAL(gi_ndtri_near_top, t) / GI_POLYNOMIAL(gi_ndtri_near_bottom, t);
-    return q * gi_fma(q * q, ratio, GI_SQRT_TWO_PI);
+    return (p - 0.5) * gi_ndtri_secant(p - 0.5);
 }
 
 GI_INLINE double gi_ndtri_far(double p) {
-    double tail = p < 0.5 ? p : 1 - p;
-    double root = sqrt(-2 * gi_log_plus(tail, 0)), t = root - 2.25;
-    double ratio = GI_POLYNOMIAL(gi_ndtri_far_top, t) / GI_POLYNOMIAL(gi_ndtri_far_bottom, t);
-    double edge = tail == 0 ? INFINITY : NAN;
-    return copysign(tail > 0 ? root - ratio : edge, p - 0.5);
+    return copysign(gi_ndtri_of_tail(p < 0.5 ? p : 1 - p, 0), p - 0.5);
 }
 
 #endif
