@@ -1,4 +1,4 @@
-/* Dawson's integral, without branches on each side of GI_DAWSN_SPLIT. */
+/* Dawson's integral and erfi, without branches on each side of GI_DAWSN_SPLIT. */
 #ifndef GI_DAWSON_H
 #define GI_DAWSON_H
 
@@ -8,8 +8,7 @@
 #define GI_DAWSN_SPLIT 5.0
 
 GI_INLINE double gi_dawsn_near(double x) {
-    double top = GI_POLYNOMIAL(gi_dawsn_near_top, x * x);
-    return x * (top / GI_POLYNOMIAL(gi_dawsn_near_bottom, x * x));
+    return x * GI_RATIONAL(gi_dawsn_near, x * x);
 }
 
 GI_INLINE double gi_dawsn_far(double x) {
@@ -28,6 +27,29 @@ GI_INLINE gi_bound gi_bound_dawsn(gi_bound u) {
     double scale = 0.25 * gi_greater(gi_nearest(u, 0), 1);
     bool is_unresolved = u.hi - u.lo > scale * gi_resolved_range(u.marks);
     return gi_bound_image(u, least, most, is_unresolved, INFINITY);
+}
+
+/* erfi is 2 / sqrt(pi) exp(x^2) dawsn(x), and overflows a little later than that exponential. */
+GI_INLINE double gi_erfi_from(double x, double dawsn) {
+    double root = gi_gaussian(x, 0.5);
+    return root * (root * (2 * GI_RSQRT_PI * dawsn));
+}
+
+GI_INLINE double gi_erfi_near(double x) {
+    return gi_erfi_from(x, gi_dawsn_near(x));
+}
+
+GI_INLINE double gi_erfi_far(double x) {
+    return gi_erfi_from(x, gi_dawsn_far(gi_clamp(x, 30)));
+}
+
+GI_SPLIT(erfi, 0, gi_erfi_near, GI_DAWSN_SPLIT, gi_erfi_far)
+
+GI_INLINE gi_bound gi_bound_erfi(gi_bound u) {
+    double a = gi_wide_or(gi_fn_erfi(u.lo), gi_times(u.lo, u.lo));
+    double b = gi_wide_or(gi_fn_erfi(u.hi), gi_times(u.hi, u.hi));
+    bool is_unresolved = (u.hi - u.lo) * (1 + gi_size(u)) > gi_resolved_range(u.marks) / 2;
+    return gi_bound_image(u, a, b, is_unresolved, INFINITY);
 }
 
 #endif
