@@ -211,10 +211,15 @@ GI_OUTLINE double gi_end_of_logaddexp(double a, double b) {
     return fabs(high) > 1 ? high : gi_wide_sum(high, gi_wide_exp(low - high));
 }
 
+/* An operand's doubt counts as far as the operand does, given its greatest lead over the other. */
+GI_INLINE double gi_doubt_of_term(double doubt, double lead) {
+    return doubt > 0 && lead < 0 ? gi_times(doubt, gi_wide_exp(lead)) : doubt;
+}
+
 /* It is the larger operand, but for a bend of unit width where the two cross. */
 GI_INLINE gi_bound gi_bound_logaddexp(gi_bound a, gi_bound b) {
     gi_bound gap = gi_bound_along(a.lo - b.hi, a.hi - b.lo);
-    double doubt = a.doubt + b.doubt;
+    double doubt = gi_doubt_of_term(a.doubt, gap.hi) + gi_doubt_of_term(b.doubt, -gap.lo);
     if (!(gap.hi - gap.lo <= gi_resolved_range(a.marks | b.marks)))
         doubt += gi_wide_exp(-gi_nearest(gap, 0)) + gi_greater(gi_lesser(gap.hi, -gap.lo), 0);
     return gi_bound_of(gi_end_of_logaddexp(a.lo, b.lo), gi_end_of_logaddexp(a.hi, b.hi), doubt);

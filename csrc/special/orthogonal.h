@@ -105,7 +105,7 @@ GI_INLINE void gi_polynomial_lanes(gi_orthogonal family, double *restrict out,
         last[1][i] = 0;
         now[0][i] = first.high;
         now[1][i] = first.low;
-        degree[i] = gi_is_polynomial(n[i], a[i]) & !isnan(x[i]) ? n[i] : -1;
+        degree[i] = gi_is_polynomial(n[i], a[i]) && !isnan(x[i]) ? n[i] : -1;
         out[i] = degree[i] == 0 ? 1 : NAN;
         out[i] = degree[i] == 1 ? first.high + first.low : out[i];
     }

@@ -21,9 +21,10 @@ GI_INLINE double gi_lost_score(double x, gi_pair sigma, double score) {
 
 GI_INLINE double gi_gaussian_profile(double x, double sigma) {
     const double score = x / sigma, lost = gi_lost_score(x, gi_pair_of(sigma, 0), score);
-    gi_pair exponent = gi_exact_product(-0.5 * score, score);
-    exponent.low -= score * lost;
-    return gi_exp_of_pair(exponent) * (1 / GI_SQRT_TWO_PI) / sigma;
+    gi_pair exponent = gi_exact_product(-0.25 * score, score);
+    exponent.low -= 0.5 * score * lost;
+    const double root = gi_exp_of_pair(exponent); /* its square could underflow too soon */
+    return root * (root * (1 / GI_SQRT_TWO_PI) / sigma);
 }
 
 /* A Gaussian that is too narrow to show is widened, so that the quotients stay in range. */
@@ -39,7 +40,7 @@ GI_INLINE double gi_voigt_or_edge(double value, double x, double sigma, double g
     const double size = fabs(x) + sigma + gamma;
     value = size == 0 ? INFINITY : value;
     value = size == INFINITY ? 0 : value;
-    return (sigma >= 0) & (gamma >= 0) ? value : NAN;
+    return sigma >= 0 && gamma >= 0 ? value : NAN;
 }
 
 GI_INLINE double gi_voigt_profile(double x, double sigma, double gamma) {

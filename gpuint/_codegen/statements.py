@@ -21,6 +21,7 @@ _FOLDS = {
     Op.PROD: ("1.0", Op.MULTIPLY),
     Op.AMAX: ("-INFINITY", Op.MAXIMUM),
     Op.AMIN: ("INFINITY", Op.MINIMUM),
+    Op.LOGSUMEXP: ("-INFINITY", Op.LOGADDEXP),
 }
 
 # These vectorise in one loop.
@@ -170,7 +171,9 @@ class Writer:
         if self.graph[total].op is Op.MATERIALISE:
             lanes = f"gi_materialised(point, gi_slot_{total}, i{index})"
             return f"GI_EACH {lanes}[l] = {self.value(term)};"
-        new = self.fold_of(total)[1].code.format(self.value(total), self.value(term))
+        step = self.fold_of(total)[1]  # gi_fn_logaddexp is not inlined, and so would not vectorise
+        code = "gi_logaddexp({0}, {1})" if step is Op.LOGADDEXP else step.code
+        new = code.format(self.value(total), self.value(term))
         return f"{'GI_EACH ' * self.varies(total)}{self.value(total)} = {new};"
 
     def table(self, source: int, *place: int) -> str:

@@ -101,8 +101,9 @@ def _step(operands: str, result: Type, code: str, family: Family, traits: Collec
     return _inline(operands, result, code, family, STEP, ALWAYS, traits, FLAT, span)
 
 
-def _loop(discontinuity: Discontinuity, traits: Collection[Trait], kind: Derivative) -> Operation:
-    return Operation("index term", INDEX, True, "", 0.15, LOOP, discontinuity, loose(NEVER),
+def _loop(discontinuity: Discontinuity, traits: Collection[Trait], kind: Derivative,
+          result: Type = INDEX) -> Operation:
+    return Operation("index term", result, True, "", 0.15, LOOP, discontinuity, loose(NEVER),
                      traits, None, kind, None, "")
 
 
@@ -288,6 +289,7 @@ class Op(Operation, enum.Enum):
     PROD = _loop(SMOOTH, [], BY_PASS)
     AMAX = _loop(KINK, [], BY_PASS)
     AMIN = _loop(KINK, [], BY_PASS)
+    LOGSUMEXP = _loop(SMOOTH, [UNSIGNED], BY_PASS, REAL)
     MATERIALISE = _loop(SMOOTH, [], REFUSED)  # it stores each term
     LOAD_ITEM = _special("materialised position", REAL, OTHER, REFUSED)
     REDUCE = _special("axis count term", REAL, BINDING, REFUSED)  # the Op that simplify makes it

@@ -21,6 +21,8 @@ def _chain(partial: Expr, tangent: Expr, is_finite: bool) -> Expr:
 def _of_loop(loop: Op, y: Expr, index: Expr, term: Expr, tangent: Expr) -> Expr:
     if loop is Op.SUM:
         return Op.SUM(index, tangent)
+    if loop is Op.LOGSUMEXP:
+        return Op.SUM(index, Op.EXP(term - y) * tangent)
     if loop is not Op.PROD:
         return Op.SUM(index, Op.SELECT(term == y, tangent, 0)) / Op.SUM(index, term == y)
     is_zero = term == 0

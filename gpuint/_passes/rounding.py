@@ -32,6 +32,8 @@ def _error(graph: Graph, number: int, errors: list[Expr | None]) -> Expr | None:
         return Op.SELECT(Op.ISNAN(a), b, Op.SELECT(Op.ISNAN(b), a, Op.MAXIMUM(a, b)))
     if op.family is Family.LINEAR:
         return total(each or abs(y) for each in errors)
+    if op is Op.LOGSUMEXP:
+        return abs(y) + Op.AMAX(x[0], Op.EXP(x[1] - y) * full[1])
     if op in (Op.SUM, Op.AMAX, Op.AMIN):
         return (Op.SUM if op is Op.SUM else Op.AMAX)(x[0], full[1])
     if op in (Op.TABLE, Op.GRID):

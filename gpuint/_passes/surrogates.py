@@ -5,10 +5,14 @@ A SURROGATE has the value of its first operand and the terms of its second. Only
 
 import math
 
+from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Field, Quad
 from gpuint._ir.operations import LOOPS, Op
 from gpuint._passes.terms import EXTREMES
+
+_EXP1, _EXPI, _VOIGT = Op["EXP1"], Op["EXPI"], Op["VOIGT_PROFILE"]
+_LINE_SHAPES = (_VOIGT, Op["WOFZ_REAL"], Op["WOFZ_IMAG"])
 
 
 def rewrite(graph: Graph, roots: list[int]) -> list[int]:
@@ -28,6 +32,14 @@ def _improve(graph: Graph, number: int) -> int:
     if op is Op.LOGADDEXP:
         total = graph.add(Op.ADD, *(graph.add(Op.EXP, each) for each in operands))
         return graph.add(Op.SURROGATE, number, graph.add(Op.LOG, total))
+    if op is Op.LOGSUMEXP:
+        total = graph.add(Op.SUM, operands[0], graph.add(Op.EXP, operands[1]))
+        return graph.add(Op.SURROGATE, number, graph.add(Op.LOG, total))
+    if op in (_EXP1, _EXPI):  # for where they underflow
+        x = Expr(graph, operands[0])
+        return graph.add(Op.SURROGATE, number, Op.EXP(-x if op is _EXP1 else x).node)
+    if op in _LINE_SHAPES:
+        return _line_shape(Expr(graph, number)).node
     if op is Op.FIELD and graph[number].get(Field) < Field.ERROR:
         return _slice(graph, number)
     for place in (0, 1) if op in (Op.ADD, Op.LESS, Op.LESS_EQUAL) else ():
@@ -38,6 +50,15 @@ def _improve(graph: Graph, number: int) -> int:
         if op is not Op.ADD and own.op in EXTREMES and not graph.free[other] & ~ELEMENT:
             return _split(graph, op, operands, place)
     return number
+
+
+def _line_shape(line: Expr) -> Expr:
+    """Give a line the pole of its Lorentzian, and where it underflows the term of its Gaussian."""
+    node = line.graph[line.node]
+    first, second, gamma = (Expr(line.graph, each) for each in node.operands)
+    x, sigma = (first, second) if node.op is _VOIGT else (second, line.constant(0.5**0.5))
+    distance, score = Op.HYPOT(x, sigma + abs(gamma)), x / sigma
+    return Op.SURROGATE(line * distance, Op.EXP(-0.5 * (score * score))) / distance
 
 
 def _slice(graph: Graph, field: int) -> int:

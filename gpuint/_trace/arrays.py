@@ -369,11 +369,12 @@ _FOLDS: dict[Op, Callable[..., Scalar]] = {
     Op.PROD: operator.mul,
     Op.AMAX: np.maximum,
     Op.AMIN: np.minimum,
+    Op.LOGSUMEXP: np.logaddexp,
 }
 
 
 def reduce(array: Value, loop: Op, axis: int) -> Value:
-    """Reduce one axis by SUM, PROD, AMAX or AMIN."""
+    """Reduce one axis by SUM, PROD, AMAX, AMIN or LOGSUMEXP."""
     graph, ndim, count = array.graph, array.ndim, array.shape[axis]
     shape = array.shape[:axis] + array.shape[axis + 1 :]
     lines = items_of(array) if axis == ndim - 1 else np.moveaxis(items_of(array), axis, -1)
@@ -429,8 +430,9 @@ def _loop(loop: Op, index: tuple[int, ...], term: Scalar) -> Scalar:
         turn = from_parts(scalars.exact(term, 0), _loop(Op.SUM, index, scalars.np.angle(term)))
         return first_item(_loop(Op.PROD, index, scalars.np.abs(term)) * tnp.exp(turn))
     graph, (op, attribute) = term.graph, (loop, None) if len(index) == 1 else (Op.REDUCE, loop)
+    zeros = () if loop is Op.LOGSUMEXP else graph.zeros
     totals = (
-        graph.literal(0) if x in graph.zeros else graph.add(op, *index, x, attribute=attribute)
+        graph.literal(0) if x in zeros else graph.add(op, *index, x, attribute=attribute)
         for x in nodes_of(term)
     )
     return _rebuilt(term, totals)

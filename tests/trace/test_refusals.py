@@ -159,7 +159,7 @@ REFUSED = [
         "integrate.quad",
     ),
     (lambda x: special.erf(array([x, x])), r"numpy\.stack", "special.erf"),
-    (lambda x: special.erf(1j * x), "real part", "special.erf"),
+    (lambda x: special.ndtri(1j * x), "real part", "special.ndtri"),
     (lambda x: 1j * x < 1, "real part", "< 1"),
     (lambda x: special.jv(0.5, x), "whole number.*spherical_jn", "jv"),
     (lambda x: special.jv(x, 1), "array of integers", "jv"),

@@ -18,11 +18,17 @@ from gpuint._ir.records import (
     loose,
 )
 from gpuint._ir.records import by_name as op
+from gpuint._ir.special.series import unless_near_zero
 
 if TYPE_CHECKING:
     from gpuint._ir.expressions import Expr
 
 _ROOT_PI = math.sqrt(math.pi)
+
+
+def _dawsn_slope(y: Expr, x: Expr) -> Expr:
+    asymptotic = [0, *(-math.prod(range(1, 2 * k, 2)) / 2**k for k in range(1, 15))]
+    return unless_near_zero(1 - 2 * x * y, 1 / (x * x), 0.01, asymptotic)
 
 
 def _log_ndtr_scale(x: Expr) -> Expr:
@@ -46,8 +52,7 @@ def _voigt_slope(part: str, n: int, x: Expr, sigma: Expr, gamma: Expr) -> Expr:
 
 # fmt: off
 RECORDS = {
-    "DAWSN": function("x", 3, OTHER, SMOOTH, ALWAYS, [FOLDS], None,
-                      lambda y, x: _ROOT_PI / 2 * op.WOFZ_IMAG(1, x, 0), header="dawson"),
+    "DAWSN": function("x", 3, OTHER, SMOOTH, ALWAYS, [FOLDS], None, _dawsn_slope, header="dawson"),
     "ERFI": function("x", 5, OTHER, SMOOTH, ALWAYS, [], lambda x: 0.5 / (1 + abs(x)),
                      lambda y, x: 2 / _ROOT_PI * op.EXP(x * x), header="dawson"),
     "LOG_NDTR": function("x", 5, SIGMOID, SMOOTH, ALWAYS, [], _log_ndtr_scale,
@@ -79,7 +84,7 @@ RECORDS = {
     "ERFC_REAL": function("x y", 12, SIGMOID, SMOOTH, loose(ALWAYS), [], None,
                           lambda _, x, y: -_erf_slope("COS", x, y),
                           lambda _, x, y: -_erf_slope("SIN", x, y), header="complex_erf"),
-    "ERF_IMAG": function("x y", 12, OTHER, SMOOTH, loose(ALWAYS), [FOLDS], None,
+    "ERF_IMAG": function("x y", 12, SIGMOID, SMOOTH, loose(ALWAYS), [FOLDS], None,
                          lambda _, x, y: -_erf_slope("SIN", x, y),
                          lambda _, x, y: _erf_slope("COS", x, y), header="complex_erf"),
 }

@@ -13,6 +13,6 @@ if TYPE_CHECKING:
 
 
 def unless_near_zero(formula: Expr, x: Expr, radius: float, taylor: Sequence[float]) -> Expr:
-    """Return a formula that cancels at x = 0, and within a radius of that its Taylor series."""
+    """Return a formula that cancels at x = 0, and within a radius of that its power series."""
     series = functools.reduce(lambda y, c: y * x + c, taylor[-2::-1], x.constant(taylor[-1]))
     return op.SELECT(abs(x) <= radius, series, formula)

@@ -8,7 +8,7 @@ from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import numpy_api
 from gpuint._trace.complexes import Complex
-from gpuint._trace.scalars import ONE, ZERO, Real, exact, select
+from gpuint._trace.scalars import ONE, REAL, ZERO, Real, exact, select
 from gpuint._trace.scipy.ufuncs import call, ufunc
 from gpuint._trace.substitutes import replaces
 from gpuint._trace.values import FUNCTIONS, Value
@@ -30,16 +30,18 @@ def _sici(graph: Graph, x: object) -> tuple[Value, Value]:
 
 
 def _real_branch(x: Real, k: Real) -> Complex:
-    """Return W as a complex number, as SciPy does. Its real part is NaN where W is not real."""
-    branch = k.graph.value_of(k.node)
+    """Return W as a complex number, as SciPy does. Both parts are NaN where it is not real."""
+    branch, nan = k.graph.value_of(k.node), exact(x, np.nan)
     if branch is None:
-        lower = select(k + ONE == ZERO, call("lambertwm1", x), exact(x, np.nan))
-        return Complex(select(k == ZERO, call("lambertw", x), lower), exact(x, 0))
-    if branch not in _BRANCHES:
+        w = select(k + ONE == ZERO, call("lambertwm1", x), nan)
+        w = select(k == ZERO, call("lambertw", x), w)
+    elif branch in _BRANCHES:
+        w = call(_BRANCHES[int(branch)], x)
+    else:
         raise blame.refuse(
             f"calls lambertw with k={branch:g}, but only the real branches, 0 and -1, can be traced"
         )
-    return Complex(call(_BRANCHES[int(branch)], x), exact(x, 0))
+    return Complex(w, select(REAL["isnan"](w), nan, exact(x, 0)))
 
 
 @replaces("scipy.special", "lambertw")
