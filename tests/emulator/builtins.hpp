@@ -98,6 +98,7 @@ EMU_MATHS(hypot, EMU_XY, (x, y))
 EMU_MATHS(fmod, EMU_XY, (x, y))
 EMU_MATHS(fma, EMU_XYZ, (x, y, z))
 extern "C" double ldexp(double x, int exponent) noexcept;
+extern "C" double nextafter(double x, double towards) noexcept;
 extern "C" double frexp(double x, int *exponent) noexcept;
 
 // libm's would cost a call each.
