@@ -42,17 +42,21 @@ GI_INLINE double gi_rsqrt_of_normal(double x) {
 #endif
 }
 
-/* J0 or J1, for GI_J0_SPLIT <= x < GI_ANGLE_LIMIT: a modulus times the cosine of a phase (DLMF
+/* Order 0 or 1, for GI_J0_SPLIT <= x < GI_ANGLE_LIMIT: a modulus times the cosine of a phase (DLMF
  * 10.18.4). The phase's small correction is added after x has been reduced, where it loses
- * nothing. */
-GI_INLINE double gi_bessel_far(int order, double x) {
+ * nothing. A `lag` of 0 half turns gives J, and one of 1/2 gives Y. */
+GI_INLINE double gi_bessel_lagging(int order, double lag, double x) {
     double root = gi_rsqrt_of_normal(x), inverse = root * root, w = inverse * inverse;
     double phase = order ? GI_POLYNOMIAL(gi_j1_phase_fit, w) : GI_POLYNOMIAL(gi_j0_phase_fit, w);
     double modulus =
         order ? GI_POLYNOMIAL(gi_j1_modulus_fit, w) : GI_POLYNOMIAL(gi_j0_modulus_fit, w);
-    gi_half_turns angle = gi_reduce_angle(x, order ? 0.75 : 0.25);
+    gi_half_turns angle = gi_reduce_angle(x, (order ? 0.75 : 0.25) + lag);
     double rest = gi_fma(phase, inverse, angle.rest);
     return modulus * root * gi_apply_sign(GI_POLYNOMIAL(gi_cos_fit, rest * rest), angle.sign);
+}
+
+GI_INLINE double gi_bessel_far(int order, double x) {
+    return gi_bessel_lagging(order, 0, x);
 }
 
 /* For GI_J0_SPLIT <= |x| < GI_ANGLE_LIMIT. */

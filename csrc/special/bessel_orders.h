@@ -65,7 +65,7 @@ GI_INLINE bool gi_is_order(double n) {
 }
 
 /* Takes J0 and J1 of |x|. */
-GI_INLINE double gi_jv_from(double n, double x, double f0, double f1) {
+GI_INLINE double gi_jn_from(double n, double x, double f0, double f1) {
     if (!gi_is_order(fabs(n)) || !isfinite(x))
         return NAN;
     int order = (int)fabs(n);

@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 
-import gpuint
 from gpuint._ir import records
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
 from gpuint._ir.records import Type
 from gpuint._trace import tracing
-from gpuint._trace.arguments import Parameter, Whole
+from gpuint._trace.arguments import Whole
 
 DATA = np.arange(120.0).reshape(3, 40)
 
@@ -57,5 +56,3 @@ def test_a_parameter_has_no_value_to_decide_by():
     number, parameter = graph.number(1.0), graph.parameter(1.0)
     assert (graph.value_of(number), graph.value_of(parameter)) == (1, None)
     assert graph.parameters == [graph.place(parameter)]
-    with pytest.raises(gpuint.TraceError, match="a traced order"):
-        trace(lambda x, n: x.call("jv", n, x), Parameter(2.0))

@@ -161,8 +161,7 @@ REFUSED = [
     (lambda x: special.erf(array([x, x])), r"numpy\.stack", "special.erf"),
     (lambda x: special.ndtri(1j * x), "real part", "special.ndtri"),
     (lambda x: 1j * x < 1, "real part", "< 1"),
-    (lambda x: special.jv(0.5, x), "whole number.*spherical_jn", "jv"),
-    (lambda x: special.jv(x, 1), "array of integers", "jv"),
+    (lambda x: special.jv(0.5, 1j * x), "real part", "jv"),
     (lambda x: np.interp(x, T, T, period=1), "period", "interp"),
     (lambda x: np.sin(x, where=x > 0), "Leave that out", "where="),
     (lambda x: x.astype(np.float32), "float64", "astype"),
@@ -190,7 +189,7 @@ REFUSED = [
     (changes_an_outer_array, "outer function's array", "+= 1"),
     (lambda x: np.piecewise(x * T, [T < 1], [np.mean]).sum(), "reduces a traced", "piecewise"),
     (swallowing(lambda x: math.nextafter(x, 1)), "tabulate", "nextafter"),
-    (swallowing(lambda x: special.jv(0.5, x)), "whole number", "jv"),
+    (swallowing(lambda x: special.jv(0.5, 1j * x)), "real part", "jv"),
     (swallowing(lambda x: x.sum()), r"gpuint\.whole", "sum"),
 ]
 
