@@ -132,7 +132,7 @@ def refuse_annotated(value: object, name: str, where: str = "") -> None:
     if mask is not None and not callable(mask):
         raise TypeError(
             f"{subject} is a masked array, whose mask would be lost. Use its filled(0) to count "
-            'masked values as 0, or its filled(np.nan), which trapz bridges if nan_policy="omit"'
+            "masked values as 0, or its filled(np.nan)"
         )
     for unit in (_attribute(value, "unit"), _attribute(value, "units")):
         if unit is not None and not isinstance(unit, str):  # pandas's times name theirs
@@ -160,6 +160,7 @@ def as_output(out: object, name: str = "out") -> Array:
     """Return a view of an `out` that can be written. The extension checks its shape and type."""
     if isinstance(out, Handle) and not (out._freed or out._readonly):
         return out
+    refuse_annotated(out, name)
     shares = hasattr(type(out), "__dlpack__") or hasattr(out, "__cuda_array_interface__")
     if not shares:
         raise TypeError(

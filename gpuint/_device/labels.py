@@ -6,9 +6,9 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
+from gpuint._core import Handle
 from gpuint._device.alignment import require_aligned, require_same
 from gpuint._device.inputs import has_labels, is_indexed, is_labelled
-from gpuint._device.lazy import is_lazy
 from gpuint._device.spacing import axis_index, is_one_axis, one_for_each
 
 
@@ -116,7 +116,7 @@ def _like_table(y: Any, subject: str, index: int, name: str, value: Any) -> obje
 
 def label(result: Any, y: Any, axis: str | Sequence[str], cumulative: bool) -> object:
     """Return a result as a DataArray, lazy or on the host, with the labels that still apply."""
-    values = result if is_lazy(result) else np.asarray(result)
+    values = np.asarray(result) if isinstance(result, Handle) else result
     names = [axis] if isinstance(axis, str) else axis
     if cumulative:  # each value belongs to its interval's end
         skipped = y.sizes[names[0]] - values.shape[y.get_axis_num(names[0])]
@@ -126,4 +126,7 @@ def label(result: Any, y: Any, axis: str | Sequence[str], cumulative: bool) -> o
             [key for key, c in y.coords.items() if set(c.dims) & set(names)]
         ).coords
     dims = [dim for dim in y.dims if values.ndim == y.ndim or dim not in names]
-    return type(y)(values, coords, dims, y.name)
+    labelled = type(y)(values, coords, dims, y.name)
+    if hasattr(values, "unit") and not hasattr(labelled.data, "unit"):
+        raise TypeError("this xarray would drop the result's astropy unit. Give axis as a number")
+    return labelled

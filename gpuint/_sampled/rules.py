@@ -11,7 +11,7 @@ from gpuint._base import keywords
 from gpuint._base.numbers import check_choice
 from gpuint._base.progress import Progress
 from gpuint._device import labels
-from gpuint._device.inputs import Array, as_array, has_labels, on_host, stored_bytes
+from gpuint._device.inputs import BARE, Array, as_array, has_labels, on_host, stored_bytes
 from gpuint._device.lazy import any_lazy, refuse_out
 from gpuint._device.placement import Placement, Work, place
 from gpuint._device.spacing import (
@@ -49,7 +49,9 @@ def trapz(
     ----------
     y : array_like
         The samples, real or complex: from NumPy, pandas or xarray, a DeviceArray, or another
-        library's GPU array. A Dask array gives a lazy result: see docs/dask.md.
+        library's GPU array. A Dask array gives a lazy result: see docs/dask.md. A sample that is
+        masked, here or in `x`, is omitted. Quantities of astropy or Pint, here and in `x` or `dx`,
+        give a result with the product of their units: see docs/sampled.md.
     x : array_like, optional
         Where they lie: 1-D along `axis`, or an array that broadcasts against `y`. For several
         axes, a list with a 1-D array or None for each. It may decrease, or be complex for a
@@ -154,7 +156,11 @@ def cumulative_trapezoid(
     >>> gpuint.cumulative_trapezoid([1, 2, 3], initial=0)
     array([0. , 1.5, 4. ])
     """
-    if initial is not None and (np.ndim(initial) or complex(on_host(as_array(initial, "initial")))):
+    if type(zero := initial) not in BARE:
+        from gpuint._sampled.units import magnitude
+
+        zero = magnitude(initial)
+    if zero is not None and (np.ndim(zero) or complex(on_host(as_array(zero, "initial")))):
         raise ValueError(f"initial is {initial!r}, but must be None or 0. Add it to the result")
     return _running(
         "cumulative_trapezoid", _TRAPEZOID, y, x, dx, axis, initial, device, out, progress
@@ -218,25 +224,39 @@ def _total(
         return labels.label(result, y, axis, cumulative=False) if out is None else out
     if type(y) is not np.ndarray and has_labels(y):
         x, dx = labels.aligned(y, axis, x, dx=dx)
-    if any_lazy((y, x, dx)):
-        from gpuint._sampled import chunks
+    try:
+        if any_lazy((y, x, dx)):
+            from gpuint._sampled import chunks
 
-        refuse_out(out)
-        nans = _NAN_POLICIES[policy]
-        whole = functools.partial(trapz, nan_policy=nans) if rule == _TRAPEZOID else simpson
-        return chunks.total(whole, (y, x, dx, axis), keepdims, nans != "omit", device)
-    samples, keepdims = as_array(y, "y"), bool(keepdims)
-    if type(axis) is int or is_one_axis(axis):
-        samples, single = one_axis(samples, x, dx, axis)
-        work = _estimate(rule, policy, False, samples, single)
-        where = place(name, device, out, (samples, single[3]), work)
-        return _run(name, progress, where, samples, (rule, policy, False, keepdims, None, single))
-    axes = several_axes(samples, x, dx, axis)
-    if len(axes) > 1 and _NAN_POLICIES[policy] == "omit":
-        raise ValueError(f'axis is {axis}, but nan_policy="omit" bridges gaps along one axis only')
-    work = _estimate(rule, policy, False, samples, axes[0])
-    where = place(name, device, out, [samples] + [each[3] for each in axes], work)
-    return _run(name, progress, where, samples, (rule, policy, False, keepdims, None, *axes))
+            refuse_out(out)
+            nans = _NAN_POLICIES[policy]
+            whole = functools.partial(trapz, nan_policy=nans) if rule == _TRAPEZOID else simpson
+            return chunks.total(whole, (y, x, dx, axis), keepdims, nans != "omit", device)
+        samples, keepdims = as_array(y, "y"), bool(keepdims)
+        if type(axis) is int or is_one_axis(axis):
+            samples, single = one_axis(samples, x, dx, axis)
+            work = _estimate(rule, policy, False, samples, single)
+            where = place(name, device, out, (samples, single[3]), work)
+            return _run(
+                name, progress, where, samples, (rule, policy, False, keepdims, None, single)
+            )
+        axes = several_axes(samples, x, dx, axis)
+        if len(axes) > 1 and _NAN_POLICIES[policy] == "omit":
+            raise ValueError(
+                f'axis is {axis}, but nan_policy="omit" bridges gaps along one axis only'
+            )
+        work = _estimate(rule, policy, False, samples, axes[0])
+        where = place(name, device, out, [samples] + [each[3] for each in axes], work)
+        return _run(name, progress, where, samples, (rule, policy, False, keepdims, None, *axes))
+    except TypeError:  # masks and units are looked for only now, so that they cost others nothing
+        from gpuint._sampled import annotated
+
+        if not annotated.are_annotated(call := annotated.Samples(y, x, dx, axis)):
+            raise
+    again = functools.partial(
+        _total, name, rule, keepdims=keepdims, policy=policy, device=device, progress=progress
+    )
+    return annotated.total(again, call, keepdims, device, out)
 
 
 def _running(
@@ -258,25 +278,33 @@ def _running(
         return labels.label(result, y, axis, cumulative=True) if out is None else out
     if type(y) is not np.ndarray and has_labels(y):
         x, dx, initial = labels.aligned(y, axis, x, dx=dx, initial=initial)
-    if any_lazy((y, x, dx, initial)):
-        from gpuint._sampled import chunks
+    try:
+        if any_lazy((y, x, dx, initial)):
+            from gpuint._sampled import chunks
 
-        refuse_out(out)
-        whole = cumulative_trapezoid if rule == _TRAPEZOID else cumulative_simpson
-        return chunks.running(whole, (y, x, dx, axis), initial, device)
-    samples, single = one_axis(as_array(y, "y"), x, dx, axis)
-    index, shape = single[0], samples.shape
-    if shape[index] == 0:
-        raise ValueError(f"y has no samples along axis {index}, but {name} needs at least one")
-    given = start = None
-    if initial is not None:
-        given, first = as_array(initial, "initial"), (*shape[:index], 1, *shape[index + 1 :])
-        check_initial(given.shape, first)
-        values = on_host(given)
-        start = True if values.ndim == 0 and values == 0 else values
-    work = _estimate(rule, 0, True, samples, single)
-    where = place(name, device, out, (samples, single[3], given), work)
-    return _run(name, progress, where, samples, (rule, 0, True, True, start, single))
+            refuse_out(out)
+            whole = cumulative_trapezoid if rule == _TRAPEZOID else cumulative_simpson
+            return chunks.running(whole, (y, x, dx, axis), initial, device)
+        samples, single = one_axis(as_array(y, "y"), x, dx, axis)
+        index, shape = single[0], samples.shape
+        if shape[index] == 0:
+            raise ValueError(f"y has no samples along axis {index}, but {name} needs at least one")
+        given = start = None
+        if initial is not None:
+            given, first = as_array(initial, "initial"), (*shape[:index], 1, *shape[index + 1 :])
+            check_initial(given.shape, first)
+            values = on_host(given)
+            start = True if values.ndim == 0 and values == 0 else values
+        work = _estimate(rule, 0, True, samples, single)
+        where = place(name, device, out, (samples, single[3], given), work)
+        return _run(name, progress, where, samples, (rule, 0, True, True, start, single))
+    except TypeError:  # as in _total
+        from gpuint._sampled import annotated
+
+        if not annotated.are_annotated(call := annotated.Samples(y, x, dx, axis, initial)):
+            raise
+    again = functools.partial(_running, name, rule, device=device, progress=progress)
+    return annotated.running(again, call, device, out)
 
 
 def _run(

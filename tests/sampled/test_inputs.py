@@ -164,8 +164,7 @@ MASKED = np.ma.array([1.0, 9, 1], mask=[0, 1, 0])
 @pytest.mark.parametrize(
     "arguments",
     [
-        {"y": MASKED},
-        {"x": MASKED},
+        {"dx": MASKED[:1]},
         {"y": [[MASKED], [MASKED]]},
         {"y": [1, np.ma.masked, 1]},
         {"y": deque([MASKED])},

@@ -269,7 +269,7 @@ Y = np.ones((4, 5))
         ({"y": ["1", "2"]}, TypeError, "must hold numbers"),
         ({"y": [1, None]}, TypeError, "must hold numbers"),
         ({"y": [[1, 2], [3]]}, ValueError, "not a rectangular array"),
-        ({"y": np.ma.masked_less(Y, 0)}, TypeError, "masked array"),
+        ({"y": [np.ma.masked_less(Y, 0)]}, TypeError, "masked array"),
     ],
 )
 def test_bad_arguments_are_named(device, arguments, error, message):
