@@ -36,6 +36,7 @@ COMPILING = (
     "tests/stats/",
     "tests/quad/",
     "tests/qmc/test_integrate",
+    "tests/tabulate/",
     "tests/ode/",
     "tests/swarm/",
     "tests/orbits/",
@@ -48,7 +49,7 @@ COMPILING = (
 ONCE = ("tests/cli/test_command", "tests/interface/test_manual")
 
 # These compile the guard with each function, which takes far longer than running it.
-GUARDED = ("tests/quad/", "tests/qmc/", "tests/launch/", "tests/stats/")
+GUARDED = ("tests/quad/", "tests/tabulate/", "tests/qmc/", "tests/launch/", "tests/stats/")
 
 # These take longest, so they start first, and the other processes share the rest.
 LONG = ("tests/quad/test_random_integrals", "tests/orbits/test_orbits", "tests/faults/")

@@ -21,6 +21,7 @@ from gpuint._device.exchange import stream
 from gpuint._device.memory import memory_info, release_memory, set_memory_limit
 from gpuint._quad import cubature, fixed_quad, jit, quad, vectorize
 from gpuint._sampled import cumulative_simpson, cumulative_trapezoid, simpson, trapezoid, trapz
+from gpuint._tabulate import tabulate
 from gpuint._trace.arguments import whole
 
 __all__ = [
@@ -55,6 +56,7 @@ __all__ = [
     "stream",
     "swarm",
     "synchronize",
+    "tabulate",
     "to_device",
     "trapezoid",
     "trapz",

@@ -10,10 +10,11 @@ from gpuint._compilers import kernels
 from gpuint._device import array, cpu, exchange, memory
 from gpuint._launch.jit import Jitted
 from gpuint._quad import Vectorized
+from gpuint._tabulate import Tabulated
 from gpuint._trace.arguments import Whole
 from gpuint.stencil._grid import PerStep
 
-_PICKLED = (Info, Jitted, memory.MemoryInfo, PerStep, Vectorized, Whole, array._restore)
+_PICKLED = (Info, Jitted, memory.MemoryInfo, PerStep, Tabulated, Vectorized, Whole, array._restore)
 
 
 def start() -> None:
