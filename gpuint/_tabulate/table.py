@@ -1,6 +1,5 @@
 """What `tabulate` returns. One formula evaluates it, for NumPy and for the tracer."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -58,7 +57,7 @@ class Tabulated:
             from gpuint._trace import arrays
 
             if arrays.holds_traced(x):
-                return self._value(arrays.lift(graph, x), functools.partial(_traced, graph))
+                return self._value(arrays.lift(graph, x), _traced)
         with np.errstate(all="ignore"):
             return self._value(on_host(as_real_array(x, "x")).astype(float), _horner)[()]
 
@@ -81,10 +80,10 @@ class Tabulated:
         )
 
 
-def _traced(graph: Any, u: Any, knots: Floats, coefficients: Any) -> Any:
+def _traced(u: Any, knots: Floats, coefficients: Any) -> Any:
     from gpuint._trace import tables
 
-    return tables.piecewise(graph, u, knots, coefficients, knots[[0, -1]], True)
+    return tables.piecewise(u, knots, coefficients, knots[[0, -1]], True)
 
 
 def _horner(u: Floats, knots: Floats, coefficients: Any) -> Any:
