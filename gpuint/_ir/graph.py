@@ -23,6 +23,7 @@ LEAST_ROUNDED = 2.0**53  # an integer this large may have been rounded
 ELEMENT = 1  # the bit of `free` for what differs between the elements of a batch
 
 _UNPLACED = -1.0
+_LARGE = 1 << 15  # values, of an array that is worth comparing with the earlier ones
 _NO_INDEX = None, TraceError()
 _BINDING = LOOPS | SOLVERS | {op for op in Op if op.family is Family.BINDING}
 _SCOPED = _BINDING | {op for op in Op if op.family in (Family.BINDER, Family.ELEMENT)}
@@ -198,12 +199,24 @@ class Graph:
         offset = self.number(_UNPLACED, INDEX)
         place = self.place(offset)
         if self.numbers[place] == _UNPLACED:  # else an earlier run, for another branch, stored it
-            self.numbers[place] = float(self._bytes)
             dtype = complex if array.dtype.kind == "c" else float
             wide = array.astype(dtype, "C", subok=False, copy=may_change)
-            self.arrays.append(wide.reshape(-1).view(float))
-            self._bytes += self.arrays[-1].nbytes
+            self.numbers[place] = float(self._append(wide.reshape(-1).view(float)))
         return offset
+
+    def _append(self, data: NDArray[np.float64]) -> int:
+        """Return the offset of new data. A large table that is read again is held only once."""
+        if len(data) >= _LARGE:
+            start, bits = 0, data.view(np.int64)
+            for earlier in self.arrays:
+                if len(earlier) == len(data) and all(
+                    np.array_equal(earlier.view(np.int64)[::step], bits[::step]) for step in (97, 1)
+                ):
+                    return start
+                start += earlier.nbytes
+        self.arrays.append(data)
+        self._bytes += data.nbytes
+        return self._bytes - data.nbytes
 
     def loop_length(self, count: int) -> int:
         """Return the node of a loop's count."""
