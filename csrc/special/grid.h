@@ -37,7 +37,16 @@ GI_INLINE gi_table gi_axis_table(gi_grid_axis axis) {
     return gi_table_of(knots, knots, axis.count - axis.degree + 1, 1);
 }
 
+/* Most axes are evenly spaced but for their end pieces, so a guess is tried before the search. */
 GI_INLINE int64_t gi_axis_piece(gi_grid_axis axis, double x) {
+    const int64_t first = axis.degree + 1, last = axis.count - 1;
+    const double place =
+        (x - axis.knots[first]) * ((double)(last - first) / (axis.knots[last] - axis.knots[first]));
+    if (place >= 0 && place < (double)(last - first)) {
+        const int64_t piece = first + (int64_t)place;
+        if (axis.knots[piece] <= x && x < axis.knots[piece + 1])
+            return piece;
+    }
     return gi_table_piece(gi_axis_table(axis), x) + axis.degree;
 }
 
