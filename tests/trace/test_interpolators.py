@@ -5,7 +5,17 @@ import pytest
 from scipy import interpolate
 
 import gpuint
-from tests.trace.harness import Suite, expressions, grid, trace
+from gpuint._passes import derivatives
+from gpuint._trace.scalars import Real
+from tests.trace.harness import (
+    Suite,
+    assert_close,
+    assert_refused,
+    expressions,
+    grid,
+    trace,
+    unoptimised,
+)
 
 rng = np.random.default_rng(3)
 INF = np.inf
@@ -151,3 +161,109 @@ SEARCHES = Suite(
 @pytest.mark.parametrize("name", SEARCHES.names)
 def test_searches_match_numpy(name, fast_device):
     SEARCHES.check(name, fast_device, rtol=0)
+
+
+def slope(f, x):
+    """Differentiate as `rodas` does, inside a traced function."""
+    graph = x.graph
+    variable, one = graph.new_variable(), graph.literal(1)
+    y = f(Real(graph, variable))
+    (found,) = derivatives.differentiate(graph, [y.node], variable, lambda _: one)
+    return 0 * x if found is None else Real(graph, *graph.substitute([found], {variable: x.node}))
+
+
+def test_derivatives_nest(fast_device):
+    line, curve = interp1d("linear"), interpolate.UnivariateSpline(KNOTS, VALUES, s=0)
+    plane = regular((KNOTS, ACROSS), SHEET)
+
+    def ours(x, y):
+        return [
+            slope(line, x),
+            slope(lambda u: slope(line, u), x),
+            slope(lambda u: slope(curve, u), x),
+            slope(lambda u: np.searchsorted(KNOTS, u) * u, x),
+            slope(lambda u: CUBIC.ev(u, u * y / 3), x),
+            slope(lambda v: slope(lambda u: slope(lambda w: CUBIC.ev(w, v), u), x), y),
+            slope(lambda u: CUBIC.ev(u + 3, y), x),
+            slope(lambda v: slope(lambda u: plane((u, v)), x), y),
+            slope(lambda u: slope(lambda w: plane((w, y)), u), x),
+        ]
+
+    def theirs(x, y):
+        i, j = np.searchsorted(KNOTS, x), np.searchsorted(ACROSS, y)
+        along = CUBIC.ev(x, x * y / 3, dx=1) + y / 3 * CUBIC.ev(x, x * y / 3, dy=1)
+        twists = np.diff(np.diff(SHEET, axis=0)) / np.outer(np.diff(KNOTS), np.diff(ACROSS))
+        rise = (np.diff(VALUES) / np.diff(KNOTS))[i - 1]
+        return [rise, 0, curve(x, 2), i, along, CUBIC.ev(x, y, 2, 1), 0, twists[i - 1, j - 1], 0]
+
+    suite = Suite([ours], *grid(MIDDLES, [-0.9, 0.15, 0.7]), twins={"ours": theirs})
+    suite.check("ours", fast_device, rtol=1e-11, atol=1e-12)
+
+
+def test_only_the_elements_out_of_range_fail(fast_device):
+    line = interpolate.interp1d(KNOTS, VALUES)
+    plane = interpolate.RegularGridInterpolator((KNOTS, ACROSS), SHEET)
+    curve = interpolate.UnivariateSpline(KNOTS, VALUES, ext="raise")
+
+    def f(x, y, z):
+        return line(x) + plane((1, y)) + curve(z)
+
+    points = [[0, -1, 3], [3, 1, 0], [-0.1, 0, 1], [3.1, 0, 1], [1, 1.1, 1], [1, 0, 4]]
+    with unoptimised(), pytest.warns(gpuint.AccuracyWarning) as caught:
+        values = gpuint.vectorize(f)(*np.transpose(points), device=fast_device)
+    assert_close(values, [f(*points[0]), f(*points[1]), *[np.nan] * 4])
+    for text in ("below the interpolation range", "above the", "in dimension 1"):
+        assert text in str(caught[0].message)
+
+
+KROGH = interpolate.KroghInterpolator(KNOTS, VALUES)
+PCHIP = regular((KNOTS, ACROSS), SHEET, "pchip")
+FIVE = regular([[0, 1]] * 5, np.zeros([2] * 5))
+SPHERE = interpolate.RectSphereBivariateSpline(KNOTS + 0.1, ACROSS, SHEET)
+SCATTERED = interpolate.LinearNDInterpolator(rng.random((7, 2)), VALUES)
+
+
+@pytest.mark.parametrize(
+    ("f", "cause"),
+    [
+        (lambda x: KROGH(x), "KroghInterpolator"),
+        (lambda x: SPHERE.ev(x, x), "RectSphereBivariateSpline"),
+        (lambda x: SCATTERED(x, x), "calls SCATTERED"),
+        (lambda x: PCHIP((x, x)), "RegularGridInterpolator with method='pchip'"),
+        (lambda x: FIVE([x] * 5), "with 5 axes, but the limit is 4"),
+        (lambda x: CUBIC.ev(1j * x, x), "complex value"),
+        (lambda x: CUBIC.ev(1, 1, dx=x), "RectBivariateSpline a traced spline or order"),
+        (lambda x: interpolate.interp1d(KNOTS, x * VALUES)(1), "interp1d"),
+        (lambda x: interpolate.interpn([KNOTS], x * VALUES, 1), "interpn a traced table"),
+    ],
+)
+def test_what_is_not_supported_is_refused_by_name(f, cause):
+    assert_refused(lambda: trace(f, X), cause, "lambda x")
+
+
+@pytest.mark.parametrize(
+    ("f", "cause"),
+    [
+        (lambda x: np.searchsorted(VALUES, x), "ascending order"),
+        (lambda x: np.searchsorted(KNOTS, x, "middle"), "side is 'middle'"),
+        (lambda x: interp1d("linear", VALUES, assume_sorted=True)(x), "out of order"),
+        (lambda x: CUBIC.ev(x, x, dx=3), "below the degrees"),
+        (lambda x: regular((KNOTS, ACROSS), SHEET)((x, x, x)), "3 coordinates"),
+        (lambda x: interpolate.UnivariateSpline(KNOTS, VALUES)(x, 4), "der is 4"),
+    ],
+)
+def test_bad_input_names_its_cause(f, cause):
+    with pytest.raises(ValueError, match=cause):
+        trace(f, X)
+
+
+def test_a_large_table_that_is_read_twice_is_captured_once():
+    axis, values = np.arange(300.0), rng.random((300, 300))
+    table = regular((axis, axis), values)
+    other = regular((axis, axis), np.where(values == values[7, 8], 2, values))
+
+    def f(x):
+        return [table((x, 8)), other((x, 8)), table((8, x))]
+
+    assert sum(map(len, trace(f, X).graph.arrays)) < 2.1 * values.size
+    assert_close(gpuint.vectorize(f)(7.0, device="cpu"), [values[7, 8], 2, values[8, 7]])
