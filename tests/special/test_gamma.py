@@ -67,6 +67,12 @@ def parts(name, reference, points, exact=()):
     return {f"{name} {part}": case(part) for part in ("real", "imag")}
 
 
+def our(f):
+    """Let a formula that takes only tracers be asked for no edges."""
+    return lambda *given: f(*given) if np.size(given[0]) else []
+
+
+@mp.workdps(60)
 def log_density(a, *rest):
     *b, x = rest
     last = (b[0] - 1) * mp.log1p(-x) - betaln(a, *b) if b else -x - mp.loggamma(a)
@@ -86,7 +92,8 @@ CASES = {
     "factorial": Case(lambda n: special.factorial(n), mp.factorial, 10, [0.5, 3.7, 170],
                       [-1, -0.5, 171]),
     "loggamma": Case(special.loggamma, mp.loggamma, 5, [0.1, 3, 1e9], [-1.5, 0, INF, NAN]),
-    "rgamma": Case(special.rgamma, mp.rgamma, 12, evenly(-170, 171, 40), [-2, 1e-320, 200, INF, NAN]),
+    "rgamma": Case(special.rgamma, mp.rgamma, 12, evenly(-170, 171, 40),
+                   [-2, 1e-320, 200, INF, NAN]),
     "gammasgn": Case(special.gammasgn, lambda x: mp.sign(mp.gamma(x)), 0.5, evenly(-9, 2, 20), [],
                      [(0.0, 1), (-0.0, -1), (-2, NAN), (NAN, NAN)]),
     "psi": Case(special.digamma, mp.digamma, 10,
@@ -105,10 +112,10 @@ CASES = {
                  [(2.5, 3), (2, -0.5), (-1.5, 1), (NAN, 1)], [(10, 3, 120), (0, 0, 1)]),
     "multisets": Case(lambda n, k: special.comb(n, k, repetition=True), None, ULPS, [], [],
                       [(10, 3, 220), (0, 0, 1), (0, 2, 0)]),
-    "gamma density": Case(gamma_logpdf, lambda a, x: mp.workdps(60)(log_density)(a, x), 20,
+    "gamma density": Case(our(gamma_logpdf), log_density, 20,
                           [(0.3, 2), (8, 1e-305), (50, 41), (1e12, 1e12 + 3e6)], [],
                           [(1, 0, 0), (2, 0, -INF), (2, INF, -INF), (2, -1, NAN)], at_least(1)),
-    "beta density": Case(beta_logpdf, lambda *given: mp.workdps(60)(log_density)(*given), 50,
+    "beta density": Case(our(beta_logpdf), log_density, 50,
                          [(0.3, 2, 0.9), (3, 1e9, 1e-9), (1e12, 3e12, 0.2500001)], [],
                          [(2, 3, 1, -INF), (2, 3, 1.5, NAN)], at_least(1)),
     **parts("gamma", mp.gamma, [*COMPLEX, (1000, 4665)], [(1, 1e308, 0)]),
