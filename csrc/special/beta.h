@@ -102,7 +102,7 @@ GI_OUTLINE gi_beta_parts gi_beta_of_any(double a, double b) {
 }
 
 GI_INLINE bool gi_beta_is_usual(double a, double b) {
-    return (a > 0) & (b > 0) & (a < INFINITY) & (b < INFINITY);
+    return (a > 0) & (b > 0) & (gi_greater(a, b) < INFINITY);
 }
 
 GI_OUTLINE double gi_any_beta(double a, double b) {
@@ -131,8 +131,8 @@ GI_INLINE double gi_binom_from(double n, double k, gi_beta_parts parts) {
     const double factor = parts.first / (n + 1) * parts.second;
     const gi_pair half = gi_pair_scale(parts.exponent, -0.5); /* since the whole may overflow */
     const double root = gi_exp_of_pair(half), value = root * factor * root, whole = rint(value);
-    const double rounded = (n == rint(n)) & (k == rint(k)) ? whole : value;
-    return (k == 0) | (k == n) ? 1 : rounded;
+    const double rounded = gi_blend((n == rint(n)) & (k == rint(k)), whole, value);
+    return gi_blend((k == 0) | (k == n), 1, rounded);
 }
 
 GI_INLINE bool gi_binom_is_usual(double n, double k) {
