@@ -12,7 +12,7 @@ import numpy as np
 
 from gpuint._trace.arrays import MAX_UNROLLED
 from gpuint._trace.scalars import INF, NAN, ONE, ZERO
-from gpuint._trace.scipy.stats.operands import Operand, is_traced, plus, special, where
+from gpuint._trace.scipy.stats.operands import Operand, anywhere, is_traced, plus, special, where
 from gpuint._trace.scipy.stats.terms import Terms
 from gpuint._trace.values import current_graph, items_of
 
@@ -110,7 +110,7 @@ def _nan_unless(conditions: Sequence[Operand]) -> Operand:
 
 
 def _is_finite_somewhere(end: Operand) -> bool:
-    return is_traced(end) or bool(np.isfinite(end).any())
+    return is_traced(end) or anywhere(abs(end) < INF)
 
 
 def _density(

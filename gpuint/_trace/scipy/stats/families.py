@@ -169,7 +169,7 @@ def _binomial(k: Operand, n: Operand, p: Operand) -> Terms:
 
 def _negative_binomial(k: Operand, n: Operand, p: Operand) -> Terms:
     a, b = n + ONE, k + ONE
-    terms = beta(p, a, b).times(np.log(n / (n + k) / (n + b)))
+    terms = beta(p, a, b).times(np.log(n / (n + k)) - np.log(n + b))
     if are_small(a, b):
         return terms._replace(constant=where(k == 0, ZERO, terms.constant))
     return terms._replace(cases=((k == ZERO, n * np.log(p)),))

@@ -53,7 +53,8 @@ def _traced(
 ) -> Value:
     """Trace a method of one of `FAMILIES`. `place` is loc and scale."""
     given = [operand(graph, each, f"scipy.stats.{name}.{method}") for each in (x, *shapes, *place)]
-    shape = np.broadcast_shapes(*(each.shape for each in given if hasattr(each, "shape")))
+    sizes = {getattr(each, "shape", ()) for each in given}
+    shape = np.broadcast_shapes(*sizes) if len(sizes) > 1 else sizes.pop()
     with np.errstate(all="ignore"):
         y = arrays.lift(graph, evaluate(FAMILIES[name], method, given[0], given[1:-2], *given[-2:]))
     return y if y.shape == shape else tnp.full_like(arrays.lazy(lift(graph, HALF), shape), y)

@@ -93,7 +93,8 @@ class Frozen:
         mean: object = None,
         cov: Any = 1,
         allow_singular: bool = False,
-        seed: object = None,
+        *others: object,
+        **options: object,
     ) -> None:
         def traced_or_as_given(value: object) -> Any:
             return operand(graph, value, _NAME) if arrays.holds_traced(value) else value
@@ -103,6 +104,8 @@ class Frozen:
             np.zeros(np.shape(mean)) if is_traced(mean) else mean,
             _identity(cov.shape) if is_traced(cov) else cov,
             allow_singular,
+            *others,
+            **options,
         )
         self._graph, self.dim = graph, model.dim
         if model.cov_object.shape != (self.dim,) * 2:

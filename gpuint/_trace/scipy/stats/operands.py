@@ -32,6 +32,8 @@ def operand(graph: Graph, value: object, caller: str) -> Operand:
     """Return one of the user's arguments in float64, or else our default for it."""
     if type(value) is Exact:
         return value
+    if isinstance(value, float):
+        return np.float64(value)
     held = arrays.lift(graph, value) if arrays.holds_traced(value) else arrays.as_data(value)
     if held.dtype.kind == "c":
         raise blame.refuse(f"calls {caller} on a complex value. Pass its real part or its modulus")
@@ -43,11 +45,16 @@ def is_traced(x: Operand) -> bool:
     return isinstance(x, Traced)
 
 
+def anywhere(condition: Operand) -> bool:
+    """Say whether a condition that is not traced ever holds. numpy.any is slow for one value."""
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
+
+
 def where(condition: Operand, a: Operand, b: Operand) -> Operand:
     """Choose as numpy.where does, but at once if the condition is settled. It then adds no axes."""
-    if not is_traced(condition) and np.all(condition) == np.any(condition):
-        return a if np.any(condition) else b
-    return np.where(condition, a, b)
+    if is_traced(condition) or anywhere(condition) == anywhere(np.logical_not(condition)):
+        return np.where(condition, a, b)
+    return a if anywhere(condition) else b
 
 
 def plus(a: Operand, b: Operand) -> Operand:

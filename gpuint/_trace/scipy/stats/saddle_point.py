@@ -7,60 +7,73 @@ branches, which would be jumps to the guard where a shape is the variable of int
 
 import functools
 import math
-import operator
 
 import numpy as np
 
-from gpuint._trace.scalars import INF, ONE, ZERO, Exact
-from gpuint._trace.scipy.stats.operands import Operand, is_traced, special, where
-from gpuint._trace.scipy.stats.terms import Terms, power, power_of_sum
+from gpuint._trace.scalars import HALF, ONE, ZERO, Exact
+from gpuint._trace.scipy.stats.operands import Operand, anywhere, is_traced, special
+from gpuint._trace.scipy.stats.terms import Power, Terms, power, power_of_sum
 
 _MOST_DIRECT = 64  # up to which shapes the usual formulas lose less than 1e-13
-_SHIFT = 8  # from which Stirling's series reaches 1e-16
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 _STIRLING = [Exact(b / (2 * k * (2 * k - 1))) for k, b in enumerate(_BERNOULLI, 1)]  # DLMF 5.11.1
+_ROOT_2PI = Exact(math.sqrt(2 * math.pi))
 
 
-def reduced_factorial(a: Operand) -> Operand:
-    """Return log(a! e^a / a^a), by Stirling's series at a + 8 and the recurrence down from it."""
-    shift = Exact(_SHIFT)
-    t = np.reciprocal(a + shift)
-    series = t * functools.reduce(lambda total, c: total * (t * t) + c, _STIRLING[::-1])
-    falling = functools.reduce(operator.mul, [ONE - Exact(j) * t for j in range(1, _SHIFT)])
-    excess = a * np.log1p(np.divide(shift, a + Exact(1e-300))) - shift
-    return series + excess - np.log(falling * np.sqrt(t / Exact(2 * math.pi)))
+class _Shape:
+    """A gamma density's shape a, with its value at a centre near the mode: factor exp(-series).
+
+    The centre is a + 8, where Stirling's series reaches 1e-16. The recurrence leads down from it.
+    """
+
+    def __init__(self, a: Operand) -> None:
+        self.a, self.centre = a, a + Exact(8)
+        self.inverse = t = np.reciprocal(self.centre)
+        t2, w = t * t, ONE - Exact(7) * t
+        self.series = t * functools.reduce(lambda total, c: total * t2 + c, _STIRLING[::-1])
+        pairs = [w + Exact(j * (7 - j)) * t2 for j in (1, 2, 3)]  # (1 - j t) (1 - (7 - j) t)
+        self.factor = a * t * math.prod(pairs, start=w) * np.sqrt(t) * Exact(1 / _ROOT_2PI)
+
+    def about_centre(self, ratio: Operand) -> tuple[Operand, Power]:
+        """Return the density's other terms, given z / centre. That ratio's rounding cancels."""
+        return self.centre * (ONE - ratio), power(ratio, self.a - ONE)
 
 
 def are_small(*shapes: Operand) -> bool:
     """Say whether the usual formula will do. It is quicker, and its logarithms can be hoisted."""
-    return not any(is_traced(a) or np.any(a > _MOST_DIRECT) for a in shapes)
+    return not any(is_traced(a) or anywhere(a > _MOST_DIRECT) for a in shapes)
 
 
 def gamma(z: Operand, a: Operand) -> Terms:
-    """Return z^(a - 1) e^-z / gamma(a). Near the mode, the ratio's rounding cancels."""
+    """Return z^(a - 1) e^-z / gamma(a)."""
     if are_small(a):
         return Terms(-special.gammaln(a), -z, (power(z, a - 1),), z)
-    ratio = z / a
-    return Terms(-reduced_factorial(a), a * (ONE - ratio), (power(ratio, a - ONE),), ratio)
+    shape = _Shape(a)
+    rest, factor = shape.about_centre(z * shape.inverse)
+    return Terms(np.log(shape.factor) - shape.series, rest, (factor,), z)
 
 
 def beta(z: Operand, a: Operand, b: Operand) -> Terms:
-    """Return z^(a - 1) (1 - z)^(b - 1) / beta(a, b), which is a product of two gamma densities."""
+    """Return z^(a - 1) (1 - z)^(b - 1) / beta(a, b), which is two gamma densities over a third."""
     if are_small(a, b):
-        rest = ZERO * z if np.any((a == 1) & (b == 1)) else ZERO  # a NaN must get through
+        rest = ZERO * z if anywhere((a == 1) & (b == 1)) else ZERO  # a NaN must get through
         return Terms(-special.betaln(a, b), rest, (power(z, a - 1), power_of_sum(-z, b - 1)))
-    n = a + b
-    constant = np.log(n) + reduced_factorial(n) - reduced_factorial(a) - reduced_factorial(b)
-    u, v = z * (n / a), (ONE - z) * (n / b)
-    return Terms(constant, a * (ONE - u) + b * (ONE - v), (power(u, a - ONE), power(v, b - ONE)))
+    left, right, both = _Shape(a), _Shape(b), _Shape(a + b)
+    factor = left.factor * (right.factor / both.factor) * both.centre
+    constant = np.log(factor) + (both.series - left.series - right.series)
+    rests, powers = zip(
+        left.about_centre(z * (both.centre * left.inverse)),
+        right.about_centre((ONE - z) * (both.centre * right.inverse)),
+        strict=True,
+    )
+    return Terms(constant, rests[0] + rests[1], powers)
 
 
 def student(z: Operand, df: Operand) -> Terms:
     """Return Student's density."""
-    df = where(df == INF, 1e100, df)
-    h = 0.5 * df
-    gammas = (
-        reduced_factorial(h + 0.5) - reduced_factorial(h) + (h - 0.5) * np.log1p(np.reciprocal(df))
-    )
-    constant = gammas - 0.5 * (1 + math.log(2 * math.pi))
-    return Terms(constant, powers=(power_of_sum(z * z / df, -0.5 - h),))
+    df = np.minimum(df, 1e100)  # as good as infinity
+    low, high = _Shape(HALF * df), _Shape(HALF * df + HALF)
+    factor = low.factor / (high.factor * np.sqrt(low.a * low.inverse) * _ROOT_2PI)
+    excess = (low.a - HALF) * np.log1p(HALF * low.inverse) - HALF
+    constant = np.log(factor) + excess + (high.series - low.series)
+    return Terms(constant, powers=(power_of_sum(z * z / df, -high.a),))

@@ -1,5 +1,8 @@
 """A density as terms of its logarithm, from which it and that logarithm are put together."""
 
+import functools
+import operator
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +13,7 @@ from gpuint._trace.scipy.stats.operands import Operand, at_infinity, is_traced, 
 
 # The highest power that the guard resolves. Its base may reach _FAR before that overflows.
 _MOST_POWER, _FAR = 16, 1e18
+_LARGEST = sys.float_info.max
 
 
 class Power(NamedTuple):
@@ -35,15 +39,10 @@ class Terms(NamedTuple):
         cases = tuple((holds, plus(value, log_factor)) for holds, value in self.cases)
         return self._replace(constant=plus(self.constant, log_factor), cases=cases)
 
-    def _varying(self) -> Operand:
-        total = self.rest
-        for _, logarithm, exponent in self.powers:
-            total = plus(total, where(exponent == ZERO, ZERO, exponent * logarithm))
-        return total
-
     def logarithm(self) -> Operand:
         """Return that of the density."""
-        y = plus(at_infinity(self.far, -INF, self._varying()), self.constant)
+        varying = functools.reduce(plus, map(_logarithm, self.powers), self.rest)
+        y = plus(at_infinity(self.far, -INF, varying), self.constant)
         for holds, value in self.cases:
             y = where(holds, value, y)
         return y
@@ -55,16 +54,24 @@ class Terms(NamedTuple):
         """
         if not self.powers or not all(map(_is_integrated, self.powers)):
             return np.exp(self._replace(cases=()).logarithm())
-        kept = [where(abs(p) <= _MOST_POWER, p, ZERO) for _, _, p in self.powers]
-        pairs = list(zip(self.powers, kept, strict=True))
-        others = tuple(each._replace(exponent=each.exponent - p) for each, p in pairs)
-        y = np.exp(plus(self._replace(powers=others)._varying(), self.constant))
-        for each, p in pairs:
-            y = y * each.base**p if is_traced(p) or p not in (0, 1) else y * each.base if p else y
-        if self.far is ZERO:
-            return y
-        is_far = self.far > where(kept[0] > ZERO, _FAR, np.finfo(float).max)
-        return where(is_far, ZERO * self.constant, y)
+        total, factors, reach = self.rest, [], _LARGEST
+        for base, logarithm, exponent in self.powers:
+            is_low = abs(exponent) <= _MOST_POWER
+            total = plus(total, where(is_low, ZERO, exponent * logarithm))
+            p = where(is_low, exponent, ZERO)
+            reach = where(p > ZERO, _FAR, reach)
+            if is_traced(p) or p != 0:
+                factors.append(base**p if is_traced(p) or p != 1 else base)
+        y = functools.reduce(operator.mul, factors, np.exp(plus(total, self.constant)))
+        return y if self.far is ZERO else where(self.far > reach, ZERO * self.constant, y)
+
+
+def _logarithm(power: Power) -> Operand:
+    """Return that of a power. It is 0 for 0 ** 0, and keeps its slope in an exponent of 0."""
+    _, logarithm, exponent = power
+    if not is_traced(exponent):
+        return where(exponent == 0, ZERO, exponent * logarithm)
+    return exponent * np.maximum(logarithm, where(exponent == ZERO, -_LARGEST, -INF))
 
 
 def _is_integrated(power: Power) -> bool:
