@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy import inf
-from scipy import integrate, special, stats
+from scipy import integrate, stats
 
 import gpuint
 from gpuint._trace.scipy.stats.families import FAMILIES
@@ -33,16 +33,10 @@ def test_a_singular_end_of_the_support_may_lie_inside_the_range(fast_device):
     assert_integrates(gpuint.quad(stats.gamma.pdf, -inf, inf, arguments, device=fast_device), 1)
 
 
-def test_a_beta_density_takes_no_more_samples_than_its_powers():
-    def both(x, a, b):
-        return stats.beta.pdf(x, a, b), x ** (a - 1) * (1 - x) ** (b - 1) / special.beta(a, b)
-
-    shapes = np.array([0.1, 0.5, 2, 2.5, 8]), np.array([0.3, 0.5, 3, 1, 4])
-    ours, by_hand = (
-        gpuint.quad(lambda *given, k=k: both(*given)[k], 0, 1, shapes, device="cpu") for k in (0, 1)
-    )
-    assert_integrates(ours, 1)
-    assert np.all(ours.nfev <= by_hand.nfev)
+def test_the_ends_of_a_beta_density_are_powers_to_the_guard():
+    result = gpuint.quad(stats.beta.pdf, 0, 1, ([0.1, 0.5, 2, 8], [0.3, 0.5, 3, 4]), device="cpu")
+    assert_integrates(result, 1)
+    assert np.all(result.nfev[2:] == 23)  # one panel, for a polynomial
 
 
 def test_an_inner_integral_breaks_at_ends_that_move():

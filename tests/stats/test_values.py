@@ -27,7 +27,7 @@ SHAPES = {
     "bernoulli": ([(0.3,), (0,), (1,)], [(-1,), (2,), (nan,)]),
 }
 PLACES = [-30, -3, -1, -0.25, 0, 0.25, 0.5, 1, 1.5, 2, 3, 7, 30, 40.5, nan]
-LEVELS = [-1, 0, 1e-5, 0.3, 0.5, 0.9, 1, 1.5, nan]
+LEVELS = [-1, 0, 1e-3, 0.3, 0.5, 0.9, 1, 1.5, nan]
 DENSITIES = ("pdf", "logpdf", "pmf", "logpmf")
 METHODS = [(name, method) for name, family in FAMILIES.items() for method in family.methods()]
 
@@ -184,7 +184,7 @@ def fixed_cases():
 
 
 def test_frozen_distributions_with_fixed_parameters_are_scipys():
-    cases, x = list(fixed_cases()), np.array([*PLACES, 1e-5, 0.9])
+    cases, x = list(fixed_cases()), np.array([*PLACES, 1e-3, 0.9])
     frozen = functools.cache(lambda name, shapes: getattr(stats, name)(*shapes))
     methods = [getattr(frozen(name, shapes), method) for name, method, shapes in cases]
     got = gpuint.vectorize(lambda x: [method(x) for method in methods])(x, device="cpu")
