@@ -184,7 +184,7 @@ static gi_status adapt_piece(gi_batch *batch, gi_function_job *function) {
         job->outgrown = lists[pass % 2];
         if (pass > 0 || batch->from > 0)
             GI_TRY(gi_memory_fill(batch->call->device, &function->counters->outgrown, 0,
-                                  sizeof(gi_counters) - offsetof(gi_counters, outgrown)));
+                                  offsetof(gi_counters, raised) - offsetof(gi_counters, outgrown)));
         int64_t splits = job->capacity == 0 ? splits_for_a_thread(batch, job) : 0;
         if (splits > 0) {
             GI_TRY(pass_through_threads(batch, job, splits));
