@@ -123,7 +123,7 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
             return f(*arguments, **keywords)
         if blame.home(f.__globals__.get("__name__")) in blame.LIBRARIES:
             if (substitute := substitutes.find(f)) and any(
-                map(arrays.holds_traced, reversed(given))
+                map(substitutes.holds_traced, map(behind, reversed(given)))
             ):
                 return substitute(graph, *map(behind, arguments), **each(behind, keywords))
         elif (shared := _noted.get(f.__code__)) is not None or _is_copied(graph, f, given):
@@ -131,10 +131,10 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
     elif type(f) is functools.partial:
         arguments = [*map(wrap, f.args), *arguments]
         return _dispatch(f.func, arguments, each(wrap, f.keywords) | keywords)
-    elif isinstance(f, type) and _is_noted(graph, initialise := f.__init__):  # type: ignore[misc]
+    elif isinstance(f, type) and _is_noted(graph, f.__init__):  # type: ignore[misc]
         new = proxies.call_original(f.__new__, (f, *arguments), keywords)
-        if isinstance(new, f):
-            _dispatch(initialise, (new, *arguments), keywords)
+        if isinstance(new, f):  # it may be of a subclass
+            _dispatch(type(behind(new)).__init__, (new, *arguments), keywords)
         return new
     return proxies.call_original(f, arguments, keywords)
 
