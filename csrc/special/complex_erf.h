@@ -20,12 +20,18 @@ GI_INLINE gi_complex gi_complex_erf(double x, double y) {
     const gi_complex near = {x + (x * sum.re - y * sum.im), y + (x * sum.im + y * sum.re)};
     const gi_complex tail = gi_complex_erfc(x, y);
     const bool is_near = x * x + y * y < 0.04;
-    const double far = x == 0 && !isnan(y) ? x : gi_apply_sign(1 - tail.re, gi_sign_bit(x));
+    const double far = gi_apply_sign(1 - tail.re, gi_sign_bit(x));
     return gi_complex_of(is_near ? near.re : far, is_near ? near.im : -tail.im);
 }
 
+/* Beside the imaginary axis, the real part of 1 - erfc cancels too. There it is a series in x. */
 GI_INLINE double gi_erf_real(double x, double y) {
-    return gi_complex_erf(x, y).re;
+    const double a = x * x, b = (x * y) * (x * y), root = gi_gaussian(y, 0.5);
+    const double series =
+        1 - (a + 2 * b) * (1.0 / 3) + (3 * a * a + 12 * a * b + 4 * b * b) * (1.0 / 30);
+    const double beside = root * (root * x * (2 * GI_RSQRT_PI * series));
+    const double value = gi_complex_erf(x, y).re;
+    return x == 0 && !isnan(y) ? x : a + b < 2.5e-5 ? beside : value;
 }
 
 GI_INLINE double gi_erf_imag(double x, double y) {

@@ -22,6 +22,8 @@ GI_SPLIT(dawsn, 0, gi_dawsn_near, GI_DAWSN_SPLIT, gi_dawsn_far)
 GI_INLINE gi_bound gi_bound_dawsn(gi_bound u) {
     const double peak = 0.9241388730045918; /* where it turns, and at minus that */
     double a = gi_fn_dawsn(u.lo), b = gi_fn_dawsn(u.hi);
+    if (gi_nearest(u, 0) > 8)
+        return gi_bound_between(u, a, b, 0, INFINITY);
     double least = gi_fmin(gi_fmin(a, b), gi_fn_dawsn(gi_within(-peak, u.lo, u.hi)));
     double most = gi_fmax(gi_fmax(a, b), gi_fn_dawsn(gi_within(peak, u.lo, u.hi)));
     double scale = 0.25 * gi_greater(gi_nearest(u, 0), 1);

@@ -111,16 +111,18 @@ GI_INLINE void gi_polynomial_lanes(gi_orthogonal family, double *restrict out,
     }
     for (int i = 0; i < GI_LANES; i++)
         most = (int)degree[i] > most ? (int)degree[i] : most;
-    for (int k = 1; k < most; k++)
+    for (int k = 1; k < most; k += 2) /* two steps for each trip through memory */
         for (int i = 0; i < GI_LANES; i++) {
-            const gi_pair next =
-                gi_next_degree(family, k, a[i], x[i], gi_pair_of(last[0][i], last[1][i]),
-                               gi_pair_of(now[0][i], now[1][i]));
-            last[0][i] = now[0][i];
-            last[1][i] = now[1][i];
+            const gi_pair odd = {now[0][i], now[1][i]};
+            const gi_pair even =
+                gi_next_degree(family, k, a[i], x[i], gi_pair_of(last[0][i], last[1][i]), odd);
+            const gi_pair next = gi_next_degree(family, k + 1, a[i], x[i], odd, even);
+            last[0][i] = even.high;
+            last[1][i] = even.low;
             now[0][i] = next.high;
             now[1][i] = next.low;
-            out[i] = degree[i] == k + 1 ? next.high + next.low : out[i];
+            const double value = degree[i] == k + 1 ? even.high + even.low : out[i];
+            out[i] = degree[i] == k + 2 ? next.high + next.low : value;
         }
     for (int i = 0; i < GI_LANES; i++)
         finite += fabs(out[i]) < INFINITY;

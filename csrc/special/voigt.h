@@ -8,8 +8,10 @@
 
 /* Each of the three formulas holds for finite operands, unless both widths are 0. */
 GI_INLINE double gi_lorentzian_profile(double x, double gamma) {
-    const double size = fabs(x) + gamma, re = x / size, im = gamma / size;
-    return im / (GI_PI * gi_fma(re, re, im * im)) / size;
+    const double size = fabs(x) + gamma;
+    const double scale = size > 0x1p400 ? 0x1p-600 : size < 0x1p-400 ? 0x1p600 : 1;
+    const double re = scale * x, im = scale * gamma;
+    return im / (GI_PI * gi_fma(re, re, im * im)) * scale;
 }
 
 /* What x / sigma loses to rounding, where the tail has not underflowed. It would cost its square in

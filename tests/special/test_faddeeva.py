@@ -77,6 +77,8 @@ CASES = {
     **parts(special.wofz, wofz, ABOVE, [*NO_NUMBER, (INF, 1, 0.0, 0.0)], is_relative=True),
     **parts(special.wofz, wofz, PLANE, [(0, -40, INF, 0.0), (1e9, -1e9, NAN, NAN)]),
     **parts(special.erf, of_z(mp.erf), PLANE, [*NO_NUMBER, (0, 40, 0.0, INF)]),
+    "erf beside the axis": parts(special.erf, of_z(mp.erf), grid([-1e-9, 1e-3, 0.1], [0.3, 4.8]),
+                                 is_relative=True)["erf_above.real"],
     "erfc": parts(special.erfc, of_z(mp.erfc), PLANE, [(INF, 1, 0.0, 0.0)])["erfc.real"],
     "erfi": parts(special.erfi, of_z(mp.erfi), PLANE)["erfi.real"],
     "erfcx": parts(special.erfcx, lambda x, y: wofz(-y, x), PLANE)["erfcx.imag"],

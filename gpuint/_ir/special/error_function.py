@@ -42,8 +42,8 @@ def _erf_slope(part: str, x: Expr, y: Expr) -> Expr:
 
 
 def _voigt_slope(part: str, n: int, x: Expr, sigma: Expr, gamma: Expr) -> Expr:
-    """Return a part of the complex profile's n-th derivative by x. The width is as in voigt.h."""
-    width = op.HYPOT(math.sqrt(2) * sigma, 2.0**-30 * op.HYPOT(x, gamma))
+    """Return a part of the complex profile's n-th derivative by x. It is widened as in voigt.h."""
+    width = op.MAXIMUM(math.sqrt(2) * sigma, 2.0**-30 * (abs(x) + gamma))
     slope: Expr = getattr(op, part)(n, x / width, gamma / width) / _ROOT_PI
     for _ in range(n + 1):
         slope /= width
