@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuint._base.aliases import Floats
 from gpuint._base.errors import AccuracyWarning, warn
-from gpuint._tabulate.fitter import MOST_EVALUATIONS, UNDERFLOW, Fit, Fitter
+from gpuint._tabulate.fitter import UNDERFLOW, Fit, Fitter
 from gpuint._tabulate.partition import Partition
 from gpuint._tabulate.sampler import NotElementwiseError, Sampler
 from gpuint._tabulate.segments import segments
@@ -87,7 +87,7 @@ def _describe_misses(misses: list[Fit], rtol: float) -> Iterator[str]:
     fit = max(misses, key=lambda fit: fit.worst)
     if any(each.is_unfinished for each in misses):
         cure = (
-            f"{MOST_EVALUATIONS} evaluations did not resolve g. Narrow the range, loosen rtol, or "
+            "The evaluations ran out before g was resolved. Narrow the range, loosen rtol, or "
             "write an oscillating factor into the integrand"
         )
     elif fit.worst > 1e-6 and _is_at_floats_limit(fit, rtol):

@@ -21,11 +21,11 @@ from gpuint._tabulate.pieces import (
 )
 from gpuint._tabulate.sampler import Sampler, Values
 
-MOST_EVALUATIONS = 200_000
 NEAREST = 1e-300  # to 0, that is sampled
 FEWEST_FLOATS = 256  # in a piece that is split for its error
 UNDERFLOW = 1e-280  # an error below this may come from a factor of g that is subnormal
 
+_SLIGHT, _MOST_SLIGHT_JUMPS = 1e-6, 12  # more than so many, so small, are a solver's noise
 _DETAIL = 1e-4  # of the range or of |x|; within a narrower piece, all is nearby
 _FAINT = 1e-8  # of g's peak. Below it pieces may follow log |g|, where the guard's doubt is small
 
@@ -79,6 +79,7 @@ class Fitter:
         self.aim = rtol / 2  # at the samples, to leave room for the error between them
         self.deep = 1e-15 * min(1, max(-a, b)) * (a <= 0 <= b)  # |x| at which g may well overflow
         self._faint, self._unit = 0.0, 1.0
+        self._slight_jumps: list[float] = []
 
     def sample(self, axis: Axis, u: Floats) -> Samples:
         """Return g at the floats that are nearest to some u."""
@@ -95,7 +96,7 @@ class Fitter:
     def _evenly_and_by_decades(self, count: int) -> Samples:
         a, b, steps = self.a, self.b, np.arange(count)
         t = (steps + 0.25 + steps**2 * 0.618034 % 0.5) / count  # irregular, against aliasing
-        points = [np.array([a, b])]
+        points = [np.array([a, b, 0.0]).clip(a, b)]
         for side, near, far in ((1, max(a, 0), b), (-1, max(-b, 0), -a)):
             if far > max(8 * near, NEAREST):
                 start = math.log(near or max(1e-8 * min(far, 1), NEAREST))
@@ -156,7 +157,14 @@ class Fitter:
             return fit
         if span.before / 8 < fit.worst < math.inf and self._is_noise(fit):
             return fit
-        return fit._replace(is_unfinished=True) if self.g.count > MOST_EVALUATIONS else None
+        return fit._replace(is_unfinished=True) if self.g.is_spent else None
+
+    def note_edge(self, x: float) -> None:
+        """Remember a slight jump, as where an adaptive solver within g takes another step."""
+        y = self.g(np.clip(x + abs(np.spacing(x)) * np.arange(-2, 2), self.a, self.b))
+        before, across, after = abs(np.diff(y))
+        if self.aim / 2 < (share := (across - before - after) / abs(y[2])) < _SLIGHT:
+            self._slight_jumps.append(share)
 
     def _without_cancellation(self, fit: Fit) -> Fit:
         """Ignore the samples next to 0 if they alone fail, by g's own noise, as in 1 - cos x."""
@@ -171,6 +179,9 @@ class Fitter:
         """Say whether a fit's error is g's own, both at its worst and in the middle."""
         x, piece = fit.samples.x, fit.piece
         if fit.is_rounding(self.aim, UNDERFLOW if np.ptp(x) < abs(x).min() / 100 else 0):
+            return True
+        jumps = self._slight_jumps
+        if len(jumps) > _MOST_SLIGHT_JUMPS and fit.worst < 8 * max(jumps):
             return True
         if fit.worst > 100 * self.aim > 100 * np.median(fit.shares):  # a narrow feature
             return False

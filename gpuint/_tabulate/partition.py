@@ -7,7 +7,7 @@ import numpy as np
 
 from gpuint._base.aliases import Floats
 from gpuint._tabulate import features, wings
-from gpuint._tabulate.fitter import FEWEST_FLOATS, MOST_EVALUATIONS, NEAREST, Fit, Fitter, Span
+from gpuint._tabulate.fitter import FEWEST_FLOATS, NEAREST, Fit, Fitter, Span
 from gpuint._tabulate.pieces import LINEAR, NODES, Axis, Piece, Samples
 
 _MOST_WINGS = 8  # since a kernel computes each of them at every x
@@ -51,6 +51,7 @@ class Partition:
         if middle and fit.worst > span.before / 200:  # a smooth g would have gained more
             edge = features.edge(fitter.g, low, last, fitter.rtol)
             if edge is not None and low < edge < high and abs(edge) > NEAREST:
+                fitter.note_edge(edge)
                 return span.cut(edge)
         return span.cut(middle, fit.worst)
 
@@ -74,7 +75,7 @@ class Partition:
         """Keep a span where g is NaN or infinite throughout, or cut it where that changes."""
         fitter, x, kinds = self._fitter, samples.x, _kind(samples.y)
         changes = np.flatnonzero(np.diff(kinds))
-        if not changes.size or fitter.g.count > MOST_EVALUATIONS:
+        if not changes.size or fitter.g.is_spent:
             value = np.nan if changes.size or kinds[0] == 1 else kinds[0] * np.inf
             errors = np.full(len(x), np.inf if changes.size else 0)
             piece = Piece(span.low, span.high, np.array([value]))

@@ -12,6 +12,8 @@ from gpuint._device.inputs import refuse_annotated
 
 Values = Any  # an array of float64 or complex128
 
+MOST_ON_ARRAYS, MOST_SINGLY = 200_000, 50_000  # evaluations, after which no piece is split
+
 _ON_ONE_POINT = (ArithmeticError, ValueError)  # as math.log(0) raises; others are mistakes in g
 
 
@@ -27,6 +29,11 @@ class Sampler:
         self.takes_arrays = False
         self.power = self.count = 0
         self.failures: dict[float, Exception] = {}
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether g has been evaluated as often as it may be."""
+        return self.count > (MOST_ON_ARRAYS if self.takes_arrays else MOST_SINGLY)
 
     def try_arrays(self, x: Floats) -> None:
         """Find out whether g works on each element of an array."""

@@ -168,6 +168,7 @@ def noisy(x):
     [
         (noisy, r"between x = 0 and 1. Its relative error is \d.\de-07 .*pass rtol=\de-06"),
         (lambda x: np.exp(np.float32(x)), "That is noise"),
+        (lambda x: np.exp(x) + 1e-9 * np.sin(np.floor(900 * x)), "That is noise"),
         (lambda x: np.sin(1 / x), "varies too fast"),
         (lambda x: abs(x - 0.3) ** -0.5, "next to x = 0.3. .*singular"),
         (lambda x: 1 / (x * np.log(x / 2) ** 2), "singular"),
@@ -187,10 +188,10 @@ def test_the_cure_for_noise_works():
 
 
 def test_the_evaluations_are_bounded(monkeypatch):
-    from gpuint._tabulate import fitter
+    from gpuint._tabulate import sampler
 
-    monkeypatch.setattr(fitter, "MOST_EVALUATIONS", 5000)
-    with pytest.warns(gpuint.AccuracyWarning, match="did not resolve"):
+    monkeypatch.setattr(sampler, "MOST_ON_ARRAYS", 5000)
+    with pytest.warns(gpuint.AccuracyWarning, match="evaluations ran out"):
         gpuint.tabulate(counted := Counted(np.cos), 0, 10**4)
     assert counted.points < 10_000
 
