@@ -23,11 +23,11 @@ def hypergeometric(x: np.ndarray) -> np.ndarray:
     return special.hyp2f1(0.3, 1.2, 2.5, -x)
 
 
-def by_scipy(scales: np.ndarray) -> list[float]:
+def by_scipy(scales: np.ndarray) -> np.ndarray:
     def one(k: float) -> float:
         return integrate.quad(lambda x: x * hypergeometric(k * x), 0, 1, epsabs=0, epsrel=1e-10)[0]
 
-    return [one(k) for k in scales]
+    return np.array([one(k) for k in scales])
 
 
 def run(device: str) -> Iterator[Row]:

@@ -15,6 +15,7 @@ from gpuint._tabulate.pieces import (
     NODES,
     Axis,
     Piece,
+    Samples,
     fit_logarithm,
     fit_values,
 )
@@ -56,7 +57,7 @@ def grow(fitter: Fitter, axis: Axis, span: Span) -> tuple[Wing, list[Span]] | No
         part = pending.pop()
         nodes = fitter.sample(axis, part.low + (part.high - part.low) * NODES)
         part, error = part._replace(known=part.known | nodes), math.inf
-        if np.isfinite(part.known.y).all():
+        if np.isfinite(part.known.y).all() and not _is_steep(nodes, fitter.aim):
             fit, part = fitter.fit(axis, part, nodes, part.known)
             if kept := fitter.accept(fit, part):
                 fits.append(kept)
@@ -80,6 +81,13 @@ def grow(fitter: Fitter, axis: Axis, span: Span) -> tuple[Wing, list[Span]] | No
     left, right = span._replace(known=known).cut(end)
     own, rest = (left, right) if axis.side > 0 else (right, left)
     return Wing(own.low, fits, at_origin), [rest]
+
+
+def _is_steep(nodes: Samples, aim: float) -> bool:
+    """Say whether rounding u would show in g. Samples hide that, since each x comes from a u."""
+    slopes = abs(np.diff(np.log(abs(nodes.y)))) / np.diff(nodes.u)
+    slope = np.median(slopes[-3:] if slopes[-1] > slopes[0] else slopes[:3])
+    return bool(max(20, aim / np.spacing(abs(nodes.u).max())) < slope < math.inf)
 
 
 def _innermost(fitter: Fitter, axis: Axis, high: float) -> float:

@@ -23,6 +23,7 @@ WITHOUT_ZEROS = {
     "60 decades": (lambda x: x * x / (1 + x) ** 3, 1e-30, 1e30, 30),
     "decades from 0": (lambda x: 1 + x * x, -1e30, 1e30, 70),
     "a kink among decades": (lambda x: np.minimum(x, 9 / x), 1e-30, 1e30, 45),
+    "steep among decades": (lambda x: np.exp(-x / 2.0**90), 1, 600 * 2.0**90, 45),
     "tiny": (lambda x: 1e-200 * (2 + np.cos(1e40 * x)), 0, 1e-39, 8),
     "huge": (lambda x: 1e200 * np.exp(x / 1e100), -1e101, 1e101, 10),
     "a few floats": (np.exp, 1 - 1e-15, 1, 1),
