@@ -203,8 +203,9 @@ GI_INLINE gi_measure measure_box(const gi_quad_job *job, const problem *p, const
     if (gi_guarded_top)
         bound = enclose(p, &b);
     const bool is_singular = bound.marks & GI_SINGULAR;
+    /* A random error that overflowed would leave its box without a share, never to be split. */
     bool at_random = !has_tail && !is_singular && bound.doubt > 0 &&
-                     bound.range <= 8 * bound.doubt && isfinite(bound.range);
+                     bound.range <= 8 * bound.doubt && bound.range < 1e300;
     bool has_holes = false;
     double on_axes[PARTS][ON_AXES];
     sums total;
