@@ -55,7 +55,7 @@ GI_OUTLINE gi_scaled gi_scaled_sum(double a, gi_scaled f, double b, gi_scaled g)
 
 /* A function of the order v. Beyond the greatest, it is known only to overflow or underflow. */
 GI_INLINE double gi_scaled_result(gi_scaled f, double v) {
-    bool is_sure = fabs(v) <= GI_MAX_REAL_ORDER ||
+    bool is_sure = fabs(v) <= GI_MAX_REAL_ORDER || f.factor == 0 || isinf(f.factor) ||
                    fabs(f.exponent.high) > 1500 + 1e-17 * gi_lesser(fabs(v), 1e100);
     return is_sure ? gi_scaled_value(f) : NAN;
 }

@@ -87,7 +87,15 @@ PLANE = [
 ]
 NOWHERE = [(v, x, nan) for v, x in [(nan, 1), (nan, 0), (0.3, nan), (0.3, -1), (0.3, -inf)]]
 NOWHERE_IN_WAVES = [*NOWHERE, (0.3, inf, nan), (2e6, 2e6, nan), (2e6, 3e6, nan), (-inf, 1, nan)]
-FALLING = [(0, 0, 1), (0.3, 0, 0), (-2, 0, 0), (-0.3, 0, inf), (-1.3, 0, -inf), (1e300, 5, 0)]
+FALLING = [
+    (0, 0, 1),
+    (0.3, 0, 0),
+    (-2, 0, 0),
+    (2e6, 0, 0),
+    (-0.3, 0, inf),
+    (-1.3, 0, -inf),
+    (1e300, 5, 0),
+]
 RISING = [*NOWHERE, (0, 0, inf), (-0.3, 0, inf), (0.3, inf, 0), (1e300, 5, inf), (2, -1, nan)]
 NEGATIVE = grid([0, 3, -3, 4], [-0.7, -40])
 SPHERES = grid([0, 1, 2, 9, 60, 61, 150], [1e-200, 1e-4, 0.7, 5, 70, 716])
@@ -201,6 +209,7 @@ def neighbours(v, x):
         ),
         special.spherical_jn(v, x, derivative=True),
         special.hankel1(1, x),
+        *(f(v, -x) for f in (special.hankel1, special.hankel2, special.hankel1e)),
         *special.airye(x - 1),
     ]
 
@@ -211,11 +220,6 @@ def test_formulas_in_these_functions_match_scipy():
     with unoptimised():
         found = gpuint.vectorize(neighbours)(v, x, device="cpu")
     np.testing.assert_allclose(found, np.transpose(neighbours(v, x)), 2e-12)
-
-
-def test_hankel_functions_are_nan_on_their_cut():
-    with unoptimised():
-        assert np.isnan(gpuint.vectorize(lambda x: special.hankel1(1, x).real)(-1.5, device="cpu"))
 
 
 def test_integrals_with_singular_ends_and_tails_match_closed_forms():
@@ -243,3 +247,13 @@ def test_integrals_with_singular_ends_and_tails_match_closed_forms():
     result = gpuint.quad(f, 0, inf, (v,), rtol=1e-10, device="cpu")
     assert np.all(result.success)
     np.testing.assert_allclose(result.value, np.transpose(np.broadcast_arrays(*expected)), 1e-9)
+
+
+def test_a_box_whose_bound_nearly_overflows_is_still_split():
+    """Near x = 0 the bound of K reaches the top of float64, for orders a little above 1."""
+    result = gpuint.cubature(
+        lambda p: special.kv(p[0], p[1]) * p[1] ** 2, [0, 0], [2, inf], rtol=1e-6, device="cpu"
+    )
+    expected = mp.quad(lambda v: 2 * mp.gamma((3 - v) / 2) * mp.gamma((3 + v) / 2), [0, 2])
+    assert result.success
+    assert result.value == pytest.approx(float(expected), 1e-6)

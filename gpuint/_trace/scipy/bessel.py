@@ -10,7 +10,7 @@ from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
 from gpuint._ir.special.bessel import WEIGHTS, spherical_slope
 from gpuint._trace import arrays, numpy_api
-from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real, exact, np, select
+from gpuint._trace.scalars import HALF, NAN, ONE, ZERO, Exact, Real, exact, np, select
 from gpuint._trace.scipy.ufuncs import call, ufunc
 from gpuint._trace.substitutes import replaces
 from gpuint._trace.values import FUNCTIONS, TracedComplex, Value
@@ -40,10 +40,20 @@ def _of_whole_order(name: str, n: Real, x: Real) -> Real:
     return call(name, _truncated(n), x)
 
 
+def _sin_pi(v: Real) -> Real:
+    """Return sin(pi v), which is exactly 0 for a whole v."""
+    return Exact(math.pi) * v * call("sinc", v)
+
+
 def _hankel(sign: int, v: Real, x: Real) -> TracedComplex:
-    """Return J +- i Y. Both parts are NaN for x < 0, where J is not the real part."""
-    y = call("yv", v, x)
-    return TracedComplex(select(x < ZERO, exact(x, NAN), _jv(v, x)), y if sign > 0 else -y)
+    """Return J +- i Y. A negative x lies just above the cut (DLMF 10.11.1 and 10.11.2)."""
+    j, y = _jv(v, abs(x)), call("yv", v, abs(x))
+    y = y if sign > 0 else -y
+    sine, cosine = _sin_pi(v), _sin_pi(HALF - abs(v))
+    return TracedComplex(
+        select(x < ZERO, Exact(1 - 2 * sign) * cosine * j + sine * y, j),
+        select(x < ZERO, sine * j + cosine * y, y),
+    )
 
 
 def _scaled_hankel(sign: int, v: Real, x: Real) -> Any:
