@@ -55,6 +55,8 @@ def _name_of(frame: FrameType) -> str | None:
             instance = instance or re.sub("_(gen|frozen)$", "", kind.__name__)
             return f"scipy.stats.{instance}{method}"
         return _public_name(kind.__module__, kind.__name__) + method
+    if frame.f_code.co_filename.endswith(".pyx"):  # Cython's frames hold nothing
+        return re.sub(r"\._\w+", "", name)
     is_public = name in frame.f_globals and not name.startswith("_")
     return _public_name(frame.f_globals.get("__name__"), name) if is_public else None
 

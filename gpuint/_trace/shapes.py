@@ -74,6 +74,13 @@ def _flatten(graph: Graph, a: Value) -> Value:
     return a.reshape(-1).copy()
 
 
+@provides("item")
+def _item(graph: Graph, a: Value) -> Value:
+    if a.size != 1:
+        raise ValueError(f"item needs an array of one value, but this has shape {a.shape}")
+    return a.reshape(())
+
+
 @provides("take")
 def _take(graph: Graph, a: object, indices: object) -> Value:
     return lift(graph, a).ravel()[indices]

@@ -39,7 +39,7 @@ tracing: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("tracing"
 _COMPARE = opcode.opmap["COMPARE_OP"]
 _METHOD_NAMES = (
     "sum prod mean var std max min any all dot clip round cumsum cumprod conj conjugate copy ravel "
-    "flatten squeeze swapaxes take trace diagonal repeat astype"
+    "flatten squeeze swapaxes take trace diagonal repeat astype searchsorted item"
 )
 _METHODS = frozenset(_METHOD_NAMES.split())
 

@@ -124,14 +124,20 @@ def altered():
     return frozen
 
 
+def test_any_other_density_is_traced_from_its_own_formula(fast_device):
+    def densities(x):
+        own = [Doubled(name="norm")(0, 1).pdf(x), altered().pdf(x), stats.erlang.logpdf(x, 2)]
+        return [*own, stats.rice(0.8, scale=2).pdf(x), stats.nakagami.pdf(1, x), stats.levy.pdf(x)]
+
+    x = np.array([-1, 0, 0.3, 2.5])
+    assert_close(gpuint.vectorize(densities)(x, device=fast_device), [*map(densities, x)], 1e-12)
+
+
 REFUSED = {
-    "scipy.stats.skewnorm.pdf": lambda x: stats.skewnorm.pdf(x, 2),
+    "scipy.stats.ncx2.pdf": lambda x: stats.ncx2.pdf(x, 2, 1),
     "scipy.stats.skewnorm.cdf": lambda x: stats.skewnorm(x).cdf(1),
-    "scipy.stats.erlang.pdf": lambda x: stats.erlang.pdf(x, 2),
     "scipy.stats.gamma.ppf": lambda x: stats.gamma.ppf(x, 2),
     "scipy.stats.geom.pmf": lambda x: stats.geom.pmf(2, x),
-    "Doubled.pdf": lambda x: Doubled(name="norm")(0, 1).pdf(x),
-    "scipy.stats.norm.pdf": lambda x: altered().pdf(x),
     "scipy.stats.norm.sf": lambda x: type(stats.norm)(a=0, name="norm").sf(x),
     "scipy.stats.multivariate_normal.cdf": lambda x: normal([x, 0]).cdf([0, 0]),
 }

@@ -72,7 +72,7 @@ def test_an_integrand_that_catches_its_refusal_does_not_become_0():
         (lambda x: stats.rice(2).cdf(x), r"stats\.rice\.cdf", "rice"),
         (lambda x: interpolate.KroghInterpolator(T[:3], T[:3])(x), "tabulate", "Krogh"),
         (lambda x: np.linalg.pinv([[x, 0], [0, 1]]), r"linalg\.pinv", "pinv"),
-        (lambda x: x.item(), "no attribute 'item'", "item"),
+        (lambda x: x.tobytes(), "no attribute 'tobytes'", "tobytes"),
         (lambda x: (x * pd.Series(T)).median(), "no attribute 'median'", "median"),
         (lambda x: T[np.floor(x)], r"gpuint\.whole", "floor"),
     ],

@@ -214,5 +214,5 @@ def test_the_tracer_loads_late_and_a_function_may_import_scipy_itself():
         print(gpuint.vectorize(f)([1.0], device="cpu").round(6))
     """
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
-    eager = [f"gpuint._trace.{name}" for name in ("arguments", "values")]
+    eager = [f"gpuint._trace.{name}" for name in ("arguments", "callees", "values")]
     assert output.splitlines() == [str(eager), "[0.841471]"]

@@ -100,7 +100,7 @@ def symmetric(cdf: Formula, **others: Formula) -> Tails:
     return by_tails(cdf, _of_negative(cdf), **others, **mirrored(others))
 
 
-def _nan_unless(conditions: Sequence[Operand]) -> Operand:
+def nan_unless(conditions: Sequence[Operand]) -> Operand:
     """Return 0 or NaN, to be added. A choice between the result and NaN would be a jump."""
     traced = [each for each in conditions if is_traced(each)]
     fixed = functools.reduce(operator.and_, [x for x in conditions if not is_traced(x)], True)
@@ -109,7 +109,8 @@ def _nan_unless(conditions: Sequence[Operand]) -> Operand:
     return where(functools.reduce(operator.and_, traced), where(fixed, ZERO, NAN), NAN)
 
 
-def _is_finite_somewhere(end: Operand) -> bool:
+def is_finite_somewhere(end: Operand) -> bool:
+    """Say whether an end of the support may cut anything off."""
     return is_traced(end) or anywhere(abs(end) < INF)
 
 
@@ -130,8 +131,8 @@ def _density(
         y = terms.logarithm() if is_log else terms.density() / scale if divides else terms.density()
     low, high = family.support(*shapes)
     nothing = plus(-INF if is_log else ZERO, nan)
-    y = where(z < low, nothing, y) if _is_finite_somewhere(low) else y
-    y = where(z > high, nothing, y) if _is_finite_somewhere(high) else y
+    y = where(z < low, nothing, y) if is_finite_somewhere(low) else y
+    y = where(z > high, nothing, y) if is_finite_somewhere(high) else y
     return where((np.floor(z) < z) | (z == INF), nothing, y) if family.is_discrete else y
 
 
@@ -142,12 +143,12 @@ def _tail(family: Distribution, method: str, z: Operand, shapes: Sequence[Operan
         below, above = ends if method.endswith("cdf") else ends[::-1]
         inside = family.tails[method](np.floor(z), *shapes)
         return where(z < low, below, where(z >= high, above, inside))
-    z = np.maximum(z, low) if _is_finite_somewhere(low) else z
-    z = np.minimum(z, high) if _is_finite_somewhere(high) else z
+    z = np.maximum(z, low) if is_finite_somewhere(low) else z
+    z = np.minimum(z, high) if is_finite_somewhere(high) else z
     return family.tails[method](z, *shapes)
 
 
-def _note_edge(x: Operand, end: Operand, loc: Operand, scale: Operand) -> None:
+def note_edge(x: Operand, end: Operand, loc: Operand, scale: Operand) -> None:
     """Tell an integral of an end of the support, which is rounded as SciPy's `support` has it."""
     graph, sizes = current_graph(), map(np.size, (x, end, loc, scale))
     if graph is not None and graph.is_in_integrand and max(sizes) <= MAX_UNROLLED:
@@ -169,13 +170,13 @@ def evaluate(
     if method in ("ppf", "isf"):
         first, last = family.support(*shapes)[:: 1 if method == "ppf" else -1]
         z = where(x == ZERO, first, where(x == ONE, last, family.tails[method](x, *shapes)))
-        nan = _nan_unless([*conditions, x >= ZERO, x <= ONE])
+        nan = nan_unless([*conditions, x >= ZERO, x <= ONE])
         return plus(plus(z if scale is ONE else z * scale, loc), nan)
     z = x if loc is ZERO else x - loc
     z = z if scale is ONE else z / scale
-    nan = _nan_unless([*conditions, z == z] if family.is_discrete else conditions)
-    for end in filter(_is_finite_somewhere, () if family.is_discrete else family.support(*shapes)):
-        _note_edge(x, end, loc, scale)
+    nan = nan_unless([*conditions, z == z] if family.is_discrete else conditions)
+    for end in filter(is_finite_somewhere, () if family.is_discrete else family.support(*shapes)):
+        note_edge(x, end, loc, scale)
     if method in family.tails:
         return plus(_tail(family, method, z, shapes), nan)
     return _density(family, method.startswith("log"), z, shapes, scale, nan)

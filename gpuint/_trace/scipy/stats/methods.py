@@ -1,8 +1,7 @@
 """The methods of SciPy's distributions of one variable: frozen or not, and its random variables."""
 
-import functools
 import sys
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, copies
 from gpuint._trace.scalars import HALF, ONE, ZERO, lift, tnp
-from gpuint._trace.scipy.stats.distribution import evaluate
+from gpuint._trace.scipy.stats import unlisted
+from gpuint._trace.scipy.stats.distribution import Formula, evaluate
 from gpuint._trace.scipy.stats.families import FAMILIES
 from gpuint._trace.scipy.stats.operands import operand
 from gpuint._trace.substitutes import replaces
@@ -48,25 +48,24 @@ def _is_listed(distribution: Any) -> bool:
     return len({(each.a, each.b, each.shapes, repr(each.badvalue)) for each in pair}) == 1
 
 
-def _traced(
-    graph: Graph, name: str, method: str, x: object, shapes: Sequence[object], *place: object
-) -> Value:
-    """Trace a method of one of `FAMILIES`. `place` is loc and scale."""
-    given = [operand(graph, each, f"scipy.stats.{name}.{method}") for each in (x, *shapes, *place)]
+def _traced(graph: Graph, name: str, method: str, formula: Formula, *arguments: object) -> Value:
+    """Trace formula(method, x, shapes, loc, scale), given x, each shape, loc and scale."""
+    given = [operand(graph, each, f"scipy.stats.{name}.{method}") for each in arguments]
     sizes = {getattr(each, "shape", ()) for each in given}
     shape = np.broadcast_shapes(*sizes) if len(sizes) > 1 else sizes.pop()
     with np.errstate(all="ignore"):
-        y = arrays.lift(graph, evaluate(FAMILIES[name], method, given[0], given[1:-2], *given[-2:]))
+        y = arrays.lift(graph, formula(method, given[0], given[1:-2], *given[-2:]))
     return y if y.shape == shape else tnp.full_like(arrays.lazy(lift(graph, HALF), shape), y)
 
 
 def _of_distribution(
     method: str, graph: Graph, distribution: Any, /, *arguments: object, **keywords: object
 ) -> Value:
-    if not _is_listed(distribution) or method not in FAMILIES[distribution.name].methods():
+    is_listed = _is_listed(distribution) and method in FAMILIES[distribution.name].methods()
+    if not (is_listed or unlisted.has_formula(distribution, method)):
         raise refuse(distribution, method)
     name = distribution.name
-    first = "q" if method in ("ppf", "isf") else "k" if FAMILIES[name].is_discrete else "x"
+    first = "q" if method in ("ppf", "isf") else "k" if hasattr(distribution, "pmf") else "x"
     if not arguments and first not in keywords:
         raise TypeError(f"scipy.stats.{name}.{method} needs its first argument, {first}")
     x, *others = arguments or [keywords.pop(first)]
@@ -76,7 +75,15 @@ def _of_distribution(
         raise TypeError(str(error).replace("_parse_args", f"scipy.stats.{name}.{method}")) from None
     loc = loc if len(others) > len(shapes) or "loc" in keywords else ZERO
     scale = scale if len(others) > len(shapes) + 1 or "scale" in keywords else ONE
-    return _traced(graph, name, method, x, shapes, loc, scale)
+    given = x, *shapes, loc, scale
+    if is_listed:
+        return _traced(graph, name, method, partial(evaluate, FAMILIES[name]), *given)
+    try:
+        return _traced(graph, name, method, partial(unlisted.density, distribution), *given)
+    except Exception as error:
+        if refusals := blame.refusals.get():
+            refusals.clear()  # they name its insides
+        raise refuse(distribution, method) from error
 
 
 def _of_frozen(
@@ -103,12 +110,12 @@ def _of_variable(
         raise refuse(variable, own)
     if others or options or method not in FAMILIES[name].methods():
         raise refuse(variable, f"{own} with more than one argument" if others or options else own)
-    return _traced(graph, name, method, x, (), loc, scale)
+    return _traced(graph, name, method, partial(evaluate, FAMILIES[name]), x, loc, scale)
 
 
 for _own, _method in _METHODS.items():
     _paths = [f"{kind}.{_method}" for kind in ("rv_continuous", "rv_discrete")]
-    replaces("scipy.stats", *_paths)(functools.partial(_of_distribution, _method))
+    replaces("scipy.stats", *_paths)(partial(_of_distribution, _method))
     _paths = [f"rv_{kind}_frozen.{_method}" for kind in ("continuous", "discrete")]
-    replaces("scipy.stats._distn_infrastructure", *_paths)(functools.partial(_of_frozen, _method))
-    replaces("scipy.stats", f"Normal.{_own}")(functools.partial(_of_variable, _own))
+    replaces("scipy.stats._distn_infrastructure", *_paths)(partial(_of_frozen, _method))
+    replaces("scipy.stats", f"Normal.{_own}")(partial(_of_variable, _own))
