@@ -26,6 +26,7 @@ TIMINGS = [
     "special",
     "stats",
     "tables",
+    "tabulate",
     "jit",
     "ode.solve",
     "swarm",

@@ -106,10 +106,12 @@ def refuse_conversion(kind: str) -> TraceError:
     )
 
 
-def refuse_function(name: str = "", places: list[Place] | None = None) -> TraceError:
+def refuse_function(
+    name: str = "", places: list[Place] | None = None, note: str = ""
+) -> TraceError:
     """Return the error for a function that we lack. Any library that has called it is named."""
     places = places or list(callers())
-    return refuse(describe_call(places, name), users_line(places))
+    return refuse(describe_call(places, name) + note, users_line(places))
 
 
 def describe_call(places: list[Place], name: str = "") -> str:

@@ -100,8 +100,11 @@ def explain(error: Exception) -> None:
             name = as_written(users_place(places)[0]) or "a function"
             what = f"calls {name} on traced values in a list or an array of objects. {blame.STACK}"
             refuse(what, users_line(places))
-        else:
-            refuse_function(places=places)
+        else:  # its complaint may be about another argument
+            is_telling = isinstance(error, ValueError) and not re.search(
+                "[Tt]raced|object|array", text
+            )
+            refuse_function(places=places, note=f". It says: {text.rstrip('.')}" * is_telling)
 
 
 def refuse_caught(error: Exception, traceback: TracebackType | None) -> TraceError | None:

@@ -4,11 +4,13 @@ import re
 import subprocess
 
 import pytest
+from scipy import special
 
 from gpuint._ir.operations import LIBRARY, SPECIAL, Op
 from gpuint._ir.records import Derivative
+from gpuint._trace import substitutes, tracing
 from gpuint._trace.scalars import REAL
-from scripts import list_functions
+from gpuint._trace.values import FUNCTIONS
 from tests.maths.cases import CASES
 from tests.maths.harness import COMPILER, CSRC
 
@@ -34,10 +36,14 @@ def test_a_derivative_has_a_partial_for_each_operand():
 
 
 def test_the_manual_lists_every_function():
-    page = list_functions.PAGE.read_text()
-    assert list_functions.row() in page, "run python -m scripts.list_functions"
+    page = "".join(
+        (CSRC.parent / f"docs/{name}.md").read_text() for name in ("functions", "special")
+    )
+    assert tracing.scipy  # which has filled the two lists
+    names = {name for name in FUNCTIONS if name in special.__all__}
+    names |= {path for home, path, _ in substitutes.LIBRARY if home == "scipy.special"}
     operators = {"invert", "bitwise_and", "bitwise_or", "bitwise_xor"}
-    assert {*REAL} - operators <= set(re.findall(r"\w+", page))
+    assert {*REAL, *names} - operators <= set(re.findall(r"\w+", page))
 
 
 def test_the_functions_that_are_traced_are_those_with_cases():
