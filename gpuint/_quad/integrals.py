@@ -8,11 +8,11 @@ from gpuint._base import keywords
 from gpuint._base.numbers import as_count, as_tolerance, as_tolerances, check_choice
 from gpuint._base.result import Result
 from gpuint._driver import drive
+from gpuint._quad.forms import as_form
 from gpuint._quad.problems import Cubature, Fixed, Quadrature
 from gpuint._trace.arguments import (
     as_args,
     as_box,
-    as_points,
     box_limits,
     check_callable,
     refuse_if_tracing,
@@ -83,6 +83,8 @@ def quad(
     points: Any = None,
     limit: int = 2000,
     guard: bool = True,
+    weight: str | None = None,
+    wvar: Any = None,
     epsabs: float | None = None,
     epsrel: float | None = None,
     device: str | None = None,
@@ -104,13 +106,17 @@ def quad(
     rtol, atol : float
         Each value's error is to be at most ``max(atol, rtol * abs(value))``. With ``atol=0``, an
         integral that cancels so far that only rounding errors remain is OK too.
-    points : sequence of float, optional
-        Places where `f` jumps, bends or is singular, for the whole batch. Those outside an
-        element's range are ignored.
+    points : array_like or DeviceArray, shape (..., m), optional
+        Places where `f` jumps, bends or is singular, in any order. Leading axes join the batch.
+        NaN, and places outside an element's range, are ignored.
     limit : int
         The most panels for one integral, beyond those that break points make; up to 10^6.
     guard : bool
         Also bound `f` on each panel, to find peaks and steps that the samples miss.
+    weight : str, optional
+        A factor of `f`: "cos" or "sin" for cos(wvar x) or sin(wvar x).
+    wvar : array_like or DeviceArray, optional
+        The weight's parameter, which joins the batch.
     epsabs, epsrel : float, optional
         SciPy's names for `atol` and `rtol`. One that is left out keeps gpuint's tighter default,
         but ``epsrel=0`` alone takes SciPy's `epsabs`, 1.49e-8.
@@ -137,8 +143,10 @@ def quad(
     if epsabs is not None or epsrel is not None:
         rtol, atol = _respelled(rtol, atol, epsrel, epsabs)
     goal = (*as_tolerances(rtol, atol), as_count(limit, "limit", 1, MAX_LIMIT))
-    problem = Quadrature(1, goal, as_points(points), bool(guard))
-    return drive(problem, f, (a, b, *as_args(args)), device, progress)
+    form, own, points = as_form(a, b, weight, wvar, points)
+    return drive(
+        Quadrature(1, goal, points, bool(guard), form), f, (*own, *as_args(args)), device, progress
+    )
 
 
 def _respelled(rtol: float, atol: float, epsrel: object, epsabs: object) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from gpuint._driver import Problem, contents
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function
 from gpuint._launch.plan import bind
+from gpuint._quad.forms import PLAIN, Form
 from gpuint._trace.arguments import MAX_WHOLE_DIMS, Whole, aligned, as_batch, as_limit
 from gpuint._trace.values import current_graph
 
@@ -31,16 +32,17 @@ class _OnInterval(Problem[Result]):
     """An integral in one dimension."""
 
     __slots__ = ()
-    leading = ("a", "b")
+    leading: tuple[str, ...] = ("a", "b")
     is_chunked = True
 
     def align(self, given: Sequence[Any]) -> Sequence[Any]:
-        limits, args = aligned({"a": given[0], "b": given[1]}, tuple(given[2:]))
-        return (*limits, *args)
+        own = dict(zip(self.leading, given, strict=False))
+        values, args = aligned(own, tuple(given[len(own) :]))
+        return (*values, *args)
 
     def classify(self, given: Sequence[Any]) -> tuple[Sequence[Any], Shape]:
-        a, b, *args = given
-        return as_batch({"a": as_limit(a, "a"), "b": as_limit(b, "b")}, tuple(args))
+        own = {name: as_limit(x, name) for name, x in zip(self.leading, given, strict=False)}
+        return as_batch(own, tuple(given[len(own) :]))
 
 
 @dataclass(slots=True)
@@ -108,15 +110,17 @@ class _Adaptive(Problem[Result]):
     goal: tuple[float, float, int]  # rtol, atol, and the most regions
     points: Any
     guard: bool
+    form: Form = PLAIN
 
     def kind(self, shape: Shape) -> Hashable:
-        return self.name, self.goal[0], contents(self.points), self.guard
+        return self.name, self.goal[0], contents(self.points), self.guard, self.form
 
     def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> "Trace":
         from gpuint._quad.trace import trace_integrand
 
-        options = self.dimensions, self.goal[0], self.points, self.guard
-        return trace_integrand(f, values[:2], values[2:], *options)
+        options = self.dimensions, self.goal[0], self.points, self.guard, self.form
+        count = len(self.form.names)
+        return trace_integrand(f, values[:count], values[count:], *options)
 
     def samples(self) -> tuple[int, int]:
         return 25 * 8**self.dimensions, 32 * self.dimensions**3
@@ -124,6 +128,7 @@ class _Adaptive(Problem[Result]):
     def solve(self, call: Call) -> Result:
         program = call.plan.program
         breaks = sum(map(call.plan.count, program.knots)) if program.knots else 0
+        breaks += self.form.breaks
         goal = (self.dimensions, *self.goal, breaks, call.plan.backoff)
         outcome = call.launch(_core.adapt_function, *goal, error=True, status=True, nfev=True)
         causes = {} if self.dimensions == 1 else _OF_BOXES
@@ -136,10 +141,14 @@ class Quadrature(_OnInterval, _Adaptive):
     __slots__ = ()
     name = "quad"
 
+    @property
+    def leading(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.form.names
+
     def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Result:
         from gpuint._quad.trace import quad
 
-        return quad(graph, f, given, self.goal, self.points, self.guard)
+        return quad(graph, f, given, self.goal, self.points, self.guard, self.form)
 
 
 class Cubature(_Adaptive):

@@ -1,6 +1,7 @@
 """Tracing integrands: of a call, or of an integral inside a traced function."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,50 +12,107 @@ from gpuint._ir.nodes import Field, Integrand
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import ARRAYS, Recipe
 from gpuint._passes.lines import straight_lines
+from gpuint._quad import weights
 from gpuint._quad.fixed_rules import RULES
+from gpuint._quad.forms import PLAIN, Form
 from gpuint._trace import arrays, branches, copies, raising, scalars
 from gpuint._trace.arguments import Whole
 from gpuint._trace.nested import each, next_point
-from gpuint._trace.scalars import ONE, ZERO, Real, tnp
+from gpuint._trace.scalars import INF, ONE, ZERO, Real, tnp
 from gpuint._trace.tracing import Trace, components_of, record, tracer_of
 from gpuint._trace.values import Scalar, TracedArray, TracedComplex, Value, items_of
 
 
+class _Posed(NamedTuple):
+    """An integral, as the rules take it."""
+
+    lower: tuple[int, ...]
+    upper: tuple[int, ...]
+    value: Value
+    next_break: int
+
+
 def trace_integrand(
     f: Callable[..., object],
-    limits: Sequence[object],
+    leading: Sequence[object],
     arguments: Sequence[object],
     dimensions: int,
     rtol: float,
     points: arrays.Operand | None,
     guard: bool,
+    form: Form = PLAIN,
 ) -> Trace:
-    """Trace f(x, *arguments) and its limits. In several dimensions x is a vector."""
+    """Trace f(x, *arguments), its limits and its form. In several dimensions x is a vector."""
 
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []
-        ends = [arrays.lift(graph, tracer_of(graph, limit, inputs)) for limit in limits]
-        lower, upper = (
-            tuple(_limit(graph, end[d] if end.shape else end).node for d in range(dimensions))
-            for end in ends
-        )
+        own = [tracer_of(graph, value, inputs) for value in leading]
         seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         x = [Real(graph, graph.new_variable()) for _ in range(dimensions)]
-
-        def run() -> object:
-            vector = TracedArray(graph, (dimensions,), arrays.boxed(x, (dimensions,)))
-            return copies.call(f, vector if dimensions > 1 else x[0], *seen)
-
-        value = branches.explore_integrand(graph, rtol, run)
+        lower, upper, value, next_break = (
+            _on_box(f, x, own, seen, rtol)
+            if dimensions > 1
+            else _on_interval(f, x[0], own, seen, rtol, points, form)
+        )
         axes = value.ndim if items_of(value).size == 1 else 0
         _, is_complex, outputs = components_of(graph, value, axes)
-        variables, next_break = tuple(each.node for each in x), next_point(x[0], points)
-        if dimensions == 1:
-            next_break = _break_at_edges(x[0], value, next_break)
+        variables = tuple(each.node for each in x)
         recipe = Recipe(outputs, len(inputs), True, variables, lower, upper, next_break, guard)
         return Trace(graph, recipe, inputs, value.shape, value.size, is_complex)
 
     return record(make)
+
+
+def _on_box(
+    f: Callable[..., object],
+    x: Sequence[Real],
+    limits: Sequence[object],
+    args: Sequence[object],
+    rtol: float,
+) -> _Posed:
+    graph, shape = x[0].graph, (len(x),)
+    ends = [arrays.lift(graph, limit) for limit in limits]
+    lower, upper = (tuple(_limit(graph, end[d]).node for d in range(len(x))) for end in ends)
+
+    def run() -> object:
+        return copies.call(f, TracedArray(graph, shape, arrays.boxed(x, shape)), *args)
+
+    value = branches.explore_integrand(graph, rtol, run)
+    return _Posed(lower, upper, value, next_point(x[0], None))
+
+
+def _on_interval(
+    f: Callable[..., object],
+    x: Real,
+    own: Sequence[Any],
+    args: Sequence[object],
+    rtol: float,
+    points: arrays.Operand | None,
+    form: Form,
+) -> _Posed:
+    """Pose the integral of one element, given its values for `form.names`."""
+    graph = x.graph
+
+    def sample(place: Real) -> Value:
+        return branches.explore_integrand(graph, rtol, lambda: copies.call(f, place, *args))
+
+    a, b = _limit(graph, own[0]), _limit(graph, own[1])
+    first = next_point(x, arrays.lift(graph, own[-1]) if form.points else points)
+    if form.weight:
+        wvar = [_parameter(graph, value) for value in own[2 : len(own) - bool(form.points)]]
+        value, breaks = weights.weighted(form.weight, sample, x, a, b, *wvar)
+        for place in breaks:
+            first = graph.add(Op.MINIMUM, first, scalars.np.where(place > x, place, INF).node)
+    else:
+        value = sample(x)
+    return _Posed((a.node,), (b.node,), value, _break_at_edges(x, value, first))
+
+
+def _parameter(graph: Graph, value: object) -> Real:
+    parameter = arrays.lift(graph, value)
+    if not isinstance(parameter, Real):
+        raise blame.refuse("gives quad a complex wvar, but it must be real")
+    return scalars.as_float(parameter)
 
 
 def _break_at_edges(x: Real, value: Value, first: int) -> int:
@@ -121,26 +179,26 @@ def quad(
     goal: tuple[float, float, int],
     points: arrays.Operand | None,
     guard: bool,
+    form: Form,
 ) -> Result:
-    """Trace an adaptive integral, given its limits and args, and its rtol, atol and limit."""
+    """Trace an adaptive integral, given its form's values and args, and rtol, atol and limit."""
     wanted = graph.path.is_taken() if graph.path else graph.literal(1)
     rtol, atol, limit = goal
-    aim = min(rtol, graph.aim)
+    aim, count = min(rtol, graph.aim), len(form.names)
     numbers = [graph.number(float(number)) for number in (rtol, aim, atol, limit)]
 
-    def integrate(a: object, b: object, *args: object) -> Value:
+    def integrate(*values: object) -> Value:
         x = Real(graph, graph.new_variable())
-        fields = (x.node, wanted, _limit(graph, a).node, _limit(graph, b).node, *numbers)
-        next_break = next_point(x, points)  # these are the first fields of a Quad
+        posed = _on_interval(f, x, values[:count], values[count:], aim, points, form)
+        # These are the first fields of a Quad.
+        fields = (x.node, wanted, *posed.lower, *posed.upper, *numbers, posed.next_break)
 
         def solve(y: Scalar) -> Real:
             parts = arrays.nodes_of(y)
             kind = Integrand(len(parts), guard)
-            return Real(graph, graph.add(Op.QUAD, *fields, next_break, *parts, attribute=kind))
+            return Real(graph, graph.add(Op.QUAD, *fields, *parts, attribute=kind))
 
-        value = branches.explore_integrand(graph, aim, lambda: copies.call(f, x, *args))
-        next_break = _break_at_edges(x, value, next_break)
-        return arrays.elementwise(graph, solve, [value])
+        return arrays.elementwise(graph, solve, [posed.value])
 
     def field(which: Field, kind: str = "f") -> Callable[[Real], Real]:
         return lambda solved: Real(graph, graph.add(Op.FIELD, solved.node, attribute=which), kind)
@@ -149,7 +207,7 @@ def quad(
         re, is_complex = field(Field.REAL)(solved), graph[solved.node].get(Integrand).parts == 2
         return TracedComplex(re, field(Field.IMAG)(solved)) if is_complex else re
 
-    solved, ndim = each(graph, integrate, arguments)
+    solved, ndim = each(graph, integrate, arguments, count)
     readers = (value, field(Field.ERROR), field(Field.STATUS, "i"), field(Field.NFEV, "i"))
     values, error, status, nfev = (arrays.elementwise(graph, read, [solved]) for read in readers)
     if own := tuple(range(ndim, solved.ndim)):

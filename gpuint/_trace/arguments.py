@@ -238,9 +238,11 @@ def flag_unmarked(given: Any, classified: Any, name: str) -> Any:
 
 
 def as_limit(value: Any, name: str) -> Any:
-    """Return a limit of integration, classified."""
+    """Return a limit of integration or the like, classified. Only points may be whole."""
     if type(value) in NUMBERS:
         return value
+    if isinstance(value, Whole) and name.endswith("points"):
+        return classify(value, name)
     value = value.array if isinstance(value, Whole) and not value.ndim else value
     return classify(value if isinstance(value, Traced) else as_real_array(value, name), name)
 

@@ -15,11 +15,11 @@ from gpuint._trace.values import Value
 
 
 def each(
-    graph: Graph, function: Callable[..., object], arguments: Sequence[Any], has_args: bool = True
+    graph: Graph, function: Callable[..., object], arguments: Sequence[Any], leading: int = 2
 ) -> tuple[Value, int]:
     """Call a function on each element of a batch. Also returns how many axes the batch has.
 
-    With `has_args`, `arguments` are two limits, any state of an ODE, and then the user's args.
+    An array after the `leading` ones, such as two limits, is an ODE's state or in the user's args.
     """
     seen, places, values, whole = list(arguments), [], [], []
     for place, argument in enumerate(arguments):
@@ -39,7 +39,7 @@ def each(
     unmarked = {
         place: value.shape[-1]
         for place, value in zip(places, values, strict=True)
-        if has_args and place > 1 and not isinstance(arguments[place], Whole)
+        if place >= leading and not isinstance(arguments[place], Whole)
         if value.shape and value.shape[-1] > 1
     }
 
@@ -64,7 +64,7 @@ def vectorize(graph: Graph, f: Callable[..., object], arguments: Sequence[object
     def call(*x: object) -> Value:
         return branches.explore(graph, lambda: copies.call(f, *x))
 
-    return raising.passed_on(graph, lambda: each(graph, call, arguments, False)[0])
+    return raising.passed_on(graph, lambda: each(graph, call, arguments, len(arguments))[0])
 
 
 def next_point(x: Real, points: arrays.Operand | None, sign: Real | None = None) -> int:

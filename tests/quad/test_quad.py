@@ -266,8 +266,8 @@ def test_other_numbers_need_no_compilation(device, monkeypatch):
         ({"rtol": 0}, ValueError, "both 0"),
         ({"limit": 0}, ValueError, "limit is 0"),
         ({"limit": 10**7}, ValueError, "at most 1000000"),
-        ({"points": [[1]]}, ValueError, "points has shape"),
-        ({"points": [nan]}, ValueError, "points holds NaN"),
+        ({"b": [1, 2], "points": [[1]] * 3}, ValueError, r"points has shape \(3,\)"),
+        ({"points": [[1j]]}, TypeError, "points has dtype complex128"),
     ],
 )
 def test_bad_arguments_are_named(change, error, text):

@@ -1,0 +1,88 @@
+"""What `quad` may be given beside its integrand and limits: a weight, and points in a batch."""
+
+import reprlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuint._base.numbers import check_choice
+from gpuint._device.inputs import as_real_array, on_host
+from gpuint._device.lazy import is_lazy
+from gpuint._trace.arguments import Whole, as_points, as_traced, whole
+
+_ONE, _TWO = ("wvar",), ("wvar[0]", "wvar[1]")
+
+# Each weight, with the names of its parameters. weights.py has the formulas.
+WEIGHTS = {"cos": _ONE, "sin": _ONE}
+
+
+class Form(NamedTuple):
+    """How an integral in one dimension is posed."""
+
+    weight: str | None = None
+    points: int = 0  # how many each element has of its own
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What messages call the values that come before f's args."""
+        if self is PLAIN:
+            return "a", "b"
+        parameters = WEIGHTS[self.weight] if self.weight else ()
+        return "a", "b", *parameters, *["points"] * bool(self.points)
+
+    @property
+    def breaks(self) -> int:
+        """The most break points that it makes."""
+        return self.points
+
+
+PLAIN = Form()
+
+
+def as_form(
+    a: Any, b: Any, weight: str | None, wvar: Any, points: Any
+) -> tuple[Form, tuple[Any, ...], Any]:
+    """Return a form, its values, and the points that serve the whole batch."""
+    if weight is wvar is points is None:
+        return PLAIN, (a, b), None
+    parameters = _as_parameters(weight, wvar)
+    shared, own = _split_points(points)
+    form = Form(weight, own[0].array.shape[-1] if own else 0)
+    return form, (a, b, *parameters, *own), shared
+
+
+def _as_parameters(weight: str | None, wvar: Any) -> tuple[Any, ...]:
+    if weight is None:
+        if wvar is not None:
+            raise TypeError("wvar is given, but weight is not. Name the weight that it belongs to")
+        return ()
+    check_choice(weight, "weight", WEIGHTS)
+    if wvar is None:
+        raise TypeError(f"weight is {weight!r}, but its parameter wvar is not given")
+    if WEIGHTS[weight] == _ONE:
+        return (wvar,)
+    if (np.shape(wvar) if not isinstance(wvar, tuple | list) else (len(wvar),)) != (2,):
+        raise ValueError(
+            f"wvar is {reprlib.repr(wvar)}, but must be a pair (alpha, beta) for the weight "
+            f"{weight!r}. Each of the two may be an array"
+        )
+    return wvar[0], wvar[1]
+
+
+def _split_points(points: Any) -> tuple[Any, tuple[Whole, ...]]:
+    """Return points as `as_points` does if they serve the whole batch, or else as a value of it."""
+    if points is None:
+        return None, ()
+    if isinstance(points, Whole):
+        points = getattr(points, "source", points.array)
+    array = as_traced(points)
+    if array is None:
+        array = points if is_lazy(points) and points.ndim > 1 else as_real_array(points, "points")
+        if array.ndim < 2:
+            values = on_host(array)
+            return as_points(values[~np.isnan(values)]), ()
+    if array.dtype.kind == "c":
+        raise TypeError(f"points has dtype {array.dtype}, but must be real")
+    if array.ndim < 2:
+        return array.ravel(), ()
+    return None, (whole(points),) if array.shape[-1] else ()
