@@ -27,6 +27,7 @@ WAYS = {
         "log": "Integrate exp(f(x) - c), with c near f's maximum, and add c to the logarithm",
         "norm": "Leave it out: each of f's values meets the tolerance by itself",
         "quadrature": "Leave it out: the rule has 21 points. fixed_quad has others",
+        "kwargs": "Pass them by position in args, or bind them with functools.partial",
         "workers": _DEVICE,
         "cache_size maxlevel": "Use limit, the most panels for one integral",
         "minlevel": "Leave it out: the guard finds narrow features, and points names them",

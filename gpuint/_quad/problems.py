@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _OF_BOXES = {
     Status.LIMIT: "reached max_nfev, or the memory for boxes. Raise max_nfev or loosen rtol. For "
-    "kinks, steps or many dimensions, gpuint.qmc.integrate does better"
+    "sharp peaks, kinks, steps or many dimensions, gpuint.qmc.integrate does better"
 }
 
 

@@ -42,7 +42,7 @@ def test_a_failure_on_a_worker_warns_on_the_client(client):
 
 def test_errors_and_results_cross_processes(client):
     with pytest.raises(TraceError, match=r":\d+ needs a traced value as a"):
-        client.submit(gpuint.quad, lambda t: float(t), 0, 1).result()
+        client.submit(gpuint.quad, lambda t: range(t), 0, 1).result()
     with pytest.raises(gpuint.DeviceError):
         gpuint.trapz(da.ones(3), device="cuda:9").compute(scheduler=client)
     result = client.submit(gpuint.quad, decay, 0, np.inf, (K,), device="cpu").result()
@@ -70,8 +70,8 @@ def test_vectorize_with_whole_rows_and_keywords():
 
 def test_bad_input_is_refused_at_once():
     k = da.from_array(K, 3)
-    with pytest.raises(TraceError, match="float"):
-        gpuint.quad(lambda t, k: float(t), 0, 1, k)
+    with pytest.raises(TraceError, match="Python int"):
+        gpuint.quad(lambda t, k: range(t), 0, 1, k)
     with pytest.raises(ValueError, match="do not broadcast"):
         gpuint.quad(decay, 0, [1, 2], k)
     with pytest.raises(TypeError, match="lazy"):

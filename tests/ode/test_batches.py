@@ -110,7 +110,7 @@ REFUSALS = [
     ({"f": lambda t, y, k: y[0]}, ValueError, "returns 1 derivatives, but y0 has 2"),
     ({"f": lambda t, y, k: y[:, None]}, ValueError, r"returns shape \(2, 1\)"),
     ({"f": lambda t, y, k: 1j * y}, TypeError, "Pass a complex y0"),
-    ({"f": lambda t, y, k: [float(y[0]), 0]}, gpuint.TraceError, "test_batches.py:.*Python float"),
+    ({"f": lambda t, y, k: [*range(y[0]), 0]}, gpuint.TraceError, "test_batches.py:.*Python int"),
     ({"f": [1, 2]}, TypeError, "must be a function"),
     ({"t_span": (0, 1, 2)}, ValueError, "must be a pair.*t_eval"),
     ({"t_span": 1}, ValueError, "must be a pair"),

@@ -47,8 +47,7 @@ def test_quad_finds_a_spike_along_a_curve(height, fast_device):
 def test_a_smooth_table_takes_few_panels(fast_device):
     result, expected = along_paths(SMOOTH, fast_device, rtol=1e-8)
     assert_close(result.value, expected, 1e-8)
-    assert result.nfev[0] < 100
-    assert result.nfev[1] < 23 * len(X)
+    assert np.all(np.asarray(result.nfev) < [100, 23 * len(X)])
 
 
 def test_the_knots_of_each_axis_are_break_points(fast_device):

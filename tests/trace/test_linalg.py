@@ -62,7 +62,7 @@ def test_a_long_path_has_its_running_maximum(fast_device):
     paths = np.cumsum(np.random.default_rng(1).uniform(-0.5, 0.5, (10**5, 40)), 1)
     expected = np.max(np.maximum.accumulate(paths, 1) - paths, 1).mean()  # within 0.002
     got = gpuint.qmc.integrate(drawdown, 0, [1] * 40, n=2**12, rng=0, device=fast_device)
-    assert abs(got.value - expected) < 0.02
+    assert abs(float(got.value) - expected) < 0.02
 
 
 def test_a_matrix_of_nearly_one_rank_keeps_its_digits(fast_device):
