@@ -107,7 +107,8 @@ GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_c
         gi_rung rung = {depth, mass, gi_greater(fabs(mass - expected) - noise, 0)};
         bool matters = is_lost ||
                        gi_greater(rung.miss, lower.miss) * step > budget->negligible / 32 ||
-                       (rung.miss > 0 && fabs(mass) > 0.5 * fabs(lower.mass));
+                       (rung.miss > 0 && fabs(mass) > 0.5 * fabs(lower.mass)) ||
+                       (k == GI_LAST_SAMPLE && gi_miss_grows(lower, rung));
         if (matters && !GI_OWN(gi_nests)) {
             gi_bound f = GI_OWN(gi_look_at)(job, closure, places->x[k], part);
             gi_bound masses = gi_bound_narrowed(gi_bound_scale(f, distance));
