@@ -1,5 +1,6 @@
 """What `quad` may be given beside its integrand and limits: a weight, and points in a batch."""
 
+import math
 import reprlib
 from typing import Any, NamedTuple
 
@@ -8,12 +9,15 @@ import numpy as np
 from gpuint._base.numbers import check_choice
 from gpuint._device.inputs import as_real_array, on_host
 from gpuint._device.lazy import is_lazy
-from gpuint._trace.arguments import Whole, as_points, as_traced, whole
+from gpuint._trace.arguments import NUMBERS, Whole, as_points, as_traced, whole
 
 _ONE, _TWO = ("wvar",), ("wvar[0]", "wvar[1]")
 
 # Each weight, with the names of its parameters. weights.py has the formulas.
-WEIGHTS = {"cos": _ONE, "sin": _ONE}
+WEIGHTS = {
+    **dict.fromkeys(["cos", "sin", "cauchy"], _ONE),
+    **dict.fromkeys(["alg", "alg-loga", "alg-logb", "alg-log"], _TWO),
+}
 
 
 class Form(NamedTuple):
@@ -33,7 +37,7 @@ class Form(NamedTuple):
     @property
     def breaks(self) -> int:
         """The most break points that it makes."""
-        return self.points
+        return self.points + 3 * bool(self.weight)
 
 
 PLAIN = Form()
@@ -46,6 +50,9 @@ def as_form(
     if weight is wvar is points is None:
         return PLAIN, (a, b), None
     parameters = _as_parameters(weight, wvar)
+    for name, limit in (("a", a), ("b", b)) if len(parameters) == 2 else ():
+        if type(limit) in NUMBERS and math.isinf(limit):
+            raise ValueError(f"{name} is {limit}, but the weight {weight!r} needs finite limits")
     shared, own = _split_points(points)
     form = Form(weight, own[0].array.shape[-1] if own else 0)
     return form, (a, b, *parameters, *own), shared
