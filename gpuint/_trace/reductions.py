@@ -30,18 +30,18 @@ def with_axes(graph: Graph, value: object, action: str) -> Value:
     return value
 
 
-def _axes(a: Value, axis: Axes) -> list[int]:
+def chosen_axes(a: Value, axis: Axes) -> list[int]:
     axes = range(a.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
     if not all(-a.ndim <= each < a.ndim for each in axes):
         raise np.exceptions.AxisError(f"axis is {axis}, but the array has shape {a.shape}")
     return sorted({range(a.ndim)[each] for each in axes}, reverse=True)
 
 
-def _reduce(
+def reduce_axes(
     loop: Op, graph: Graph, a: object, axis: Axes = None, *, keepdims: bool = False
 ) -> Value:
     a = with_axes(graph, a, "sums or reduces")
-    axes, ndim = _axes(a, axis), a.ndim
+    axes, ndim = chosen_axes(a, axis), a.ndim
     if graph.elements and a.size and any(a.shape[each] == 1 for each in axes):
         graph.meetings.append((arrays.nodes_of(arrays.first_item(a)), ambiguity.SUMMED))
     for each in axes:
@@ -49,10 +49,10 @@ def _reduce(
     return a[tuple(None if d in axes else slice(None) for d in range(ndim))] if keepdims else a
 
 
-_sum = provides("sum")(partial(_reduce, Op.SUM))
-provides("prod")(partial(_reduce, Op.PROD))
-provides("max", "amax")(partial(_reduce, Op.AMAX))
-provides("min", "amin")(partial(_reduce, Op.AMIN))
+_sum = provides("sum")(partial(reduce_axes, Op.SUM))
+provides("prod")(partial(reduce_axes, Op.PROD))
+provides("max", "amax")(partial(reduce_axes, Op.AMAX))
+provides("min", "amin")(partial(reduce_axes, Op.AMIN))
 
 
 @provides("any")
@@ -67,12 +67,14 @@ def _all(graph: Graph, a: Value, axis: Axes = None) -> Value:
 
 @provides("mean")
 def _mean(graph: Graph, a: Value, axis: Axes = None, *, keepdims: bool = False) -> Value:
-    return _sum(graph, a, axis, keepdims=keepdims) / math.prod(a.shape[d] for d in _axes(a, axis))
+    return _sum(graph, a, axis, keepdims=keepdims) / math.prod(
+        a.shape[d] for d in chosen_axes(a, axis)
+    )
 
 
 @provides("var")
 def _var(graph: Graph, a: Value, axis: Axes = None, *, ddof: float = 0) -> Value:
-    count = math.prod(a.shape[d] for d in _axes(a, axis))
+    count = math.prod(a.shape[d] for d in chosen_axes(a, axis))
     return _sum(graph, _abs2(a - _mean(graph, a, axis, keepdims=True)), axis) / (count - ddof)
 
 
@@ -127,7 +129,7 @@ def _norm(
     graph: Graph, x: object, ord: Order = None, axis: Axes = None, keepdims: bool = False
 ) -> Value:
     x = with_axes(graph, x, "takes the norm of")
-    if len(_axes(x, axis)) > 1 and ord not in (None, "fro"):
+    if len(chosen_axes(x, axis)) > 1 and ord not in (None, "fro"):
         raise blame.refuse(f"takes a matrix norm of order {ord}. Only Frobenius's can be traced")
     if ord is None or ord in (2, "fro"):
         return tnp.sqrt(_sum(graph, _abs2(x), axis, keepdims=keepdims))

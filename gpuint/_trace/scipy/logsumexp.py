@@ -20,7 +20,7 @@ def _total(graph: Graph, terms: Value, axis: Axes) -> Value:
     if not terms.size:
         return tnp.sum(terms, axis, keepdims=True) + _NOTHING
     floats = arrays.elementwise(graph, lambda term: Real(graph, term.node), [terms])
-    return reductions._reduce(Op.LOGSUMEXP, graph, floats, axis, keepdims=True)
+    return reductions.reduce_axes(Op.LOGSUMEXP, graph, floats, axis, keepdims=True)
 
 
 def _weighted(graph: Graph, a: Value, b: Value, axis: Axes) -> Value:
@@ -62,7 +62,7 @@ def _logsumexp(
     else:
         size, sign = _of_any_weights(graph, a, weights, axis)
     if not keepdims:
-        axes = reductions._axes(size, axis)
+        axes = reductions.chosen_axes(size, axis)
         key = tuple(0 if d in axes else slice(None) for d in range(size.ndim))
         size, sign = size[key], sign[key]
     if return_sign:
