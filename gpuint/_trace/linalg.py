@@ -1,12 +1,12 @@
 """numpy.linalg on small traced matrices, written out. Importing this adds to `values.FUNCTIONS`.
 
-Up to three rows it uses cofactors, since the guard would take each change of pivot for a jump. With
-compensated cofactors, that is as accurate as elimination, which serves for more rows.
+Up to three rows it uses cofactors, since the guard would take each change of pivot for a jump. In
+twice the precision they are as stable as elimination, which serves for more rows.
 """
 
-import functools
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,11 @@ from gpuint._trace.substitutes import replaces
 from gpuint._trace.values import FUNCTIONS, Scalar, TracedComplex, Value
 
 MAX_ROWS = 12
-_MOST_FOR_COFACTORS = 3
+_BY_COFACTORS = (2, 3)  # rows
+_NO_DETERMINANT = "Singular matrix, or one whose determinant needs other units to fit float64"
 
 Rows = list[list[Value]]
+Wide = tuple[Value, Value]  # a rounded number, and what the rounding has taken from it
 
 
 def _square(graph: Graph, a: object, name: str) -> Value:
@@ -76,74 +78,107 @@ def _eliminate(rows: Rows) -> Value:
     return sign
 
 
-def _dot(*pairs: tuple[Real, Real]) -> Real:
-    errors = [scalars.operate(Op.PRODUCT_ERROR, *pair) for pair in pairs]
-    return scalars.compensated_sum([a * b for a, b in pairs], errors)
-
-
-def _cross(a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Scalar:
-    """Return a b - c d, however nearly it cancels."""
-    if type(a) is type(b) is type(c) is type(d) is Real:
-        return _dot((a, b), (-c, d))
-    (p, q), (r, s), (t, u), (v, w) = map(complexes.parts, (a, b, c, d))
-    re = _dot((p, r), (-q, s), (-t, v), (u, w))
-    return TracedComplex(re, _dot((p, s), (q, r), (-t, w), (-u, v)))
-
-
-def _cofactor(rows: Rows, i: int, j: int) -> Value:
-    if len(rows) == 1:
-        return tnp.ones_like(rows[0][0])
-    if len(rows) == 2:
-        return -rows[1 - i][1 - j] if i != j else rows[1 - i][1 - j]
-    corners = [rows[(i + p) % 3][(j + q) % 3] for p, q in ((1, 1), (2, 2), (1, 2), (2, 1))]
-    return arrays.elementwise(rows[0][0].graph, _cross, corners)
-
-
 def _total(terms: Iterable[Value]) -> Value:
-    return functools.reduce(operator.add, terms)
+    return reduce(operator.add, terms)
 
 
-def _factors(graph: Graph, a: Value) -> list[Value]:
+def _real_dot(*pairs: tuple[Real, Real]) -> tuple[Real, Real]:
+    errors = [scalars.operate(Op.PRODUCT_ERROR, a, b) for a, b in pairs]
+    total, error = scalars.sum_with_error([a * b for a, b in pairs], errors)
+    return total + error, scalars.operate(Op.SUM_ERROR, total, error)
+
+
+def _scalar_dot(part: int, *factors: Scalar) -> Scalar:
+    """Return a b + c d + ... as it is rounded, or for part 1 the error of that."""
+    if all(type(x) is Real for x in factors):
+        reals = [complexes.parts(x)[0] for x in factors]
+        return _real_dot(*zip(reals[::2], reals[1::2], strict=True))[part]
+    re, im = [], []
+    for a, b in zip(factors[::2], factors[1::2], strict=True):
+        (p, q), (r, s) = complexes.parts(a), complexes.parts(b)
+        re += [(p, r), (-q, s)]
+        im += [(p, s), (q, r)]
+    return TracedComplex(_real_dot(*re)[part], _real_dot(*im)[part])
+
+
+def _dot(*factors: Value) -> Wide:
+    """Return a b + c d + ..., however nearly it cancels."""
+    graph = factors[0].graph
+    high, low = (arrays.elementwise(graph, partial(_scalar_dot, k), factors) for k in (0, 1))
+    return high, low
+
+
+def _cofactor(rows: Rows, i: int, j: int) -> Wide:
+    if len(rows) == 3:
+        a, b, c, d = (rows[(i + p) % 3][(j + q) % 3] for p, q in ((1, 1), (2, 2), (1, 2), (2, 1)))
+        return _dot(a, b, -c, d)
+    entry = rows[1 - i][1 - j]
+    return -entry if i != j else entry, arrays.lift(entry.graph, ZERO)
+
+
+def _expanded(cofactors: Sequence[Wide], column: Sequence[Value]) -> Value:
+    """Return a determinant, given one of its columns with their cofactors."""
+    pairs = [*zip(cofactors, column, strict=True)]
+    high, low = _dot(*(factor for (high, _), x in pairs for factor in (high, x)))
+    return high + (low + _total(error * x for (_, error), x in pairs)) if len(pairs) > 2 else high
+
+
+def _determinant(rows: Rows) -> Value:
+    return _expanded([_cofactor(rows, i, 0) for i in range(len(rows))], [row[0] for row in rows])
+
+
+def _is_out_of_range(det: Value) -> Value:
+    """Say whether a determinant is 0, has lost digits by underflow, or has overflowed."""
+    return tnp.logical_or(det * Exact(2.0**-53) == ZERO, tnp.isinf(det))
+
+
+def _pivots(a: Value) -> list[Value]:
     """Return numbers whose product is the determinant."""
     rows = _rows(a)
-    if len(rows) > _MOST_FOR_COFACTORS:
-        return [_eliminate(rows), *(row[k] for k, row in enumerate(rows))]
-    return [_total(x * _cofactor(rows, 0, j) for j, x in enumerate(rows[0]))]
+    return [_eliminate(rows), *(row[k] for k, row in enumerate(rows))]
 
 
 @provides("numpy.linalg.det")
 def _det(graph: Graph, a: object) -> Value:
-    return functools.reduce(operator.mul, _factors(graph, _square(graph, a, "det")))
+    a = _square(graph, a, "det")
+    is_small = a.shape[-1] in _BY_COFACTORS
+    return _determinant(_rows(a)) if is_small else reduce(operator.mul, _pivots(a))
+
+
+def _sign_and_logarithm(factors: list[Value]) -> list[Value]:
+    signs = (
+        tnp.sign(x) if x.dtype.kind != "c" else tnp.where(x == ZERO, x, x / abs(x)) for x in factors
+    )
+    return [reduce(operator.mul, signs), _total(tnp.log(abs(x)) for x in factors)]
 
 
 @provides("numpy.linalg.slogdet")
 def _slogdet(graph: Graph, a: object) -> Any:
-    factors = _factors(graph, _square(graph, a, "slogdet"))
-    signs = (
-        tnp.sign(x) if x.dtype.kind != "c" else tnp.where(x == ZERO, x, x / abs(x)) for x in factors
-    )
-    logarithm = _total(tnp.log(abs(x)) for x in factors)
-    return type(np.linalg.slogdet([[1.0]]))(functools.reduce(operator.mul, signs), logarithm)
+    a = _square(graph, a, "slogdet")
+    parts = _sign_and_logarithm(_pivots(a))
+    if a.shape[-1] in _BY_COFACTORS:  # pivots serve only where the determinant is no float64
+        det = _determinant(_rows(a))
+        choose = partial(tnp.where, _is_out_of_range(det) | tnp.isnan(det))
+        parts = [*map(choose, parts, _sign_and_logarithm([det]))]
+    return type(np.linalg.slogdet([[1.0]]))(*parts)
 
 
 def _solved(graph: Graph, a: Value, b: Value) -> Value:
-    n, error = a.shape[-1], np.linalg.LinAlgError("Singular matrix")
-    if n <= _MOST_FOR_COFACTORS:
-        (det,), rows, right = _factors(graph, a), _rows(a), _rows(b)
-        raising.fail_where(det * Exact(2.0**-53) == ZERO, error)  # or has lost digits by underflow
+    n = a.shape[-1]
+    if n in _BY_COFACTORS:
+        rows, columns = _rows(a), [*zip(*_rows(b), strict=True)]
+        det = _determinant(rows)
+        raising.fail_where(_is_out_of_range(det), np.linalg.LinAlgError(_NO_DETERMINANT))
         adjugate = [[_cofactor(rows, i, j) for i in range(n)] for j in range(n)]
-        columns = [*zip(*right, strict=True)]
-        return _matrix(
-            graph, [[_total(map(operator.mul, u, v)) / det for v in columns] for u in adjugate]
-        )
+        return _matrix(graph, [[_expanded(u, v) / det for v in columns] for u in adjugate])
     rows = [left + right for left, right in zip(_rows(a), _rows(b), strict=True)]
     _eliminate(rows)
-    is_singular = functools.reduce(operator.or_, (rows[k][k] == ZERO for k in range(n)))
-    raising.fail_where(is_singular, error)
+    is_singular = reduce(operator.or_, (rows[k][k] == ZERO for k in range(n)))
+    raising.fail_where(is_singular, np.linalg.LinAlgError("Singular matrix"))
     for k in reversed(range(n)):
         for j in range(n, len(rows[k])):
             known = (rows[k][i] * rows[i][j] for i in range(k + 1, n))
-            rows[k][j] = functools.reduce(operator.sub, known, rows[k][j]) / rows[k][k]
+            rows[k][j] = reduce(operator.sub, known, rows[k][j]) / rows[k][k]
     return _matrix(graph, [row[n:] for row in rows])
 
 
@@ -180,7 +215,7 @@ def _cholesky(graph: Graph, a: object, *, upper: bool = False) -> Value:
     for i, row in enumerate(rows):
         for j in range(i + 1):
             products = (row[k] * tnp.conj(rows[j][k]) for k in range(j))
-            rest = functools.reduce(operator.sub, products, row[j])
+            rest = reduce(operator.sub, products, row[j])
             if j == i:
                 error = np.linalg.LinAlgError("Matrix is not positive definite")
                 raising.fail_where(rest.real <= ZERO, error)

@@ -18,7 +18,7 @@ from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, raising, scalars
 from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Real, np, tnp
-from gpuint._trace.values import Scalar, Traced, TracedComplex, Value, current_graph
+from gpuint._trace.values import FUNCTIONS, Scalar, Traced, TracedComplex, Value, current_graph
 
 Function = Callable[..., Any]
 
@@ -34,7 +34,9 @@ _REAL_ONLY = "exp2 expm1 log2 log1p cbrt pow atan2 fabs fmod copysign degrees ra
 
 _OUTSIDE: dict[str, Callable[..., Value]] = {
     "sqrt": lambda x: x < ZERO,
-    **dict.fromkeys(["log", "log2", "log10"], lambda x, *_: x <= ZERO),
+    **dict.fromkeys(["log", "log2", "log10"], lambda x, base=ONE: (x <= ZERO) | (base <= ZERO)),
+    "factorial": lambda n: n < ZERO,
+    "comb": lambda n, k: (n < ZERO) | (k < ZERO),
     "log1p": lambda x: x <= -1.0,
     **dict.fromkeys(["asin", "acos"], lambda x: abs(x) > ONE),
     "acosh": lambda x: x < ONE,
@@ -43,6 +45,11 @@ _OUTSIDE: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(["gamma", "lgamma"], lambda x: (x <= ZERO) & (x == np.floor(x))),
     **dict.fromkeys(["fmod", "remainder"], lambda x, y: (y == ZERO) | np.isinf(x)),
     "pow": lambda x, y: ((x < ZERO) & (y != numpy.floor(y))) | ((x == ZERO) & (y < ZERO)),
+}
+_POLES: dict[str, Callable[..., Value]] = {  # of cmath's functions
+    **dict.fromkeys(["log", "log10"], lambda z, *_: z == ZERO),
+    "atan": lambda z: (z == 1j) | (z == -1j),
+    "atanh": lambda z: (z == ONE) | (z == -1.0),
 }
 _OVERFLOWING = ("exp", "exp2", "expm1", "sinh", "cosh", "pow", "gamma", "lgamma", "ldexp")
 
@@ -88,16 +95,16 @@ def _add(module: ModuleType, name: str, formula: Function | None = None) -> None
     """Trace a function of numbers, by a formula or else by NumPy's or SciPy's of the same name."""
     compute, convert = formula or _by_numpy(name), _real if module is math else _complex
     caller = f"{module.__name__}.{name}"
+    is_outside = (_OUTSIDE if module is math else _POLES).get(name)
 
     def traced(graph: Graph, *arguments: object, **options: object) -> object:
         x: list[Any] = [convert(graph, each, caller) for each in arguments]
         if name == "pow" and type(arguments[1]) is int:
             x[1] = arguments[1]  # which is multiplied out
         y = compute(*(scalars.as_float(n) if type(n) is Real else n for n in x), **options)
-        may_raise = module is math and (name in _OUTSIDE or name in _OVERFLOWING)
-        if may_raise and raising.may_be_caught():
-            if name in _OUTSIDE:
-                raising.raise_if(_OUTSIDE[name](*x), ValueError("math domain error"))
+        if (is_outside or name in _OVERFLOWING) and raising.may_be_caught():
+            if is_outside:
+                raising.raise_if(is_outside(*x), ValueError("math domain error"))
             if name in _OVERFLOWING:
                 overflows = np.isinf(y) & np.isfinite(x[0])
                 raising.raise_if(overflows, OverflowError("math range error"))
@@ -129,12 +136,18 @@ def _factorial(n: Real) -> Real:
     return np.where(is_whole, np.rint(n.call("gamma", n + ONE)), NAN)
 
 
+def _comb(n: Real, k: Real) -> Real:
+    are_whole = (n >= ZERO) & (n == np.floor(n)) & (k >= ZERO) & (k == np.floor(k))
+    return np.where(are_whole, np.where(k > n, ZERO, n.call("binom", n, k)), NAN)
+
+
 def _modf(x: Real) -> tuple[Real, Real]:
     return np.copysign(np.where(np.isinf(x), ZERO, x - np.trunc(x)), x), np.trunc(x)
 
 
 def _fsum(graph: Graph, values: list[object]) -> Real:
-    return scalars.compensated_sum([_real(graph, value, "math.fsum") for value in values])
+    total, error = scalars.sum_with_error([_real(graph, value, "math.fsum") for value in values])
+    return np.where(np.isnan(error), total, total + error)  # as it is beside an infinite term
 
 
 def _hypot(*x: Real) -> Real:
@@ -165,6 +178,7 @@ _add(math, "remainder", _remainder)
 _add(math, "modf", _modf)
 _add(math, "ldexp", lambda x, n: x * np.exp2(np.floor(n / TWO)) * np.exp2(np.ceil(n / TWO)))
 _add(math, "factorial", _factorial)
+_add(math, "comb", _comb)
 _add(cmath, "polar", lambda z: (abs(z), tnp.angle(z)))
 _add(cmath, "rect", lambda r, phi: TracedComplex(r.re * np.cos(phi.re), r.re * np.sin(phi.re)))
 _on_lists("fsum", _fsum)
@@ -182,6 +196,20 @@ def _to_complex(graph: Graph, real: object = 0.0, imag: object = None) -> Value:
     return re + 1j * im
 
 
+def _raise_as_python(graph: Graph, name: str, a: object, b: object, y: Value) -> None:
+    """Raise what an operator would on Python's floats, if the user's code may catch that."""
+    if y.shape or not raising.may_be_caught():
+        return
+    a, b = arrays.lift(graph, a), arrays.lift(graph, b)
+    if name == "power":
+        raising.raise_if((a == ZERO) & (b.real < ZERO), ZeroDivisionError("0 to a negative power"))
+        overflows = np.isinf(y) & np.isfinite(a) & np.isfinite(b)
+        raising.raise_if(overflows, OverflowError("Numerical result out of range"))
+    else:
+        raising.raise_if(b == ZERO, ZeroDivisionError("division by zero"))
+
+
+FUNCTIONS["raise_as_python"] = _raise_as_python
 _substitute(float, lambda graph, x: scalars.as_float(_real(graph, x, "float")))
 _substitute(int, lambda graph, x: scalars.as_integer(np.trunc(_real(graph, x, "int"))))
 _substitute(complex, _to_complex)

@@ -195,13 +195,13 @@ def multiply(a: Real, b: Real) -> Real:
     return _signed(operate(_MULTIPLY, a, b, _wider(a, b)))
 
 
-def compensated_sum(terms: Sequence[Real], errors: Sequence[Real] = ()) -> Real:
-    """Add as if in twice the precision (Ogita, Rump and Oishi, 2005), given the terms' errors."""
+def sum_with_error(terms: Sequence[Real], errors: Sequence[Real] = ()) -> tuple[Real, Real]:
+    """Return a sum and what it lacks, given the terms' errors (Ogita, Rump and Oishi, 2005)."""
     total, errors = terms[0], list(errors)
     for term in terms[1:]:
         errors.append(operate(Op.SUM_ERROR, total, term))
         total = operate(_ADD, total, term)
-    return total + reduce(operator.add, errors) if errors else total
+    return total, reduce(operator.add, errors) if errors else exact(total, 0)
 
 
 def whole_power(x: Real, n: int) -> Real:
