@@ -18,6 +18,11 @@ READ_ONLY = (
     "changes an argument, an outer function's array, or a view that cannot be written to. Make a "
     "new array, as in y = y * 2, with copy() or with numpy.where"
 )
+FILLS = "writes a traced value into an array of numbers"
+TRUNCATES = (
+    "writes a traced float into an array of integers, which NumPy would truncate. Make the array "
+    "with dtype=float"
+)
 ONE_CELL = "A rule sees one cell, and reads its neighbours by their offsets, as in u[1, 0]"
 STACK = "To make a vector of traced values, use numpy.stack([...])"
 

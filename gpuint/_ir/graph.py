@@ -80,7 +80,8 @@ class Graph:
         self.may_copy, self.has_copies = True, False  # of the user's functions: see _trace/copies
         self.is_thorough = False  # whether data and long collections are searched for functions
         self.traces_blanks = False  # whether numpy.zeros and the like give traced arrays
-        self.may_fill_blanks = False  # whether a refusal may have come of writing into one
+        self.traces_captured = False  # and whether a copy sees other arrays as arrays.Captured
+        self.may_fill_blanks = False  # whether a refusal may have come of the lack of those
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
         self.last_index: tuple[object, TraceError] = _NO_INDEX  # a value taken for an int, refused
         # For `integers`: those that need every digit, as (op, a, b), with the user's line.

@@ -127,7 +127,9 @@ def _algebraic(f: Sampler, x: Real, low: _End, high: _End) -> Weighted:
         has_window = width > ZERO
         place = np.where(has_window, end.place, low.place + HALF * span)
         height = _if_finite(f(place) * far.factor(place), has_window)
-        is_within = np.where(has_window, edge, Exact(-end.inwards * INF)) * end.inwards > x * end.inwards
+        is_within = (
+            np.where(has_window, edge, Exact(-end.inwards * INF)) * end.inwards > x * end.inwards
+        )
         taken = tnp.where(is_within, height, taken)
         spread = tnp.where(is_within, height * end.mean(width), spread)
         edges.append(np.where(has_window, edge, NAN))

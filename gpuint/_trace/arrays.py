@@ -30,6 +30,7 @@ from gpuint._trace.values import (
     TracedComplex,
     Value,
     View,
+    current_graph,
     escaped,
     items_of,
 )
@@ -167,7 +168,7 @@ def _checked(check: Callable[[object, str], _T], value: object) -> _T:
 
 def as_data(value: object) -> NDArray[Any]:
     """Return a captured value as an array of numbers."""
-    value = np.asarray(value) if type(value) is Table else value
+    value = np.asarray(value) if isinstance(value, Table) else value
     if type(value) is np.ndarray and value.dtype.char in "dD":
         return value
     if isinstance(value, np.matrix):
@@ -491,7 +492,16 @@ class Table(np.ndarray[Any, Any]):
         return np.searchsorted(np.asarray(self), v, *options, **named)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if array.ndim == 0 else array.view(Table)
+        return array[()] if array.ndim == 0 else array.view(type(self))
+
+
+class Captured(Table):
+    """A captured array that takes a traced index, and whose copy takes traced values."""
+
+    def copy(self, order: Any = "C") -> Any:
+        """Return a copy, which is traced if it holds floats or complex numbers."""
+        graph, plain = current_graph(), np.asarray(self).copy(order)
+        return lift(graph, plain) if graph and plain.dtype in (float, complex) else plain
 
 
 def share(array: NDArray[Any]) -> Table:

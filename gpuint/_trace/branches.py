@@ -184,7 +184,7 @@ def _follow(path: Path, run: Callable[[], object]) -> _End:
         elif raiser:
             line, text = raiser
             return _End(raising.failure(graph, error, line, path.is_taken(), text), error)
-        if not refusals and not isinstance(error, TraceError):
+        if not (refusals or path.library or isinstance(error, TraceError)):
             diagnosis.explain(error)
         if path.library and (not refusals or "computes with" in str(refusals[0])):
             raise blame.refuse(*path.library) from None

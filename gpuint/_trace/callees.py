@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import dis
 import itertools
 import linecache
 import re
@@ -24,6 +25,12 @@ from gpuint._ir.blame import (
 
 TABULATE = "Wrap it with gpuint.tabulate, or write it with the functions in docs/functions.md"
 _CURES = {"scipy.integrate": "Use gpuint's own quad, fixed_quad or ode.solve, which can be nested"}
+_STORES = (
+    f"{blame.FILLS}. Make that array inside the function, of float or complex, with numpy.zeros "
+    "or numpy.array. Or use numpy.stack([...])",
+    "writes a traced value into an array of integers, or at a traced index. Make the array with "
+    "dtype=float, and choose places with numpy.where",
+)
 
 
 def is_tracer(value: object) -> bool:
@@ -87,10 +94,21 @@ def ufunc_name(name: str) -> str:
     return next((f"{each}.{name}" for each in homes), name)
 
 
+def _instruction(frame: FrameType) -> str:
+    """Return the name of the one that a frame is running, with an operator only if it is `%`."""
+    steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
+    return "" if steps[-1].opname == "BINARY_OP" and steps[-1].argrepr != "%" else steps[-1].opname
+
+
 def refuse_conversion(kind: str) -> TraceError:
     """Return the error for turning a traced value into a Python float, complex or int."""
     places = list(callers())
-    called = as_written(users_place(places)[0])
+    frame = users_place(places)[0]
+    called, step = as_written(frame), _instruction(frame)
+    if step in ("STORE_SUBSCR", "STORE_SLICE") and not callee(places):
+        return refuse(_STORES[kind == "int"])
+    if step in ("BINARY_OP", "BINARY_MODULO") and not callee(places):
+        return refuse("formats a traced value with %. Use an f-string, or leave that line out")
     is_for_storage = called in ("", "range", kind) or called.startswith(("np.", "numpy."))
     if callee(places) or not (is_for_storage or (kind == "int" and "math." not in called)):
         return refuse_function(places=places)

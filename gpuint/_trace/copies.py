@@ -15,7 +15,7 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, proxies, python_maths, substitutes
+from gpuint._trace import arrays, creation, proxies, python_maths, substitutes
 from gpuint._trace.namespaces import Globals
 from gpuint._trace.proxies import behind, each, unwrap, wrap
 from gpuint._trace.values import FUNCTIONS, current_graph
@@ -49,13 +49,15 @@ def note_callers(frame: FrameType | None) -> None:
 
 def _on_conversion(frame: FrameType) -> None:
     """Note the way to a frame that is converting a tracer, if we may have a substitute."""
+    is_matrix = False
     while frame.f_back and (
         frame.f_code.co_name == "__getattr__" or blame.package(frame) == "numpy"
     ):
+        is_matrix |= str(frame.f_globals.get("__name__")).startswith("numpy.linalg")
         frame = frame.f_back
     home = blame.package(frame)
     if home == "scipy" or (
-        home not in blame.LIBRARIES and {"array", "linalg"} & {*frame.f_code.co_names}
+        home not in blame.LIBRARIES and (is_matrix or "array" in frame.f_code.co_names)
     ):
         note_callers(frame)
 
@@ -110,10 +112,10 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
         return proxies.call_original(f, arguments, keywords)
     if type(f) is BuiltinFunctionType and f in python_maths.SUBSTITUTES:
         return python_maths.SUBSTITUTES[f](*arguments, **keywords)
-    if type(f) is np.vectorize:
-        inner = functools.partial(call, f.pyfunc)
-        f = np.vectorize(inner, f.otypes, None, f.excluded, f.cache, f.signature)
-    elif type(f) is not FunctionType and type(f) is not MethodType:
+    if type(f) is np.vectorize and callable(f.pyfunc):  # else it is yet to decorate one
+        f = functools.partial(creation.vectorized, f, functools.partial(call, f.pyfunc))
+        return proxies.call_original(f, arguments, keywords)
+    if type(f) is not FunctionType and type(f) is not MethodType:
         f = _python_call(f) or f
     if type(f) is MethodType:
         f, arguments = f.__func__, [wrap(f.__self__), *arguments]
@@ -121,7 +123,7 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
         given = [*arguments, *keywords.values()]
         if type(f.__globals__) is Globals:  # a copy has made it
             return f(*arguments, **keywords)
-        if blame.home(f.__globals__.get("__name__")) in blame.LIBRARIES:
+        if proxies.home_of(f) in blame.LIBRARIES:
             if (substitute := substitutes.find(f)) and any(
                 map(substitutes.holds_traced, map(behind, reversed(given)))
             ):

@@ -24,6 +24,7 @@ from gpuint._ir.blame import (
 from gpuint._trace.callees import TABULATE, as_written, callee, is_tracer, refuse_function
 
 _MISUSES = (TypeError, ValueError, AttributeError)
+_AS_TEXT = "as a Python|formats a traced value"  # refusals that "%g" % x in a message may bring
 _OF_OBJECTS = r"dtype\('O'\)|[Oo]bject arrays"
 _AS_FOR_A_NUMBER = r"'Traced\w+' (has no len|object is not callable)|NoneType"
 
@@ -62,7 +63,7 @@ def raiser(error: Exception) -> tuple[Line, str] | None:
     while traceback is not None and traceback.tb_frame is not frame:
         traceback = traceback.tb_next
     is_meant = traceback is not None and _ends_in_raise(frame, traceback.tb_lasti)
-    if is_meant and made == [error] and "as a Python" in str(error):  # as by "%g" % x in a message
+    if is_meant and made == [error] and re.search(_AS_TEXT, str(error)):
         made.clear()
         return line, linecache.getline(*line).strip().removeprefix("raise ") or "an error"
     if made or isinstance(error, TraceError):

@@ -96,6 +96,17 @@ def _look_up(array: Value, key: Sequence[object]) -> Value:
     return _look_up(chosen, rest) if rest else chosen
 
 
+def _is_integer(item: object) -> bool:
+    return type(item) is Real and item.kind == "i"
+
+
+def _holds_integers(array: TracedArray) -> bool:
+    """Say whether NumPy would have an array of integers, or a view of one."""
+    if not (array.size and all(map(_is_integer, array.items.flat))):
+        return False
+    return array.view is None or _holds_integers(array.view.source)
+
+
 def assign(graph: Graph, array: Value, key: Any, value: object) -> None:
     """Do array[key] = value."""
     if type(array) is not TracedArray:
@@ -105,7 +116,12 @@ def assign(graph: Graph, array: Value, key: Any, value: object) -> None:
     value, dtype = lift(graph, value), array.dtype
     if value.dtype.kind == "c" and dtype.kind != "c":
         raise blame.refuse("writes a complex value into a real traced array. Use a = a + b")
-    value = arrays.convert(value, dtype) if value.dtype != dtype else value
+    if _holds_integers(array):
+        if not all(item.kind in "bi" for item in items_of(value).flat):
+            raise blame.refuse(blame.TRUNCATES)
+        value = elementwise(graph, lambda item: Real(graph, item.node, "i"), [value])
+    elif value.dtype != dtype or _is_integer(first_item(value) if value.size else None):
+        value = arrays.convert(value, dtype)
     if holds_traced(key):
         mask = lift(graph, key) if not isinstance(key, tuple) else None
         if mask is None or mask.dtype != bool or mask.shape != array.shape or value.shape:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from gpuint._trace import proxies, python_maths
+from gpuint._trace import creation, proxies, python_maths
 from gpuint._trace.proxies import behind, each, unwrap, wrap
 
 __tracebackhide__ = True  # an error in these frames is that of the line that called them
@@ -32,11 +32,17 @@ def _import(name: str, names: Any = None, *arguments: Any, **keywords: Any) -> o
     return wrap(builtins.__import__(name, original(names), *arguments, **keywords))
 
 
-# These look at their caller's frame, or would tell a proxy from its object.
+def _map(f: Any, *iterables: Any, **options: Any) -> object:
+    is_conversion = f is float or f is complex or f is int
+    return map(python_maths.SUBSTITUTES[f] if is_conversion else f, *iterables, **options)
+
+
+# These look at their caller's frame, would tell a proxy from its object, or may call `float`.
 _OWN_BUILTINS: dict[str, Callable[..., object]] = {
     "eval": _eval,
     "globals": lambda: original(sys._getframe(1).f_globals),
     "id": lambda value: id(behind(value)),
+    "map": _map,
     "super": _super,
 }
 _BUILTINS = vars(builtins) | {"__import__": _import}
@@ -86,7 +92,8 @@ class Globals(dict[str, object]):
     def __getitem__(self, name: str) -> object:
         function: Any = self.function
         if name in function.__globals__:
-            return proxies.loaded(function.__globals__[name])
+            value = function.__globals__[name]
+            return creation.by_name(value) or proxies.loaded(value)
         if name in _CONVERSIONS:
             frame = sys._getframe(1)
             if _is_called(frame.f_code, proxies.offset_of(frame)):

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, branches, complexes, indexing, sampled, scalars, tables
+from gpuint._trace import arrays, branches, complexes, indexing, raising, sampled, scalars, tables
 from gpuint._trace.arrays import lift
 from gpuint._trace.complexes import COMPLEX
 from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real, tnp
@@ -179,9 +179,12 @@ def _piecewise(
 
         return arrays.each(graph, call, [lift(graph, x)], [0])
 
-    values = [on_each(f) if callable(f) else f for f in funclist]
-    default = values.pop() if len(values) == len(conditions) + 1 else ZERO
-    return _select(graph, conditions[::-1], values[::-1], default)
+    def choose() -> Value:
+        values = [on_each(f) if callable(f) else f for f in funclist]
+        default = values.pop() if len(values) == len(conditions) + 1 else ZERO
+        return _select(graph, conditions[::-1], values[::-1], default)
+
+    return raising.passed_on(graph, choose)
 
 
 @provides("polyval")

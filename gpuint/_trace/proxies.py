@@ -21,7 +21,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gpuint._ir import blame
-from gpuint._trace import creation
+from gpuint._trace import arrays, creation
 from gpuint._trace.values import current_graph
 
 __tracebackhide__ = True  # an error in these frames is that of the line that called them
@@ -144,7 +144,8 @@ class _NumPy(_proxy_class(ModuleType)):  # type: ignore[misc]
     __slots__ = ()
 
     def __getattribute__(self, name: str) -> object:
-        return creation.SUBSTITUTES.get(name) or getattr(np, name)
+        member = creation.SUBSTITUTES.get(name) or getattr(np, name)
+        return wrap(member) if member is np.vectorize else member
 
 
 _NUMPY = _NumPy()
@@ -184,12 +185,17 @@ def _items(collection: Any) -> Iterable[object]:
     return itertools.islice(items, None if is_all else _MOST_ITEMS)
 
 
+def home_of(f: FunctionType) -> str:
+    """Return a function's top package. One in numpy.errstate's decorator is still the user's."""
+    home = blame.home(f.__globals__.get("__name__"))
+    return blame.home(f.__module__) if home == "numpy" and "__wrapped__" in vars(f) else home
+
+
 def _needs_proxy(value: Any) -> bool:
     kind: type = type(value)
     if kind is FunctionType:
-        return type(value.__globals__) is dict and (  # else a copy has made it
-            blame.home(value.__globals__.get("__name__")) not in _TAKE_PROXIES
-        )
+        is_copy = type(value.__globals__) is not dict
+        return not is_copy and home_of(value) not in _TAKE_PROXIES
     if kind is ModuleType:
         return blame.home(value.__name__) not in _TAKE_PROXIES
     if kind in _COLLECTIONS:  # an empty one is there to be filled
@@ -226,7 +232,9 @@ def wrap(value: Any) -> Any:
     known, key = present[1], id(value)
     if key not in known:
         known[key] = value, value  # in case it holds itself
-        if kind in _proxied or _needs_proxy(value):
+        if kind is np.ndarray and not value.dtype.hasobject and creation.traces_captured():
+            known[key] = value, value.view(arrays.Captured)
+        elif kind in _proxied or _needs_proxy(value):
             known[key] = value, tuple(map(wrap, value)) if kind is tuple else _proxy(value, kind)
     return known[key][1]
 
@@ -260,6 +268,8 @@ def unwrap(value: Any) -> Any:
     """Return an object as all other code sees it. A mutable collection is changed in place."""
     if (kind := type(value)) in _plain:
         return value
+    if kind is arrays.Captured:
+        return np.asarray(value)
     if kind not in _COLLECTIONS or not holds_proxy(value):
         return behind(value)
     items = kind(map(unwrap, value.items() if kind is dict else value))

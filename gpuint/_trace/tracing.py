@@ -51,7 +51,8 @@ def record(make: Callable[[Graph], Trace], is_last: bool = False) -> Trace:
         raise escaped()  # from an inner integrand
     discoveries = copies.discoveries
     try:
-        audit.check(make, graph, lambda: _attempt(make, graph.traces_blanks).graph)
+        modes = graph.traces_blanks, graph.traces_captured
+        audit.check(make, graph, lambda: _attempt(make, *modes).graph)
     except TraceError:
         if is_last or copies.discoveries == discoveries:
             raise
@@ -63,12 +64,15 @@ def record(make: Callable[[Graph], Trace], is_last: bool = False) -> Trace:
     return trace
 
 
-def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Trace:
+def _attempt(
+    make: Callable[[Graph], Trace], traces_blanks: bool = False, traces_captured: bool = False
+) -> Trace:
     """Trace, and begin again for as long as that shows more of the user's code to need a copy."""
     is_thorough = False
     for tries_left in range(_MOST_TRIES, -1, -1):
         graph, known = Graph(), copies.discoveries
-        graph.traces_blanks, graph.is_thorough = traces_blanks, is_thorough
+        graph.traces_blanks, graph.traces_captured = traces_blanks, traces_captured
+        graph.is_thorough = is_thorough
         try:
             trace = _run(make, graph)
         except Exception as error:
@@ -79,8 +83,12 @@ def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Tra
                 if graph.has_copies and (plain := _without_copies(make)):
                     return plain
             elif (graph.may_fill_blanks or graph.systems) and not traces_blanks:
-                with contextlib.suppress(*[Exception] * (not graph.systems)):
-                    return _attempt(make, traces_blanks=True)
+                try:
+                    return _with_traced_arrays(make)
+                except Exception as later:
+                    is_further = isinstance(later, TraceError) and blame.FILLS in str(error)
+                    if graph.systems or is_further:
+                        raise later from None
             if tries_left and graph.has_copies and graph.has_objects and not is_thorough:
                 is_thorough = True  # a spline may lie far down a list, or in a DataFrame
                 continue
@@ -88,6 +96,16 @@ def _attempt(make: Callable[[Graph], Trace], traces_blanks: bool = False) -> Tra
         if not tries_left or copies.discoveries == known:
             break
     return trace
+
+
+def _with_traced_arrays(make: Callable[[Graph], Trace]) -> Trace:
+    """Trace a function that may have filled or indexed an array of numbers with a tracer."""
+    try:
+        return _attempt(make, traces_blanks=True)
+    except TraceError:
+        with contextlib.suppress(Exception):
+            return _attempt(make, traces_blanks=True, traces_captured=True)
+        raise
 
 
 def _without_copies(make: Callable[[Graph], Trace]) -> Trace | None:

@@ -37,6 +37,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {}
 tracing: contextvars.ContextVar[Graph | None] = contextvars.ContextVar("tracing", default=None)
 
 _COMPARE = opcode.opmap["COMPARE_OP"]
+_ARITHMETIC_ERRORS = frozenset({"ZeroDivisionError", "OverflowError", "ArithmeticError"})
 _METHOD_NAMES = (
     "sum prod mean var std max min any all dot clip round cumsum cumprod conj conjugate copy ravel "
     "flatten squeeze swapaxes take trace diagonal repeat astype searchsorted item"
@@ -68,6 +69,18 @@ def _operator(name: str, reflected: bool = False) -> Method:
 
 def _operators(name: str) -> tuple[Method, Method]:
     return _operator(name), _operator(name, reflected=True)
+
+
+def _raising(name: str) -> tuple[Method, Method]:
+    """Return operators that raise as Python's do, in code that names the error."""
+
+    def operate(self: Traced, a: object, b: object) -> Value:
+        result = self.call(name, a, b)
+        if not _ARITHMETIC_ERRORS.isdisjoint(sys._getframe(2).f_code.co_names):
+            self.call("raise_as_python", name, a, b, result)
+        return result
+
+    return (lambda a, b: operate(a, a, b)), (lambda b, a: operate(b, a, b))
 
 
 def _ordering(name: str) -> Method:
@@ -156,8 +169,7 @@ class Traced:
         if not isinstance(out, Traced) and out.dtype != object:
             self.graph.may_fill_blanks = True
             raise blame.refuse(
-                "writes a traced value into an array of numbers. Write a = a + b in place of "
-                "a += b, and use no out="
+                f"{blame.FILLS}. Write a = a + b in place of a += b, and use no out="
             )
         out[...] = self.call(name, *inputs)
         return out
@@ -187,11 +199,11 @@ class Traced:
     __add__, __radd__ = _operators("add")
     __sub__, __rsub__ = _operators("subtract")
     __mul__, __rmul__ = _operators("multiply")
-    __truediv__, __rtruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__ = _operators("remainder")
+    __truediv__, __rtruediv__ = _raising("divide")
+    __floordiv__, __rfloordiv__ = _raising("floor_divide")
+    __mod__, __rmod__ = _raising("remainder")
     __divmod__, __rdivmod__ = _operators("divmod")
-    __pow__, __rpow__ = _operators("power")
+    __pow__, __rpow__ = _raising("power")
     __matmul__, __rmatmul__ = _operators("matmul")
     __and__, __rand__ = _operators("bitwise_and")
     __or__, __ror__ = _operators("bitwise_or")
@@ -233,6 +245,7 @@ class Traced:
     def __index__(self) -> int:
         error = callees.refuse_conversion("int")
         self.graph.last_index = self, error
+        self.graph.may_fill_blanks = True
         raise error
 
     def __iter__(self) -> Iterator[Value]:
@@ -332,6 +345,10 @@ class TracedReal(Traced):
     def dtype(self) -> np.dtype[np.generic]:
         """The type that NumPy would compute in."""
         return np.dtype(bool if self.kind == "b" else float)
+
+    def is_integer(self) -> Value:
+        """Say whether the number is whole, as a float's method does."""
+        return self.call("equal", self - self.call("floor", self), 0)
 
     def usual_type(self) -> type:
         """Return the type that the function would see if it were not traced."""
@@ -458,6 +475,10 @@ class TracedArray(_Mutable):
         """The type that NumPy would compute in."""
         dtypes = {item.dtype for item in self.items.flat}
         return dtypes.pop() if len(dtypes) == 1 else np.result_type(*dtypes or {float})
+
+    def fill(self, value: object) -> None:
+        """Set every item."""
+        self[...] = value
 
     def __len__(self) -> int:
         return self.shape[0]

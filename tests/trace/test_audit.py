@@ -74,7 +74,7 @@ def test_an_integrand_that_catches_its_refusal_does_not_become_0():
         (lambda x: np.linalg.pinv([[x, 0], [0, 1]]), r"linalg\.pinv", "pinv"),
         (lambda x: x.tobytes(), "no attribute 'tobytes'", "tobytes"),
         (lambda x: (x * pd.Series(T)).median(), "no attribute 'median'", "median"),
-        (lambda x: T[np.floor(x)], r"gpuint\.whole", "floor"),
+        (lambda x: [1, 2][np.floor(x)], r"gpuint\.whole", "floor"),
     ],
 )
 def test_a_refusal_surfaces_through_except(f, cure, line):

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from numpy import linalg as by_name
+from numpy.linalg import det
 from scipy import linalg
 
 import gpuint
@@ -26,6 +28,8 @@ SUITE = Suite(
         np.linalg.solve(large, x * large[0])
         [np.linalg.cholesky(m @ m.T), linalg.cholesky(m @ m.T), linalg.cholesky(m @ m.T, lower=1)]
         np.linalg.cholesky(np.array([[2, 1j * x], [-1j * x, 3]]))
+        [det([[1, x], [2, 3]]), by_name.det(np.asarray([[1, x], [2, 3]]))]
+        [*np.linalg.slogdet(1e-150 * m), *np.linalg.slogdet(1e200 * m[1:, 1:])]
         np.linalg.det(m * large[:, :1, None])
         np.linalg.inv(np.stack([m[:2, :2], m[1:, 1:]]))
         [np.maximum.accumulate(m), np.minimum.accumulate(m, axis=1), np.add.accumulate(m)]
@@ -33,6 +37,8 @@ SUITE = Suite(
         """,
         linalg=linalg,
         large=LARGE,
+        by_name=by_name,
+        det=det,
     ),
     gpuint.whole(M, 2),
     X,
@@ -73,6 +79,17 @@ def test_a_matrix_of_nearly_one_rank_keeps_its_digits(fast_device):
     assert_close(
         gpuint.vectorize(determinant)(r, device=fast_device), (1 - r) ** 2 * (1 + 2 * r), 1e-10
     )
+
+
+def test_a_nearly_singular_system_has_a_small_residual_and_overflow_is_reported():
+    def f(scale, r):
+        m, b = scale * np.array([[1, r, r], [r, 1, r], [r, r, 1]]), np.array([0.7, 0.7, 0.7])
+        return b @ np.linalg.solve(m, b) * scale
+
+    r = 1 - np.array([1e-7, 1e-12, 0.5])
+    with pytest.warns(gpuint.AccuracyWarning, match="1 of 3.*other units"):
+        got = gpuint.vectorize(f)([1, 3, 6e102 * 1.2], r, device="cpu")
+    assert_close(got, [*1.47 / (1 + 2 * r[:2]), np.nan])
 
 
 def test_a_smooth_solution_is_no_trouble_to_the_guard(fast_device):

@@ -8,6 +8,7 @@ from math import erf, exp
 
 import numpy as np
 import pytest
+from numpy import zeros
 
 import gpuint
 from tests.trace.harness import Suite, assert_close, expressions
@@ -45,6 +46,38 @@ def falls_back(x, y):
         return -2.0
 
 
+def catches_more(x, y):
+    try:
+        logarithm = cmath.log(x - 0.3).real
+        return logarithm + math.comb(int(y), 2) / (float(y) - 1) + 10 ** float(400 * x)
+    except ValueError:
+        return -1.0
+    except ZeroDivisionError:
+        return -2.0
+    except OverflowError:
+        return -3.0
+
+
+def fills_other_arrays(x, y):
+    m, v, w = DIAGONAL.copy(), np.array([1.0, 2]), zeros(2)
+    m[0, 1], v[0] = x, y
+    w[0], w[1] = int(y), 1
+    np.asarray(w)[1] = x  # though it holds only whole numbers
+    v[x * Y[2:] > 1] = 0
+    return m @ v + w
+
+
+@np.errstate(all="ignore")
+def quiet(x):
+    return math.exp(x)
+
+
+@np.vectorize
+def ramps(y, slope):
+    return (slope * y, math.exp(y)) if y > 0 else (0.0, 1.0)
+
+
+DIAGONAL = np.diag([1.0, 2.0])
 SUITE = Suite(
     expressions(
         "x, y",
@@ -67,6 +100,9 @@ SUITE = Suite(
         np.asarray([x, y], dtype=float) * np.asarray(x, float)
         [other.decay(x), model.shape(x), *map(math.cos, (x, y)), partial(math.pow, 2)(x)]
         np.vectorize(math.erf)(np.array([x, y]))
+        [*ramps(y, slope=2), np.vectorize(abs, [float])(y), np.vectorize(abs, [int])(y), quiet(x)]
+        [sum(map(float, (x, y))), math.comb(int(9 * x), 2), float(y).is_integer()]
+        [edges[np.searchsorted(edges, x)], (2 * edges)[int(4 * x)]]
         """,
         math=math,
         cmath=cmath,
@@ -75,8 +111,11 @@ SUITE = Suite(
         other=OTHER,
         model=Model(),
         partial=functools.partial,
+        ramps=ramps,
+        quiet=quiet,
+        edges=Y,
     )
-    | {"fills_arrays": fills_arrays, "falls_back": falls_back},
+    | {f.__name__: f for f in (fills_arrays, fills_other_arrays, falls_back, catches_more)},
     X,
     Y,
 )

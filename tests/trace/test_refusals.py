@@ -128,8 +128,9 @@ REFUSED = [
     (lambda x: math.exp(1j * x), "Use cmath", "math.exp"),
     (lambda x: math.exp(x * T), "Use NumPy", "math.exp"),
     (lambda x: np.float32(x), r"numpy\.stack", "float32"),
-    (lambda x: T[int(x)], r"gpuint\.whole\(table\)", "int(x)"),
-    (lambda x: T[np.floor(x)], r"gpuint\.whole\(table\)", "floor"),
+    (lambda x: [1, 2][int(x)], r"gpuint\.whole\(table\)", "int(x)"),
+    (lambda x: np.stack([int(x), 2]).fill(x), "array of integers", "fill"),
+    (lambda x: len("%g" % x), "f-string", "%g"),  # noqa: UP031
     (lambda x: (x * T)[x], r"numpy\.floor", "[x]"),
     (lambda x: (x * T)[x * T > 1], r"numpy\.where", "> 1"),
     (halves, "`while` cannot depend", "while"),
