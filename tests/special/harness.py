@@ -69,8 +69,8 @@ def check_bounds(functions, device):
         assert np.all(abs(found[:, k] - expected) <= 1e-3 * expected), name
 
 
-def check_slopes(f):
-    """Require the derivatives of the list f(x), within (0, 1), to match differences of SciPy's."""
+def slopes_of(f, x):
+    """Return the derivatives of the list f(x), as rodas would have them."""
 
     def slopes(x):
         graph = x.graph
@@ -79,9 +79,13 @@ def check_slopes(f):
         found = derivatives.differentiate(graph, roots, variable, lambda _: graph.literal(1))
         return [Real(graph, node) for node in graph.substitute(found, {variable: x.node})]
 
+    with unoptimised():
+        return gpuint.vectorize(slopes)(x, device="cpu")
+
+
+def check_slopes(f):
+    """Require the derivatives of the list f(x), within (0, 1), to match differences of SciPy's."""
     x, h = np.array([0.37, 0.61, 0.83]), 1e-4
     samples = np.array([[f(each + k * h) for each in x] for k in (-2, -1, 1, 2)], float)
     expected = np.tensordot([1, -8, 8, -1], samples, 1) / (12 * h)
-    with unoptimised():
-        got = gpuint.vectorize(slopes)(x, device="cpu")
-    np.testing.assert_allclose(got, expected, 2e-8, 1e-10)
+    np.testing.assert_allclose(slopes_of(f, x), expected, 2e-8, 1e-10)

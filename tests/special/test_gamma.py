@@ -5,10 +5,9 @@ import math
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import gpuint
-from gpuint._trace.scipy.gamma import beta_logpdf, gamma_logpdf
 from tests.maths.cases import HUGE, LARGE, SMALL, SPECIAL, Case, by_ratio, evenly, grid, pairs
 from tests.special.harness import ULPS, Family, check_bounds, check_slopes
 from tests.trace.harness import trace
@@ -67,18 +66,6 @@ def parts(name, reference, points, exact=()):
     return {f"{name} {part}": case(part) for part in ("real", "imag")}
 
 
-def our(f):
-    """Let a formula that takes only tracers be asked for no edges."""
-    return lambda *given: f(*given) if np.size(given[0]) else []
-
-
-@mp.workdps(60)
-def log_density(a, *rest):
-    *b, x = rest
-    last = (b[0] - 1) * mp.log1p(-x) - betaln(a, *b) if b else -x - mp.loggamma(a)
-    return (a - 1) * mp.log(x) + last
-
-
 def at_least(size):
     return lambda x, *_: np.full_like(x, size)
 
@@ -112,12 +99,6 @@ CASES = {
                  [(2.5, 3), (2, -0.5), (-1.5, 1), (NAN, 1)], [(10, 3, 120), (0, 0, 1)]),
     "multisets": Case(lambda n, k: special.comb(n, k, repetition=True), None, ULPS, [], [],
                       [(10, 3, 220), (0, 0, 1), (0, 2, 0)]),
-    "gamma density": Case(our(gamma_logpdf), log_density, 20,
-                          [(0.3, 2), (8, 1e-305), (50, 41), (1e12, 1e12 + 3e6)], [],
-                          [(1, 0, 0), (2, 0, -INF), (2, INF, -INF), (2, -1, NAN)], at_least(1)),
-    "beta density": Case(our(beta_logpdf), log_density, 50,
-                         [(0.3, 2, 0.9), (3, 1e9, 1e-9), (1e12, 3e12, 0.2500001)], [],
-                         [(2, 3, 1, -INF), (2, 3, 1.5, NAN)], at_least(1)),
     **parts("gamma", mp.gamma, [*COMPLEX, (1000, 4665)], [(1, 1e308, 0)]),
     **parts("loggamma", mp.loggamma, [*COMPLEX, (1e300, -1e290), (-1e12 - 0.5, 3)]),
     **parts("psi", mp.digamma, COMPLEX[:52]),
@@ -171,7 +152,7 @@ def test_the_sign_of_zero_picks_the_side_of_the_cut():
 
 def test_tails_and_far_peaks_are_integrated():
     def f(x, a):
-        far = np.exp(gamma_logpdf(a, x) - np.log(x)) * (a - 1)
+        far = stats.gamma.pdf(x, a) / x * (a - 1)
         line = abs(special.gamma(2 + 1j * (x - a))) ** 2 + np.exp(-x)
         return [far, line, special.rgamma(x), special.binom(9, x + 4.5), special.beta(1 + x, 2)]
 

@@ -3,11 +3,11 @@
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import gpuint
 from tests.maths.cases import HUGE, TINY, Case, by_ratio, evenly, grid, pairs
-from tests.special.harness import ULPS, Family, check_bounds, check_slopes
+from tests.special.harness import ULPS, Family, check_bounds, check_slopes, slopes_of
 
 INF, NAN = np.inf, np.nan
 
@@ -132,6 +132,17 @@ def test_bounds_hold_the_values(fast_device):
 
 def test_derivatives_match_differences():
     check_slopes(lambda x: [f(x) for f in BY_ARGUMENT.values()])
+
+
+def test_derivatives_hold_at_the_ends_and_for_huge_shapes():
+    def f(x):
+        ends = special.gammainc(1, x), special.betainc(1, 3, x), special.betaincc(2, 1, x)
+        return [*ends, special.gammainc(1e12, 1e12 + x), special.betainc(1e12, 3e12, x)]
+
+    x = np.array([0, 0.2500001, 1])
+    ends = np.exp(-x), 3 * (1 - x) ** 2, -2 * x
+    expected = [*ends, np.full(3, (2e12 * np.pi) ** -0.5), stats.beta.pdf(x, 1e12, 3e12)]
+    np.testing.assert_allclose(slopes_of(f, x).T, expected, 1e-8)
 
 
 def test_a_derivative_by_a_shape_is_refused():

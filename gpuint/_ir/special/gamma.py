@@ -22,6 +22,7 @@ from gpuint._ir.records import (
     loose,
 )
 from gpuint._ir.records import by_name as op
+from gpuint._ir.special import saddle_point
 
 if TYPE_CHECKING:
     from gpuint._ir.expressions import Expr
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     Parts = tuple[Expr, Expr]
 
 _MOST_FREEDOM = 1e25  # as in incomplete_beta.h
+_ON_NODES = saddle_point.Arithmetic(float, lambda x: op.SQRT(x))
 
 
 def _psi_rise(x: Expr, step: Expr) -> Expr:
@@ -56,8 +58,18 @@ def _binom_slope_by_n(y: Expr, n: Expr, k: Expr) -> Expr:
     return op.SELECT(n - k > -0.5, y * _psi_rise(n - k + 1, k), beyond)
 
 
-def _log_power_slope(power: Expr, x: Expr) -> Expr:
-    return op.SELECT(power == 0, 0, power / x)
+def _value(density: saddle_point.Density, *shapes: Expr) -> Expr:
+    pairs = zip(density.ratios, shapes, strict=True)
+    logarithms = (op.SELECT(a == 1, 0, (a - 1) * op.LOG(ratio)) for ratio, a in pairs)
+    return op.MULTIPLY(density.factor, op.EXP(sum(logarithms, density.rest) - density.series))
+
+
+def _gamma_density(a: Expr, x: Expr) -> Expr:
+    return op.SELECT(x == math.inf, 0, _value(saddle_point.gamma(x, a, _ON_NODES), a))
+
+
+def _beta_density(a: Expr, b: Expr, x: Expr) -> Expr:
+    return _value(saddle_point.beta(x, a, b, _ON_NODES), a, b)
 
 
 def _student_density(y: Expr, df: Expr, t: Expr) -> Expr:
@@ -125,27 +137,15 @@ RECORDS = {
                       header="beta"),
 
     "GAMMAINC": function("a x", 60, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED,
-                         lambda y, a, x: op.EXP(op.GAMMA_LOGPDF(a, x)), header="incomplete_gamma"),
+                         lambda y, a, x: _gamma_density(a, x), header="incomplete_gamma"),
     "GAMMAINCC": function("a x", 60, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED,
-                          lambda y, a, x: -op.EXP(op.GAMMA_LOGPDF(a, x)),
-                          header="incomplete_gamma"),
+                          lambda y, a, x: -_gamma_density(a, x), header="incomplete_gamma"),
     "BETAINC": function("a b x", 200, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED, REFUSED,
-                        lambda y, a, b, x: op.EXP(op.BETA_LOGPDF(a, b, x)),
-                        header="incomplete_beta"),
+                        lambda y, a, b, x: _beta_density(a, b, x), header="incomplete_beta"),
     "BETAINCC": function("a b x", 200, OTHER, SMOOTH, ALWAYS, [SINGULAR], None, REFUSED, REFUSED,
-                         lambda y, a, b, x: -op.EXP(op.BETA_LOGPDF(a, b, x)),
-                         header="incomplete_beta"),
+                         lambda y, a, b, x: -_beta_density(a, b, x), header="incomplete_beta"),
     "STDTR": function("df t", 200, OTHER, SMOOTH, ALWAYS, [], None, REFUSED, _student_density,
                       header="incomplete_beta"),
-    "GAMMA_LOGPDF": function("a x", 40, OTHER, SMOOTH, ALWAYS, [SINGULAR, FOLDS], None,
-                             lambda y, a, x: op.LOG(x) - op.PSI(a),
-                             lambda y, a, x: _log_power_slope(a - 1, x) - 1, header="densities"),
-    "BETA_LOGPDF": function("a b x", 100, OTHER, SMOOTH, ALWAYS, [SINGULAR, FOLDS], None,
-                            lambda y, a, b, x: op.LOG(x) + _psi_rise(a, b),
-                            lambda y, a, b, x: op.LOG1P(-x) + _psi_rise(b, a),
-                            lambda y, a, b, x: (_log_power_slope(a - 1, x)
-                                                - _log_power_slope(b - 1, 1 - x)),
-                            header="densities"),
 
     **_analytic("LOGGAMMA", "a b", 40, lambda x, y: _psi(0, x, y), "gamma_complex"),
     **_analytic("GAMMA", "a b", 40, _gamma_slope, "gamma_complex"),

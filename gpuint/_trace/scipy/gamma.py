@@ -15,16 +15,6 @@ from gpuint._trace.values import Value
 MAX_POLYGAMMA = 100  # as in polygamma.h
 
 
-def gamma_logpdf(a: Real, x: Real) -> Real:
-    """Return log(x^(a - 1) e^-x / gamma(a)), which does not cancel for a large a. NaN if x < 0."""
-    return call("gamma_logpdf", a, x)
-
-
-def beta_logpdf(a: Real, b: Real, x: Real) -> Real:
-    """Return log(x^(a - 1) (1 - x)^(b - 1) / beta(a, b)) likewise. NaN outside [0, 1]."""
-    return call("beta_logpdf", a, b, x)
-
-
 def _loggamma(x: Real) -> Real:
     return select(x < ZERO, exact(x, NAN), call("gammaln", x))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuint._trace.scalars import HALF, INF, ONE, ZERO
 from gpuint._trace.scipy.stats import truncated_normal
+from gpuint._trace.scipy.stats.densities import are_small, beta, gamma, student
 from gpuint._trace.scipy.stats.distribution import (
     Distribution,
     Formula,
@@ -18,7 +19,6 @@ from gpuint._trace.scipy.stats.distribution import (
     symmetric,
 )
 from gpuint._trace.scipy.stats.operands import Operand, at_infinity, special, where
-from gpuint._trace.scipy.stats.saddle_point import are_small, beta, gamma, student
 from gpuint._trace.scipy.stats.terms import Terms, power
 from gpuint._trace.scipy.stats.truncated_normal import log_mass
 
