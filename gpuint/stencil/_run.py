@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from gpuint import _core
 from gpuint._base.aliases import Integers
+from gpuint._base.errors import AccuracyWarning, warn
 from gpuint._base.progress import Progress
 from gpuint._device.inputs import stored_bytes
 from gpuint._device.placement import Work, place
@@ -59,4 +62,8 @@ def run(
     traces = (cells, () if cells is None else (steps, *cells.shape))
     with Progress(name, progress) as bar:
         job = (plan.program.number, seconds, numbers, operands)
-        return _core.evolve(where, bar, job, layout, edges, cval, steps, *traces)
+        results = _core.evolve(where, bar, job, layout, edges, cval, steps, *traces)
+    if plan.graph.errors and any(np.isnan(result).any() for result in map(np.asarray, results)):
+        errors = "; or ".join(plan.graph.errors)
+        warn(f"{name}: some cells are NaN, as they are where {errors}", AccuracyWarning)
+    return results

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy.interpolate import interp1d
 
 import gpuint
 from gpuint import Status
@@ -102,3 +103,14 @@ def test_a_solver_fails_only_where_its_range_passes_the_models(solve, fast_devic
 def test_a_stencil_has_no_status_to_report_it():
     with pytest.raises(gpuint.TraceError, match=r"Return numpy\.nan"):
         gpuint.stencil.evolve(limited, np.zeros(4))
+
+
+def test_a_stencil_warns_of_a_table_out_of_range(fast_device):
+    table = interp1d([0, 4], [0, 8])
+
+    def evolve(steps):
+        return gpuint.stencil.evolve(lambda u: table(u), [0.5, 3], steps, device=fast_device)
+
+    assert_close(evolve(1), [1, 6])
+    with pytest.warns(gpuint.AccuracyWarning, match="cells are NaN.*ValueError.*above"):
+        assert_close(evolve(2), [2, NAN])
