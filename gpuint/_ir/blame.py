@@ -47,7 +47,10 @@ def home(module: str | None) -> str:
 
 def package(frame: FrameType) -> str:
     """Return the top package of a frame's code."""
-    return home(frame.f_globals.get("__name__"))
+    module = frame.f_globals.get("__name__")
+    if module is None and frame.f_code.co_name.startswith("_parse_args"):
+        return "scipy"  # whose distributions make these with exec
+    return home(module)
 
 
 def callers() -> Iterator[Place]:
@@ -70,7 +73,7 @@ def users_places(places: Iterable[Place]) -> list[Place]:
     for place in places:
         if package(place[0]) not in LIBRARIES:
             theirs.append(place)
-        elif place[0].f_globals["__name__"] == TRACING and theirs:
+        elif place[0].f_globals.get("__name__") == TRACING and theirs:
             outermost = theirs[-1][0].f_code  # a package's object may itself be the function
             if outermost.co_name != "__call__" or not is_installed(outermost.co_filename):
                 return theirs

@@ -192,7 +192,7 @@ def _follow(path: Path, run: Callable[[], object]) -> _End:
             raise
     finally:
         graph.path = path.outer
-    raise refusals[0] from None
+    raise diagnosis.for_the_user(refusals[0]) from None
 
 
 def _as_result(graph: Graph, value: object, path: Path) -> Value:

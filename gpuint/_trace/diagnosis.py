@@ -21,9 +21,17 @@ from gpuint._ir.blame import (
     users_line,
     users_place,
 )
-from gpuint._trace.callees import TABULATE, as_written, callee, is_tracer, refuse_function
+from gpuint._trace.callees import (
+    TABULATE,
+    as_written,
+    callee,
+    describe_call,
+    is_tracer,
+    refuse_function,
+)
 
 _MISUSES = (TypeError, ValueError, AttributeError)
+_RAISING = "gpuint._trace.raising"
 _AS_TEXT = "as a Python|formats a traced value"  # refusals that "%g" % x in a message may bring
 _OF_OBJECTS = r"dtype\('O'\)|[Oo]bject arrays"
 _AS_FOR_A_NUMBER = r"'Traced\w+' (has no len|object is not callable)|NoneType"
@@ -50,7 +58,7 @@ def _is_deliberate(traceback: TracebackType | None) -> bool:
     while traceback is not None and traceback.tb_next is not None:
         traceback = traceback.tb_next
     if traceback is None or package(frame := traceback.tb_frame) in LIBRARIES:
-        return traceback is not None and frame.f_globals["__name__"] == "gpuint._trace.raising"
+        return traceback is not None and frame.f_globals.get("__name__") == _RAISING
     is_raise = frame.f_code.co_code[traceback.tb_lasti] == dis.opmap["RAISE_VARARGS"]
     return is_raise and users_place([(frame, 0), *callers()])[0] is frame
 
@@ -76,7 +84,9 @@ def raiser(error: Exception) -> tuple[Line, str] | None:
 def _is_from_tracing(error: Exception, places: list[Place]) -> bool:
     """Say whether an error comes of a library's meeting a tracer."""
     if not isinstance(error, _MISUSES):
-        return package(places[0][0]) not in LIBRARIES and _holds_traced(places)
+        home = package(places[0][0])
+        is_complaint = home == "scipy" and type(error) is RuntimeError
+        return (is_complaint or home not in LIBRARIES) and _holds_traced(places)
     if re.search(rf"Traced[A-Z]|<traced|{_OF_OBJECTS}", str(error)):
         return True
     if str(error).startswith("_parse_args()"):  # scipy.stats has been given the wrong parameters
@@ -106,6 +116,15 @@ def explain(error: Exception) -> None:
                 "[Tt]raced|object|array", text
             )
             refuse_function(places=places, note=f". It says: {text.rstrip('.')}" * is_telling)
+
+
+def for_the_user(refusal: TraceError) -> TraceError:
+    """Return a refusal, or if its cure is for SciPy's own code, one that names what was called."""
+    places = [*_raisers(refusal.__traceback__), *callers()]
+    frame = next(frame for frame, _ in places if package(frame) not in ("gpuint", "numpy"))
+    if package(frame) != "scipy" or " calls " in str(refusal) or not callee(places):
+        return refusal
+    return blame.object_to(describe_call(places), users_line(places))
 
 
 def refuse_caught(error: Exception, traceback: TracebackType | None) -> TraceError | None:

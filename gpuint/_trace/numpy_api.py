@@ -56,8 +56,8 @@ def elementwise(
 
     def refuse(*_: Scalar) -> Scalar:
         raise blame.refuse(
-            f"calls {name} on a complex traced value, which gpuint cannot trace. Pass its real "
-            "part or its modulus"
+            f"calls {name} on a complex traced value, which gpuint cannot trace. If that is real, "
+            "pass its real part. If it depends on one real number, use gpuint.tabulate"
         )
 
     of_complex: Callable[..., Scalar] = for_complex or refuse

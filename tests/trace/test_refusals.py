@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy import array  # by name, it holds traced values as objects
-from scipy import integrate, optimize, special, stats
+from scipy import integrate, ndimage, optimize, signal, special, stats
 
 import gpuint
 from tests.trace.harness import assert_close, assert_refused
@@ -162,7 +162,11 @@ REFUSED = [
     (lambda x: special.erf(array([x, x])), r"numpy\.stack", "special.erf"),
     (lambda x: special.ndtri(1j * x), "real part", "special.ndtri"),
     (lambda x: 1j * x < 1, "real part", "< 1"),
-    (lambda x: special.jv(0.5, 1j * x), "real part", "jv"),
+    (lambda x: special.jv(0.5, 1j * x), "real part.*tabulate", "jv"),
+    (lambda x: special.factorial2(x), r"special\.factorial2,.*tabulate", "factorial2"),
+    (lambda x: signal.square(x), r"signal\.square,.*tabulate", "signal"),
+    (lambda x: ndimage.map_coordinates(T, [[x]]), r"ndimage\.map_coordinates,", "ndimage"),
+    (lambda x: stats.norm(x).rvs(), r"stats\.norm\.rvs,", "rvs"),
     (lambda x: np.interp(x, T, T, period=1), "period", "interp"),
     (lambda x: np.sin(x, where=x > 0), "Leave that out", "where="),
     (lambda x: x.astype(np.float32), "float64", "astype"),
