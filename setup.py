@@ -16,6 +16,7 @@ NAMED_BY_GENERATED_CODE = [
     "function/support.h",
     "quad/descent.h",
     "quad/inner.h",
+    "quad/steady.h",
     "quad/integrand.h",
     "quad/suspects.h",
     "ode/paths.h",

@@ -66,7 +66,7 @@ def line(x: Any, k: Any, data: Any) -> Any:
 def box(x: Any) -> Any:
     return (
         np.exp(-x @ x) * np.interp(x[2], KNOTS, KNOTS)
-        + 1j * gpuint.quad(lambda t: SURFACE.ev(t, x[0]), 0, x[1]).value
+        + 1j * gpuint.quad(lambda t: SURFACE.ev(t, x[0]) * np.cos(t), 0, x[1]).value
     )
 
 
@@ -78,7 +78,7 @@ def path(u: Any, k: Any) -> Any:
 
 def values(x: Any, z: Any, data: Any) -> Any:
     many_numbers = np.polyval(np.arange(1.0, statements.NUMBERS_IN_JOB + 2).tolist(), x)
-    inner = gpuint.quad(lambda t: np.interp(t, KNOTS, data), 0, x)
+    inner = gpuint.quad(lambda t: np.interp(t, KNOTS, data) * special.j0(t) * np.sin(t), 0, x)
     shared = gpuint.fixed_quad(lambda t: x * np.cos(t), 0, 1, n=30).value
     return np.array([inner.value + inner.error, np.sin(z) + shared + many_numbers]) * KNOTS[:, None]
 
@@ -140,11 +140,12 @@ def _excuse_unused_parameters(header: str) -> str:
     return re.sub("#include .*\n", lambda line: warn + line[0] + ignore, header) + warn
 
 
-def _header_of(call: Callable[[], Any], operations: set[Op]) -> bytes:
+def _header_of(call: Callable[[], Any], operations: set[Op], with_waves: bool) -> bytes:
     find = program.find
 
     def stop(graph: Graph, recipe: Recipe) -> None:
-        number = find(graph, recipe).number
+        found = find(graph, recipe)
+        number = found.with_waves.number if with_waves else found.number
         operations.update(node.op for node in graph.nodes)
         raise _EmittedError(kernels.header_of(number))
 
@@ -159,7 +160,7 @@ def _header_of(call: Callable[[], Any], operations: set[Op]) -> bytes:
 @functools.cache
 def _headers() -> dict[str, bytes]:
     operations: set[Op] = set()
-    headers = {name: _header_of(call, operations) for name, call in CALLS.items()}
+    headers = {name: _header_of(call, operations, name == "values") for name, call in CALLS.items()}
     if missing := set(Op) - operations - {Op.POWER_PART}:  # which never reaches an emitter
         raise AssertionError(f"no sample function uses {sorted(map(str, missing))}")
     return headers

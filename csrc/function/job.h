@@ -36,6 +36,7 @@ typedef struct {
     int outgrown, started, queued[2];         /* see quad/job.h */
     int finished;                             /* swarms */
     int raised[GI_RAISES];                    /* whether each error has been met */
+    int needs_waves;                          /* see quad/wave_panels.h */
 } gi_counters;
 
 typedef struct {

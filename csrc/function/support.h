@@ -14,6 +14,8 @@
  *     gi_enclose_N(job, closure, x, rows, slack, out) see function/bounds.h
  *     gi_next_break_N(job, closure, x)                the first break point after x, or infinity
  *     gi_parts_N, gi_rows_N, gi_guarded_N, gi_nests_N, gi_needs_samples_N: constants
+ * For one with waves:
+ *     gi_waves_N, gi_terms_N, gi_sample_amplitudes_N  and others: see quad/wave_panels.h
  * For one within another integral:
  *     gi_enclose_swept_N, gi_suspects_N               see quad/inner.h
  * And for the outermost:
@@ -30,6 +32,10 @@
 #else
 #define GI_LANES GI_CPU_LANES
 #define GI_WORK_STRIDE GI_LANES
+#endif
+
+#ifndef GI_EXPANDS_WAVES
+#define GI_EXPANDS_WAVES 0
 #endif
 
 #include "function/job.h"

@@ -75,10 +75,10 @@ static PyObject *run(PyObject *arguments, gi_function_job *job, gi_piece_solver 
         results[GI_VALUE] = PY_CALL_RUN(&call, solve(&batch, job));
     if (results[GI_VALUE]) {
         const unsigned long long *failures = batch.counters.failures;
-        int raised = 0;
+        long raised = (long)batch.counters.needs_waves << GI_RAISES;
         for (int k = 0; k < GI_RAISES; k++)
             raised |= batch.counters.raised[k] << k;
-        answer = Py_BuildValue("OO(OOO)OO(KKKKK)i", results[0], results[1], results[2], results[3],
+        answer = Py_BuildValue("OO(OOO)OO(KKKKK)l", results[0], results[1], results[2], results[3],
                                results[4], results[5], results[6], failures[0], failures[1],
                                failures[2], failures[3], failures[4], raised);
     }

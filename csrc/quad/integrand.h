@@ -272,12 +272,15 @@ GI_OUTLINE_ON_CPU gi_measure GI_OWN(gi_measure_panel)(const gi_function_job *job
     return GI_OWN(gi_judge)(job, closure, &panel, budget, rows, status);
 }
 
+#include "quad/wave_panels.h"
+
 /* Measures the panel that gi_serial_next has asked for. */
 GI_INLINE void GI_OWN(gi_step)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
                                gi_serial *s, gi_pending_list pending) {
     if (s->is_new)
         gi_serial_break(s, GI_OWN(gi_next_break)(job, closure, s->a));
-    gi_measure measure = GI_OWN(gi_measure_panel)(job, closure, s->a, s->b, gi_serial_budget(s));
+    gi_measure measure =
+        GI_OWN(gi_measure_any)(job, closure, s->a, s->b, s->splits, gi_serial_budget(s));
     gi_serial_add(s, pending, &measure);
 }
 

@@ -7,7 +7,6 @@
 #include "quad/queued_panels.h"
 
 extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT gi_quad_job job) {
-    __shared__ double rows[gi_rows_top * GI_ROW];
     int lane = threadIdx.x;
     for (int place = (int)job.function.first + blockIdx.x;
          place < 2 * gi_queued(&job) && place < (int)job.function.end; place += gridDim.x) {
@@ -18,8 +17,16 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
         gi_closure_top closure;
         double a, b;
         gi_prepare(&job.function, slot->item, &closure, &a, &b);
-        gi_panel panel =
-            gi_panel_of(gi_region_limits(&job, region)[0], gi_region_limits(&job, region)[1]);
+        a = gi_region_limits(&job, region)[0];
+        b = gi_region_limits(&job, region)[1];
+        const gi_budget budget = gi_slot_budget(&job, slot);
+#if GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES /* whose rule has no form for a warp */
+        if (lane == 0)
+            job.measure[region] =
+                gi_measure_any_top(&job.function, &closure, a, b, slot->splits, budget);
+#else
+        __shared__ double rows[gi_rows_top * GI_ROW];
+        gi_panel panel = gi_panel_of(a, b);
         int status = lane < GI_SAMPLES
                          ? gi_sample_panel_top(&job.function, &closure, &panel, lane, rows)
                          : GI_FINE;
@@ -29,12 +36,14 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
         for (int i = 0; gi_by_warp_top && i < gi_rows_top * GI_ROW; i++)
             own[i] = i % GI_ROW < GI_SAMPLES ? rows[i] : 0;
         if (gi_by_warp_top || lane == 0) {
-            gi_measure measure =
-                gi_judge_top(&job.function, &closure, &panel, gi_slot_budget(&job, slot),
-                             gi_by_warp_top ? own : rows, status);
-            if (lane == 0)
+            gi_measure measure = gi_judge_top(&job.function, &closure, &panel, budget,
+                                              gi_by_warp_top ? own : rows, status);
+            if (lane == 0) {
+                gi_notice_waves_top(&job.function, &closure, a, b, slot->splits, budget, &measure);
                 job.measure[region] = measure;
+            }
         }
+#endif
         gi_warp_sync();
     }
 }

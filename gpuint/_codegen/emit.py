@@ -4,7 +4,7 @@ import collections
 from string import Template
 from typing import NamedTuple
 
-from gpuint._codegen import emit_stencil, emit_system, inner_enclosure, probe
+from gpuint._codegen import emit_stencil, emit_system, emit_waves, inner_enclosure, probe
 from gpuint._codegen.enclosure import MAX_WATCHED, BoundWriter
 from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpacked
 from gpuint._ir import blame
@@ -12,7 +12,7 @@ from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Integrand, Quad
 from gpuint._ir.operations import JUMPS, LIBRARY, SOLVERS, Op
 from gpuint._ir.recipe import Recipe, Sampling
-from gpuint._passes import knots
+from gpuint._passes import knots, waves
 
 _CROWD = 24  # calls of library functions, beyond which a GPU keeps them out of line
 _SHORT = 12  # the most operations of an enclosure that is inlined
@@ -26,16 +26,24 @@ $body
 }""")
 
 _INTEGRAND = Template("""
+#undef GI_OWN_HAS_WAVES
+#define GI_OWN_HAS_WAVES $has_waves
 enum { gi_parts_$name = $parts, gi_rows_$name = $rows, gi_guarded_$name = $guard };
 enum { gi_nests_$name = $nests, gi_needs_samples_$name = $needs_samples };
-enum { gi_is_short_$name = $is_short, gi_by_warp_$name = $has_loops && GI_PANELS_BY_WARPS };
-typedef struct { double $fields; } gi_closure_$name;
+enum { gi_is_short_$name = $is_short, gi_by_warp_$name = $by_warp };
+typedef struct {
+    double $fields;
+#if GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES
+    int steady;
+#endif
+} gi_closure_$name;
 
 GI_INLINE gi_closure_$name gi_close_$name($parameters) {
-    gi_closure_$name c = {$arguments};
+    gi_closure_$name c = {};
+$arguments
     return c;
 }
-
+$waves
 GI_INLINE void gi_sample_$name(const gi_function_job *job, const gi_closure_$name *c,
                                const double *x, int count, double *rows, int *failed) {
 $sample
@@ -125,6 +133,7 @@ class Header(NamedTuple):
     text: str
     lanes: int  # on the CPU
     rooms: list[emit_system.Room]  # in its workspace
+    with_waves: str | None  # the second program, if it has one: see csrc/quad/wave_panels.h
 
 
 def _lanes(graph: Graph, recipe: Recipe, nodes: list[int]) -> int:
@@ -169,6 +178,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     inners = {n: _inner_recipe(graph, n) for n in graph.among(solvers, Op.QUAD)}
     binders = [*recipe.variables, *(inner.variables[0] for inner in inners.values())]
     binders += [graph.add(Op.POINT)] if recipe.sampling else []
+    may_rerun = not recipe.sampling and not recipe.stencil  # which keep state between launches
     headers = {graph[number].op.header for number in nodes}
     pieces = [
         f"#define GI_CPU_LANES {lanes}",
@@ -188,7 +198,8 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
             rooms.append(emit_system.room(graph, number, is_inner))
             continue
         taken = closure_of(graph, number)
-        pieces.append(_integrand(graph, str(number), inners[number], taken, graph.free[number]))
+        inner = inners[number], taken, graph.free[number], may_rerun
+        pieces.append(_integrand(graph, str(number), *inner))
         if outer := [binder for binder in binders if graph.free[binder] & graph.free[number]]:
             pieces.append(inner_enclosure.text(graph, number, outer))
     pieces.append(f"#define GI_HAS_WORKSPACE {int(any(room.fixed for room in rooms))}")
@@ -198,7 +209,8 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         pieces.append(emit_stencil.text(graph, recipe, recipe.stencil))
     elif not recipe.is_system:
         pieces.append(_problem(graph, recipe) if recipe.variables else _values(graph, recipe))
-    return Header("\n".join(pieces) + "\n", lanes, rooms)
+    text = "\n".join(pieces) + "\n"
+    return Header(text, lanes, rooms, emit_waves.second_program(text))
 
 
 def _unpack(graph: Graph, taken: list[int]) -> list[str]:
@@ -258,7 +270,7 @@ def _problem(graph: Graph, recipe: Recipe) -> str:
     for name, limits in (("lower", recipe.lower), ("upper", recipe.upper)):
         body += [f"{name}[{d}] = {writer.value(limit)};" for d, limit in enumerate(limits)]
     body.append(f"*c = gi_close_top({', '.join(map(writer.value, taken))});")
-    integrand = _integrand(graph, "top", recipe, taken, ELEMENT)
+    integrand = _integrand(graph, "top", recipe, taken, ELEMENT, len(recipe.variables) == 1)
     return integrand + _PREPARE.substitute(body=as_body(body)) + _knots(graph, recipe, cuts, taken)
 
 
@@ -273,7 +285,9 @@ def _knots(graph: Graph, recipe: Recipe, cuts: dict[int, int], taken: list[int])
     return _KNOTS.substitute(body=as_body(body)) if cuts else ""
 
 
-def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outside: int) -> str:
+def _integrand(
+    graph: Graph, name: str, recipe: Recipe, taken: list[int], outside: int, finds_waves: bool
+) -> str:
     """Return a closure over `taken`, and the functions of x that use it."""
     unpack = _unpack(graph, taken)
     known, x = {*taken, *recipe.variables}, recipe.variables[0]
@@ -288,18 +302,29 @@ def _integrand(graph: Graph, name: str, recipe: Recipe, taken: list[int], outsid
     bounds.by_warp = f"gi_by_warp_{name}"
     sample, enclose, rows = _sample_and_enclose(bounds, recipe, known, outside)
     fields = [f"v{number}" for number in taken]
+    has_loops = name == "top" and not {Op.QUAD, Op.TABLE, Op.GRID}.isdisjoint(operations)
+    expansion = waves.expand(graph, x, recipe.outputs) if finds_waves else None
+    amplitudes, most_rows, by_warp = "", str(rows), f"{int(has_loops)} && GI_PANELS_BY_WARPS"
+    if expansion:
+        amplitudes, more = emit_waves.text(graph, name, recipe, expansion, (taken, unpack), outside)
+        most_rows += f" + GI_EXPANDS_WAVES * {max(more - rows, 0)}"
+        by_warp += " && !GI_EXPANDS_WAVES"
+        first = emit_waves.detours(name)
+        sample, enclose = first[0] + sample, first[1] + enclose
     return _INTEGRAND.substitute(
         name=name,
         parts=len(recipe.outputs[0]),
-        rows=rows,
+        rows=most_rows,
+        has_waves=int(bool(expansion)),
+        waves=amplitudes,
         guard=int(recipe.guard),
         nests=int(bool(recipe.inherited)),
         needs_samples=int(len(recipe.outputs) == 1 and bounds.needs_samples()),
         is_short=int(len(operations) <= _SHORT),
-        has_loops=int(name == "top" and not {Op.QUAD, Op.TABLE, Op.GRID}.isdisjoint(operations)),
+        by_warp=by_warp,
         fields=", ".join(fields) or "none",
         parameters=", ".join(f"double {field}" for field in fields) or "void",
-        arguments=", ".join(fields) or "0",
+        arguments=as_body(f"c.{field} = {field};" for field in fields),
         sample=as_body(unpack + sample),
         enclose=as_body(unpack + enclose),
         next_break=as_body(unpack + next_break),

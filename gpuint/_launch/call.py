@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Form = tuple[Shape, np.dtype[Any]]  # of an array
 
 _STATUS, _COUNT = np.dtype(np.int32), np.dtype(np.int64)
+_NEEDS_WAVES = 1 << 31  # the flag after those of the errors
 
 
 class Outcome(NamedTuple):
@@ -94,6 +95,9 @@ class Call:
             counts = status or program.nests or errors
             call = (self.where, bar, job, shape, plan.components, value, others, counts)
             *fields, own = solver(call, *goal)
+            if own & _NEEDS_WAVES:
+                del fields
+                *fields, own = solver(_with_waves(call, program), *goal)
         flags |= own
         raised = [text for k, text in enumerate(errors) if flags >> k & 1] if flags else ()
         return tuple.__new__(Outcome, (*fields, raised))
@@ -116,11 +120,20 @@ class Call:
             may_fail, value = feed.nests or self.plan.graph.errors, ((rows, columns), FLOAT)
             call = (there, wait, job, (), rows, value, (None,) * 6, may_fail)
             values, *_, counts, own = _core.map_function(call)
+            if own & _NEEDS_WAVES:
+                values, *_, counts, own = _core.map_function(_with_waves(call, feed))
             flags |= inner | own
             operands = (*operands, (values, 2))
             if feed.nests:
                 failed = max(failed, *(status * (n > 0) for status, n in enumerate(counts)))
         return operands, failed, flags
+
+
+def _with_waves(call: tuple[Any, ...], program: "Program") -> tuple[Any, ...]:
+    """Return a launch's arguments for its second program: see csrc/quad/wave_panels.h."""
+    assert program.with_waves is not None
+    where, bar, job, *rest = call
+    return where, bar, (program.with_waves.number, *job[1:]), *rest
 
 
 def unboxed(result: Any) -> Any:

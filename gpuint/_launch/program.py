@@ -31,6 +31,7 @@ class Program(NamedTuple):
     materialised: list[int]  # and of the vectors that it materialises
     lanes: int
     rooms: list[Room]
+    with_waves: kernels.Header | None  # to run instead, if an integral asks for it
 
     @property
     def number(self) -> int:
@@ -78,9 +79,10 @@ def _build(graph: Graph, recipe: Recipe) -> Program:
     breaks = graph.reach([recipe.next_break] * bool(recipe.variables))
     knots = [graph.place(graph[n].operands[1]) for n in graph.among(breaks, Op.NEXT_KNOT)]
     materialised = [graph.place(graph[n].operands[0]) for n in graph.among(nodes, Op.MATERIALISE)]
-    text, lanes, rooms = emit.emit(graph, recipe)
+    text, lanes, rooms, second = emit.emit(graph, recipe)
     cost = _cost(graph, nodes, recipe)
-    return Program(kernels.register(text), feeds, nests, cost, knots, materialised, lanes, rooms)
+    header, with_waves = kernels.register(text), kernels.register(second) if second else None
+    return Program(header, feeds, nests, cost, knots, materialised, lanes, rooms, with_waves)
 
 
 def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...], float]:

@@ -204,9 +204,9 @@ def interpolatory_weights(nodes: list[mp.mpf], moment: Callable) -> list[mp.mpf]
     return list(mp.lu_solve(matrix, [moment(k) for k in powers]))
 
 
-def kronrod_tables(n: int) -> list[str]:
+def kronrod_nodes(n: int) -> list[mp.mpf]:
     """Extend Gauss's n nodes by the zeros of the polynomial orthogonal to P_n x^k, for k <= n."""
-    gauss, gauss_weights = gauss_legendre(n)
+    gauss = gauss_legendre(n)[0]
     fine = [(x, w * mp.legendre(n, 2 * x - 1)) for x, w in zip(*gauss_legendre(2 * n), strict=True)]
     moments = [mp.fsum(w * x**k for x, w in fine) for k in range(2 * n + 2)]
     matrix = mp.matrix([moments[k : k + n + 1] for k in range(n + 1)])
@@ -216,7 +216,11 @@ def kronrod_tables(n: int) -> list[str]:
         mp.findroot(lambda x: polynomial(stieltjes, x), gap, "anderson")
         for gap in itertools.pairwise(edges)
     ]
-    nodes = sorted(gauss + added)
+    return sorted(gauss + added)
+
+
+def kronrod_tables(n: int) -> list[str]:
+    nodes, gauss_weights = kronrod_nodes(n), gauss_legendre(n)[1]
     weights = interpolatory_weights(nodes, lambda k: mp.mpf(1) / (k + 1))
     null = [w - gauss_weights[i // 2] if i % 2 else w for i, w in enumerate(weights)]
     to_end = interpolatory_weights(nodes, lambda k: int(k == 0))

@@ -18,7 +18,8 @@ def decay(x, k):
 
 
 def wave(x, k):
-    return np.cos(k * x)
+    """cos(k x), in a form that is not taken for a weight, so that the panels grow with k."""
+    return np.cos(k * np.maximum(x, -1))
 
 
 @pytest.mark.essential

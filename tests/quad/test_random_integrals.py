@@ -13,7 +13,7 @@ from scipy import stats
 from tests.reference.random_integrals import TOLERANCES, families, score, solve
 
 BUNDLES = list(dict.fromkeys(family.bundle for family in families()))
-COUNTS = {"1-D": 25, "nested": 10, "cubature": 8}
+COUNTS = {"1-D": 25, "nested": 10, "cubature": 8, "waves": 100}
 
 
 @pytest.mark.parametrize("bundle", BUNDLES)

@@ -9,12 +9,13 @@ shapes     integrands in u, and their antiderivatives
 maps       the changes of variable from x to u
 single     each shape under each map, with its exact value and the accuracy that float64 allows
 multiple   iterated integrals and cubatures
+waves      sines, cosines and Bessel functions times amplitudes
 solving    gpuint's answers, and their score
 """
 
 import re
 
-from tests.reference.random_integrals import multiple, single
+from tests.reference.random_integrals import multiple, single, waves
 from tests.reference.random_integrals.draws import Draws, Family
 from tests.reference.random_integrals.solving import Score, score, solve
 
@@ -24,6 +25,7 @@ TOLERANCES = {
     "1-D": (1e-3, 1e-6, 1e-10),
     "nested": (1e-3, 1e-6, 1e-10),
     "cubature": (1e-2, 1e-4, 1e-6),
+    "waves": (1e-3, 1e-6, 1e-10),
 }
 
 
@@ -31,6 +33,6 @@ def families(pattern="", group=None):
     """Return the families of a group, or of all, in whose names a regular expression is found."""
     return [
         family
-        for family in (*single.FAMILIES.values(), *multiple.FAMILIES)
+        for family in (*single.FAMILIES.values(), *multiple.FAMILIES, *waves.FAMILIES)
         if re.search(pattern, family.name) and group in (None, family.group)
     ]

@@ -21,7 +21,7 @@ def either(rng, chance, first, second):
 @dataclasses.dataclass(frozen=True)
 class Family:
     name: str
-    group: str  # "1-D", "nested" or "cubature"
+    group: str  # "1-D", "nested", "cubature" or "waves"
     bundle: str  # families with the same one can share a compilation
     f: Callable  # f(x, *args), or f(x, y, *args) if nested
     sample: Callable  # (rng, count) -> Draws

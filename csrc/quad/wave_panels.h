@@ -1,0 +1,252 @@
+/* Measures the panels of an integrand with waves. quad/integrand.h includes this for each
+ * integrand.
+ *
+ * Such an integrand has two programs. The first has only the ordinary rule, and gives up as soon as
+ * any integral needs more. The host then runs the second, which defines GI_EXPANDS_WAVES. There a
+ * panel with many radians gets quad/filon.h's rule if its amplitudes are regular, and the guard
+ * encloses those. So the ordinary rule still has every singular end and every 0 / 0. */
+
+#if !GI_OWN_HAS_WAVES
+
+GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
+                                       const GI_OWN(gi_closure) * closure, double a, double b,
+                                       int64_t splits, gi_budget budget, gi_measure *measure) {
+    (void)job, (void)closure, (void)a, (void)b, (void)splits, (void)budget, (void)measure;
+}
+
+#elif !GI_EXPANDS_WAVES
+
+/* Ends the integral if it needs the second program, or if it is not yet done and another does. */
+GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
+                                       const GI_OWN(gi_closure) * closure, double a, double b,
+                                       int64_t splits, gi_budget budget, gi_measure *measure) {
+    gi_wave waves[GI_OWN(gi_wave_count)];
+    GI_OWN(gi_waves)(job, closure, waves);
+    double rate = 0;
+    GI_UNROLL
+    for (int j = 0; j < GI_OWN(gi_wave_count); j++)
+        rate += fabs(waves[j].rate.high);
+    if (!(rate * (b - a) > GI_FEW_RADIANS && rate < INFINITY))
+        return;
+    int *flag = &job->counters->needs_waves;
+    if (gi_needs_waves(a, b, rate, splits, budget, measure))
+        gi_atomic_max(flag, 1);
+    if (gi_atomic_load(flag))
+        measure->status = GI_NOT_FINITE;
+}
+
+#else
+
+#include "quad/filon.h"
+
+/* One output of the integrand on a panel. */
+typedef struct {
+    gi_panel panel;
+    int output, side; /* of the infinity, if the panel is the start of a tail */
+    double slowest;   /* of a tail's carriers that turn, the rate */
+    gi_wave waves[GI_OWN(gi_wave_count)];
+    double heights[GI_OWN(gi_term_count)]; /* of each term's product of waves, at the most */
+    double rows[GI_OWN(gi_rows) * GI_ROW]; /* of the amplitudes */
+} GI_OWN(gi_wavy_panel);
+
+/* The waves that the output has, as bits. */
+GI_INLINE int GI_OWN(gi_waves_in)(int output) {
+    int used = 0;
+    GI_UNROLL
+    for (int m = 0; m < GI_OWN(gi_term_count); m++)
+        for (int k = 0; k < GI_OWN(gi_terms)[m].count; k++)
+            used |= (GI_OWN(gi_terms)[m].output == output) << GI_OWN(gi_terms)[m].factor[k];
+    return used;
+}
+
+/* Multiplies lanes of an amplitude by its term's envelopes, and by the waves that are not split.
+ * Returns the largest size of that factor. */
+GI_INLINE double GI_OWN(gi_modulate)(const gi_term *term, const gi_wave *waves, int signs,
+                                     const double *x, const double *amplitude, double *rows) {
+    double *re = rows, *im = rows + GI_ROW, height = 0;
+    GI_EACH re[l] = 1, im[l] = 0;
+    GI_NO_UNROLL
+    for (int k = 0; k < term->count; k++) {
+        const gi_wave *wave = &waves[term->factor[k]];
+        double size[GI_LANES];
+        if (!wave->is_split) {
+            GI_EACH size[l] = GI_OWN(gi_wave_at)(term->factor[k], wave->order,
+                                                 gi_angle_at(wave->rate, wave->shift, x[l]).high);
+        } else if (GI_OWN(gi_has_bessel) && !gi_is_sinusoid(wave)) {
+            gi_complex_lanes shape;
+            gi_envelope(wave, x, &shape, size);
+            gi_lanes_multiply(re, im, &shape, signs >> k & 1);
+        } else {
+            continue;
+        }
+        GI_EACH re[l] *= size[l], im[l] *= size[l];
+    }
+    GI_EACH height = gi_greater(fabs(re[l]) + fabs(im[l]), height);
+    GI_EACH re[l] *= amplitude[l], im[l] *= amplitude[l];
+    return height;
+}
+
+/* Samples the amplitudes, and applies the rule. A tail's steady part is left out. */
+GI_OUTLINE gi_filon_sums GI_OWN(gi_filon)(const gi_function_job *job,
+                                          const GI_OWN(gi_closure) * closure,
+                                          GI_OWN(gi_wavy_panel) * w) {
+    gi_filon_sums sums = {{0, 0}, 0, 0, 0};
+    double x[GI_ROW], rows[2 * GI_ROW];
+    GI_NO_UNROLL
+    for (int from = 0; from < GI_SAMPLES; from += GI_LANES) {
+        GI_EACH x[from + l] = gi_finite_place(&w->panel, from + l);
+        GI_OWN(gi_sample_amplitudes)(job, closure, x + from, w->rows + from);
+    }
+    GI_NO_UNROLL
+    for (int m = 0; m < GI_OWN(gi_term_count); m++) {
+        const gi_term *term = &GI_OWN(gi_terms)[m];
+        const double *amplitude = w->rows + m * GI_ROW;
+        bool is_plain = true, is_complex = false;
+        for (int k = 0; k < term->count; k++) {
+            const gi_wave *wave = &w->waves[term->factor[k]];
+            is_plain = is_plain && wave->is_split && gi_is_sinusoid(wave);
+            is_complex = is_complex || (wave->is_split && !gi_is_sinusoid(wave));
+        }
+        w->heights[m] = 0;
+        GI_NO_UNROLL
+        for (int signs = 0; signs < 1 << term->count && term->output == w->output; signs += 2) {
+            const gi_carrier carrier = gi_carrier_of(term, w->waves, signs);
+            if (carrier.weight == 0 || (w->side && carrier.rate.high == 0))
+                continue;
+            double height = is_plain;
+            GI_NO_UNROLL
+            for (int from = 0; from < GI_SAMPLES && !is_plain; from += GI_LANES)
+                height = gi_greater(GI_OWN(gi_modulate)(term, w->waves, signs, x + from,
+                                                        amplitude + from, rows + from),
+                                    height);
+            w->heights[m] = height;
+            gi_filon_add(&w->panel, w->side, &carrier, is_plain ? amplitude : rows, 1 + is_complex,
+                         term->part, &sums);
+        }
+    }
+    return sums;
+}
+
+/* What the samples may have missed of the amplitudes. It is NaN if one is not regular. */
+GI_OUTLINE double GI_OWN(gi_doubt_amplitudes)(const gi_function_job *job,
+                                              const GI_OWN(gi_closure) * closure,
+                                              const GI_OWN(gi_wavy_panel) * w, double span) {
+    const gi_panel *panel = &w->panel;
+    const gi_samples samples = {
+        w->rows, 0, 0, GI_LAST_SAMPLE, (float)gi_lesser(panel->width / span, 1), false, false};
+    const gi_bound x = gi_bound_along(gi_lesser(panel->a + gi_least_inset(panel->a), panel->first),
+                                      gi_greater(panel->b - gi_least_inset(panel->b), panel->last));
+    gi_bound amplitudes[GI_OWN(gi_term_count)];
+    GI_OWN(gi_enclose_amplitudes)(job, closure, &x, samples, 0, amplitudes);
+    double missed = 0;
+    GI_NO_UNROLL
+    for (int m = 0; m < GI_OWN(gi_term_count); m++) {
+        const gi_bound u = amplitudes[m];
+        if (w->heights[m] == 0)
+            continue;
+        if (u.marks & (GI_SINGULAR | GI_ZERO_OVER_ZERO))
+            return NAN;
+        const bool is_lost = u.marks & GI_OUT_OF_RANGE && gi_is_lost(u, gi_row(samples, m));
+        missed +=
+            gi_narrowed(gi_times(is_lost ? gi_size(u) : u.doubt, w->heights[m] * panel->width));
+    }
+    return missed;
+}
+
+#include "quad/wave_tails.h"
+
+/* Splits the waves that turn within a finite panel. Returns whether the rule suits it: the others
+ * have to be resolved by its samples. */
+GI_INLINE bool GI_OWN(gi_split_waves)(GI_OWN(gi_wavy_panel) * w, int used) {
+    const gi_panel *panel = &w->panel;
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_OWN(gi_wave_count); j++) {
+        gi_wave *wave = &w->waves[j];
+        const double radians = fabs(wave->rate.high) * panel->width;
+        if (radians > 2)
+            gi_wave_split(wave, panel->a, panel->b, 0);
+        const double first = gi_fma(wave->rate.high, panel->a, wave->shift.high);
+        const bool is_regular =
+            gi_is_entire(wave) ||
+            8 * gi_lesser(first, first + wave->rate.high * panel->width) >= radians;
+        if (used >> j & 1 && !wave->is_split && !(radians <= GI_FEW_RADIANS && is_regular))
+            return false;
+    }
+    return panel->is_plain;
+}
+
+/* Returns false if the ordinary rule has to take the panel. */
+GI_OUTLINE bool GI_OWN(gi_measure_waves)(const gi_function_job *job,
+                                         const GI_OWN(gi_closure) * closure,
+                                         GI_OWN(gi_wavy_panel) * w, gi_budget budget,
+                                         gi_measure *measure) {
+    const gi_filon_sums sums = GI_OWN(gi_filon)(job, closure, w);
+    if (!(sums.error + sums.mass + fabs(sums.value[0]) + fabs(sums.value[1]) < INFINITY))
+        return false;
+    measure->value[0] = sums.value[0];
+    measure->value[1] = sums.value[1];
+    measure->error = sums.error;
+    measure->mass = sums.mass;
+    gi_budget_raise(&budget, fabs(sums.value[0]) + fabs(sums.value[1]));
+    budget.negligible = gi_greater(budget.negligible, sums.rounding / 2);
+    budget.tolerance = gi_greater(budget.tolerance, 4 * budget.negligible);
+    measure->is_unchecked = budget.may_skip && sums.error > budget.tolerance;
+    if (!measure->is_unchecked) {
+        if (GI_OWN(gi_guarded))
+            measure->error += GI_OWN(gi_doubt_amplitudes)(job, closure, w, budget.span);
+        if (w->side && measure->error < INFINITY)
+            measure->error += GI_OWN(gi_look_beyond)(job, closure, w, &budget, measure);
+    }
+    if (isnan(measure->error))
+        return false;
+    measure->kind = measure->error <= sums.rounding ? GI_ROUNDED : GI_REDUCIBLE;
+    measure->is_unchecked = measure->is_unchecked && measure->kind != GI_ROUNDED;
+    measure->error += sums.rounding;
+    return true;
+}
+
+GI_OUTLINE gi_measure GI_OWN(gi_measure_any)(const gi_function_job *job,
+                                             const GI_OWN(gi_closure) * closure, double a, double b,
+                                             int64_t splits, gi_budget budget) {
+    (void)splits;
+    GI_OWN(gi_wavy_panel) w;
+    w.output = GI_OWN(gi_waves)(job, closure, w.waves);
+    w.side = isinf(b) ? 1 : isinf(a) ? -1 : 0;
+    w.panel = gi_panel_of(a, b);
+    const int used = GI_OWN(gi_waves_in)(w.output);
+    double rate = 0;
+    for (int j = 0; j < GI_OWN(gi_wave_count); j++)
+        rate += used >> j & 1 ? fabs(w.waves[j].rate.high) : 0;
+    const bool is_wavy = rate * (b - a) > GI_FEW_RADIANS && rate < INFINITY;
+
+    gi_measure measure = gi_measure_empty();
+    measure.cut = gi_first_cut(a, b, budget.span);
+    bool has_steady = false;
+    const bool is_expanded = is_wavy &&
+                             (w.side ? GI_OWN(gi_close_tail)(job, closure, &w, used, &has_steady)
+                                     : GI_OWN(gi_split_waves)(&w, used)) &&
+                             GI_OWN(gi_measure_waves)(job, closure, &w, budget, &measure);
+    if (is_expanded && (!has_steady || measure.is_unchecked || measure.status))
+        return measure;
+
+    GI_OWN(gi_closure) own = *closure;
+    own.steady = is_expanded ? w.side : 0;
+    gi_measure plain = GI_OWN(gi_measure_panel)(job, &own, a, b, budget);
+    if (is_expanded)
+        return gi_with_steady(measure, plain);
+    return is_wavy ? gi_discounted(plain, a, b) : plain;
+}
+
+#endif
+
+#if !(GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES)
+
+GI_INLINE gi_measure GI_OWN(gi_measure_any)(const gi_function_job *job,
+                                            const GI_OWN(gi_closure) * closure, double a, double b,
+                                            int64_t splits, gi_budget budget) {
+    gi_measure measure = GI_OWN(gi_measure_panel)(job, closure, a, b, budget);
+    GI_OWN(gi_notice_waves)(job, closure, a, b, splits, budget, &measure);
+    return measure;
+}
+
+#endif
