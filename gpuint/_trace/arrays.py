@@ -498,6 +498,12 @@ class Table(np.ndarray[Any, Any]):
 class Captured(Table):
     """A captured array that takes a traced index, and whose copy takes traced values."""
 
+    def __getitem__(self, key: Any) -> Any:
+        value = super().__getitem__(key)
+        if isinstance(value, Traced):
+            value.call("check_indices", self.shape, key)
+        return value
+
     def copy(self, order: Any = "C") -> Any:
         """Return a copy, which is traced if it holds floats or complex numbers."""
         graph, plain = current_graph(), np.asarray(self).copy(order)

@@ -115,8 +115,8 @@ def refuse_conversion(kind: str) -> TraceError:
     if kind == "int":
         return refuse(
             "needs a traced value as a Python int, which is known only when the kernel runs. Use "
-            "numpy.floor for rounding, a fixed count for a loop, and for lookups an argument "
-            "gpuint.whole(table)"
+            "numpy.floor for rounding, a fixed count for a loop, and for lookups a NumPy array "
+            "or an argument gpuint.whole(table)"
         )
     return refuse(
         f"needs a traced value as a Python {kind}, for a compiled function or for an array of "

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gpuint._base.aliases import Flags, Integers
+from gpuint._base.aliases import Flags, Integers, Shape
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
-from gpuint._trace import arrays, scalars
+from gpuint._trace import arrays, raising, scalars
 from gpuint._trace.arrays import elementwise, first_item, holds_traced, is_lazy, lift, pick, unroll
 from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real, tnp
-from gpuint._trace.values import Items, Traced, TracedArray, Value, items_of
+from gpuint._trace.values import FUNCTIONS, Items, Traced, TracedArray, Value, items_of
 
 _MOST_FILLED = 1000
 _BASIC = (int, np.integer, slice, type(None), type(...))
@@ -94,6 +94,18 @@ def _look_up(array: Value, key: Sequence[object]) -> Value:
     chosen = tnp.where(safe == position, chosen, missing)
     rest = [*key[:at], *key[at + 1 :]]
     return _look_up(chosen, rest) if rest else chosen
+
+
+def _check_indices(graph: Graph, shape: Shape, key: object) -> None:
+    """Fail the elements for which NumPy would raise an IndexError."""
+    entries = [entry for entry in _complete(key, len(shape)) if entry is not None]
+    for index, count in zip(entries, shape, strict=True):
+        if isinstance(index, Traced):
+            error = IndexError(f"an index is out of bounds for an axis of size {count}")
+            raising.fail_where(tnp.logical_or(index < -count, index >= count), error)
+
+
+FUNCTIONS["check_indices"] = _check_indices
 
 
 def _is_integer(item: object) -> bool:

@@ -58,6 +58,13 @@ def catches_more(x, y):
         return -3.0
 
 
+def looks_up(x, y):
+    try:
+        return DIAGONAL[1, int(y)] + Y[int(9 * x) - 5]
+    except IndexError:
+        return -1.0
+
+
 def fills_other_arrays(x, y):
     m, v, w = DIAGONAL.copy(), np.array([1.0, 2]), zeros(2)
     m[0, 1], v[0] = x, y
@@ -115,7 +122,10 @@ SUITE = Suite(
         quiet=quiet,
         edges=Y,
     )
-    | {f.__name__: f for f in (fills_arrays, fills_other_arrays, falls_back, catches_more)},
+    | {
+        f.__name__: f
+        for f in (fills_arrays, fills_other_arrays, falls_back, catches_more, looks_up)
+    },
     X,
     Y,
 )
