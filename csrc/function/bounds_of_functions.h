@@ -91,7 +91,7 @@ GI_BOWL(i0)
 GI_SLOW(arctan)
 GI_SLOW(arcsinh)
 GI_BOUNDED(sqrt, gi_end_of_sqrt, 0, INFINITY)
-GI_BOUNDED(log, gi_end_of_log, 0, INFINITY)
+GI_BOUNDED(log_within, gi_end_of_log, 0, INFINITY)
 GI_BOUNDED(log2, gi_end_of_log2, 0, INFINITY)
 GI_BOUNDED(log10, gi_end_of_log10, 0, INFINITY)
 GI_BOUNDED(log1p, gi_end_of_log1p, -1, INFINITY)
@@ -100,6 +100,11 @@ GI_BOUNDED(arcsin, gi_fn_arcsin, -1, 1)
 GI_BOUNDED(arccos, gi_fn_arccos, -1, 1)
 GI_BOUNDED(arctanh, gi_fn_arctanh, -1, 1)
 GI_BOUNDED(ndtri, gi_fn_ndtri, 0, 1)
+
+/* The NaN at a point that is well outside the domain must not pass for an underflow of exp(log). */
+GI_INLINE gi_bound gi_bound_log(gi_bound u) {
+    return 1e12 * (u.hi - u.lo) < -u.hi ? gi_bound_unknown(0) : gi_bound_log_within(u);
+}
 
 GI_INLINE gi_bound gi_bound_cbrt(gi_bound u) {
     double a = gi_end_of_power(gi_fn_cbrt(u.lo), u.lo, 1.0 / 3);
