@@ -19,7 +19,7 @@ from gpuint._device.cpu import set_num_threads
 from gpuint._device.devices import devices, synchronize
 from gpuint._device.exchange import stream
 from gpuint._device.memory import memory_info, release_memory, set_memory_limit
-from gpuint._quad import cubature, fixed_quad, jit, quad, vectorize
+from gpuint._quad import cubature, dblquad, fixed_quad, jit, nquad, quad, tplquad, vectorize
 from gpuint._sampled import cumulative_simpson, cumulative_trapezoid, simpson, trapezoid, trapz
 from gpuint._tabulate import tabulate
 from gpuint._trace.arguments import whole
@@ -35,6 +35,7 @@ __all__ = [
     "cubature",
     "cumulative_simpson",
     "cumulative_trapezoid",
+    "dblquad",
     "devices",
     "empty",
     "fixed_quad",
@@ -42,6 +43,7 @@ __all__ = [
     "info",
     "jit",
     "memory_info",
+    "nquad",
     "ode",
     "orbits",
     "psf",
@@ -58,6 +60,7 @@ __all__ = [
     "synchronize",
     "tabulate",
     "to_device",
+    "tplquad",
     "trapezoid",
     "trapz",
     "vectorize",

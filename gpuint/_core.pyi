@@ -217,6 +217,9 @@ def minimize_function(
     seed: int,
     /,
 ) -> _Results: ...
+def adapt_logarithm(
+    call: tuple[Any, ...], rtol: float, atol: float, limit: int, /
+) -> tuple[Any, ...]: ...
 def adapt_function(
     call: tuple[Any, ...],
     dimensions: int,

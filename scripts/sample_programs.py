@@ -26,6 +26,7 @@ USES = {
     "function/map.cu": "values",
     "quad/integrate_each.cu": "line",
     "quad/measure_panels.cu": "every_function",
+    "quad/integrate_logs.cu": "evidence",
     "quad/measure_boxes.cu": "box",
     "qmc/sample_cube.cu": "path",
     "qmc/conclude.cu": "path",
@@ -97,6 +98,10 @@ def remembering(t: Any, y: Any) -> Any:
     return np.tanh(y) * gpuint.quad(lambda s: s * y[0], 0, t).value
 
 
+def marginal(x: Any) -> Any:
+    return gpuint.quad(lambda y: -x * y, 0, 1, log=True).value
+
+
 def objective(x: Any) -> Any:
     large = gpuint.ode.solve(lambda t, y, k: -k * y, (0, 1), KNOTS, (x[0],), **EVERY_OPTION)
     small = gpuint.ode.solve(remembering, (0, 1), [1, 2], atol=[1, 1])
@@ -117,6 +122,7 @@ CALLS: dict[str, Callable[[], Any]] = {
     "values": lambda: gpuint.vectorize(values)([0.0, 1.0], [1j, 2j], DATA),
     "line": lambda: gpuint.quad(line, 0, [1, 2], ([1, 2], DATA), points=[0.5]),
     "every_function": lambda: gpuint.quad(every_function, 0, 1),
+    "evidence": lambda: gpuint.quad(marginal, 0, 1, log=True),
     "box": lambda: gpuint.cubature(box, [0, 0, 0], [1, 1, 1]),
     "path": lambda: gpuint.qmc.integrate(path, 0, [1] * 20, ([1, 2],), log=True),
     "stiff_system": lambda: gpuint.ode.solve(

@@ -105,6 +105,16 @@ static PyObject *adapt_function(PyObject *Py_UNUSED(module), PyObject *args) {
     return run(arguments, &job.function, gi_quad_adapt);
 }
 
+/* adapt_logarithm(arguments, rtol, atol, limit) */
+static PyObject *adapt_logarithm(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *arguments;
+    gi_quad_job job = {0};
+    if (!PyArg_ParseTuple(args, "Oddl", &arguments, &job.goal.rtol, &job.goal.atol,
+                          &job.goal.limit))
+        return NULL;
+    return run(arguments, &job.function, gi_quad_logs);
+}
+
 /* From (first, end, judges, is_open, sums, stacks), whose arrays are contiguous. */
 static bool take_part(PyObject *fields, gi_cube_part *part) {
     PyArrayObject *is_open, *sums;
@@ -153,6 +163,7 @@ static PyObject *minimize_function(PyObject *Py_UNUSED(module), PyObject *args) 
 PyMethodDef py_function_functions[] = {
     {"map_function", map_function, METH_O, NULL},
     {"adapt_function", adapt_function, METH_VARARGS, NULL},
+    {"adapt_logarithm", adapt_logarithm, METH_VARARGS, NULL},
     {"sample_function", sample_function, METH_VARARGS, NULL},
     {"solve_function", solve_function, METH_O, NULL},
     {"minimize_function", minimize_function, METH_VARARGS, NULL},

@@ -24,7 +24,6 @@ WAYS = {
         "full_output": _RESULT,
         "complex_func": "Leave it out: f may always be complex",
         "wopts maxp1 limlst": "Leave it out: limit bounds the work for every weight",
-        "log": "Integrate exp(f(x) - c), with c near f's maximum, and add c to the logarithm",
         "norm": "Leave it out: each of f's values meets the tolerance by itself",
         "quadrature": "Leave it out: the rule has 21 points. fixed_quad has others",
         "kwargs": "Pass them by position in args, or bind them with functools.partial",
@@ -34,7 +33,8 @@ WAYS = {
         "preserve_shape": _ONE_POINT,
         "callback": _NO_CALLBACK,
     },
-    "fixed_quad": {"func": _FUNCTION},
+    **{name: {"func": _FUNCTION} for name in ("fixed_quad", "dblquad", "tplquad")},
+    "nquad": {"func": _FUNCTION, "full_output": _RESULT},
     "cubature": {  # cubature and nquad
         **_BOX,
         **_TOLERANCES,
@@ -43,7 +43,7 @@ WAYS = {
         "max_subdivisions": "Use max_nfev, the most evaluations for one integral",
         "workers": _DEVICE,
         "points": "Cut the box there, and pass the parts as a batch of lower and upper",
-        "opts": "Use rtol, atol and max_nfev",
+        "opts": "Use rtol, atol and max_nfev, or call gpuint.nquad",
         "full_output": _RESULT,
     },
     "qmc.integrate": {  # qmc_quad

@@ -4,7 +4,14 @@ import collections
 from string import Template
 from typing import NamedTuple
 
-from gpuint._codegen import emit_stencil, emit_system, emit_waves, inner_enclosure, probe
+from gpuint._codegen import (
+    emit_logarithm,
+    emit_stencil,
+    emit_system,
+    emit_waves,
+    inner_enclosure,
+    probe,
+)
 from gpuint._codegen.enclosure import MAX_WATCHED, BoundWriter
 from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpacked
 from gpuint._ir import blame
@@ -202,6 +209,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         pieces.append(_integrand(graph, str(number), *inner))
         if outer := [binder for binder in binders if graph.free[binder] & graph.free[number]]:
             pieces.append(inner_enclosure.text(graph, number, outer))
+        pieces += emit_logarithm.text(number, graph[number].get(Integrand).scale, bool(outer))
     pieces.append(f"#define GI_HAS_WORKSPACE {int(any(room.fixed for room in rooms))}")
     if recipe.sampling:
         pieces.append(_cube(graph, recipe, recipe.sampling, nodes))
@@ -209,6 +217,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         pieces.append(emit_stencil.text(graph, recipe, recipe.stencil))
     elif not recipe.is_system:
         pieces.append(_problem(graph, recipe) if recipe.variables else _values(graph, recipe))
+    pieces += emit_logarithm.text("top", recipe.scale)
     text = "\n".join(pieces) + "\n"
     return Header(text, lanes, rooms, emit_waves.second_program(text))
 

@@ -7,7 +7,7 @@ integrand's, to tighten their bounds and to show how they behave at the panel's 
 import itertools
 from collections.abc import Iterable, Sequence
 
-from gpuint._codegen.statements import Writer, closure_of
+from gpuint._codegen.statements import Writer, closure_of, solver_name
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Field, Quad, Source, Table
 from gpuint._ir.operations import CHOICES, NONLINEAR, Op
@@ -284,7 +284,8 @@ class BoundWriter(Writer):
         value = next((n for n in reads if graph[n].attribute is Field.REAL), None)
         row = "gi_without_row(rows)" if value is None else self._row(value)
         return (
-            f"gi_bound_integral_{number}(job, gi_close_{number}({', '.join(taken)}), "
+            f"gi_bound_integral_{solver_name(graph, number)}(job, "
+            f"gi_close_{number}({', '.join(taken)}), "
             f"swept{number}, {self.bound(fields.a)}, {self.bound(fields.b)}, "
             f"{self.value(fields.aim)}, {row})"
         )

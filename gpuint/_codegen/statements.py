@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import MAX_GRID_AXES, Field, Grid, Quad, Source, Stride, Table
+from gpuint._ir.nodes import MAX_GRID_AXES, Field, Grid, Integrand, Quad, Source, Stride, Table
 from gpuint._ir.operations import INLINE, LIBRARY, LOOPS, Op
 from gpuint._ir.recipe import ARRAYS
 from gpuint._ir.records import Family
@@ -60,6 +60,11 @@ def closure_of(graph: Graph, solver: int) -> list[int]:
         quad = Quad.of(graph[solver])
         roots = (quad.next_break, *quad.parts, *quad.errors)
     return captures(graph, roots, graph.free[solver])
+
+
+def solver_name(graph: Graph, quad: int) -> str:
+    """Return the end of the names of the C functions that solve and enclose an inner integral."""
+    return f"log_{quad}" if graph[quad].get(Integrand).scale else str(quad)
 
 
 def unpacked(graph: Graph, number: int, value: str) -> list[str]:
@@ -297,7 +302,8 @@ class Writer:
         closure = f"gi_close_{number}({', '.join(map(self.value, taken))})"
         goal = map(self.value, (quad.a, quad.b, quad.rtol, quad.aim, quad.atol, quad.limit))
         wanted = f"{is_live} && {self.value(quad.wanted)} != 0"
-        return f"gi_integrate_{number}(job, {closure}, {wanted}, {', '.join(goal)})"
+        name = solver_name(self.graph, number)
+        return f"gi_integrate_{name}(job, {closure}, {wanted}, {', '.join(goal)})"
 
     def varying(self, numbers: list[int]) -> list[str]:
         """Compute nodes that differ between lanes. Runs of plain arithmetic share one loop."""

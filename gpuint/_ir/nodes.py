@@ -68,6 +68,7 @@ class Integrand(NamedTuple):
 
     parts: int
     guard: bool
+    scale: tuple[int, ...] = ()  # as in a Recipe
 
 
 class Field(enum.IntEnum):

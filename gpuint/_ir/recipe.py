@@ -59,6 +59,7 @@ class Recipe(NamedTuple):
     is_system: bool = False  # whether the only output is an ODE, whose results are the call's
     stencil: Stencil | None = None
     inherited: tuple[tuple[int, ...], ...] = ()  # for each value: see inherited.py
+    scale: tuple[int, ...] = ()  # with log=True, the nodes that quad/logarithm.h sets
 
     def parts(self) -> list[int]:
         """Return the nodes of all outputs."""

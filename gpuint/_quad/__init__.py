@@ -2,6 +2,18 @@
 
 from gpuint._quad.elementwise import Vectorized, _revive, vectorize
 from gpuint._quad.integrals import cubature, fixed_quad, quad
+from gpuint._quad.iterated import dblquad, nquad, tplquad
 from gpuint._quad.reuse import jit
 
-__all__ = ["Vectorized", "_revive", "cubature", "fixed_quad", "jit", "quad", "vectorize"]
+__all__ = [
+    "Vectorized",
+    "_revive",
+    "cubature",
+    "dblquad",
+    "fixed_quad",
+    "jit",
+    "nquad",
+    "quad",
+    "tplquad",
+    "vectorize",
+]

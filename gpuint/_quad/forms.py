@@ -1,12 +1,13 @@
-"""What `quad` may be given beside its integrand and limits: a weight, and points in a batch."""
+"""What `quad` may be given beside its integrand and limits: a weight, points, and `log`."""
 
 import math
 import reprlib
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuint._base.numbers import check_choice
+from gpuint._base.numbers import check_choice, check_flag
 from gpuint._device.inputs import as_real_array, on_host
 from gpuint._device.lazy import is_lazy
 from gpuint._trace.arguments import NUMBERS, Whole, as_points, as_traced, whole
@@ -25,6 +26,8 @@ class Form(NamedTuple):
 
     weight: str | None = None
     points: int = 0  # how many each element has of its own
+    is_log: bool = False
+    limits: Callable[..., Sequence[Any]] | None = None  # those to use, given a, b and f's args
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -44,17 +47,24 @@ PLAIN = Form()
 
 
 def as_form(
-    a: Any, b: Any, weight: str | None, wvar: Any, points: Any
+    a: Any, b: Any, weight: str | None, wvar: Any, points: Any, log: bool
 ) -> tuple[Form, tuple[Any, ...], Any]:
     """Return a form, its values, and the points that serve the whole batch."""
-    if weight is wvar is points is None:
+    if weight is wvar is points is None and log is False:
         return PLAIN, (a, b), None
     parameters = _as_parameters(weight, wvar)
     for name, limit in (("a", a), ("b", b)) if len(parameters) == 2 else ():
         if type(limit) in NUMBERS and math.isinf(limit):
             raise ValueError(f"{name} is {limit}, but the weight {weight!r} needs finite limits")
+    check_flag(log, "log")
+    if log and weight:
+        raise ValueError(
+            f"weight is {weight!r}, but log=True takes none. Add the weight's logarithm to f"
+        )
+    if log and NUMBERS.issuperset(map(type, (a, b))) and a > b:
+        raise ValueError(f"a is {a} and b is {b}, so the integral is negative and has no logarithm")
     shared, own = _split_points(points)
-    form = Form(weight, own[0].array.shape[-1] if own else 0)
+    form = Form(weight, own[0].array.shape[-1] if own else 0, bool(log))
     return form, (a, b, *parameters, *own), shared
 
 

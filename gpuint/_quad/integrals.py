@@ -22,7 +22,7 @@ MAX_DIMENSIONS = 8
 MAX_LIMIT = 10**6
 
 # quad's defaults. They are made at run time, so that no number of the user's is the same object.
-_RTOL, _ATOL = float("1e-10"), float("0")
+_RTOL, ATOL = float("1e-10"), float("0")
 _SCIPYS_EPSABS = 1.49e-8
 
 
@@ -79,12 +79,13 @@ def quad(
     args: Any = (),
     *,
     rtol: float = _RTOL,
-    atol: float = _ATOL,
+    atol: float = ATOL,
     points: Any = None,
     limit: int = 2000,
     guard: bool = True,
     weight: str | None = None,
     wvar: Any = None,
+    log: bool = False,
     epsabs: float | None = None,
     epsrel: float | None = None,
     device: str | None = None,
@@ -114,9 +115,14 @@ def quad(
     guard : bool
         Also bound `f` on each panel, to find peaks and steps that the samples miss.
     weight : str, optional
-        A factor of `f`: "cos" or "sin" for cos(wvar x) or sin(wvar x).
-    wvar : array_like or DeviceArray, optional
-        The weight's parameter, which joins the batch.
+        A factor of `f`: "cos" or "sin" for cos(wvar x) or sin(wvar x); "cauchy" for the principal
+        value with 1 / (x - wvar); "alg" for (x - a)^alpha (b - x)^beta, which "alg-loga",
+        "alg-logb" and "alg-log" multiply by log(x - a), log(b - x) or both. See docs/quad_forms.md.
+    wvar : array_like or DeviceArray, or the pair (alpha, beta) of such, optional
+        The weight's parameters, which join the batch.
+    log : bool
+        Whether `f` returns the integrand's logarithm. Then `value` and `error` are logarithms too,
+        and the tolerances apply to the integral itself.
     epsabs, epsrel : float, optional
         SciPy's names for `atol` and `rtol`. One that is left out keeps gpuint's tighter default,
         but ``epsrel=0`` alone takes SciPy's `epsabs`, 1.49e-8.
@@ -140,28 +146,41 @@ def quad(
     if unknown:
         raise keywords.refusal("quad", unknown)
     check_callable(f)
-    if epsabs is not None or epsrel is not None:
-        rtol, atol = _respelled(rtol, atol, epsrel, epsabs)
-    goal = (*as_tolerances(rtol, atol), as_count(limit, "limit", 1, MAX_LIMIT))
-    form, own, points = as_form(a, b, weight, wvar, points)
-    return drive(
-        Quadrature(1, goal, points, bool(guard), form), f, (*own, *as_args(args)), device, progress
-    )
+    options = rtol, atol, epsrel, epsabs, limit, guard, log, points, weight, wvar
+    problem, own = pose(a, b, _RTOL, *options)
+    return drive(problem, f, (*own, *as_args(args)), device, progress)
 
 
-def _respelled(rtol: float, atol: float, epsrel: object, epsabs: object) -> tuple[float, float]:
-    """Return rtol and atol, given at least one of them by SciPy's name."""
+def pose(
+    a: Any,
+    b: Any,
+    default_rtol: float,
+    rtol: float,
+    atol: float,
+    epsrel: object,
+    epsabs: object,
+    limit: int,
+    guard: bool,
+    log: bool,
+    points: Any = None,
+    weight: str | None = None,
+    wvar: Any = None,
+) -> tuple[Quadrature, tuple[Any, ...]]:
+    """Check `quad`'s options. Return its problem, and the values that come before f's args."""
     if epsrel is not None:
-        if rtol is not _RTOL:
+        if rtol is not default_rtol:
             raise TypeError("rtol and epsrel are two names for one tolerance. Give only one")
         rtol = as_tolerance(epsrel, "epsrel")
+        atol = _SCIPYS_EPSABS if atol is ATOL and rtol == 0 and epsabs is None else atol
     if epsabs is not None:
-        if atol is not _ATOL:
+        if atol is not ATOL:
             raise TypeError("atol and epsabs are two names for one tolerance. Give only one")
         atol = as_tolerance(epsabs, "epsabs")
         if epsrel is not None and rtol == atol == 0:
             raise ValueError("epsabs and epsrel are both 0, but one of them must be positive")
-    return rtol, _SCIPYS_EPSABS if atol is _ATOL and rtol == 0 else atol
+    goal = (*as_tolerances(rtol, atol), as_count(limit, "limit", 1, MAX_LIMIT))
+    form, own, points = as_form(a, b, weight, wvar, points, log)
+    return Quadrature(1, goal, points, bool(guard), form), own
 
 
 @keywords.hide_unknown

@@ -1,7 +1,7 @@
 """What `fixed_quad`, `quad` and `cubature` ask of the driver."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -123,14 +123,19 @@ class _Adaptive(Problem[Result]):
         return trace_integrand(f, values[:count], values[count:], *options)
 
     def samples(self) -> tuple[int, int]:
+        if self.form.is_log:
+            return 1000, 1
         return 25 * 8**self.dimensions, 32 * self.dimensions**3
 
     def solve(self, call: Call) -> Result:
         program = call.plan.program
         breaks = sum(map(call.plan.count, program.knots)) if program.knots else 0
         breaks += self.form.breaks
-        goal = (self.dimensions, *self.goal, breaks, call.plan.backoff)
-        outcome = call.launch(_core.adapt_function, *goal, error=True, status=True, nfev=True)
+        goal: tuple[object, ...] = (self.dimensions, *self.goal, breaks, call.plan.backoff)
+        solver: Callable[..., Any] = _core.adapt_function
+        if self.form.is_log:
+            solver, goal = _core.adapt_logarithm, goal[1:4]
+        outcome = call.launch(solver, *goal, error=True, status=True, nfev=True)
         causes = {} if self.dimensions == 1 else _OF_BOXES
         return outcome.as_integral(self.name, causes, program.nests)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuint._base.aliases import Shape
 from gpuint._base.result import Result
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Graph
@@ -30,6 +31,7 @@ class _Posed(NamedTuple):
     upper: tuple[int, ...]
     value: Value
     next_break: int
+    scale: tuple[int, ...] = ()
 
 
 def trace_integrand(
@@ -49,7 +51,7 @@ def trace_integrand(
         own = [tracer_of(graph, value, inputs) for value in leading]
         seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         x = [Real(graph, graph.new_variable()) for _ in range(dimensions)]
-        lower, upper, value, next_break = (
+        lower, upper, value, next_break, scale = (
             _on_box(f, x, own, seen, rtol)
             if dimensions > 1
             else _on_interval(f, x[0], own, seen, rtol, points, form)
@@ -58,6 +60,7 @@ def trace_integrand(
         _, is_complex, outputs = components_of(graph, value, axes)
         variables = tuple(each.node for each in x)
         recipe = Recipe(outputs, len(inputs), True, variables, lower, upper, next_break, guard)
+        recipe = recipe._replace(scale=scale) if scale else recipe
         return Trace(graph, recipe, inputs, value.shape, value.size, is_complex)
 
     return record(make)
@@ -72,7 +75,7 @@ def _on_box(
 ) -> _Posed:
     graph, shape = x[0].graph, (len(x),)
     ends = [arrays.lift(graph, limit) for limit in limits]
-    lower, upper = (tuple(_limit(graph, end[d]).node for d in range(len(x))) for end in ends)
+    lower, upper = (tuple(limit_of(graph, end[d]).node for d in range(len(x))) for end in ends)
 
     def run() -> object:
         return copies.call(f, TracedArray(graph, shape, arrays.boxed(x, shape)), *args)
@@ -96,7 +99,8 @@ def _on_interval(
     def sample(place: Real) -> Value:
         return branches.explore_integrand(graph, rtol, lambda: copies.call(f, place, *args))
 
-    a, b = _limit(graph, own[0]), _limit(graph, own[1])
+    a, b = limit_of(graph, own[0]), limit_of(graph, own[1])
+    a, b = form.limits(a, b, *args) if form.limits else (a, b)
     first = next_point(x, arrays.lift(graph, own[-1]) if form.points else points)
     if form.weight:
         wvar = [_parameter(graph, value) for value in own[2 : len(own) - bool(form.points)]]
@@ -105,7 +109,27 @@ def _on_interval(
             first = graph.add(Op.MINIMUM, first, scalars.np.where(place > x, place, INF).node)
     else:
         value = sample(x)
-    return _Posed((a.node,), (b.node,), value, _break_at_edges(x, value, first))
+    first = _break_at_edges(x, value, first)
+    value, scale = _exponentiate(x, value) if form.is_log else (value, ())
+    return _Posed((a.node,), (b.node,), value, first, scale)
+
+
+def _exponentiate(x: Real, logarithm: Value) -> tuple[Value, tuple[int, ...]]:
+    """Return the integrand of csrc/quad/scale.h, and the nodes that its solver sets."""
+    graph = x.graph
+    if logarithm.dtype.kind == "c":
+        raise blame.refuse("is given a complex function with log=True, but it must be real")
+    # A closure holds these, as they are neither constants nor part of a larger value without x.
+    is_raw, shift, cap = scale = [graph.add(Op.NEGATIVE, graph.number(0.0)) for _ in range(3)]
+
+    def scaled(f: Real) -> Real:
+        # No pass looks through this choice for terms to gather with the shift.
+        unused = graph.literal(0) if graph.free[f.node] & graph.free[x.node] else x.node
+        power = graph.add(Op.SUBTRACT, graph.add(Op.SELECT, is_raw, unused, f.node), shift)
+        value = graph.add(Op.EXP, graph.add(Op.MINIMUM, power, cap))
+        return Real(graph, graph.add(Op.SELECT, is_raw, f.node, value))
+
+    return arrays.elementwise(graph, scaled, [logarithm]), tuple(scale)
 
 
 def _parameter(graph: Graph, value: object) -> Real:
@@ -132,11 +156,25 @@ def _break_at_edges(x: Real, value: Value, first: int) -> int:
     return first
 
 
-def _limit(graph: Graph, value: object) -> Real:
+def limit_of(graph: Graph, value: object) -> Real:
+    """Return a limit as a tracer."""
     limit = arrays.lift(graph, value)
     if not isinstance(limit, Real):
         raise blame.refuse("gives an integral a complex limit. Integrate along a real parameter")
     return limit
+
+
+def limits_from(
+    graph: Graph, f: Callable[..., object], arguments: Sequence[object], name: str, shape: Shape
+) -> list[Real]:
+    """Trace a function that gives one limit, or a pair of them."""
+    value = branches.explore(graph, lambda: copies.call(f, *arguments))
+    if value.shape != shape:
+        raise ValueError(
+            f"{name} returns shape {value.shape}, but must return "
+            f"{'a pair of limits' if shape else 'one limit'}. For a batch, put the arrays in args"
+        )
+    return [limit_of(graph, each) for each in ((value[0], value[1]) if shape else (value,))]
 
 
 def fixed_sum(
@@ -151,7 +189,7 @@ def fixed_sum(
     node_and_weight, per_chunk = RULES[rule].make(graph, n), -(-n // chunks)
 
     def integrate(a: object, b: object, *args: object) -> Value:
-        a, b = _limit(graph, a), _limit(graph, b)
+        a, b = limit_of(graph, a), limit_of(graph, b)
 
         def term(j: Real) -> Value:
             t, weight = node_and_weight(j if chunks == 1 else scalars.np.minimum(j, n - 1))
@@ -176,7 +214,7 @@ def quad(
     graph: Graph,
     f: Callable[..., object],
     arguments: Sequence[object],
-    goal: tuple[float, float, int],
+    goal: tuple[float, float | Real, int],
     points: arrays.Operand | None,
     guard: bool,
     form: Form,
@@ -185,7 +223,9 @@ def quad(
     wanted = graph.path.is_taken() if graph.path else graph.literal(1)
     rtol, atol, limit = goal
     aim, count = min(rtol, graph.aim), len(form.names)
-    numbers = [graph.number(float(number)) for number in (rtol, aim, atol, limit)]
+    numbers = [
+        n.node if isinstance(n, Real) else graph.number(float(n)) for n in (rtol, aim, atol, limit)
+    ]
 
     def integrate(*values: object) -> Value:
         x = Real(graph, graph.new_variable())
@@ -195,7 +235,7 @@ def quad(
 
         def solve(y: Scalar) -> Real:
             parts = arrays.nodes_of(y)
-            kind = Integrand(len(parts), guard)
+            kind = Integrand(len(parts), guard, posed.scale)
             return Real(graph, graph.add(Op.QUAD, *fields, *parts, attribute=kind))
 
         return arrays.elementwise(graph, solve, [posed.value])
@@ -210,6 +250,8 @@ def quad(
     solved, ndim = each(graph, integrate, arguments, count)
     readers = (value, field(Field.ERROR), field(Field.STATUS, "i"), field(Field.NFEV, "i"))
     values, error, status, nfev = (arrays.elementwise(graph, read, [solved]) for read in readers)
+    if form.is_log:  # the node's error is that of the logarithm
+        error = tnp.where(error < INF, values + tnp.log(error), INF)
     if own := tuple(range(ndim, solved.ndim)):
         status, nfev = tnp.max(status, own), tnp.sum(nfev, own)
     return Result(values, error, status, tnp.all(status == ZERO), "", nfev)  # type: ignore[arg-type]

@@ -45,7 +45,7 @@ def _cauchy(f: Sampler, x: Real, low: Real, high: Real, pole: Real) -> Weighted:
     near, scale = _NEAR * abs(pole), np.maximum(abs(pole), ONE)
     is_inside = (low < pole) & (pole < high)
     gap = np.maximum(low - pole, pole - high)
-    has_window = is_inside | ((ZERO < gap) & (gap < near))
+    has_window = is_inside | ((gap > ZERO) & (gap < near))
 
     def edge(limit: Real, side: Exact) -> Real:
         """Stay half-way from a limit, where f may be singular, unless the pole is too near it."""

@@ -197,6 +197,16 @@ def cubature(device, depth):
     return gpuint.cubature(bowl, [0, 0], [1, 1], (depth + 1,), max_nfev=10**4, device=device).value
 
 
+@job(2)
+def quad_of_a_logarithm(device, width):
+    return gpuint.quad(peak, 0, 1, (width + 2,), log=True, device=device).value
+
+
+@job(1)
+def dblquad(device, width):
+    return gpuint.dblquad(peak, 2, width + 3, 0, 1, device=device).value
+
+
 @job(2048)
 def quad_on_a_thread_each(device, width):
     return gpuint.quad(peak, 0, 1, (width + 2,), device=device).value

@@ -11,6 +11,7 @@ from gpuint._base.keywords import WAYS
 TWINS = {
     "quad": (gpuint.quad, ["quad", "quad_vec", "tanhsinh"]),
     "fixed_quad": (gpuint.fixed_quad, ["fixed_quad"]),
+    **{name: (getattr(gpuint, name), [name]) for name in ("dblquad", "tplquad", "nquad")},
     "cubature": (gpuint.cubature, ["cubature", "nquad"]),
     "qmc.integrate": (gpuint.qmc.integrate, ["qmc_quad"]),
     "ode.solve": (gpuint.ode.solve, ["solve_ivp", "odeint"]),
