@@ -124,7 +124,8 @@ def for_the_user(refusal: TraceError) -> TraceError:
     frame = next(frame for frame, _ in places if package(frame) not in ("gpuint", "numpy"))
     if package(frame) != "scipy" or " calls " in str(refusal) or not callee(places):
         return refusal
-    return blame.object_to(describe_call(places), users_line(places))
+    named = blame.object_to(describe_call(places), users_line(places))
+    return named.with_traceback(refusal.__traceback__)  # which shows what to copy
 
 
 def refuse_caught(error: Exception, traceback: TracebackType | None) -> TraceError | None:
