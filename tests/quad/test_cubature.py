@@ -163,3 +163,9 @@ def test_cancellation_nan_and_divergence(fast_device):
 def test_bad_arguments_are_named(change, error, text):
     with pytest.raises(error, match=text):
         gpuint.cubature(**{"f": np.sum, "lower": [0, 0], "upper": [1, 1], **change})
+
+
+def test_a_wave_that_dies_as_a_power_on_an_infinite_strip(fast_device):
+    strip = [-np.inf, 0], [np.inf, 1]
+    result = gpuint.cubature(lambda x: (np.sin(x[0]) / x[0]) ** 8, *strip, device=fast_device)
+    assert abs(float(result.value) - 151 * pi / 315) <= float(result.error) < 2e-6
