@@ -140,7 +140,8 @@ class _ByName:
     def __getattr__(self, name: str) -> Callable[..., Expr]:
         from gpuint._ir.operations import Op
 
-        return Op[name]
+        member: Op = getattr(Op, name)
+        return member
 
 
 by_name = _ByName()
