@@ -46,10 +46,29 @@ GI_INLINE gi_bound gi_bound_between(gi_bound u, double a, double b, double low, 
                               gi_lesser(gi_nearest(u, low), gi_nearest(u, high)));
 }
 
-GI_INLINE gi_bound gi_bound_exp(gi_bound u) {
+/* Only `sweep` of the exponent's range needs resolving. */
+GI_INLINE gi_bound gi_bound_exp_sweeping(gi_bound u, double sweep) {
     double least = gi_wide_exp(u.lo), most = gi_wide_exp(u.hi);
-    bool is_unresolved = u.hi - u.lo > gi_resolved_range(u.marks);
+    bool is_unresolved = gi_lesser(sweep, u.hi - u.lo) > gi_resolved_range(u.marks);
     return gi_bound_of(least, most, is_unresolved ? INFINITY : gi_times(u.doubt, most));
+}
+
+GI_INLINE gi_bound gi_bound_exp(gi_bound u) {
+    return gi_bound_exp_sweeping(u, u.hi - u.lo);
+}
+
+/* What a term of an exponent adds to that. A small multiple of a `logarithm` makes only a low
+ * power, whose singular end quad looks into. */
+GI_INLINE double gi_sweep_of_term(gi_bound term, gi_bound logarithm) {
+    const bool is_low_power = GI_DIMENSIONS == 1 && logarithm.marks & (GI_SINGULAR | GI_SPARSE) &&
+                              term.hi - term.lo <= 2.5 * (logarithm.hi - logarithm.lo);
+    return is_low_power ? 0 : term.hi - term.lo;
+}
+
+/* Whether exponentials of up to `rate` times t are large enough to need an envelope, and t has the
+ * one sign that this takes: see gpuint/_passes/envelopes.py. */
+GI_INLINE bool gi_wants_envelope(gi_bound t, double rate) {
+    return (t.lo >= 0 || t.hi <= 0) && rate * gi_size(t) > GI_RESOLVED_RANGE;
 }
 
 GI_INLINE double gi_end_of_power(double value, double x, double p) {

@@ -153,12 +153,12 @@ GI_OUTLINE double gi_model_at(const gi_model *model, const gi_panel *panel, int 
     double bottom = is_far ? distance : panel->is_tail ? distance + unit : unit, d = top / bottom;
     double weight = !panel->is_tail ? distance : is_far ? d : d * (1 - d);
     double value = weight * gi_model_polynomial(model, end, d);
-    if (fit->end == end) { /* in logarithms, since d may underflow */
+    if (fit->end == end && fit->law.power != 0) { /* in logarithms, since d may underflow */
         double logarithm = fit->law.power * (gi_wide_log(top) - gi_wide_log(bottom));
         logarithm += gi_wide_log(weight) + gi_wide_log(fit->factor);
         value += copysign(gi_fn_exp(logarithm), fit->factor) * (1 + fit->law.slope * d);
     } else if (fit->end >= 0) {
-        value += weight * fit->factor * gi_power_law_at(fit->law, 1 - d);
+        value += weight * fit->factor * gi_power_law_at(fit->law, fit->end == end ? d : 1 - d);
     }
     return value;
 }
@@ -180,8 +180,6 @@ GI_INLINE bool gi_miss_grows(gi_rung upper, gi_rung lower) {
     return upper.miss > 0 && lower.miss >= upper.miss;
 }
 
-#define GI_SLOWEST_RATE 1e-3 /* a mass that falls more slowly is taken not to fall at all */
-
 GI_INLINE bool gi_miss_is_level(gi_rung upper, gi_rung lower) {
     return fabs(lower.miss - upper.miss) <
            GI_SLOWEST_RATE * (lower.depth - upper.depth) * upper.miss;
@@ -189,9 +187,22 @@ GI_INLINE bool gi_miss_is_level(gi_rung upper, gi_rung lower) {
 
 /* Whether the deepest samples are mostly a mass that the model lacks, and that does not fall. */
 GI_INLINE bool gi_descent_diverges(gi_rung top, gi_rung upper, gi_rung lower) {
+    const double rate = gi_descent_rate(upper, lower);
+    if (rate > GI_STEADY_RATE && fabs(gi_descent_rate(top, upper) - rate) < 1e-3 * rate &&
+        rate < 2 * GI_SLOWEST_RATE)
+        return false;
     return lower.miss > fabs(lower.mass) / 2 &&
-           (!(gi_descent_rate(upper, lower) > GI_SLOWEST_RATE) ||
+           (!(rate > GI_SLOWEST_RATE) ||
             (gi_miss_is_level(top, upper) && gi_miss_is_level(upper, lower)));
+}
+
+/* Whether a mass that still grows may fall beyond float64's reach, as that of x^-0.99 log(x) does.
+ * Its rate is 0.01 - 1 / depth, and the slope of that tells the second term. */
+GI_INLINE bool gi_descent_may_turn(gi_rung top, gi_rung upper, gi_rung lower) {
+    const double before = gi_descent_rate(top, upper), rate = gi_descent_rate(upper, lower);
+    const double slope = 2 * (rate - before) / (lower.depth - top.depth);
+    return top.mass != 0 && before < -GI_STEADY_RATE && rate < 0 && rate > -0.1 &&
+           (before + rate) / 2 + 0.9 * sqrt(slope) > 0;
 }
 
 /* How fast the reciprocal of a slow rate grows with the depth. That is 0 for a power law, and 1 / a
@@ -210,10 +221,12 @@ GI_INLINE double gi_descent_remainder(gi_rung upper, gi_rung lower, double model
     double rate = gi_lesser(gi_descent_rate(upper, lower), model_rate);
     if (upper.miss > 0)
         rate = gi_lesser(gi_log_ratio(upper.miss, lower.miss) / (lower.depth - upper.depth), rate);
+    const double least = gi_within(gi_lesser(gi_descent_rate(upper, lower), model_rate),
+                                   GI_STEADY_RATE, GI_SLOWEST_RATE);
     double q = 1 / (model_rate * lower.depth);
     double own = slowing > 0 ? fabs(lower.mass) / gi_descent_rate(upper, lower) : 0;
     return 2 * gi_greater(own * slowing / gi_greater(1 - slowing, 0.03),
-                          lower.miss / gi_greater(rate, GI_SLOWEST_RATE) * (1 + 2 * q * (1 + q)));
+                          lower.miss / gi_greater(rate, least) * (1 + 2 * q * (1 + q)));
 }
 
 /* The power law's mass beyond the place where it reaches `height`. */

@@ -7,18 +7,8 @@
 #ifndef GI_QUAD_ENDS_H
 #define GI_QUAD_ENDS_H
 
+#include "quad/laws.h"
 #include "quad/panel.h"
-
-typedef struct {
-    double power, slope; /* alpha and beta */
-} gi_power_law;
-
-/* The power law that has been taken out of a panel. */
-typedef struct {
-    int end; /* -1 if there is none */
-    double factor;
-    gi_power_law law;
-} gi_fit;
 
 /* The distance of sample i from an end, as a part of the width. It is that of the rounded place. */
 GI_OUTLINE double gi_distance(const gi_panel *panel, int end, int i) {
@@ -29,74 +19,94 @@ GI_OUTLINE double gi_distance(const gi_panel *panel, int end, int i) {
     return distance / (panel->is_tail ? distance + gi_tail_scale(limit) : panel->width);
 }
 
-GI_OUTLINE double gi_log_ratio(double a, double b) {
-    return log(a / b);
+/* The ends near which float64 is far finer than the panel, as bits: at infinity, and near 0. */
+GI_INLINE int gi_deep_ends(const gi_panel *panel) {
+    double near = (panel->is_tail ? 1 : panel->width) / 1024;
+    return (isinf(panel->a) || fabs(panel->a) < near) | (isinf(panel->b) || fabs(panel->b) < near)
+                                                            << 1;
 }
 
-/* Through three samples. It is NaN if they change sign. */
-GI_OUTLINE gi_power_law gi_fit_power_law(const double *d, const double *f) {
-    double run[2], rise[2];
-    for (int k = 0; k < 2; k++) {
-        run[k] = gi_log_ratio(d[k + 1], d[k]);
-        rise[k] = gi_log_ratio(f[k + 1], f[k]);
-    }
-    double determinant = run[0] * (d[2] - d[1]) - run[1] * (d[1] - d[0]);
-    gi_power_law law = {(rise[0] * (d[2] - d[1]) - rise[1] * (d[1] - d[0])) / determinant,
-                        (run[0] * rise[1] - run[1] * rise[0]) / determinant};
-    return law;
-}
-
-GI_OUTLINE double gi_power_law_at(gi_power_law law, double d) {
-    return exp(law.power * gi_log_ratio(d, 1)) * (1 + law.slope * d);
-}
-
-/* The estimate with a power law taken out. Its error is infinite if the law has no integral, and
- * NaN if the end does not look singular. `probe` encloses the probe and its noise. */
-GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double *row, int end,
-                                            gi_bound probe, gi_estimate plain, gi_fit *fit) {
-    double d[5], f[5]; /* from the probe inwards */
-    GI_NO_UNROLL
-    for (int k = 0; k < 5; k++) {
-        d[k] = gi_distance(panel, end, end ? GI_LAST_SAMPLE - k : k);
-        f[k] = row[end ? GI_LAST_SAMPLE - k : k];
-    }
-    gi_power_law law = gi_fit_power_law(d + 1, f + 1);
-    double drift = fabs(gi_fit_power_law(d + 2, f + 2).power - law.power),
-           gain = 1 / (1 + law.power);
-    if (!(law.power < -0.02 && drift < 0.5) || !(law.power > -0.999)) {
-        plain.error = law.power < -0.02 && drift < 0.5 ? INFINITY : NAN;
-        return plain;
-    }
-    double factor = f[1] * exp(-law.power * gi_log_ratio(d[1], 1) - law.slope * d[1]),
-           rest[GI_SAMPLES];
+/* The estimate with a law taken out, whose power may be off by `drift`. `probe` encloses the probe
+ * and its noise. */
+GI_OUTLINE gi_estimate gi_subtract_law(const gi_panel *panel, const double *row, gi_bound probe,
+                                       gi_estimate plain, const gi_fit *fit, double drift,
+                                       bool has_background) {
+    const gi_power_law law = fit->law;
+    const int end = fit->end, node = end ? GI_NODES : 1;
+    const double gain = 1 / (1 + law.power), deep = row[end * GI_LAST_SAMPLE];
+    const double d[2] = {gi_distance(panel, end, end * GI_LAST_SAMPLE),
+                         gi_distance(panel, end, node)};
+    double rest[GI_SAMPLES];
     GI_NO_UNROLL
     for (int i = 0; i < GI_SAMPLES; i++)
-        rest[i] = row[i] - factor * gi_power_law_at(law, gi_distance(panel, end, i));
+        rest[i] = row[i] - fit->factor * gi_power_law_at(law, gi_distance(panel, end, i));
     rest[end * GI_LAST_SAMPLE] = NAN;
-    fit->end = end;
-    fit->factor = factor;
-    fit->law = law;
     gi_estimate fitted = gi_kronrod_again(*panel, rest);
     if (fitted.is_odd[!end] && isfinite(rest[!end * GI_LAST_SAMPLE]))
         fitted.error += d[1] * fabs(rest[!end * GI_LAST_SAMPLE] - fitted.predicted[!end]);
 
     /* Before the first node lies `unseen`, which an error in the power changes `gain` times over.
      */
-    double unseen = fabs(f[1]) * d[1] * gain, expected = factor * gi_power_law_at(law, d[0]);
-    double found = gi_within(expected, probe.lo, probe.hi);
+    const double unseen = fabs(row[node] - (has_background ? rest[node] : 0)) * d[1] * gain;
+    const double background = has_background ? fitted.predicted[end] : 0;
+    const double expected = fit->factor * gi_power_law_at(law, d[0]);
+    const double found = gi_within(expected, probe.lo - background, probe.hi - background);
     if (!(probe.hi - probe.lo <
-          1e-3 * fabs(f[0]))) /* a poor probe cannot show that the drift ends */
+          1e-3 * fabs(deep))) /* a poor probe cannot show that the drift ends */
         drift *= gain;
-    if (isfinite(f[0]))
+    if (isfinite(deep))
         drift += fabs(gi_log_ratio(fabs(found), fabs(expected)) / gi_log_ratio(d[1], d[0]));
-    fitted.value += factor * (gain + law.slope / (2 + law.power));
+    fitted.value += fit->factor * gi_power_law_integral(law);
     fitted.mass = plain.mass + unseen;
     fitted.error += unseen * gi_lesser(drift * gain, 1e6);
-    if (isfinite(f[0]) && fabs(found) > fabs(expected))
+    if (isfinite(deep) && fabs(found) > fabs(expected))
         fitted.error += d[0] * fabs(found - expected);
     fitted.rounding = fitted.error < plain.rounding * gain ? gi_fmax(fitted.error, plain.rounding)
                                                            : plain.rounding;
     return fitted;
+}
+
+/* The estimate with the best law taken out. Its error is infinite if the law has no integral, and
+ * NaN if the end does not look singular. Splits towards 0 or infinity can go on until a background
+ * no longer matters. Elsewhere float64 soon runs out, as it does where rounding within f has made
+ * the probe infinite. So there the background is fitted too. */
+GI_INLINE gi_estimate gi_subtract_power_law(const gi_panel *panel, const double *row, int end,
+                                            gi_bound probe, gi_estimate plain, gi_fit *fit) {
+    double d[GI_BACKGROUND_NODES + 1], f[GI_BACKGROUND_NODES + 1]; /* from the first node inwards */
+    GI_NO_UNROLL
+    for (int k = 0; k <= GI_BACKGROUND_NODES; k++) {
+        d[k] = gi_distance(panel, end, end ? GI_NODES - k : 1 + k);
+        f[k] = row[end ? GI_NODES - k : 1 + k];
+    }
+    const gi_power_law law = gi_fit_power_law(d, f);
+    const double drift = fabs(gi_fit_power_law(d + 1, f + 1).power - law.power);
+    gi_estimate best = plain;
+    best.error = law.power < -0.02 && drift < 0.5 ? INFINITY : NAN;
+    if (best.error == INFINITY &&
+        1 + law.power > gi_within(100 * drift, GI_STEADY_RATE, GI_SLOWEST_RATE)) {
+        fit->end = end;
+        fit->factor = f[0] * exp(-law.power * gi_log_ratio(d[0], 1) - law.slope * d[0]);
+        fit->law = law;
+        best = gi_subtract_law(panel, row, probe, plain, fit, drift, false);
+    }
+    const bool can_go_on = gi_deep_ends(panel) >> end & 1 && isfinite(row[end * GI_LAST_SAMPLE]);
+    if (!panel->is_plain || can_go_on || best.error <= best.rounding)
+        return best;
+    gi_fit other = gi_fit_on_background(d, f);
+    if (isnan(other.factor))
+        return best;
+    const gi_fit next = gi_fit_on_background(d + 1, f + 1);
+    const double change =
+        other.law.power == 0 ? next.factor / other.factor - 1 : next.law.power - other.law.power;
+    if (isnan(next.factor) || !(fabs(change) < 0.01))
+        return best;
+    other.end = end;
+    const gi_estimate second =
+        gi_subtract_law(panel, row, probe, plain, &other, fabs(change), true);
+    if (!(second.error < gi_fmin(best.error, plain.error) / 4))
+        return best;
+    *fit = other;
+    return second;
 }
 
 /* Probes also look odd where the two rules agree by chance. So their `miss` counts as it would for
@@ -166,13 +176,6 @@ GI_OUTLINE int gi_mend_ends(const gi_panel *panel, const double *row, const gi_b
             gi_greater(gi_error_by_probes(row, estimate->value, miss), estimate->error);
     }
     return towards;
-}
-
-/* The ends near which float64 is far finer than the panel, as bits: at infinity, and near 0. */
-GI_INLINE int gi_deep_ends(const gi_panel *panel) {
-    double near = (panel->is_tail ? 1 : panel->width) / 1024;
-    return (isinf(panel->a) || fabs(panel->a) < near) | (isinf(panel->b) || fabs(panel->b) < near)
-                                                            << 1;
 }
 
 /* Whether many splits have gone towards an end, so that a descent to it would pay. */

@@ -4,6 +4,23 @@
  * *open* if something may lie between it and the first node that the probe would not show: at
  * infinity, near 0, and at a singularity. There the guard descends: see quad/descent.h. */
 
+/* Over a long stretch, the bounds of exponentials that grow and decay together say nothing of their
+ * product. Its envelope has their rates added up first: see gpuint/_passes/envelopes.py. */
+GI_OUTLINE void GI_OWN(gi_hold_in_envelope)(const gi_function_job *job,
+                                            const GI_OWN(gi_closure) * closure, double from,
+                                            double to, int part, gi_bound *f) {
+#if GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES
+    if (closure->steady) /* then f is not the whole integrand */
+        return;
+#endif
+    const double size = gi_size(GI_OWN(gi_envelope)(job, closure, gi_bound_along(from, to), part));
+    if (size < gi_size(*f)) {
+        f->lo = gi_within(f->lo, -size, size);
+        f->hi = gi_within(f->hi, -size, size);
+        f->doubt = gi_lesser(f->doubt, gi_times(2, size));
+    }
+}
+
 /* `is_usual` says that most panels come this way, so that a short enclosure is worth inlining. */
 GI_INLINE gi_bound GI_OWN(gi_look_by)(const gi_function_job *job,
                                       const GI_OWN(gi_closure) * closure, double from, double to,
@@ -14,9 +31,13 @@ GI_INLINE gi_bound GI_OWN(gi_look_by)(const gi_function_job *job,
         GI_OWN(gi_enclose_inline)(job, closure, &x, samples, 0, parts);
     else
         GI_OWN(gi_enclose)(job, closure, &x, samples, 0, parts);
-    for (int part = 0; part < GI_OWN(gi_parts); part++)
+    for (int part = 0; part < GI_OWN(gi_parts); part++) {
+        if (GI_OWN(gi_has_envelope) && parts[part].doubt > 0 &&
+            (parts[part].marks & GI_OUT_OF_RANGE || is_sparse))
+            GI_OWN(gi_hold_in_envelope)(job, closure, from, to, part, &parts[part]);
         if (parts[part].marks & GI_OUT_OF_RANGE && gi_is_lost(parts[part], gi_row(samples, part)))
             parts[part].doubt = gi_size(parts[part]);
+    }
     return gi_bound_of_parts(parts, GI_OWN(gi_parts));
 }
 
@@ -25,14 +46,21 @@ GI_INLINE gi_bound GI_OWN(gi_look)(const gi_function_job *job, const GI_OWN(gi_c
     return GI_OWN(gi_look_by)(job, closure, from, to, samples, is_sparse, false);
 }
 
-/* One part at a point, with its rounding errors. Those of an inner integral are not known. */
-GI_OUTLINE gi_bound GI_OWN(gi_look_at)(const gi_function_job *job,
-                                       const GI_OWN(gi_closure) * closure, double x, int part) {
-    gi_bound place = gi_bound_with_ends(gi_bound_exactly(x), NAN, NAN), parts[GI_OWN(gi_parts)];
+/* One part close to a point, with its rounding errors. Those of an inner integral are not known. */
+GI_OUTLINE gi_bound GI_OWN(gi_look_near)(const gi_function_job *job,
+                                         const GI_OWN(gi_closure) * closure, double x,
+                                         double radius, int part) {
+    gi_bound place = gi_bound_with_ends(gi_bound_along(x - radius, x + radius), NAN, NAN),
+             parts[GI_OWN(gi_parts)];
     if (GI_OWN(gi_nests))
         return gi_bound_unknown(0);
     GI_OWN(gi_enclose)(job, closure, &place, gi_no_samples(), GI_EPSILON, parts);
     return parts[part];
+}
+
+GI_INLINE gi_bound GI_OWN(gi_look_at)(const gi_function_job *job,
+                                      const GI_OWN(gi_closure) * closure, double x, int part) {
+    return GI_OWN(gi_look_near)(job, closure, x, 0, part);
 }
 
 /* All parts over a range, without samples. */

@@ -44,6 +44,7 @@ GI_INLINE int GI_OWN(gi_sample_panel)(const gi_function_job *job,
     return status;
 }
 
+#include "quad/cuts.h"
 #include "quad/guard.h"
 
 /* Sets samples to 0 that only an overflow or an underflow within f has kept from being negligible,
@@ -58,7 +59,11 @@ GI_INLINE double GI_OWN(gi_mend_dead)(const gi_function_job *job,
     for (int i = 1; i <= GI_NODES; i++) {
         if (isfinite(row[i]))
             continue;
-        gi_bound f = GI_OWN(gi_look_at)(job, closure, gi_panel_place(panel, i), part);
+        const double x = gi_panel_place(panel, i);
+        gi_bound f = GI_OWN(gi_look_at)(job, closure, x, part);
+        /* Where terms of moderate size cancel, their rounding is what any other sample has too. */
+        if (gi_nearest(f, 0) == 0 && gi_is_moderate(gi_size(f)))
+            f = GI_OWN(gi_look)(job, closure, x, x, gi_no_samples(), false);
         double size = gi_panel_weigh(*panel, i, gi_narrowed(gi_size(f)));
         if (!(f.marks & GI_OUT_OF_RANGE &&
               size <= gi_greater(GI_EPSILON * mass, negligible / panel->width)))
@@ -69,18 +74,40 @@ GI_INLINE double GI_OWN(gi_mend_dead)(const gi_function_job *job,
     return lost;
 }
 
+/* Whether f's mass is beyond all measure at the far edge of an end, however its terms overflow. */
+GI_INLINE bool GI_OWN(gi_explodes)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
+                                   const gi_panel *panel, int part) {
+    bool explodes = false;
+    GI_NO_UNROLL
+    for (int end = 0; end < 2; end++) {
+        const double limit = end ? panel->b : panel->a, sign = end ? -1 : 1;
+        const double distance = isinf(limit) ? GI_FARTHEST : gi_least_inset(limit);
+        const double x = isinf(limit) ? -sign * distance : limit + sign * distance;
+        const double far = gi_nearest(GI_OWN(gi_look_at)(job, closure, x, part), 0);
+        const double near = gi_panel_place(panel, end ? GI_NODES : 1);
+        const double before = gi_nearest(GI_OWN(gi_look_at)(job, closure, near, part), 0);
+        explodes =
+            explodes || (far > 0 && gi_times(far, 1.001 * distance) >=
+                                        gi_times(before, gi_descent_distance(panel, end, near)));
+    }
+    return explodes;
+}
+
 /* Rare cases of one part: samples that are not finite, and odd probes. Returns as gi_mend_ends. */
 GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
-                               gi_panel panel, double *row, int part, double negligible,
-                               double span, gi_estimate *estimate, gi_fit *fit, int *status) {
+                               gi_panel panel, double *row, int part, const gi_budget *budget,
+                               gi_estimate *estimate, gi_fit *fit, int *status) {
     if (!isfinite(estimate->mass) && GI_OWN(gi_guarded)) {
-        double lost = GI_OWN(gi_mend_dead)(job, closure, &panel, row, part, negligible);
+        double lost = GI_OWN(gi_mend_dead)(job, closure, &panel, row, part, budget->negligible);
         *estimate = gi_kronrod_again(panel, row);
         estimate->error += lost;
     }
     if (!isfinite(estimate->mass)) {
         int found = gi_mend_holes(row); /* in the narrowest panels, several nodes are one point */
         found = panel.is_plain || panel.is_tail || found == GI_NOT_FINITE ? found : GI_FINE;
+        if (found == GI_DIVERGENT && GI_OWN(gi_guarded) && !GI_OWN(gi_nests) &&
+            !GI_OWN(gi_explodes)(job, closure, &panel, part))
+            found = GI_NOT_FINITE;  /* an overflow, or a divisor that rounds to 0 */
         if (*status < GI_DIVERGENT) /* else an inner integral has given the reason */
             *status = gi_worse(*status, found);
         *estimate = gi_kronrod_again(panel, row);
@@ -94,10 +121,13 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
     for (int k = 0; k < 4; k++) {
         double x = gi_panel_place(&panel, k % 2 ? GI_LAST_SAMPLE - k / 2 : k / 2);
         enclosed[k] = gi_bound_unknown(0);
-        if (estimate->is_odd[k % 2])
-            enclosed[k] = gi_bound_narrowed(GI_OWN(gi_look_at)(job, closure, x, part));
+        if (!estimate->is_odd[k % 2])
+            continue;
+        const double offset = GI_OWN(gi_offset)(job, closure, k % 2 ? panel.b : panel.a,
+                                                budget->inner_ends >> k % 2 & 1);
+        enclosed[k] = gi_bound_narrowed(GI_OWN(gi_look_near)(job, closure, x, offset, part));
     }
-    return gi_mend_ends(&panel, row, enclosed, span, estimate, fit);
+    return gi_mend_ends(&panel, row, enclosed, budget->span, estimate, fit);
 }
 
 /* Encloses a panel once. Returns whether that settles what its samples may have missed. */
@@ -200,10 +230,10 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
         gi_estimate estimate = gi_kronrod(panel, row);
         fits[part].end = -1;
         if (estimate.is_odd[0] || estimate.is_odd[1] || !isfinite(estimate.mass)) {
-            gi_estimate mended = estimate; /* a copy, so that the usual way keeps it in registers */
-            int worst = status,
-                towards = GI_OWN(gi_mend)(job, closure, *panel, row, part, budget.negligible,
-                                          budget.span, &mended, &fits[part], &worst);
+            gi_estimate mended = estimate; /* copies, so that the usual way keeps its registers */
+            const gi_budget own = budget;
+            int worst = status, towards = GI_OWN(gi_mend)(job, closure, *panel, row, part, &own,
+                                                          &mended, &fits[part], &worst);
             if (towards >= 0) {
                 measure.cut = gi_cut_towards(*panel, towards, NAN);
                 sought |= gi_has_come_far(*panel, budget.span, mended.is_divergent) << towards;
@@ -231,6 +261,7 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
 
     /* A panel that is to be split anyway needs no guard, unless that can tell where to. */
     gi_budget_raise(&budget, fabs(measure.value[0]) + fabs(measure.value[1]));
+    const double tolerance = budget.tolerance;
     const bool is_wanted = (GI_OWN(gi_guarded) || fitted || sought) && status < GI_DIVERGENT;
     measure.is_unchecked = is_wanted && budget.may_skip && !is_narrow && !sought &&
                            measure.error > gi_greater(budget.tolerance, rounding);
@@ -256,6 +287,16 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
          * inner integral it has no bounds for that. */
         const bool is_at_edge = panel->is_tail || fabs(panel->a) + fabs(panel->b) < 1e-250;
         measure.kind = is_at_edge && !GI_OWN(gi_nests) ? GI_ROUNDED : GI_STUCK;
+        /* Much mass in so narrow a panel is taken for a divergence, unless the guard can tell. */
+        if (measure.kind == GI_STUCK && GI_OWN(gi_guarded) && !GI_OWN(gi_nests)) {
+            measure.shortfall = measure.error > tolerance ? GI_ROUNDOFF : GI_FINE;
+            if (measure.error == INFINITY)
+                measure.status = (int8_t)gi_worse(measure.status, GI_DIVERGENT);
+        }
+    } else if (GI_OWN(gi_gaps) > 0 && measure.error > budget.negligible) {
+        const double cut = GI_OWN(gi_find_cut)(job, closure, *panel, measure.cut);
+        measure.is_unresolved = measure.is_unresolved && isnan(cut);
+        measure.cut = isnan(cut) ? measure.cut : cut;
     }
     return measure;
 }
@@ -279,8 +320,8 @@ GI_INLINE void GI_OWN(gi_step)(const gi_function_job *job, const GI_OWN(gi_closu
                                gi_serial *s, gi_pending_list pending) {
     if (s->is_new)
         gi_serial_break(s, GI_OWN(gi_next_break)(job, closure, s->a));
-    gi_measure measure =
-        GI_OWN(gi_measure_any)(job, closure, s->a, s->b, s->splits, gi_serial_budget(s));
+    const gi_budget budget = gi_budget_within(gi_serial_budget(s), s->a, s->b, s->lower, s->upper);
+    gi_measure measure = GI_OWN(gi_measure_any)(job, closure, s->a, s->b, s->splits, budget);
     gi_serial_add(s, pending, &measure);
 }
 
@@ -289,7 +330,7 @@ GI_INLINE void GI_OWN(gi_step)(const gi_function_job *job, const GI_OWN(gi_closu
 GI_OUTLINE gi_outcome GI_OWN(gi_integrate)(const gi_function_job *job, GI_OWN(gi_closure) closure,
                                            bool is_wanted, double a, double b, double rtol,
                                            double aim, double atol, double limit) {
-    gi_goal goal = {aim, atol, (int64_t)limit};
+    gi_goal goal = {aim, atol, (int64_t)limit + GI_OWN(gi_count_knots)(job, &closure)};
     gi_serial s = {}; /* gcc cannot see that gi_serial_next sets the panel */
     enum {
         CAPACITY = GI_FEW_PENDING + (GI_LANES > 1 ? 18 : 12)

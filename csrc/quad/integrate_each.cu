@@ -75,8 +75,9 @@ GI_INLINE void measure_queued(const gi_quad_job *job, int64_t place) {
     gi_closure_top closure;
     double a, b;
     gi_prepare(&job->function, slot->item, &closure, &a, &b);
-    job->measure[region] = gi_measure_any_top(&job->function, &closure, limits[0], limits[1],
-                                              slot->splits, gi_slot_budget(job, slot));
+    job->measure[region] =
+        gi_measure_any_top(&job->function, &closure, limits[0], limits[1], slot->splits,
+                           gi_budget_within(gi_slot_budget(job, slot), limits[0], limits[1], a, b));
 }
 
 /* This task also makes the pool's rounds, so that a hard integral compiles its guard only once. */

@@ -15,11 +15,10 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
             continue;
         const gi_slot *slot = &job.slot[region / job.capacity];
         gi_closure_top closure;
-        double a, b;
-        gi_prepare(&job.function, slot->item, &closure, &a, &b);
-        a = gi_region_limits(&job, region)[0];
-        b = gi_region_limits(&job, region)[1];
-        const gi_budget budget = gi_slot_budget(&job, slot);
+        double from, to;
+        gi_prepare(&job.function, slot->item, &closure, &from, &to);
+        const double a = gi_region_limits(&job, region)[0], b = gi_region_limits(&job, region)[1];
+        const gi_budget budget = gi_budget_within(gi_slot_budget(&job, slot), a, b, from, to);
 #if GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES /* whose rule has no form for a warp */
         if (lane == 0)
             job.measure[region] =

@@ -72,9 +72,9 @@ GI_OUTLINE double GI_OWN(gi_search)(const gi_function_job *job, const GI_OWN(gi_
  * infinity. `deep` is the size of the deepest sample. */
 GI_INLINE double GI_OWN(gi_pole_height)(const gi_function_job *job,
                                         const GI_OWN(gi_closure) * closure, double limit, int part,
-                                        double power, double deep) {
-    double height = gi_size(GI_OWN(gi_look_at)(job, closure, limit, part));
-    if (!(height < GI_HUGE) && !GI_OWN(gi_nests)) {
+                                        double power, double deep, double offset) {
+    double height = gi_size(GI_OWN(gi_look_near)(job, closure, limit, offset, part));
+    if (!(height < GI_HUGE) && !GI_OWN(gi_nests) && offset == 0) {
         /* Rounding may be all that keeps f finite, as at a turning point, but only by a few ulp. */
         height = gi_size(GI_OWN(gi_look)(job, closure, limit, limit, gi_no_samples(), false));
         if (power > -0.55 && !(height > deep * gi_wide_exp(-7 * power)))
@@ -90,6 +90,8 @@ GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_c
                                    const gi_budget *budget, gi_finding *finding) {
     const double first = gi_descent_distance(panel, end, places->x[0]), *row = rows + part * GI_ROW;
     const bool is_fitted = model->fit.end == end;
+    const double limit = end ? panel->b : panel->a,
+                 offset = GI_OWN(gi_offset)(job, closure, limit, budget->inner_ends >> end & 1);
     gi_rung top = {0, 0, 0}, upper = top, lower = {0, row[0] * first, 0};
     double worst = 0;
     int deepest = 0;
@@ -110,7 +112,7 @@ GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_c
                        (rung.miss > 0 && fabs(mass) > 0.5 * fabs(lower.mass)) ||
                        (k == GI_LAST_SAMPLE && gi_miss_grows(lower, rung));
         if (matters && !GI_OWN(gi_nests)) {
-            gi_bound f = GI_OWN(gi_look_at)(job, closure, places->x[k], part);
+            gi_bound f = GI_OWN(gi_look_near)(job, closure, places->x[k], offset, part);
             gi_bound masses = gi_bound_narrowed(gi_bound_scale(f, distance));
             double miss = gi_greater(gi_nearest(masses, expected) - noise, 0),
                    blur = masses.hi - masses.lo;
@@ -129,17 +131,18 @@ GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_c
         finding->trouble = rung.miss * step > worst ? k - 1 : finding->trouble;
         worst = gi_greater(rung.miss * step, worst);
     }
-    const double limit = end ? panel->b : panel->a, power = is_fitted ? model->fit.law.power : -1;
+    const double power = is_fitted ? model->fit.law.power : -1;
     if (lower.miss > 0) {
         double slowing = gi_descent_slowing(top, upper, lower);
         double rest = gi_descent_remainder(upper, lower, is_fitted ? 1 + power : 1, slowing);
         finding->missed += rest;
         finding->trouble = rest > worst ? deepest - 1 : finding->trouble;
         if (slowing > 0.97) /* two powers may look like that too, but hardly at the very edge */
-            finding->status = gi_worse(finding->status, budget->tolerance == INFINITY &&
-                                                                (panel->is_tail || limit == 0)
-                                                            ? GI_DIVERGENT
-                                                            : GI_ROUNDOFF);
+            finding->status =
+                gi_worse(finding->status, budget->tolerance == INFINITY && slowing > 0.995 &&
+                                                  (panel->is_tail || limit == 0)
+                                              ? GI_DIVERGENT
+                                              : GI_ROUNDOFF);
     }
     bool diverges = gi_descent_diverges(top, upper, lower);
     if (diverges && deepest < GI_LAST_SAMPLE && fabs(row[deepest + 1]) < GI_TINY) {
@@ -153,12 +156,15 @@ GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_c
     const bool emerges = !diverges && !is_fitted && deepest == GI_LAST_SAMPLE && !isinf(limit) &&
                          gi_miss_grows(top, upper) && gi_miss_grows(upper, lower);
     double height = INFINITY;
-    if ((is_fitted || diverges || emerges) && !isinf(limit))
-        height = GI_OWN(gi_pole_height)(job, closure, limit, part, power, fabs(row[deepest]));
+    if (((is_fitted && power != 0) || diverges || emerges) && !isinf(limit))
+        height =
+            GI_OWN(gi_pole_height)(job, closure, limit, part, power, fabs(row[deepest]), offset);
     if (diverges || (emerges && height == INFINITY && panel->is_plain))
-        finding->status = gi_worse(
-            finding->status,
-            height < INFINITY || !(panel->is_plain || panel->is_tail) ? GI_ROUNDOFF : GI_DIVERGENT);
+        finding->status =
+            gi_worse(finding->status, height < INFINITY || !(panel->is_plain || panel->is_tail) ||
+                                              gi_descent_may_turn(top, upper, lower)
+                                          ? GI_ROUNDOFF
+                                          : GI_DIVERGENT);
     else if (is_fitted && height < INFINITY)
         finding->missed += gi_mass_above(
             &model->fit, panel, height * gi_panel_weigh(*panel, end ? GI_LAST_SAMPLE : 0, 1));

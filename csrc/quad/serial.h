@@ -128,6 +128,7 @@ GI_INLINE void gi_serial_add(gi_serial *s, gi_pending_list pending, const gi_mea
                          measure->error);
     } else if (measure->kind == GI_STUCK) {
         gi_serial_retire(s, measure->value, measure->inherited, &s->retired.stuck, measure->error);
+        s->retired.shortfall = gi_worse(s->retired.shortfall, measure->shortfall);
     } else if (gi_serial_skips_halves(s, measure)) {
         const double cut = measure->cut, re = measure->value[0] / 2, im = measure->value[1] / 2;
         gi_pending low = {s->a, cut, gi_middle(s->a, cut), {re, im}, INFINITY, 0};

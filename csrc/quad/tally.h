@@ -85,13 +85,20 @@ typedef struct {
     double tolerance;  /* of the whole integral, as far as it is known: beyond it, it may give up */
     double negligible; /* what it need not look into */
     double rtol, regions, span;
-    bool may_skip; /* whether it may leave a region unchecked */
+    bool may_skip;      /* whether it may leave a region unchecked */
+    uint8_t inner_ends; /* bits for a panel's ends that are not limits of the integral */
 } gi_budget;
 
 GI_INLINE gi_budget gi_budget_of(const gi_goal *goal, double tolerance, double regions,
                                  double span) {
-    gi_budget budget = {tolerance, tolerance / (16 + 2 * regions), goal->rtol, regions, span,
-                        false};
+    gi_budget budget = {tolerance, tolerance / (16 + 2 * regions), goal->rtol, regions, span, false,
+                        0};
+    return budget;
+}
+
+/* For the panel from a to b, of an integral between two limits. */
+GI_INLINE gi_budget gi_budget_within(gi_budget budget, double a, double b, double from, double to) {
+    budget.inner_ends = (uint8_t)((a != from && a != to) | (b != from && b != to) << 1);
     return budget;
 }
 

@@ -5,6 +5,8 @@ from string import Template
 from typing import NamedTuple
 
 from gpuint._codegen import (
+    emit_envelope,
+    emit_gaps,
     emit_logarithm,
     emit_stencil,
     emit_system,
@@ -75,6 +77,8 @@ $next_break
 }
 
 #if $is_one_dimensional
+$gaps
+$envelope
 #define GI_OWN(word) word##_$name
 #include "quad/integrand.h"
 #endif""")
@@ -337,6 +341,8 @@ def _integrand(
         sample=as_body(unpack + sample),
         enclose=as_body(unpack + enclose),
         next_break=as_body(unpack + next_break),
+        gaps=emit_gaps.text(graph, name, recipe, unpack, {*taken, x}, outside),
+        envelope=emit_envelope.text(graph, name, recipe, unpack, {*taken, x}, outside),
         is_one_dimensional=int(len(recipe.variables) == 1),
     )
 

@@ -247,6 +247,14 @@ class BoundWriter(Writer):
             return f"gi_bound_{name}(b{operands[0]}, {self.value(operands[1])})"
         if op is Op.MULTIPLY and not self.varies(operands[0]):
             return f"gi_bound_scale(b{operands[1]}, {self.value(operands[0])})"
+        if op is Op.EXP and (
+            terms := dependence.logarithmic_terms(self.graph, operands[0], self.lanes)
+        ):
+            sweeps = [
+                f"(b{n}.hi - b{n}.lo)" if log is None else f"gi_sweep_of_term(b{n}, b{log})"
+                for n, log in terms
+            ]
+            return f"gi_bound_exp_sweeping(b{operands[0]}, {' + '.join(sweeps)})"
         bounds, gap = [*map(self.bound, operands)], self._gap(number)
         if op is Op.CHOICE_BY:
             return f"gi_bound_{node.get(Op)}_by({', '.join(bounds)})"

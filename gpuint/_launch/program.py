@@ -12,7 +12,7 @@ from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Node
 from gpuint._ir.operations import SOLVERS, Op
 from gpuint._ir.recipe import Recipe
-from gpuint._passes import simplify
+from gpuint._passes import gaps, simplify
 
 _MOST_PROGRAMS = 1024  # each kernel of one takes 5 of the 65,530 mappings that Linux allows
 _MOST_SHARED_ROWS = 1 << 19
@@ -28,6 +28,7 @@ class Program(NamedTuple):
     nests: bool  # whether it has inner solvers, which may fail
     cost: dict[tuple[int, ...], float]  # nanoseconds, times the numbers at these places
     knots: list[int]  # the places of the counts of its tables of break points
+    curves: list[int]  # of those whose knots it cuts at only where that pays
     materialised: list[int]  # and of the vectors that it materialises
     lanes: int
     rooms: list[Room]
@@ -76,13 +77,18 @@ def _build(graph: Graph, recipe: Recipe) -> Program:
     nodes = graph.reach(recipe.roots())
     solvers = len(graph.among(nodes, *SOLVERS)) - recipe.is_system
     nests = solvers > 0 or any(feed.nests for feed, _, _ in feeds)
+    is_quad = len(recipe.variables) == 1
     breaks = graph.reach([recipe.next_break] * bool(recipe.variables))
     knots = [graph.place(graph[n].operands[1]) for n in graph.among(breaks, Op.NEXT_KNOT)]
+    lookups = gaps.curves(graph, recipe.variables[0], recipe.parts(), ELEMENT) if is_quad else []
+    curves = [graph.place(lookup.knots[0]) for lookup in lookups]
     materialised = [graph.place(graph[n].operands[0]) for n in graph.among(nodes, Op.MATERIALISE)]
     text, lanes, rooms, second = emit.emit(graph, recipe)
     cost = _cost(graph, nodes, recipe)
     header, with_waves = kernels.register(text), kernels.register(second) if second else None
-    return Program(header, feeds, nests, cost, knots, materialised, lanes, rooms, with_waves)
+    return Program(
+        header, feeds, nests, cost, knots, curves, materialised, lanes, rooms, with_waves
+    )
 
 
 def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...], float]:

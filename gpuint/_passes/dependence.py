@@ -12,6 +12,7 @@ from gpuint._ir.records import Family, Trait
 LONG_PRODUCT = 16  # factors
 HIGH_DEGREE = 128  # a polynomial of lower degree has no peak that a rule's nodes could miss
 
+_MOST_TERMS, _MOST_LOGARITHMS = 12, 4  # more powers than that could make a narrow peak together
 _GATHERING = (Op.STATE, Op.SUM, Op.MATERIALISE, Op.LOAD_ITEM, Op.VECTOR, Op.FILL)
 
 
@@ -98,6 +99,27 @@ def high_degrees(graph: Graph, nodes: list[int], mask: int) -> dict[int, int]:
         elif is_linear(graph, number, mask):
             degrees[number] = max(moving)
     return {number: degree for number, degree in degrees.items() if degree >= HIGH_DEGREE}
+
+
+def logarithmic_terms(graph: Graph, number: int, mask: int) -> list[tuple[int, int | None]]:
+    """Return a short sum's moving terms, each with the logarithm that it is a line in, if any.
+
+    The list is empty unless there is such a term.
+    """
+    terms, pending = list[tuple[int, int | None]](), [number]
+    while pending and len(terms) + len(pending) <= _MOST_TERMS:
+        term = base = pending.pop()
+        if graph[term].op.family is Family.LINEAR:
+            pending += graph.moving(term, mask)
+            continue
+        if graph[base].op is Op.SELECT and not graph.free[graph[base].operands[1]] & mask:
+            base = graph[base].operands[2]  # as in xlogy
+        while len(moving := graph.moving(base, mask)) == 1 and is_linear(graph, base, mask):
+            (base,) = moving
+        is_logarithm = graph[base].op.family is Family.LOGARITHM and graph.free[base] & mask
+        terms.append((term, base if is_logarithm else None))
+    logarithms = sum(base is not None for _, base in terms)
+    return terms if not pending and 0 < logarithms <= _MOST_LOGARITHMS else []
 
 
 def is_linear(graph: Graph, number: int, mask: int) -> bool:

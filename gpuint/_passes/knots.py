@@ -93,7 +93,8 @@ def _along_curve(
     inverse = _INVERSES.get(graph[curve].op)
     if not inverse or moving[0] not in straight or graph.bits(lookup.knots) & mask:
         return None
-    outer = lines.straight_lines(graph, curve, graph.reach([point], lambda n: n > curve))[point]
+    between = graph.reach([point], lambda n: n > curve)
+    outer = lines.straight_lines(graph, curve, between, mask)[point]
     scale, shift, rate, start = (Expr(graph, n) for n in (*outer, *straight[moving[0]]))
     sign, here = Op.COPYSIGN(1, rate), Expr(graph, x)
     # Outside its domain the function is as good as -infinity.
@@ -104,10 +105,18 @@ def _along_curve(
     return Op.SELECT(near > here, near, Op.SELECT(far > here, far, math.inf)).node
 
 
+def next_knot(graph: Graph, x: int, lookup: Lookup, straight: dict[int, lines.Line]) -> int | None:
+    """Return the first knot after x, if it has a formula and is worth a break point.
+
+    Along a curve, only kinks and steps are: the guard passes many smooth pieces at once.
+    """
+    knot = along_line(graph, x, lookup, straight)
+    return _along_curve(graph, x, lookup, straight) if knot is None and lookup.degree < 2 else knot
+
+
 def first_break(graph: Graph, x: int, parts: Sequence[int], first: int, others: int = 0) -> int:
     """Return the earlier of `first` and the next knot of each axis that is read along x.
 
-    Along a curve, only kinks and steps are worth it: the guard passes many smooth pieces at once.
     Knots that move with the binders in `others` are left out.
     """
     nodes = graph.varying(parts, graph.free[x])
@@ -115,9 +124,7 @@ def first_break(graph: Graph, x: int, parts: Sequence[int], first: int, others: 
         return first
     outside, straight = graph.bits([x, *parts]) & ~others, lines.straight_lines(graph, x, nodes)
     for lookup in dict.fromkeys(found):
-        knot = along_line(graph, x, lookup, straight)
-        if knot is None and lookup.degree < 2:
-            knot = _along_curve(graph, x, lookup, straight)
+        knot = next_knot(graph, x, lookup, straight)
         if knot is not None and not graph.free[knot] & ~outside:
             first = graph.add(Op.MINIMUM, first, knot)
     return first

@@ -11,9 +11,12 @@ from gpuint._passes.dependence import is_linear
 Line = tuple[int, int]  # the nodes of a scale and a shift
 
 
-def straight_lines(graph: Graph, x: int, nodes: Iterable[int]) -> dict[int, Line]:
-    """Return the scale and shift of each of some ordered nodes that is scale * x + shift."""
-    zero, mask = graph.literal(0), graph.free[x]
+def straight_lines(graph: Graph, x: int, nodes: Iterable[int], mask: int = 0) -> dict[int, Line]:
+    """Return the scale and shift of each of some ordered nodes that is scale * x + shift.
+
+    If x is no binder itself, `mask` has the bit of the one that moves it.
+    """
+    zero, mask = graph.literal(0), mask or graph.free[x]
     lines = {x: (graph.literal(1), zero)}
     for number in nodes:
         node, moving = graph[number], graph.moving(number, mask)

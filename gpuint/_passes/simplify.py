@@ -14,6 +14,7 @@ from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._passes import (
     dependence,
     derivatives,
+    entropies,
     inherited,
     knots,
     materialise,
@@ -49,7 +50,9 @@ def _with_roots(recipe: Recipe, roots: list[int]) -> Recipe:
 def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
     """Return the recipe to compile, and the work to do before it."""
     roots = _complete(graph, zeros.prune(graph, recipe))
-    if len(recipe.variables) > 1 and recipe.guard:
+    if len(recipe.variables) == 1:
+        roots = entropies.completed(graph, roots, graph.bits(recipe.variables))
+    elif recipe.variables and recipe.guard:
         roots = quadratic.complete_squares(graph, roots, graph.bits(recipe.variables))
     recipe = _with_roots(recipe, roots)
     if recipe.sampling:
@@ -117,7 +120,8 @@ def _with_jacobian(graph: Graph, system: System, ode: Ode) -> Ode:
 
 def _complete_quad(graph: Graph, quad: Quad, outer: int) -> Quad:
     """Add break points and inherited errors. `outer` has the variables of integrals around it."""
-    x, parts = quad.variable, quad.parts
+    x = quad.variable
+    parts = tuple(entropies.completed(graph, quad.parts, graph.free[x]))
     if outer:
         parts = tuple(quadratic.complete_squares(graph, parts, graph.free[x], outer))
     first = knots.first_break(graph, x, parts, quad.next_break)

@@ -131,7 +131,9 @@ class _Adaptive(Problem[Result]):
         program = call.plan.program
         breaks = sum(map(call.plan.count, program.knots)) if program.knots else 0
         breaks += self.form.breaks
-        goal: tuple[object, ...] = (self.dimensions, *self.goal, breaks, call.plan.backoff)
+        rtol, atol, limit = self.goal
+        limit += sum(map(call.plan.count, program.curves))
+        goal: tuple[object, ...] = (self.dimensions, rtol, atol, limit, breaks, call.plan.backoff)
         solver: Callable[..., Any] = _core.adapt_function
         if self.form.is_log:
             solver, goal = _core.adapt_logarithm, goal[1:4]

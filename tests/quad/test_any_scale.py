@@ -121,11 +121,11 @@ def test_a_small_disc_is_found(fast_device):
 
 def test_inner_errors_are_part_of_the_outer_one(fast_device):
     def rough(x):
-        return quad(lambda y: abs(y - x) ** 0.5, 0, 1, rtol=0, atol=1e-4).value
+        return quad(lambda y: abs(y - x), 0, 1, rtol=0, atol=1e-4).value
 
     value, error, status = quietly(quad, rough, 0, 1, device=fast_device)
     assert status != Status.OK
-    assert 1e-10 < abs(value - 8 / 15) <= error < 1e-3
+    assert 1e-10 < abs(value - 1 / 3) <= error < 1e-3
 
 
 def test_a_pole_of_a_cubature_is_right_or_flagged(fast_device):

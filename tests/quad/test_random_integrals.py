@@ -8,9 +8,10 @@ import mpmath
 import numpy as np
 import pytest
 from numpy import inf, pi
-from scipy import stats
+from scipy import integrate, stats
 
 from tests.reference.random_integrals import TOLERANCES, families, score, solve
+from tests.reference.random_integrals.shapes import SHAPES
 
 BUNDLES = list(dict.fromkeys(family.bundle for family in families()))
 COUNTS = {"1-D": 25, "nested": 10, "cubature": 8, "waves": 100}
@@ -109,7 +110,7 @@ def ratio_to_exact(draws, index):
     return float(ratio)
 
 
-PRODUCTS = [one for one in families() if one.draw(0, 1).places and "endless" not in one.name]
+PRODUCTS = [one for one in families("^(?!.*(endless|_pole|pole_at))") if one.draw(0, 1).places]
 
 
 @pytest.mark.parametrize("family", PRODUCTS, ids=lambda family: family.name)
@@ -119,6 +120,28 @@ def test_exact_values_of_shapes_and_their_products_agree_with_mpmath(family):
         ratios = (ratio_to_exact(draws, k) for k in np.flatnonzero(draws.reach < 1e-12))
         ratios = list(itertools.islice(filter(math.isfinite, ratios), 2))
     assert ratios == pytest.approx([1, 1], rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("name", ["one_sided_pole", "two_poles", "pole_at_a_root"])
+@np.errstate(all="ignore")
+def test_antiderivatives_hold_between_poles_and_are_continuous_across_them(name):
+    """Long doubles cannot sample all the mass at such a pole."""
+    shape = SHAPES[name]
+    lower, upper, parameters = shape.sample(np.random.default_rng(0), 20, 100)
+    for k in np.flatnonzero(parameters[1] > -0.9):
+        p = [np.longdouble(each[k]) for each in parameters]
+        poles = [place for place, _, _ in shape.poles(*p)]
+        for a, b in itertools.pairwise([lower[k], *poles, upper[k]]):
+            a, b = float(a + (b - a) / 10), float(b - (b - a) / 10)
+            exact = float(shape.antiderivative(b, *p) - shape.antiderivative(a, *p))
+            found = integrate.fixed_quad(shape.g, a, b, tuple(p), n=60)[0]
+            assert found == pytest.approx(exact, rel=1e-8, abs=0)
+        for place, power, _ in shape.poles(*p):
+            wide, narrow = (
+                np.ptp(shape.antiderivative(place * (1 + np.longdouble([-step, step])), *p))
+                for step in (1e-10, 1e-15)
+            )
+            assert narrow < 1.01 * wide * max(1e-5 ** (1 + power), 0.5)
 
 
 def test_waves_to_infinity_are_dirichlets_integral_or_have_none():

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Op
 from gpuint._trace import numpy_api
 from gpuint._trace.complexes import Complex
 from gpuint._trace.scalars import ONE, REAL, ZERO, Real, exact, select
@@ -19,8 +20,16 @@ ufunc("exprel")
 ufunc("exp1")
 ufunc("expi")
 ufunc("ellipkm1")
-ufunc("ellipk", lambda m: call("ellipkm1", ONE - m))
+ufunc("ellipk", lambda m: call("ellipkm1", _complement(m)))
 ufunc("ellipe", lambda m: call("ellipem1", ONE - m))
+
+
+def _complement(m: Real) -> Real:
+    """Return 1 - m. In an integrand, 1 - (1 - p) is p, or K would be infinite for p below 1e-16."""
+    graph, node = m.graph, m.graph[m.node]
+    if graph.is_in_integrand and node.op is Op.SUBTRACT and graph.value_of(node.operands[0]) == 1:
+        return Real(graph, node.operands[1])
+    return ONE - m
 
 
 @numpy_api.provides("sici")

@@ -21,7 +21,7 @@ class Shape:
     is_heavy: bool = False  # it has no zeros, and may have mass very near 0 or very far out
     is_power_law: bool = False  # to rounding, towards 0 and infinity
     is_wave: bool = False
-    has_pole_inside: bool = False
+    poles: Callable = lambda *parameters: []  # inside the range: [(place, exponent, factor)]
 
 
 def _double(function, *arguments):
@@ -178,13 +178,63 @@ power_times_log = _pole(
     _from_zero(lambda rng, count: (_margin(rng, count) - 1,), 0.2, longest=1),
     1,
 )
-pole_inside = Shape(
-    lambda u, m, a: abs(u - m) ** a,
-    lambda u, m, a: np.where(a > -1, np.sign(u - m) * _power_integral(abs(u - m), a), np.nan),
-    _sample_pole_inside,
-    lambda lower, upper, m, a: [(m, (2.0**-53 * m) ** a / abs(a + 1))],
-    2,
-    has_pole_inside=True,
+
+
+# Singularities inside the range.
+
+
+def _across(v, a):
+    """Return the integral of |v|^a."""
+    return np.where(a > -1, np.sign(v) * _power_integral(abs(v), a), np.nan)
+
+
+def _inside(g, antiderivative, poles, sample=_sample_pole_inside, count=2):
+    def features(lower, upper, *parameters):
+        return [(place, 0) for place, _, _ in poles(*parameters)]
+
+    return Shape(g, antiderivative, sample, features, count, poles=poles)
+
+
+def _sample_two_poles(rng, count, top):
+    lower, upper, (m, a) = _sample_pole_inside(rng, count, top)
+    n, b = m + (upper - m) * rng.uniform(0.01, 0.99, count), rng.uniform(-0.9, -0.05, count)
+    return lower, upper, (m, a, n, b, log_uniform(rng, 1e-3, 1e3, count) * (n - m) ** (a - b))
+
+
+def _sample_arc(rng, count, top):
+    _, _, (_, a) = _sample_pole_inside(rng, count, top)
+    return (
+        rng.uniform(0, 0.3, count),
+        rng.uniform(2.8, 3.1, count),
+        (rng.uniform(-0.9, 0.9, count), a),
+    )
+
+
+pole_inside = _inside(
+    lambda u, m, a: abs(u - m) ** a, lambda u, m, a: _across(u - m, a), lambda m, a: [(m, a, 1)]
+)
+one_sided_pole = _inside(
+    lambda u, m, a: np.where(u > m, (u - m) ** a, 0.0),
+    lambda u, m, a: _across(np.maximum(u - m, 0), a),
+    lambda m, a: [(m, a, 1)],
+)
+logarithm_inside = _inside(
+    lambda u, m, a: -log(abs(u - m) / (1e7 * m)),
+    lambda u, m, a: (u - m) * (1 - log(abs(u - m) / (1e7 * m))),
+    lambda m, a: [(m, 0 * a, 1)],
+)
+two_poles = _inside(
+    lambda u, m, a, n, b, weight: abs(u - m) ** a + weight * abs(u - n) ** b,
+    lambda u, m, a, n, b, weight: _across(u - m, a) + weight * _across(u - n, b),
+    lambda m, a, n, b, weight: [(m, a, 1), (n, b, weight)],
+    _sample_two_poles,
+    5,
+)
+pole_at_a_root = _inside(
+    lambda u, c, a: abs(cos(u) - c) ** a * sin(u),
+    lambda u, c, a: _across(c - cos(u), a),
+    lambda c, a: [(np.arccos(c), a, 3)],
+    _sample_arc,
 )
 
 
@@ -274,6 +324,39 @@ broken_power = Shape(
     3,
     is_heavy=True,
     is_power_law=True,
+)
+
+
+# Tails in which terms overflow. A rate is drawn as that at which their quotient decays.
+
+
+def _sample_rate(rng, count, top):
+    rate = either(
+        rng, 0.15, -rng.random(count) * (rng.random(count) < 0.5), rng.uniform(0.2, 3, count)
+    )
+    return np.zeros(count), np.full(count, inf), (rate,)
+
+
+logistic = _located(
+    lambda z: exp(z) / (1 + exp(z)) ** 2, lambda z: tanh(z / 2) / 2, _ANY_RANGE, 0.5
+)
+hyperbolic_quotient = _tail(
+    lambda u, rate: np.sinh(u) / cosh(u) ** (1 + rate),
+    lambda u, rate: _power_integral(cosh(u), -1 - rate),
+    _sample_rate,
+    1,
+)
+entropy = _tail(
+    lambda u: -exp(-u) * log(exp(-u)),
+    lambda u: np.where(u < inf, -(1 + u) * exp(-u), 0),
+    _to_infinity(lambda *_: ()),
+    0,
+)
+gamma_in_logarithms = dataclasses.replace(
+    gamma,
+    g=lambda u, a: exp(a * log(u) - u),
+    antiderivative=lambda u, a: np.where(a > -1, _incomplete_gamma(u, a + 1), np.nan),
+    sample=_to_infinity(lambda rng, count, top: (_margin(rng, count, 0.15) - 1,)),
 )
 
 

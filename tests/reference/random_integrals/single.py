@@ -67,6 +67,7 @@ class Mapped:
         at_limits = sum(self._noise_at_limit(end, q, p) for end in u)
         noise = at_limits + sum(size * self._rounding(place, q) for place, size in features)
         hidden = sum(self._hidden_mass(places[0], end, q, p) for end in ends)
+        hidden += sum(self._blur(*pole, u, q) for pole in shape.poles(*p))
         reach = 8 * ROUNDOFF + ((noise + hidden) / abs(integral)).astype(float)
         # Long doubles have 11 more bits. A wave that cancels is OK once only noise remains.
         error = 8 * ROUNDOFF * (abs(below) + abs(above))
@@ -74,7 +75,7 @@ class Mapped:
         uncertainty = 5e-14 + (error / abs(integral)).astype(float)
 
         lower, upper = np.minimum(*ends), np.maximum(*ends)
-        may_be_flagged = np.full(count, shape.has_pole_inside or shape is endless_wave)
+        may_be_flagged = np.full(count, shape is endless_wave)
         for x in (-1e30, -1, 1e-30, 1, 1e30):
             may_be_flagged |= (lower < x) & (x < upper) & np.isnan(self.f(np.float64(x), *q, *p))
         exact = (integral * change.factor(*q)).astype(float)
@@ -87,7 +88,17 @@ class Mapped:
     def _noise_at_limit(self, u, q, p):
         """Return the mass within rounding of a limit, unless f may be singular there."""
         mass = abs(self.shape.g(u, *p)) * self._rounding(u, q)
-        return np.where(np.isfinite(u) & (u != 0), mass, 0)
+        return np.where(np.isfinite(u) & (u != 0) & ~np.isnan(mass), mass, 0)
+
+    def _blur(self, place, exponent, factor, limits, q):
+        """Return what rounding costs at a pole inside the range.
+
+        That is the mass within rounding of it. Where that is much, a power law does better.
+        """
+        rounding, rate = self._rounding(place, q), 1 + exponent
+        room = np.minimum(*(abs(limit - place) for limit in limits))
+        by_law = 1e6 * rounding * room**exponent / rate**3
+        return factor * np.minimum(1e3 * rounding**rate / rate, by_law)
 
     def _hidden_mass(self, start, end, q, p):
         """Return the mass between a limit and the last x at which float64 can compute f."""
