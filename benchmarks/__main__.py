@@ -23,6 +23,7 @@ TIMINGS = [
     "quad.functions",
     "quad.integrals",
     "quad.guard",
+    "quad.waves",
     "special",
     "stats",
     "tables",
