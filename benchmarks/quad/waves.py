@@ -62,7 +62,14 @@ def run(device: str) -> Iterator[Row]:
     for name, f, amplitude, upper, rates, exact in [
         ("cosine transforms", cosine, lorentzian, np.inf, SLOW, np.pi / 2 * np.exp(-SLOW)),
         ("Hankel transforms", hankel, None, np.inf, SLOW, np.exp(-SLOW)),
-        ("waves of 1 to 10⁷ radians", damped, lambda x: math.exp(-x), 1, FAST, (np.expm1(z) / z).real),
+        (
+            "waves of 1 to 10⁷ radians",
+            damped,
+            lambda x: math.exp(-x),
+            1,
+            FAST,
+            (np.expm1(z) / z).real,
+        ),
     ]:
         line = row(name, f, upper, rates, exact, device)
         if amplitude and device == "cpu":

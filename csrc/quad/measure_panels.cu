@@ -37,10 +37,9 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
         if (gi_by_warp_top || lane == 0) {
             gi_measure measure = gi_judge_top(&job.function, &closure, &panel, budget,
                                               gi_by_warp_top ? own : rows, status);
-            if (lane == 0) {
-                gi_notice_waves_top(&job.function, &closure, a, b, slot->splits, budget, &measure);
+            gi_notice_waves_top(&job.function, &closure, a, b, slot->splits, budget, &measure);
+            if (lane == 0)
                 job.measure[region] = measure;
-            }
         }
 #endif
         gi_warp_sync();

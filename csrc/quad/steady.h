@@ -8,7 +8,7 @@
  * output. A Bessel function's envelope has stopped turning at the square of its order. */
 GI_OUTLINE int GI_OWN(gi_tail_waves)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
                                      double x, int side, gi_wave *waves) {
-    const int output = GI_OWN(gi_waves)(job, closure, waves);
+    const int output = GI_OWN(gi_waves)(job, closure, side * GI_FARTHEST, waves);
     GI_NO_UNROLL
     for (gi_wave *wave = waves; wave < waves + GI_OWN(gi_wave_count); wave++)
         if (wave->rate.high != 0)

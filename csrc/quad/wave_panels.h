@@ -16,12 +16,27 @@ GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
 
 #elif !GI_EXPANDS_WAVES
 
+/* Whether a tail still has mass after more radians than the ordinary rule should be given. */
+GI_OUTLINE bool GI_OWN(gi_lingers)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
+                                   double a, double b, double rate, double tolerance) {
+    const double length = 2 * GI_MANY_RADIANS / rate;
+    double x[GI_ROW], rows[GI_OWN(gi_rows) * GI_ROW], height = 0;
+    for (int i = 0; i < GI_ROW; i++) { /* two places, so that one is far from a zero */
+        const double distance = length + 1.5 * (i > 0) / rate;
+        x[i] = isinf(b) ? a + distance : b - distance;
+    }
+    GI_OWN(gi_sample_aside)(job, closure, x, 2, rows);
+    for (int part = 0; part < GI_OWN(gi_parts); part++)
+        height += fabs(rows[part * GI_ROW]) + fabs(rows[part * GI_ROW + 1]);
+    return height * length > tolerance;
+}
+
 /* Ends the integral if it needs the second program, or if it is not yet done and another does. */
 GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
                                        const GI_OWN(gi_closure) * closure, double a, double b,
                                        int64_t splits, gi_budget budget, gi_measure *measure) {
     gi_wave waves[GI_OWN(gi_wave_count)];
-    GI_OWN(gi_waves)(job, closure, waves);
+    GI_OWN(gi_waves)(job, closure, a, waves);
     double rate = 0;
     GI_UNROLL
     for (int j = 0; j < GI_OWN(gi_wave_count); j++)
@@ -29,7 +44,10 @@ GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
     if (!(rate * (b - a) > GI_FEW_RADIANS && rate < INFINITY))
         return;
     int *flag = &job->counters->needs_waves;
-    if (gi_needs_waves(a, b, rate, splits, budget, measure))
+    gi_budget_raise(&budget, fabs(measure->value[0]) + fabs(measure->value[1]));
+    const bool is_first_tail = splits == 0 && isinf(b - a) && measure->is_unchecked;
+    if (gi_needs_waves(a, b, rate, splits, budget, measure) ||
+        (is_first_tail && GI_OWN(gi_lingers)(job, closure, a, b, rate, budget.tolerance)))
         gi_atomic_max(flag, 1);
     if (gi_atomic_load(flag))
         measure->status = GI_NOT_FINITE;
@@ -210,22 +228,38 @@ GI_OUTLINE gi_measure GI_OWN(gi_measure_any)(const gi_function_job *job,
                                              int64_t splits, gi_budget budget) {
     (void)splits;
     GI_OWN(gi_wavy_panel) w;
-    w.output = GI_OWN(gi_waves)(job, closure, w.waves);
+    gi_wave last[GI_OWN(gi_wave_count)];
     w.side = isinf(b) ? 1 : isinf(a) ? -1 : 0;
     w.panel = gi_panel_of(a, b);
+    w.output = GI_OWN(gi_waves)(job, closure, isinf(a) ? -GI_FARTHEST : w.panel.first, w.waves);
+    GI_OWN(gi_waves)(job, closure, isinf(b) ? GI_FARTHEST : w.panel.last, last);
     const int used = GI_OWN(gi_waves_in)(w.output);
     double rate = 0;
-    for (int j = 0; j < GI_OWN(gi_wave_count); j++)
-        rate += used >> j & 1 ? fabs(w.waves[j].rate.high) : 0;
+    bool has_fold = false;
+    GI_UNROLL
+    for (int j = 0; j < GI_OWN(gi_wave_count); j++) {
+        const double first_rate = w.waves[j].rate.high, last_rate = last[j].rate.high;
+        rate += used >> j & 1 ? gi_greater(fabs(first_rate), fabs(last_rate)) : 0;
+        has_fold = has_fold || (used >> j & 1 && first_rate != last_rate);
+    }
     const bool is_wavy = rate * (b - a) > GI_FEW_RADIANS && rate < INFINITY;
 
     gi_measure measure = gi_measure_empty();
     measure.cut = gi_first_cut(a, b, budget.span);
     bool has_steady = false;
-    const bool is_expanded = is_wavy &&
-                             (w.side ? GI_OWN(gi_close_tail)(job, closure, &w, used, &has_steady)
-                                     : GI_OWN(gi_split_waves)(&w, used)) &&
-                             GI_OWN(gi_measure_waves)(job, closure, &w, budget, &measure);
+    const bool is_suited = is_wavy && !has_fold &&
+                           (w.side ? GI_OWN(gi_close_tail)(job, closure, &w, used, &has_steady)
+                                   : GI_OWN(gi_split_waves)(&w, used));
+    /* A tail that is a few cuts short of being closed is not worth sampling. */
+    const double radians = rate * gi_tail_scale(w.side > 0 ? a : b);
+    if (w.side && !is_suited && budget.may_skip && radians > 0x1p-6 &&
+        radians < 4 * GI_MANY_RADIANS && !gi_is_too_narrow(a, b)) {
+        measure.error = INFINITY;
+        measure.is_unchecked = true;
+        return measure;
+    }
+    const bool is_expanded =
+        is_suited && GI_OWN(gi_measure_waves)(job, closure, &w, budget, &measure);
     if (is_expanded && (!has_steady || measure.is_unchecked || measure.status))
         return measure;
 

@@ -42,7 +42,6 @@ GI_INLINE bool gi_needs_waves(double a, double b, double rate, int64_t splits, g
         return rate > 0;
     if (!(radians > (is_long ? GI_FEW_RADIANS : GI_MANY_RADIANS)))
         return false;
-    gi_budget_raise(&budget, fabs(measure->value[0]) + fabs(measure->value[1]));
     return (is_long || splits >= 12 || isinf(b - a)) && measure->status < GI_DIVERGENT &&
            gi_lesser(measure->error, measure->mass) > budget.tolerance;
 }

@@ -13,8 +13,8 @@ _WAVES = Template("""
 #include "quad/waves.h"
 enum { gi_wave_count_$name = $waves };
 
-/* Returns which of the outputs is being integrated. */
-GI_INLINE int gi_waves_$name(const gi_function_job *job, const gi_closure_$name *c,
+/* The waves at x. Returns which of the outputs is being integrated. */
+GI_INLINE int gi_waves_$name(const gi_function_job *job, const gi_closure_$name *c, double x,
                              gi_wave *waves) {
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $lines
@@ -78,7 +78,9 @@ def text(
     (waves, terms), (taken, unpack), (x,) = expansion, closure, recipe.variables
     writer = Writer(graph)
     fields = [(*wave.rate, *wave.shift, wave.order) for wave in waves]
-    lines = writer.block([number for each in fields for number in each], outside, set(taken))
+    wanted = [number for each in fields for number in each]
+    lines = [f"GI_MAYBE_UNUSED const double v{x} = x;"]
+    lines += writer.block(wanted, outside | graph.free[x], {*taken, x})
     for k, (wave, numbers) in enumerate(zip(waves, fields, strict=True)):
         values = ", ".join(map(writer.value, numbers))
         lines.append(f"waves[{k}] = gi_wave_of({KINDS[wave.op][0]}, {values});")

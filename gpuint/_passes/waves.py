@@ -1,7 +1,8 @@
 """An integrand as a sum of amplitudes times waves, for csrc/quad/filon.h.
 
-A *wave* is a sine, a cosine or a Bessel function of a straight line in the variable. Sums and
-products are multiplied out as far as they hold waves. All else stays whole within an amplitude.
+A *wave* is a sine, a cosine or a Bessel function of a straight line in the variable, which may
+be *folded* once by `abs`. Sums and products are multiplied out as far as they hold waves. All else
+stays whole within an amplitude.
 """
 
 import itertools
@@ -41,7 +42,10 @@ _Pair = tuple[Expr, Expr]  # a number, and what rounding has taken from it
 
 
 class Wave(NamedTuple):
-    """A wave of rate * x + shift. Those two are pairs, so that a large phase keeps its digits."""
+    """A wave of rate * x + shift. Those two are pairs, so that a large phase keeps its digits.
+
+    A folded wave's depend on x.
+    """
 
     op: Op
     order: int
@@ -71,7 +75,7 @@ def expand(graph: Graph, x: int, outputs: Sequence[Sequence[int]]) -> Expansion 
     nodes = graph.varying(parts, mask)
     if not graph.among(nodes, *KINDS) or graph.among(graph.reach(parts), *SOLVERS):
         return None
-    lines, sums = straight_lines(graph, x, nodes), dict[int, _Sum]()
+    sums, found_waves = dict[int, _Sum](), dict[int, Wave]()
     outside = graph.bits(parts)
 
     def expanded(number: int) -> _Sum:
@@ -82,7 +86,8 @@ def expand(graph: Graph, x: int, outputs: Sequence[Sequence[int]]) -> Expansion 
         if graph.free[number] & ~outside:  # within a loop
             continue
         if node.op in KINDS:
-            if graph.moving(number, mask) == [node.operands[-1]] and node.operands[-1] in lines:
+            if wave := _wave(graph, x, number):
+                found_waves[number] = wave
                 sums[number] = {(number,): Expr(graph, graph.literal(1))}
             continue
         operands = node.operands
@@ -103,7 +108,7 @@ def expand(graph: Graph, x: int, outputs: Sequence[Sequence[int]]) -> Expansion 
     ]
     if not 0 < len(used) <= _MOST_WAVES or len(terms) > _MOST_TERMS:
         return None
-    return Expansion([_wave(graph, number, lines) for number in used], terms)
+    return Expansion([found_waves[number] for number in used], terms)
 
 
 def _combine(op: Op, wholes: list[Expr], sums: list[_Sum]) -> _Sum:
@@ -142,10 +147,13 @@ def _product(left: _Sum, right: _Sum) -> _Sum:
     return _total([{tuple(sorted(p + q)): times(a, b)} for (p, a), (q, b) in pairs])
 
 
-def _wave(graph: Graph, number: int, lines: dict[int, Line]) -> Wave:
+def _wave(graph: Graph, x: int, number: int) -> Wave | None:
     op, operands = graph[number].op, graph[number].operands
     order = KINDS[op][1]
-    pairs = [_exactly(graph, operands[-1], lines, which) for which in (0, 1)]
+    if graph.moving(number, graph.free[x]) != [operands[-1]]:
+        return None
+    if not (pairs := _line(graph, x, operands[-1]) or _folded_line(graph, x, operands[-1])):
+        return None
     if op is Op.SINC:
         pairs = [
             (high * math.pi, Op.PRODUCT_ERROR(high, math.pi) + (high * _PI_REST + low * math.pi))
@@ -153,6 +161,34 @@ def _wave(graph: Graph, number: int, lines: dict[int, Line]) -> Wave:
         ]
     rate, shift = ((high.node, low.node) for high, low in pairs)
     return Wave(op, operands[0] if order is None else graph.literal(order), rate, shift)
+
+
+def _line(graph: Graph, x: int, angle: int) -> list[_Pair]:
+    """Return an angle's rate and shift, or nothing if it is no straight line."""
+    lines = straight_lines(graph, x, graph.varying([angle], graph.free[x]))
+    return [_exactly(graph, angle, lines, which) for which in (0, 1) if angle in lines]
+
+
+def _folded_line(graph: Graph, x: int, angle: int) -> list[_Pair]:
+    """Return the same on x's side of the fold, for a straight line in abs of another."""
+    mask = graph.free[x]
+    folds = graph.among(graph.varying([angle], mask), Op.ABSOLUTE)
+    if len(folds) != 1:
+        return []
+    inside = Expr(graph, graph[folds[0]].operands[0])
+    if not _line(graph, x, inside.node):
+        return []
+    below, above = (
+        _line(
+            graph, x, *graph.rewrite([angle], {folds[0]: side.node}, lambda n: graph.free[n] & mask)
+        )
+        for side in (-inside, inside)
+    )
+    is_below = Op.LESS(inside, 0)
+    return [
+        (Op.SELECT(is_below, a, b), Op.SELECT(is_below, a_low, b_low))
+        for (a, a_low), (b, b_low) in zip(below, above, strict=True)
+    ]
 
 
 def _exactly(graph: Graph, line: int, lines: dict[int, Line], which: int) -> _Pair:

@@ -13,6 +13,7 @@ from gpuint._ir.graph import LEAST_ROUNDED, Graph
 from gpuint._ir.nodes import IS_ZERO
 from gpuint._ir.operations import LIBRARY, SPECIAL, Op
 from gpuint._ir.records import INDEX, Family
+from gpuint._trace import differences
 from gpuint._trace.values import Scalar, TracedComplex, TracedReal, Value
 
 Real = TracedReal
@@ -39,7 +40,7 @@ ZERO, HALF, ONE, TWO = map(Exact, (0, 0.5, 1, 2))
 INF, NAN = Exact("inf"), Exact("nan")
 
 # Python is slow to look up an enum's member.
-_ADD, _SUBTRACT, _MULTIPLY, _NEGATIVE, _EXP = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.NEGATIVE, Op.EXP
+_ADD, _SUBTRACT, _MULTIPLY, _NEGATIVE = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.NEGATIVE
 
 NUMBERS = (float, int, complex, numpy.number, numpy.bool_)
 
@@ -123,13 +124,9 @@ def _add(a: Real, b: Real) -> Real:
 
 
 def _subtract(a: Real, b: Real) -> Real:
-    """In an integrand, exp(u) - 1 is expm1(u). Planck's law would else be infinite near 0."""
     graph = a.graph
-    for first, second in ((a, b), (b, a)) if graph.is_in_integrand else ():
-        power = graph.nodes[first.node]
-        if power.op is _EXP and graph.value_of(second.node) == 1:
-            excess = operate(Op.EXPM1, Real(graph, power.operands[0]))
-            return excess if first is a else operate(Op.NEGATIVE, excess)
+    if graph.is_in_integrand and (node := differences.stable(graph, a.node, b.node)) is not None:
+        return Real(graph, node)
     if a.kind == b.kind == "i":
         _needs_digits(Op.SUBTRACT, a, b)
     return operate(_SUBTRACT, a, b, _counted(a, b))

@@ -117,6 +117,24 @@ def _two_sines(rng, count):
     return 0.0, inf, (a, sign * b, p), exact, abs(factor) * (low + high)
 
 
+@_family("sines", lambda x, w, p: (1 - cos(w * x)) * x**p)
+def _versine(rng, count):
+    w, (p, exists) = _sign(rng, count) * _rate(rng, count), _power(rng, -2.8, -1.0, count)
+    p = np.where(~exists & (p < -2), p - 0.2, p)
+    exact = -pi / 2 * rgamma(-p) / cos(np.longdouble(pi) * p / 2) * abs(w) ** (-p - 1)
+    return 0.0, inf, (w, p), np.where(exists, exact, nan), 10 * abs(exact)
+
+
+@_family("sines", lambda x, w, phase, c, r: exp(-r * abs(x - c)) * cos(w * abs(x - c) + phase))
+def _folded(rng, count):
+    w, phase = _sign(rng, count) * _rate(rng, count), rng.uniform(-3, 3, count)
+    c = either(rng, 0.2, 0.0, _sign(rng, count) * log_uniform(rng, 1e-3, 1e6, count)) / w
+    growth = either(rng, 0.5, 0.0, -np.ones(count))
+    r = abs(w) * either(rng, 0.85, 1.0, growth) * log_uniform(rng, 1e-9, 10, count)
+    z = 2 * exp(1j * phase) / (r - 1j * w)
+    return -inf, inf, (w, phase, c, r), np.where(r > 0, z.real, nan), abs(z) * (30 + 10 * abs(c * w))
+
+
 def _weber(v, k, p):
     return 2**p * k ** (-p - 1) * gamma((v + p + 1) / 2) * rgamma((v - p + 1) / 2)
 
@@ -149,6 +167,20 @@ def _weber_y(rng, count):
     return 0.0, inf, (k, p), np.where(exists, size * sin(p * pi / 2), nan), 100 * size
 
 
+def _schafheitlin(v, u, k, p):
+    ratio = exp(gammaln((u + v + p + 1) / 2) - gammaln((u + v - p + 1) / 2))
+    ratio *= rgamma((u - v - p + 1) / 2) * rgamma((v - u - p + 1) / 2)
+    return (k / 2) ** (-p - 1) / 2 * gamma(-p) * ratio
+
+
+@_family("bessel", lambda x, r, p: x**p * ((sin(r * x) - r * x * cos(r * x)) / (r * x) ** 3) ** 2)
+def _top_hat(rng, count):
+    r, (p, exists) = _rate(rng, count), _power(rng, -1.0, 3.0, count)
+    p = np.where(exists, np.clip(p, -0.5, 2.7), p)
+    exact = pi / 2 / r**3 * _schafheitlin(1.5, 1.5, r, p - 3)
+    return 0.0, inf, (r, p), np.where(exists, exact, nan), 10 * exact
+
+
 @_family("bessel", lambda x, v, u, k, p: x**p * special.jv(v, k * x) * special.jv(u, k * x))
 def _equal_rates(rng, count):
     v, k = _order(rng, count), _rate(rng, count)
@@ -156,9 +188,7 @@ def _equal_rates(rng, count):
     u, is_odd = v + step, step % 2 == 1  # then the product has no mean to the first order
     p, exists = _power(rng, -1.0, 0.0, count)
     p = np.where(~exists, abs(p) + is_odd, p)
-    exact = (k / 2) ** (-p - 1) / 2 * gamma(-p) * rgamma((u - v - p + 1) / 2)
-    exact *= rgamma((v - u - p + 1) / 2)
-    exact *= exp(gammaln((u + v + p + 1) / 2) - gammaln((u + v - p + 1) / 2))
+    exact = _schafheitlin(v, u, k, p)
     mass = 100 * (k / (1 + v)) ** (-p - 1) / (1 + v) + 10 * abs(exact)
     return 0.0, inf, (v, u, k, p), np.where(exists, exact, nan), mass
 
