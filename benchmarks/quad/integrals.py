@@ -56,7 +56,10 @@ def many_panels(device: str) -> Row:
         options = {"epsabs": 0, "epsrel": 1e-10, "limit": limit}
         return integrate.quad(lambda x: math.sin(x) ** 2, 0, end, **options)[0]
 
-    call = functools.partial(gpuint.quad, lambda x: np.sin(x) ** 2, 0, end, limit=limit)
+    def f(x: Any) -> Any:
+        return np.sin(np.maximum(x, -1)) ** 2  # sin(x) itself would be a weight, on one panel
+
+    call = functools.partial(gpuint.quad, f, 0, end, limit=limit)
     exact = end / 2 - math.sin(2 * end) / 4
     return compare(
         "one `quad` of sin²x to 2e5", call, exact, 1e-10, device, {"SciPy's quad": theirs}

@@ -222,7 +222,7 @@ def test_ctrl_c_stops_a_wide_filter(fast_device):
 def test_ctrl_c_stops_one_nested_quad(device):
     def call(k):
         def inner(x):
-            return gpuint.quad(lambda y: 2 + np.cos(k * x * y), 0, 1, limit=10**6).value
+            return gpuint.quad(lambda y: 2 + np.cos(k * x * y * y), 0, 1, limit=10**6).value
 
         gpuint.quad(inner, 1, 2, rtol=1e-13, limit=10**6, device=device)
 
