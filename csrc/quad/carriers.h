@@ -87,8 +87,8 @@ GI_INLINE void gi_hankel_expansion(double order, const double *inverse, gi_compl
 
 /* A split Bessel function's envelope, at places that are in order, is `shape` times `size`. The
  * recurrence over orders is stable for it. */
-GI_OUTLINE void gi_envelope(const gi_wave *wave, const double *x, gi_complex_lanes *shape,
-                            double *size) {
+GI_OUTLINE void gi_hankel_envelope(const gi_wave *wave, const double *x, gi_complex_lanes *shape,
+                                   double *size) {
     const double order = fabs(wave->order) + (gi_is_spherical(wave) ? 0.5 : 0);
     const double rate = wave->rate.high, shift = wave->shift.high;
     double inverse[GI_LANES], base = order < 2 ? order : order - floor(order) + 1;

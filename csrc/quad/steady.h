@@ -39,7 +39,7 @@ GI_OUTLINE void GI_OWN(gi_mean_of_waves)(const gi_term *term, const gi_wave *wav
                     GI_OWN(gi_wave_at)(term->factor[k], wave->order, wave->shift.high);
                 GI_EACH z.re[l] *= value, z.im[l] *= value;
             } else if (GI_OWN(gi_has_bessel) && !gi_is_sinusoid(wave)) {
-                gi_envelope(wave, x, &shape, size);
+                gi_hankel_envelope(wave, x, &shape, size);
                 gi_lanes_multiply(z.re, z.im, &shape, signs >> k & 1);
             }
         }

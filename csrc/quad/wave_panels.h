@@ -4,7 +4,8 @@
  * Such an integrand has two programs. The first has only the ordinary rule, and gives up as soon as
  * any integral needs more. The host then runs the second, which defines GI_EXPANDS_WAVES. There a
  * panel with many radians gets quad/filon.h's rule if its amplitudes are regular, and the guard
- * encloses those. So the ordinary rule still has every singular end and every 0 / 0. */
+ * encloses those. So the ordinary rule still has every singular end and every 0 / 0. Where a tail
+ * is all but sure to need the second program, the host starts with that. */
 
 #if !GI_OWN_HAS_WAVES
 
@@ -92,7 +93,7 @@ GI_INLINE double GI_OWN(gi_modulate)(const gi_term *term, const gi_wave *waves, 
                                                  gi_angle_at(wave->rate, wave->shift, x[l]).high);
         } else if (GI_OWN(gi_has_bessel) && !gi_is_sinusoid(wave)) {
             gi_complex_lanes shape;
-            gi_envelope(wave, x, &shape, size);
+            gi_hankel_envelope(wave, x, &shape, size);
             gi_lanes_multiply(re, im, &shape, signs >> k & 1);
         } else {
             continue;
@@ -219,6 +220,10 @@ GI_OUTLINE bool GI_OWN(gi_measure_waves)(const gi_function_job *job,
         return false;
     measure->kind = measure->error <= sums.rounding ? GI_ROUNDED : GI_REDUCIBLE;
     measure->is_unchecked = measure->is_unchecked && measure->kind != GI_ROUNDED;
+    if (GI_OWN(gi_gaps) > 0 && !w->side && measure->error > budget.negligible) {
+        const double cut = GI_OWN(gi_find_cut)(job, closure, w->panel, measure->cut);
+        measure->cut = isnan(cut) ? measure->cut : cut;
+    }
     measure->error += sums.rounding;
     return true;
 }

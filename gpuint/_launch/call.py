@@ -1,5 +1,6 @@
 """Launching a plan on one call's data, through csrc/python/function.c."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -94,6 +95,10 @@ class Call:
             job = (*plan.code, self.numbers, operands, failed)
             counts = status or program.nests or errors
             call = (self.where, bar, job, shape, plan.components, value, others, counts)
+            if program.wavy_limits and any(
+                math.isinf(self.numbers[k]) for k in program.wavy_limits
+            ):
+                call = _with_waves(call, program)
             *fields, own = solver(call, *goal)
             if own & _NEEDS_WAVES:
                 del fields

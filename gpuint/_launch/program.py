@@ -12,6 +12,7 @@ from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Node
 from gpuint._ir.operations import SOLVERS, Op
 from gpuint._ir.recipe import Recipe
+from gpuint._ir.records import Family
 from gpuint._passes import gaps, simplify
 
 _MOST_PROGRAMS = 1024  # each kernel of one takes 5 of the 65,530 mappings that Linux allows
@@ -33,6 +34,7 @@ class Program(NamedTuple):
     lanes: int
     rooms: list[Room]
     with_waves: kernels.Header | None  # to run instead, if an integral asks for it
+    wavy_limits: list[int]  # or at once, if a number at one of these places is infinite
 
     @property
     def number(self) -> int:
@@ -86,9 +88,18 @@ def _build(graph: Graph, recipe: Recipe) -> Program:
     text, lanes, rooms, second = emit.emit(graph, recipe)
     cost = _cost(graph, nodes, recipe)
     header, with_waves = kernels.register(text), kernels.register(second) if second else None
+    limits = _wavy_limits(graph, recipe) if second and is_quad and not solvers else []
     return Program(
-        header, feeds, nests, cost, knots, curves, materialised, lanes, rooms, with_waves
+        header, feeds, nests, cost, knots, curves, materialised, lanes, rooms, with_waves, limits
     )
+
+
+def _wavy_limits(graph: Graph, recipe: Recipe) -> list[int]:
+    """Return the places of the limits, unless the integrand has an exponential to damp its waves."""
+    nodes = graph.varying(recipe.parts(), graph.free[recipe.variables[0]])
+    if any(graph[number].op.family is Family.EXPONENTIAL for number in nodes):
+        return []
+    return [graph.place(n) for n in graph.among([*recipe.lower, *recipe.upper], Op.NUMBER)]
 
 
 def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...], float]:

@@ -132,7 +132,13 @@ def _folded(rng, count):
     growth = either(rng, 0.5, 0.0, -np.ones(count))
     r = abs(w) * either(rng, 0.85, 1.0, growth) * log_uniform(rng, 1e-9, 10, count)
     z = 2 * exp(1j * phase) / (r - 1j * w)
-    return -inf, inf, (w, phase, c, r), np.where(r > 0, z.real, nan), abs(z) * (30 + 10 * abs(c * w))
+    return (
+        -inf,
+        inf,
+        (w, phase, c, r),
+        np.where(r > 0, z.real, nan),
+        abs(z) * (30 + 10 * abs(c * w)),
+    )
 
 
 def _weber(v, k, p):
