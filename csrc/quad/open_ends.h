@@ -83,11 +83,13 @@ GI_INLINE double GI_OWN(gi_pole_height)(const gi_function_job *job,
     return height < GI_HUGE && 2 * height > deep ? height : INFINITY;
 }
 
-/* What the model of one part misses on the descent to an end, by the samples in `rows`. */
+/* What the model of one part misses on the descent to an end, by the samples in `rows`.
+ * `is_pole` says that f is infinite at the very end. */
 GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
                                    const gi_panel *panel, int end, const gi_places *places,
-                                   const double *rows, int part, const gi_model *model,
-                                   const gi_budget *budget, gi_finding *finding) {
+                                   const double *rows, int part, bool is_pole,
+                                   const gi_model *model, const gi_budget *budget,
+                                   gi_finding *finding) {
     const double first = gi_descent_distance(panel, end, places->x[0]), *row = rows + part * GI_ROW;
     const bool is_fitted = model->fit.end == end;
     const double limit = end ? panel->b : panel->a,
@@ -152,11 +154,16 @@ GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_c
                                gi_descent_distance(panel, end, x));
         diverges = next > fabs(lower.mass) / 8;
     }
+    if (diverges && deepest < GI_LAST_SAMPLE) { /* it may yet die where its samples are lost */
+        const double x = places->x[GI_LAST_SAMPLE];
+        diverges = !(gi_times(gi_size(GI_OWN(gi_look_at)(job, closure, x, part)),
+                              gi_descent_distance(panel, end, x)) < fabs(lower.mass) / 8);
+    }
     /* A pole may just begin to show through a background that is far larger. */
     const bool emerges = !diverges && !is_fitted && deepest == GI_LAST_SAMPLE && !isinf(limit) &&
                          gi_miss_grows(top, upper) && gi_miss_grows(upper, lower);
     double height = INFINITY;
-    if (((is_fitted && power != 0) || diverges || emerges) && !isinf(limit))
+    if (((is_fitted && power != 0) || diverges || emerges) && !isinf(limit) && !is_pole)
         height =
             GI_OWN(gi_pole_height)(job, closure, limit, part, power, fabs(row[deepest]), offset);
     if (diverges || (emerges && height == INFINITY && panel->is_plain))
@@ -215,6 +222,16 @@ GI_OUTLINE void GI_OWN(gi_descend)(const gi_function_job *job, const GI_OWN(gi_c
     gi_places places;
     if (!gi_descent_places(panel, end, &places))
         return;
+    /* Bounds round otherwise than f does, so only a sample shows a pole that is hit exactly. */
+    const double first = places.x[0], limit = end ? panel->b : panel->a;
+    int poles = 0;
+    if (!GI_OWN(gi_nests) && limit != 0 && !isinf(limit)) {
+        places.x[0] = limit;
+        GI_OWN(gi_sample_aside)(job, closure, places.x, 1, rows);
+        places.x[0] = first;
+        for (int part = 0; part < GI_OWN(gi_parts); part++)
+            poles |= (isinf(rows[part * GI_ROW]) != 0) << part;
+    }
     GI_OWN(gi_sample_aside)(job, closure, places.x, GI_SAMPLES, rows);
     gi_finding own = {0, NAN, -1, 0, GI_FINE};
     const int last = models[0].fit.end == end ? gi_last_in_range(&places, rows) : GI_LAST_SAMPLE;
@@ -231,8 +248,8 @@ GI_OUTLINE void GI_OWN(gi_descend)(const gi_function_job *job, const GI_OWN(gi_c
     }
     GI_NO_UNROLL
     for (int part = 0; part < GI_OWN(gi_parts) && own.missed < INFINITY; part++)
-        GI_OWN(gi_compare)(job, closure, panel, end, &places, rows, part, &models[part], budget,
-                           &own);
+        GI_OWN(gi_compare)(job, closure, panel, end, &places, rows, part, poles >> part & 1,
+                           &models[part], budget, &own);
     if (own.missed > finding->missed) {
         /* A power law that is slightly off errs most far in, but is mended sooner. */
         if (own.trouble > GI_LAST_SAMPLE / 2 &&

@@ -44,7 +44,7 @@ class Draws:
     exact: np.ndarray  # NaN where the integral does not exist
     uncertainty: np.ndarray  # by how much a right value may differ from `exact` at any tolerance
     reach: np.ndarray  # the best accuracy that float64 allows
-    may_be_flagged: np.ndarray  # waves to infinity, and NaN in a dead tail
+    may_be_flagged: np.ndarray  # of a kind that gpuint does not promise to meet
     places: tuple = ()  # of features and their edges, on any axis, where f is a product of shapes
     family: Family | None = None
 

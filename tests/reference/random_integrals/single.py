@@ -76,8 +76,6 @@ class Mapped:
 
         lower, upper = np.minimum(*ends), np.maximum(*ends)
         may_be_flagged = np.full(count, shape is endless_wave)
-        for x in (-1e30, -1, 1e-30, 1, 1e30):
-            may_be_flagged |= (lower < x) & (x < upper) & np.isnan(self.f(np.float64(x), *q, *p))
         exact = (integral * change.factor(*q)).astype(float)
         return Draws(lower, upper, (*q, *p), exact, uncertainty, reach, may_be_flagged, places)
 
