@@ -22,6 +22,7 @@ TIMINGS = [
     "qmc.integrate",
     "quad.functions",
     "quad.integrals",
+    "quad.singular",
     "quad.guard",
     "quad.waves",
     "special",

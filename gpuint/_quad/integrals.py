@@ -100,7 +100,7 @@ def quad(
         Written for one point, with NumPy and `scipy.special`: see docs/functions.md. Its value may
         be real or complex, or a sequence of such, which becomes a last axis.
     a, b : array_like or DeviceArray
-        The limits, which may be infinite or reversed. `f` may be singular at them.
+        The limits, which may be infinite or reversed. `f` may be singular at them, or between.
     args : tuple
         Arrays broadcast with the limits and form the batch, unless marked by `whole`. Anything
         else is passed as it is.
