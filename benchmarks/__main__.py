@@ -20,6 +20,7 @@ TIMINGS = [
     "psf.light_field",
     "qmc.points",
     "qmc.integrate",
+    "qmc.peaks",
     "quad.functions",
     "quad.integrals",
     "quad.singular",

@@ -30,6 +30,8 @@ USES = {
     "quad/measure_boxes.cu": "box",
     "qmc/sample_cube.cu": "path",
     "qmc/conclude.cu": "path",
+    "qmc/sample_mixture.cu": "path",
+    "qmc/guard_mixture.cu": "path",
     "ode/solve.cu": "stiff_system",
     "swarm/fly.cu": "objective",
     "stencil/advance.cu": "stencil",

@@ -135,10 +135,10 @@ static PyObject *sample_function(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_cube_call call = {0};
     gi_cube_job *job = &call.job;
     gi_cube_goal *goal = &job->goal;
-    if (!PyArg_ParseTuple(args, "OiilddlpipkO", &arguments, &job->dimensions, &job->outputs,
+    if (!PyArg_ParseTuple(args, "OiilddlpiipppkO", &arguments, &job->dimensions, &job->outputs,
                           &job->materialised, &goal->rtol, &goal->atol, &goal->most,
-                          &goal->is_fixed, &goal->replicates, &goal->is_sobol, &goal->seed,
-                          &part) ||
+                          &goal->is_fixed, &goal->replicates, &goal->adapts, &goal->is_sobol,
+                          &goal->is_log, &goal->is_guarded, &goal->seed, &part) ||
         (part != Py_None && !take_part(part, &call.part)))
         return NULL;
     return run(arguments, &job->function, gi_qmc_integrate);

@@ -12,8 +12,6 @@
 #include "qmc/look.h"
 #include "qmc/term.h"
 
-#define FARTHEST_SCORE 26.0 /* the slope of an infinite range's map still fits a float */
-
 /* What is known of a point. Less violation is better, and then a greater height. */
 typedef struct {
     double violation, height; /* the logarithm of the term, less |z|^2 / 2 */
@@ -21,6 +19,9 @@ typedef struct {
     double margin;
     double value; /* the integrand's own */
     bool is_chosen;
+#ifdef GI_ADAPTS
+    double log_density; /* of the points, once there is a mixture */
+#endif
 } spot;
 
 typedef struct {
@@ -69,35 +70,50 @@ GI_INLINE void climb_prepare(climb *c, const gi_cube_job *job, const gi_closure 
 }
 
 GI_INLINE double score_at(const climb *c, int j, double t) {
-    return gi_within(c->z[j] + t * c->direction[j], -FARTHEST_SCORE, FARTHEST_SCORE);
+    return gi_within(c->z[j] + t * c->direction[j], -GI_FARTHEST_SCORE, GI_FARTHEST_SCORE);
+}
+
+/* Puts the probe at z + t direction, and gives the square of its distance from the middle. One
+ * thread of a GPU waits for each load in turn, so this takes as few as it can. */
+GI_INLINE double place_probe(climb *c, double t) {
+    const double *from = c->z, *direction = c->direction;
+    double *placed = c->probe.z, *u = c->probe.u, *rest = c->probe.rest, squares = 0;
+    const int d = c->dimensions;
+    GI_NO_UNROLL
+    for (int j = 0; j < d; j++) {
+        const double before = placed[j], unclipped = from[j] + t * direction[j];
+        const double z = gi_within(unclipped, -GI_FARTHEST_SCORE, GI_FARTHEST_SCORE);
+        if (z != before) {
+            double tail = gi_fn_ndtr(-fabs(z));
+            placed[j] = z;
+            u[j] = z < 0 ? tail : 1 - tail;
+            rest[j] = z < 0 ? 1 - tail : tail;
+        }
+        squares += unclipped * unclipped;
+    }
+    return squares;
 }
 
 /* Evaluates the term at z + t direction. */
 GI_OUTLINE spot visit(climb *c, double t) {
     gi_probe *probe = &c->probe;
-    double squares = 0, out[GI_OUTPUTS];
-    EACH_AXIS(j) {
-        double z = score_at(c, j, t), unclipped = c->z[j] + t * c->direction[j];
-        if (z != probe->z[j]) {
-            double tail = gi_fn_ndtr(-fabs(z));
-            probe->z[j] = z;
-            probe->u[j] = z < 0 ? tail : 1 - tail;
-            probe->rest[j] = z < 0 ? 1 - tail : tail;
-        }
-        squares += unclipped * unclipped;
-    }
+    double squares = place_probe(c, t), out[GI_OUTPUTS];
     gi_term terms[GI_OUTPUTS];
     probe->offered = probe->lookups = probe->transitions = 0;
     gi_probe_cube(&c->job->function, c->closure, probe, out, terms);
     c->probes_left--;
     gi_term term = terms[c->output];
     double height = term.log - squares / 2;
-    spot s = {gi_lesser(term.violation, INFINITY),
-              height,
-              height,
-              term.margin,
-              out[c->output],
-              term.is_chosen};
+    spot s;
+    s.violation = gi_lesser(term.violation, INFINITY);
+    s.ungated = height;
+    s.margin = term.margin;
+    s.value = out[c->output];
+    s.is_chosen = term.is_chosen;
+#ifdef GI_ADAPTS
+    const bool is_frozen = ((const gi_adapt_job *)c->job)->stage == GI_CHECK;
+    s.log_density = is_frozen ? log_density_at(c->job, probe->z, probe->materialised) : 0;
+#endif
     s.margin = GI_HAS_LOOKUPS && probe->watched >= 0 ? probe->key : s.margin;
     if (GI_HAS_TRANSITIONS && probe->followed >= 0) { /* its key stands in for the term's gate */
         s.margin = probe->key - probe->level;
@@ -114,8 +130,11 @@ GI_INLINE double value_of(spot at, const samples *seen) {
 
 GI_INLINE double beyond_samples_at(spot at, int output, const samples *seen) {
     int part = output - seen->first;
-    double value = value_of(at, seen);
-    return gi_greater(value - seen->most[part], seen->least[part] - value);
+    double value = value_of(at, seen), density = 1;
+#ifdef GI_ADAPTS
+    density = gi_fn_exp(at.log_density); /* since `seen` then holds weights */
+#endif
+    return gi_greater(value - seen->most[part] * density, seen->least[part] * density - value);
 }
 
 GI_INLINE bool is_better(spot a, spot b) {
@@ -196,7 +215,7 @@ GI_INLINE void bracket(climb *c, double step, bool scans, station ends[2], stati
     for (int side = 0; side < 2 && (scans || best->t == 0); side++) {
         station last = middle;
         GI_NO_UNROLL
-        for (double t = side ? step : -step; fabs(last.t) < 2 * FARTHEST_SCORE;
+        for (double t = side ? step : -step; fabs(last.t) < 2 * GI_FARTHEST_SCORE;
              t += scans ? t : gi_clamp(3 * t, stride(c, t))) {
             station next = station_at(c, t);
             if (is_better(next.at, best->at)) {
@@ -443,7 +462,8 @@ GI_INLINE void try_axes(climb *c) {
 
 /* Searches along axes stall on an oblique boundary, so this searches rays from the middle. The
  * first is the boundary's normal there, and each later one is turned uphill along the boundary, as
- * in Hasofer and Lind's iteration. Returns how many axes the boundary depends on. */
+ * in Hasofer and Lind's iteration. A local climb keeps to its own side of the middle. Returns how
+ * many axes the boundary depends on. */
 GI_OUTLINE int turn_rays(climb *c) {
     int axes = 0;
     double turn = 1;
@@ -453,7 +473,7 @@ GI_OUTLINE int turn_rays(climb *c) {
         double radius = radius_of(c), squares = 0, longest = 0;
         EACH_AXIS(j) {
             c->spare[j] = c->z[j];
-            c->z[j] = ray == 0 ? 0.01 + 1e-4 * (j * 7 % 11) : c->z[j];
+            c->z[j] = ray == 0 && !c->is_local ? 0.01 + 1e-4 * (j * 7 % 11) : c->z[j];
         }
         int count = survey_boundary(c);
         axes = count > axes ? count : axes;
@@ -468,9 +488,14 @@ GI_OUTLINE int turn_rays(climb *c) {
         }
         bool searches = longest > 0 && !is_top;
         if (searches) {
-            EACH_AXIS(j) c->direction[j] /= longest;
-            c->best = visit(c, 0);
-            search_line(c, 0.5, true);
+            double length = 0;
+            EACH_AXIS(j) {
+                c->direction[j] /= longest;
+                length += c->direction[j] * c->direction[j];
+            }
+            const double start = c->is_local ? gi_lesser(radius, 4) / sqrt(length) : 0;
+            climb_move(c, start, visit(c, start));
+            search_line(c, 0.5, !c->is_local);
         }
         turn *= ray == 0 || c->best.height > before.height + 0.1 ? 1 : 0.3;
         if (!searches || !is_better(c->best, before)) {
@@ -479,7 +504,7 @@ GI_OUTLINE int turn_rays(climb *c) {
         }
         if (is_top)
             break;
-        if (ray == 0)
+        if (ray == 0 && !c->is_local)
             try_axes(c);
     }
     return axes;

@@ -7,6 +7,7 @@
 typedef struct {
     double value[PARTS], error;
     int status;
+    bool is_hopeless; /* for plain points, though not for adapted ones */
 } estimate;
 
 /* A sample, in units of 2^exponent. */
@@ -35,7 +36,7 @@ GI_INLINE double choose_exponent(const gi_cube_job *job, const gi_closure *closu
  */
 GI_INLINE estimate summarise(const gi_cube_job *job, const gi_binned_sum *totals, samples *seen) {
     const int replicates = job->goal.replicates;
-    estimate result = {{0}, 0, GI_FINE};
+    estimate result = {{0}, 0, GI_FINE, false};
     seen->range = seen->spread = seen->size = 0;
     for (int p = 0; p < PARTS; p++) {
         const gi_binned_sum *own = totals + seen->first + p;
@@ -85,6 +86,24 @@ GI_INLINE double inherited_error(const gi_cube_job *job, const gi_binned_sum *to
     return sum / job->goal.replicates;
 }
 
+/* Whether the mass is concentrated, and the error will not fall to the tolerance in time. Its rate
+ * is a hopeful one, the less so in many dimensions and while the points have not resolved the mass.
+ * Adapted points need room for training, and do little for a very tight tolerance. For a sharp peak
+ * they do so much that the time is only as long as they would take. */
+GI_INLINE bool is_hopeless(const gi_cube_job *job, const samples *seen, double size, double error,
+                           double missed, double tolerance) {
+    const double count = sample_count(job), room = (double)job->goal.most / (double)job->end;
+    if (count < GI_LEAST_PLAIN_POINTS || room < 4)
+        return false;
+    bool is_peaked = seen->mass < INFINITY ? seen->size * count > 16 * seen->mass
+                                           : seen->spread > 0.05 * seen->range;
+    bool is_unresolved = error + missed > 0.01 * size && tolerance * count * room >= 1e3 * size;
+    double rate = 0.5 + gi_lesser((is_unresolved ? 2.0 : 6.0) / job->dimensions, 1);
+    bool is_sharp = seen->size * count > 1000 * seen->mass && tolerance >= 1e-5 * size;
+    double growth = is_sharp ? gi_within(job->patience / count, 2, room) : room;
+    return (is_peaked || missed > 0) && error + missed > tolerance * gi_fn_power(growth, rate);
+}
+
 /* Estimates one value, and raises `wants_more` if it needs more points. */
 GI_INLINE estimate judge(const gi_cube_job *job, const gi_closure *closure, gi_bound *materialised,
                          const gi_binned_sum *totals, samples *seen, bool guards,
@@ -116,6 +135,8 @@ GI_INLINE estimate judge(const gi_cube_job *job, const gi_closure *closure, gi_b
                                                                    : GI_ROUNDOFF;
     }
     *wants_more = *wants_more || status == GI_LIMIT;
+    result.is_hopeless = goal->adapts && status == GI_LIMIT &&
+                         is_hopeless(job, seen, size, result.error, missed, tolerance);
     result.error = noise + rounding;
     result.status = gi_worse(result.status, status);
     return result;
@@ -132,16 +153,27 @@ GI_INLINE void deliver(const gi_cube_job *job, int64_t value, estimate result, d
     job->function.error[value] = is_lost ? INFINITY : result.error;
 }
 
-/* The guard is asked only when the replicates alone would end the item. */
+GI_INLINE void hand_over(const gi_cube_job *job, int number, uint64_t open, int status) {
+    const gi_handover item = {open, number, GI_VALUE_OUTPUTS / PARTS, status};
+    job->handed[gi_atomic_add(&job->function.counters->started, 1)] = item;
+}
+
+/* The guard is asked only when the replicates alone would end the item, or some of its values. */
 GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *materialised) {
     const gi_binned_sum *totals = job->totals + (int64_t)number * job->goal.replicates * GI_OUTPUTS;
     int64_t item = job->origin + number;
     gi_closure closure;
     int status = GI_FINE, prepared = gi_prepare(&job->function, item, &closure);
+    if (job->goal.adapts == GI_ALWAYS && prepared < GI_DIVERGENT) {
+        hand_over(job, number, ~(uint64_t)0, prepared);
+        return;
+    }
+    bool adapts = false;
     GI_NO_UNROLL
     for (int pass = GI_IS_GUARDED && job->end == job->goal.most; pass <= GI_IS_GUARDED; pass++) {
         bool wants_more = false;
-        status = prepared;
+        uint64_t open = 0;
+        int finished = status = prepared;
         GI_NO_UNROLL
         for (int output = 0; output < GI_VALUE_OUTPUTS; output += PARTS) {
             samples seen;
@@ -152,6 +184,15 @@ GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *mater
                                     GI_IS_GUARDED && pass, &wants_more);
             deliver(job, (item * GI_VALUE_OUTPUTS + output) / PARTS, result, seen.exponent);
             status = gi_worse(status, result.status);
+            adapts = adapts || result.is_hopeless;
+            open |= (uint64_t)(result.status == GI_LIMIT) << output / PARTS % 64;
+            finished = result.status == GI_LIMIT ? finished : gi_worse(finished, result.status);
+        }
+        if (adapts && status < GI_DIVERGENT) {
+            if (pass < GI_IS_GUARDED && GI_VALUE_OUTPUTS > PARTS)
+                continue;
+            hand_over(job, number, open, finished);
+            return;
         }
         if (wants_more && status < GI_DIVERGENT && job->end < job->goal.most) {
             job->unfinished[gi_atomic_add(&job->function.counters->outgrown, 1)] = number;

@@ -33,10 +33,8 @@ static double point_seconds(const gi_batch *batch, const gi_cube_job *job) {
     return batch->seconds + 1e-9 * (1 + (job->goal.is_sobol ? 0 : job->dimensions));
 }
 
-/* Runs a program's kernel with as many teams as its `tasks`, their time and their memory allow. A
- * GPU's team has `threads`. */
-static gi_status launch(gi_batch *batch, gi_cube_job *job, const char *file, int64_t tasks,
-                        double seconds, int64_t words, int threads) {
+gi_status gi_cube_launch(gi_batch *batch, gi_cube_job *job, const char *file, int64_t tasks,
+                         double seconds, int64_t words, int threads) {
     const gi_kernel kernel = {.file = file, .program = batch->program};
     gi_call *call = batch->call;
     int mark = call->borrowed;
@@ -91,9 +89,9 @@ static gi_status run_leg(gi_batch *batch, gi_cube_job *job, int64_t end) {
     if (job->shares > 1)
         GI_TRY(gi_call_scratch(batch->call, batch->call->device, job->shares * stream_bytes,
                                (void **)&job->parts));
-    int64_t words = gi_coordinate_words(job) + gi_sum_words(job) + job->materialised * GI_STEP;
-    GI_TRY(launch(batch, job, "qmc/sample_cube.cu", streams * job->shares,
-                  run_seconds * (double)points / (double)job->run, words, GI_STEP));
+    GI_TRY(gi_cube_launch(batch, job, "qmc/sample_cube.cu", streams * job->shares,
+                          run_seconds * (double)points / (double)job->run, gi_sampling_words(job),
+                          GI_STEP));
     if (job->shares > 1)
         GI_TRY(merge_shares(batch, job, streams));
     gi_call_release(batch->call, mark);
@@ -118,31 +116,35 @@ static gi_status take_points(gi_batch *batch, gi_cube_job *job, int count, int64
     return GI_OK;
 }
 
-/* Leaves the job with the items that need more points, which it lists in `unfinished`. */
-static gi_status judge(gi_batch *batch, gi_cube_job *job, int *unfinished) {
+/* Leaves the job with the items that need more points, which it lists in `unfinished`. Those
+ * that need adapted points are finished here. */
+static gi_status judge(gi_batch *batch, gi_cube_job *job, int count, int *unfinished) {
     if (batch->counters.outgrown > 0)
         GI_TRY(
             gi_memory_fill(batch->call->device, &job->function.counters->outgrown, 0, sizeof(int)));
     job->unfinished = unfinished;
     double seconds = job->item_count * (1e-6 * job->outputs + 1e3 * batch->seconds);
-    GI_TRY(launch(batch, job, "qmc/conclude.cu", job->item_count, seconds,
-                  job->materialised * GI_BOUND_WORDS + gi_climb_words(job), 1));
+    GI_TRY(gi_cube_launch(batch, job, "qmc/conclude.cu", job->item_count, seconds,
+                          gi_judging_words(job), 1));
     GI_TRY(gi_batch_wait(batch, &job->function, 0));
     job->items = unfinished;
     job->item_count = batch->counters.outgrown;
-    return GI_OK;
+    const int handed = batch->counters.started;
+    if (handed == 0)
+        return GI_OK;
+    GI_TRY(gi_memory_fill(batch->call->device, &job->function.counters->started, 0, sizeof(int)));
+    return gi_qmc_adapt(batch, job, handed, job->origin + count - job->item_count - handed);
 }
 
 /* Does `count` items from the job's origin. `lists` has room for twice as many. */
 static gi_status integrate_group(gi_batch *batch, gi_cube_job *job, int count, int *lists) {
-    const gi_cube_goal *goal = &job->goal;
     job->items = NULL;
     job->item_count = count;
     job->first = 0;
-    int64_t end = goal->is_fixed ? goal->most : gi_min(GI_FIRST_POINTS, goal->most);
+    int64_t end = gi_first_end(&job->goal);
     for (int round = 0; job->item_count > 0; end *= 2) {
         GI_TRY(take_points(batch, job, count, end));
-        GI_TRY(judge(batch, job, lists + (round++ % 2 ? count : 0)));
+        GI_TRY(judge(batch, job, count, lists + (round++ % 2 ? count : 0)));
     }
     return GI_OK;
 }
@@ -180,7 +182,7 @@ static gi_status resume_group(gi_batch *batch, gi_cube_job *job, int count, int 
         GI_TRY(gi_copy_bytes(GI_CPU, sums, device, job->totals, bytes));
     }
     if (job->item_count > 0 && part->judges) {
-        GI_TRY(judge(batch, job, lists + count));
+        GI_TRY(judge(batch, job, count, lists + count));
         GI_TRY(gi_copy_bytes(GI_CPU, items, device, job->items, gi_max(job->item_count, 1) * each));
         memset(is_open, 0, count);
         for (int k = 0; k < job->item_count; k++)
@@ -196,9 +198,10 @@ static gi_status integrate_piece(gi_batch *batch, gi_function_job *function) {
     int64_t items = function->elements * function->components;
     int64_t item_bytes = (int64_t)sizeof(gi_binned_sum) * job->goal.replicates * job->outputs;
     int64_t group = gi_min(gi_max(affordable(batch, TOTALS_BYTES) / item_bytes, 1), items);
-    int64_t bytes = group * (item_bytes + 2 * (int64_t)sizeof(int));
+    int64_t bytes = group * (item_bytes + (int64_t)(sizeof(gi_handover) + 2 * sizeof(int)));
     GI_TRY(gi_call_scratch(call, call->device, bytes, (void **)&job->totals));
-    int *lists = (int *)((char *)job->totals + group * item_bytes);
+    job->handed = (gi_handover *)((char *)job->totals + group * item_bytes);
+    int *lists = (int *)(job->handed + group);
     const bool is_part = ((gi_cube_call *)job)->part.sums;
     for (job->origin = 0; job->origin < items; job->origin += group)
         GI_TRY((is_part ? resume_group : integrate_group)(
@@ -216,6 +219,7 @@ gi_status gi_qmc_integrate(gi_batch *batch, gi_function_job *function) {
     job->run = (int64_t)1 << gi_floor_log2((int64_t)fmin(fmax(6e-5 / seconds, GI_STEP), 4096));
     job->looks = (int)fmin(512, 1e-4 / seconds / job->outputs);
     job->probes = (int)fmin(1 << 17, 1e-2 / seconds / job->outputs);
+    job->patience = fmax(0.3 / seconds, 1 << 20);
     if (job->goal.is_sobol)
         GI_TRY(gi_cube_make_tables(batch->call, job));
     return gi_batch_run(batch, function, gi_ceil_div(PIECE_ITEMS, job->outputs), integrate_piece);

@@ -23,6 +23,14 @@ typedef struct {
 /* `function` is the first field of a gi_cube_call. */
 gi_status gi_qmc_integrate(gi_batch *batch, gi_function_job *function);
 
+/* Runs a program's kernel with as many teams as its `tasks`, their time and their memory allow. A
+ * GPU's team has `threads`. The job may be the first field of the kernel's argument. */
+gi_status gi_cube_launch(gi_batch *batch, gi_cube_job *job, const char *file, int64_t tasks,
+                         double seconds, int64_t words, int threads);
+
+/* Finishes the first `count` items that a job has handed over. `done` items were before. */
+gi_status gi_qmc_adapt(gi_batch *batch, const gi_cube_job *plain, int count, int64_t done);
+
 /* Gives a job its `starts`, `steps` and `step_rows`, in scratch of so many bytes. */
 gi_status gi_cube_make_tables(gi_call *call, gi_cube_job *job);
 int64_t gi_cube_table_bytes(const gi_cube_job *job);

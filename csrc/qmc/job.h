@@ -14,8 +14,9 @@
 
 enum {
     GI_STEP_BITS = 5,
-    GI_STEP = 1 << GI_STEP_BITS, /* points that a team takes at once */
-    GI_FIRST_POINTS = 256,       /* of each replicate */
+    GI_STEP = 1 << GI_STEP_BITS,     /* points that a team takes at once */
+    GI_FIRST_POINTS = 256,           /* of each replicate */
+    GI_LEAST_PLAIN_POINTS = 1 << 16, /* of all replicates, before they may give up */
     GI_CUBE_THREADS = 64,
     GI_MERGE_THREADS = 256,
     GI_FEW_OUTPUTS = 8,     /* whose running sums a team keeps in registers */
@@ -26,14 +27,26 @@ enum {
     GI_MOST_CONJUGATE = 64, /* dimensions in which qmc/climb.h keeps two matrices */
 };
 
+#define GI_FARTHEST_SCORE 26.0 /* the slope of an infinite range's map still fits a float */
+
 typedef struct {
     double rtol, atol;
     int64_t most;   /* points of each replicate */
     int is_fixed;   /* whether to take that many, whatever the error */
     int replicates; /* at least 2 */
-    int is_sobol;
+    int adapts;     /* GI_NEVER, GI_IF_NEEDED or GI_ALWAYS */
+    int is_sobol, is_log, is_guarded;
     uint64_t seed;
 } gi_cube_goal;
+
+enum { GI_NEVER, GI_IF_NEEDED, GI_ALWAYS };
+
+/* An item that plain points leave to qmc/adapt.c. */
+typedef struct {
+    uint64_t open; /* bit k % 64 says whether value k is unfinished */
+    int number, values;
+    int status; /* of the finished ones */
+} gi_handover;
 
 typedef struct {
     gi_function_job function;
@@ -44,6 +57,7 @@ typedef struct {
     int64_t run;             /* the points of a full run; a power of two */
     int looks;               /* the most enclosures for one of the guard's searches */
     int probes;              /* and the most points for its search of the terms */
+    double patience;         /* the plain points that take as long as adapting would */
 
     /* For each replicate and dimension, the first GI_STEP points as the bits of 1 + u. Then, for
      * each replicate, c and dimension, what to XOR for a step whose number ends in c zeros. */
@@ -53,6 +67,7 @@ typedef struct {
     int64_t origin;   /* the item that the numbers in `items` count from */
     const int *items; /* NULL for all */
     int *unfinished;
+    gi_handover *handed;
     int item_count;
     int64_t first, end;           /* the leg's indices */
     int64_t shares, share_points; /* for each replicate of each item */
@@ -79,6 +94,11 @@ GI_INLINE int64_t gi_run_length(const gi_cube_job *job, int64_t first) {
     return gi_min(gi_max(first, GI_FIRST_POINTS), job->run);
 }
 
+/* The end of the first round. */
+GI_INLINE int64_t gi_first_end(const gi_cube_goal *goal) {
+    return goal->is_fixed && !goal->adapts ? goal->most : gi_min(GI_FIRST_POINTS, goal->most);
+}
+
 /* A sampling team's memory holds its coordinates, its running sums and then the integrand's
  * materialised values. */
 GI_INLINE int64_t gi_coordinate_words(const gi_cube_job *job) {
@@ -90,10 +110,15 @@ GI_INLINE int64_t gi_sum_words(const gi_cube_job *job) {
     return job->outputs > GI_FEW_OUTPUTS ? (int64_t)job->outputs * GI_SUM_ROWS * GI_STEP : 0;
 }
 
+GI_INLINE int64_t gi_sampling_words(const gi_cube_job *job) {
+    return gi_coordinate_words(job) + gi_sum_words(job) + job->materialised * GI_STEP;
+}
+
 /* A judging team's memory holds the bounds of those values, and then the arrays of qmc/climb.h. */
-GI_INLINE int64_t gi_climb_words(const gi_cube_job *job) {
+GI_INLINE int64_t gi_judging_words(const gi_cube_job *job) {
     int64_t d = job->dimensions;
-    return GI_CLIMB_VECTORS * d + (d <= GI_MOST_CONJUGATE ? 2 * d * d : 0);
+    return job->materialised * GI_BOUND_WORDS + GI_CLIMB_VECTORS * d +
+           (d <= GI_MOST_CONJUGATE ? 2 * d * d : 0);
 }
 
 /* Adds every `stride`-th share from `share` on, for one of the item_count * replicates * outputs

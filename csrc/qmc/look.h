@@ -3,6 +3,9 @@
 #define GI_QMC_LOOK_H
 
 #include "qmc/region.h"
+#ifdef GI_ADAPTS
+#include "qmc/adapt_job.h"
+#endif
 
 enum { PARTS = GI_PARTS };
 
@@ -48,5 +51,36 @@ GI_INLINE double sample_count(const gi_cube_job *job) {
 GI_INLINE double unseen_volume(const gi_cube_job *job) {
     return 4.6 / sample_count(job);
 }
+
+#ifdef GI_ADAPTS
+
+/* Two vectors after the memory of a judging team, which starts at `work`. */
+GI_INLINE double *spare_vectors(const gi_cube_job *job, void *work) {
+    return (double *)work + gi_judging_words(job);
+}
+
+/* The density of all the points at some normal scores, where that of uniform ones is 1. */
+GI_INLINE double log_density_at(const gi_cube_job *job, const double *z, void *work) {
+    const gi_mixture mixture = ((const gi_adapt_job *)job)->mixture;
+    double log_density = 0;
+    gi_mixture_density(&mixture, -1, z, spare_vectors(job, work), &log_density);
+    return log_density;
+}
+
+/* How many times more points lie about the start of a region than the plain ones alone. */
+GI_INLINE double crowding_at(const gi_cube_job *job, const gi_region *region) {
+    double *z = spare_vectors(job, region->materialised) + job->dimensions;
+    GI_NO_UNROLL
+    for (int j = 0; j < job->dimensions; j++)
+        z[j] = gi_fn_ndtri(gi_bound_coordinate(region, j).lo);
+    const gi_component *plain = gi_component_of(&((const gi_adapt_job *)job)->mixture, 0);
+    return gi_fn_exp(log_density_at(job, z, region->materialised) - plain->log_share);
+}
+
+#else
+
+#define crowding_at(job, region) 1
+
+#endif
 
 #endif

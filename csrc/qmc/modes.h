@@ -185,7 +185,7 @@ GI_OUTLINE double mass_in_term(climb *c, const samples *seen, double allowed, do
     if (GI_NESTS && isfinite(value) && beyond_samples(c, seen) > seen->range)
         log_cap = log_height - gi_fn_log(fabs(value)); /* the term is only a slice of an integral */
     EACH_AXIS(j) {
-        if (!isfinite(value) && fabs(c->z[j]) == FARTHEST_SCORE)
+        if (!isfinite(value) && fabs(c->z[j]) == GI_FARTHEST_SCORE)
             return 0;
     }
     double mass = m.unseen > SEEN_WELL ? 2 * m.unseen * gi_fn_exp(m.log_mass - unit - log_cap) : 0;

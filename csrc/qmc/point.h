@@ -33,10 +33,13 @@ typedef struct {
     uint64_t *bits;
 #endif
     double *materialised;
+#ifdef GI_ADAPTS
+    const double *mapped; /* the step's points, as qmc/sample_mixture.cu has moved them */
+#endif
 } gi_point;
 
 /* In (0, 1): 52 bits and a half. */
-GI_INLINE double gi_coordinate(const gi_point *point, int64_t j, int l) {
+GI_INLINE double gi_uniform(const gi_point *point, int64_t j, int l) {
     uint64_t bits;
     if (GI_IS_SOBOL) {
         bits = point->bits[j];
@@ -49,6 +52,14 @@ GI_INLINE double gi_coordinate(const gi_point *point, int64_t j, int l) {
         bits = gi_double_bits(1) | high << 20 | low >> 12;
     }
     return gi_double_from_bits(bits) - (1 - 0x1p-53);
+}
+
+GI_INLINE double gi_coordinate(const gi_point *point, int64_t j, int l) {
+#ifdef GI_ADAPTS
+    return point->mapped[j * GI_STEP + point->lane + l];
+#else
+    return gi_uniform(point, j, l);
+#endif
 }
 
 /* The first of GI_LANES values that were materialised at a position. */

@@ -63,7 +63,7 @@ GI_OUTLINE double cut_off(const gi_cube_job *job, const gi_closure *closure, gi_
     for (int p = 0; p < PARTS; p++)
         lowest.most[p] = seen->least[p];
     double height = look(job, closure, &middle, &lowest).at_least;
-    *base = volume > unseen_volume(job) ? height : *base;
+    *base = volume * crowding_at(job, &middle) > unseen_volume(job) ? height : *base;
     return volume * fabs(height - *base);
 }
 

@@ -41,7 +41,7 @@ GI_OUTLINE bool seek_root(climb *c, double step) {
     const bool is_above = a.at.margin > 0;
     GI_NO_UNROLL
     for (int k = 0; (b.at.margin > 0) == is_above || isnan(b.at.margin); k++) {
-        if (step > 2 * FARTHEST_SCORE)
+        if (step > 2 * GI_FARTHEST_SCORE)
             return false;
         a = last[k % 2];
         b = last[k % 2] = station_at(c, k % 2 ? -step : step);
@@ -335,6 +335,13 @@ GI_INLINE void pass_transitions(search *s) {
     s->mass *= gi_greater((double)ranking.offered / GI_MOST_RANKED, 1);
 }
 
+/* The centres of a mixture's components are starts too. */
+#ifdef GI_ADAPTS
+#define centres_of(job) (((const gi_adapt_job *)(job))->mixture.count - 1)
+#else
+#define centres_of(job) 0
+#endif
+
 /* The most that a pass finds, beyond a step of the height `allowed`. The passes start from
  * different places, since another factor may hide a feature at one. */
 GI_OUTLINE double mass_at_transitions(const gi_cube_job *job, const gi_closure *closure,
@@ -353,13 +360,19 @@ GI_OUTLINE double mass_at_transitions(const gi_cube_job *job, const gi_closure *
         double wanted = gi_greater(2500.0 * (c->dimensions + 2), sample_count(job) / 8);
         c->probes_left = (int)gi_greater(gi_lesser(wanted, job->probes), 600);
         GI_NO_UNROLL
-        for (int pass = 0; pass < PASSES && (pass == 0 || s.is_sharp); pass++) {
+        for (int pass = -centres_of(job); pass < PASSES && (pass <= 0 || s.is_sharp); pass++) {
             EACH_AXIS(j) {
                 double spread = 0.0731 + 0.0137 * (j * 7 % 11);
                 c->direction[j] = 0;
                 if (pass != 2)
                     c->z[j] = pass == 1 ? 0.9 + spread : pass == 3 ? -0.9 - spread : spread;
             }
+#ifdef GI_ADAPTS
+            if (pass < 0) {
+                const gi_mixture *mixture = &((const gi_adapt_job *)job)->mixture;
+                copy_scores(c, c->z, gi_centre(gi_component_of(mixture, mixture->count + pass)));
+            }
+#endif
             s.mass = s.height = 0;
             s.stays = pass == 1 || pass == 2;
             pass_transitions(&s);

@@ -16,6 +16,7 @@ enum {{ GI_HAS_TAILS = {:d}, GI_HAS_POLES = {:d} }};
 enum {{ GI_HAS_WELLS = {:d}, GI_HAS_LOOKUPS = {:d} }};"""
 
 _PROBE = Template("""
+#if $is_needed || defined(GI_ADAPTS)
 #include "qmc/term.h"
 
 GI_INLINE bool gi_has_background(const gi_function_job *job, const gi_closure *c) {
@@ -27,7 +28,8 @@ GI_INLINE void gi_probe_cube(const gi_function_job *job, const gi_closure *c, gi
                              double *out, gi_term *terms) {
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $probe
-}""")
+}
+#endif""")
 
 
 class _ProbeWriter(Writer):
@@ -130,17 +132,17 @@ class _ProbeWriter(Writer):
 def text(
     graph: Graph, roots: list[int], sampling: Sampling, taken: list[int], unpack: list[str]
 ) -> str:
-    """Return the probe of an integrand whose closure holds `taken`, if it has terms to search."""
-    if not sampling.guard:
-        return _TRAITS.format(*[False] * 6)
+    """Return the probe of an integrand whose closure holds `taken`.
+
+    Plain points compile it only if the guard has something to search.
+    """
     roots = surrogates.rewrite(graph, roots)
     terms = Terms(graph, roots, sampling.is_log)
     has_terms = bool(terms.backgrounds or terms.has_tails or terms.has_wells or terms.lookups)
-    keys = transitions.find(graph, terms)
+    has_terms = has_terms and sampling.guard
+    keys = transitions.find(graph, terms) if sampling.guard else {}
     features = terms.has_tails, terms.has_poles, terms.has_wells, bool(terms.lookups)
     traits = _TRAITS.format(has_terms, bool(keys), *features)
-    if not has_terms and not keys:
-        return traits
     writer = _ProbeWriter(graph, terms, keys)
     body = writer.block(roots, ELEMENT | writer.lanes, {*taken, graph.add(Op.POINT)})
     for k, (root, term) in enumerate(zip(roots, terms.roots, strict=True)):
@@ -148,5 +150,7 @@ def text(
     background = writer.block(sorted(terms.values), ELEMENT, set(taken))
     background.append(f"return {writer.fill(' || '.join(sorted(terms.backgrounds)) or 'false')};")
     return traits + _PROBE.substitute(
-        background=as_body(unpack + background), probe=as_body(unpack + body)
+        is_needed=int(has_terms or bool(keys)),
+        background=as_body(unpack + background),
+        probe=as_body(unpack + body),
     )

@@ -166,7 +166,7 @@ class _Rounds:
             del self.blocks[rows], self.totals[rows]
 
     def run(self, bar: Progress, as_completed: Callable[..., Any]) -> None:
-        most, is_fixed = self.goal.most, self.goal.is_fixed
+        most, is_fixed = self.goal.most, self.goal.is_fixed and not self.goal.adapts
         first, end = 0, most if is_fixed else min(_FIRST_POINTS, most)
         while self.blocks:
             wanted, left = -(-self.wanted_tasks() // len(self.blocks)), self.is_open.mean()

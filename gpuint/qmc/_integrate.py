@@ -26,6 +26,9 @@ MAX_DIMENSIONS = 21_201
 MAX_POINTS = 2**44  # of each replicate: see the room in csrc/qmc/binned_sum.h
 MAX_REPLICATES = 4096
 _MOST_TABLES = 2**22  # replicates times dimensions; each takes about 400 bytes
+MAX_ADAPTED_DIMENSIONS = 512
+_MOST_ADAPTED_TABLES = 2**17
+_LEAST_ADAPTED_NFEV = 2**20
 
 
 @keywords.hide_unknown
@@ -44,6 +47,7 @@ def integrate(
     rng: "int | np.random.Generator | None" = None,
     max_nfev: int = 2**28,
     guard: bool = True,
+    adapt: bool | None = None,
     client: Any = None,
     device: str | None = None,
     progress: bool | None = None,
@@ -78,6 +82,9 @@ def integrate(
         The most evaluations for one integral, over all replicates. Unused if `n` is given.
     guard : bool
         Also bound `f` over the box, to find mass that every replicate has missed.
+    adapt : bool, optional
+        Move the points towards the mass, by importance sampling. By default that is done if `n` is
+        not given and plain points would not reach the tolerance.
     client : dask.distributed.Client, optional
         Spread the points over its workers, each on its own GPU if it has one: see docs/dask.md.
     device : str, optional
@@ -122,6 +129,7 @@ def integrate(
         most = min(1 << allowed.bit_length() - 1, MAX_POINTS)
     else:
         tolerances, most = (0.0, 0.0), as_count(n, "n", 1, MAX_POINTS)
+    adapts = _adaptation(adapt, dimensions or 1, most if n is None else None, replicates)
     limits = box_limits(ends, dimensions or 1)
     batch_shape(zip(ends, limits, strict=True))  # for its error
 
@@ -132,7 +140,7 @@ def integrate(
             f"so the error may be many times that of n={1 << most.bit_length() - 1}"
         )
     method = Sampling(sequence == "sobol", bool(log), bool(guard))
-    goal = Goal(*tolerances, most, n is not None, replicates)
+    goal = Goal(*tolerances, most, n is not None, replicates, adapts)
     problem = Integral(box, method, goal, rng)
     given = (*limits, *as_args(args))
     if client is None:
@@ -141,6 +149,27 @@ def integrate(
 
     batch = _cluster.Batch(problem, plain(f), *problem.classify(given))
     return _cluster.sample(client, batch, device, progress)
+
+
+def _adaptation(adapt: bool | None, dimensions: int, most: int | None, replicates: int) -> int:
+    """Return when to adapt. `most` is what max_nfev leaves each replicate, unless n is given."""
+    from gpuint.qmc._problem import ALWAYS, IF_NEEDED, NEVER
+
+    if adapt is not None:
+        check_flag(adapt, "adapt")
+    obstacle = ""
+    if dimensions > MAX_ADAPTED_DIMENSIONS:
+        obstacle = f"at most {MAX_ADAPTED_DIMENSIONS} dimensions, and there are {dimensions}"
+    elif dimensions * replicates > _MOST_ADAPTED_TABLES:
+        obstacle = f"at most {_MOST_ADAPTED_TABLES // dimensions} replicates in these dimensions"
+    elif most is not None and (most * replicates <= _LEAST_ADAPTED_NFEV // 2 or most < 4096):
+        least = max(_LEAST_ADAPTED_NFEV, 4096 * replicates)
+        obstacle = f"a max_nfev of at least {least}, to leave room for learning"
+    if adapt and obstacle:
+        raise ValueError(f"adapt=True needs {obstacle}")
+    if adapt is None:
+        return NEVER if obstacle or most is None else IF_NEEDED
+    return ALWAYS if adapt else NEVER
 
 
 def _survey(ends: dict[str, Any], dimensions: int, log: bool) -> tuple[bool, bool, bool]:

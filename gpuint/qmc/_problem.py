@@ -18,15 +18,21 @@ from gpuint.qmc._trace import Box, trace_on_cube
 _Answer = TypeVar("_Answer")
 
 _ORDINARY_POINTS = 1 << 15  # a guess, for each replicate of a call with a tolerance
+_MOST_ADAPTED_VALUES = 64  # each is adapted by itself, at the cost of computing all
+
+NEVER, IF_NEEDED, ALWAYS = range(3)  # whether to adapt, as in csrc/qmc/job.h
 
 _IF_MISSED = (
     "A huge error points to a narrow or far peak: shift and scale x so that it "
     "fills much of the box, or lies within about 1 of 0. If f is meant to be constant, pass "
     "guard=False"
 )
-_MISSED = f"may have mass that the points have all but missed. Raise n. {_IF_MISSED}"
+_MISSED = (
+    f"may have mass that the points have all but missed. Raise n, or pass adapt=True. {_IF_MISSED}"
+)
 _OUT_OF_POINTS = (
-    f"reached max_nfev. Raise it, loosen rtol, or set atol if the integral may be 0. {_IF_MISSED}"
+    "cannot reach the tolerance within max_nfev. Raise that, loosen rtol, or set atol if the "
+    f"integral may be 0. {_IF_MISSED}"
 )
 _ROUNDOFF = "cannot reach the tolerance in float64. Loosen rtol or set atol"
 
@@ -39,6 +45,7 @@ class Goal(NamedTuple):
     most: int
     is_fixed: bool
     replicates: int
+    adapts: int
 
 
 @dataclass
@@ -69,10 +76,14 @@ class _OnCube(Problem[_Answer]):
         lengths = [*map(plan.count, plan.program.materialised)]
         scratch = len(lengths) * max(lengths, default=0)
         sizes = (self.box.dimensions or 1, len(plan.recipe.roots()), scratch)
+        goal = self.goal
+        if goal.adapts == IF_NEEDED and len(plan.recipe.outputs) > _MOST_ADAPTED_VALUES:
+            goal = goal._replace(adapts=NEVER)
 
         def sample(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-            goal = (*sizes, *self.goal, self.sampling.is_sobol, as_seed(self.rng), part)
-            return _core.sample_function(arguments, *goal)
+            method = self.sampling.is_sobol, self.sampling.is_log, self.sampling.guard
+            options = (*sizes, *goal, *method, as_seed(self.rng), part)
+            return _core.sample_function(arguments, *options)
 
         return call.launch(sample, error=True, status=True, nfev=True)
 

@@ -52,6 +52,13 @@ def test_elements_that_finish_in_different_rounds(client, fast_device):
     assert_within(result.value[:, :3], exact(k[:, :3]), 2 * result.error[:, :3])
 
 
+def test_adapted_points(client):
+    k = np.array([1.0, 300, 3000])
+    options = {"rtol": 1e-3, "adapt": True, "device": "cpu"}
+    result = check(client, wave, 0, [1, 1], (3 + 1j * k,), **options)
+    assert_within(result.value, exact(3 + 1j * k), 2 * result.error)
+
+
 def test_components_that_finish_in_different_rounds(client, fast_device):
     def powers(x, k):
         return k + x**SHIFTS

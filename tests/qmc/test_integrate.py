@@ -239,7 +239,7 @@ def test_a_limit_of_nan_sets_the_status(ends, log):
 
 
 def test_the_cap_is_reported_with_an_honest_error():
-    with pytest.warns(AccuracyWarning, match="reached max_nfev"):
+    with pytest.warns(AccuracyWarning, match="within max_nfev"):
         result = integrate(wave, 0, [1, 1], (3.0,), rtol=1e-12, max_nfev=10**5, rng=0, device="cpu")
     assert (result.status, result.nfev) == (Status.LIMIT, 2**16)
     assert abs(result.value - wave_integral(3)) < 2 * result.error < 1e-4
