@@ -24,7 +24,7 @@ HEADING = (
     "| Integrals | rtol | By | Draws | Wrong with OK | Flagged within reach | Flagged otherwise "
     "| Time |\n|---|--:|---|--:|--:|--:|--:|--:|"
 )
-COUNTS = {"1-D": 996_000, "nested": 3_000, "cubature": 1_000, "waves": 140_000}
+COUNTS = {"1-D": 996_000, "nested": 3_000, "cubature": 1_000, "waves": 150_000}
 SCIPY_SECONDS = 4  # for each row
 PATIENCE = 0.5  # seconds for one of SciPy's integrals, after which it counts as flagged
 

@@ -36,6 +36,8 @@ GI_OUTLINE bool GI_OWN(gi_lingers)(const gi_function_job *job, const GI_OWN(gi_c
 GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
                                        const GI_OWN(gi_closure) * closure, double a, double b,
                                        int64_t splits, gi_budget budget, gi_measure *measure) {
+    if (splits > 0 && splits < GI_FEW_SPLITS && budget.may_skip && b - a < INFINITY)
+        return;
     gi_wave waves[GI_OWN(gi_wave_count)];
     GI_OWN(gi_waves)(job, closure, a, waves);
     double rate = 0;

@@ -35,12 +35,15 @@ GI_OUTLINE bool GI_OWN(gi_close_tail)(const gi_function_job *job,
     return w->slowest * length > GI_MANY_RADIANS / 2 && length < 0x1p900;
 }
 
-/* The sum of the terms that turn, without their carriers, over a range of x. */
+/* The sum of the terms that turn, without their carriers, over a range of x. A feature that is n
+ * radians wide adds about exp(-n) of its mass, and the guard may pass one of 1 / 24 of the range.
+ * So on a short range it has to be stricter. */
 GI_OUTLINE gi_swing GI_OWN(gi_swing_over)(const gi_function_job *job,
                                           const GI_OWN(gi_closure) * closure,
                                           const GI_OWN(gi_wavy_panel) * w, double near, double far,
                                           double slack) {
     gi_bound x = gi_bound_along(near, far), amplitudes[GI_OWN(gi_term_count)];
+    x.marks |= near != far && fabs(far - near) * w->slowest < 4 * GI_MANY_RADIANS ? GI_SPARSE : 0;
     gi_samples samples = gi_no_samples();
     samples.share = 1;
     GI_OWN(gi_enclose_amplitudes)(job, closure, &x, samples, slack, amplitudes);

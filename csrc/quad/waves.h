@@ -32,6 +32,8 @@ typedef struct {
 #define GI_FEW_RADIANS 24.0
 #define GI_MANY_RADIANS 512.0
 
+enum { GI_FEW_SPLITS = 12 }; /* that a finite range gets from the ordinary rule in any case */
+
 /* Whether the ordinary rule is making such slow progress with a panel that waves are worth their
  * compilation. `rate` is the sum of the waves'. Damped ones are mostly done within a few splits. */
 GI_INLINE bool gi_needs_waves(double a, double b, double rate, int64_t splits, gi_budget budget,
@@ -42,7 +44,7 @@ GI_INLINE bool gi_needs_waves(double a, double b, double rate, int64_t splits, g
         return rate > 0;
     if (!(radians > (is_long ? GI_FEW_RADIANS : GI_MANY_RADIANS)))
         return false;
-    return (is_long || splits >= 12 || isinf(b - a)) && measure->status < GI_DIVERGENT &&
+    return (is_long || splits >= GI_FEW_SPLITS || isinf(b - a)) && measure->status < GI_DIVERGENT &&
            gi_lesser(measure->error, measure->mass) > budget.tolerance;
 }
 

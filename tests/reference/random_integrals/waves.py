@@ -92,6 +92,22 @@ def _far_bump(rng, count):
     return -inf, inf, args, np.where(level == 0, exact, nan), mass
 
 
+def _line_and_shoulder(x, w, c, g, height, is_flat):
+    u = (w * x - c) / g
+    shape = np.where(is_flat, np.arctan2(6, u * u - 8), 1 / (1 + u * u))
+    return w * (1 / (1 + (w * x) ** 2) + height / g * shape) * cos(w * x)
+
+
+@_family("sines", _line_and_shoulder)
+def _broad_bump(rng, count):
+    """A far bump of some periods' width, whose poles add little, but more than the tolerance."""
+    w, is_flat = 2.0 ** rng.integers(-40, 40, count), rng.integers(0, 2, count)
+    c, g = _sign(rng, count) * log_uniform(rng, 300, 1e5, count), rng.uniform(3, 40, count)
+    height = log_uniform(rng, 1e-3, 1e4, count)
+    exact = pi / np.e + height * pi * exp(-g) * cos(c) * np.where(is_flat, 2 * sin(3 * g) / g, 1)
+    return -inf, inf, (w, c, g, height, is_flat), exact, 3 + height * (1 + abs(c) / g / 5)
+
+
 @_family("sines", lambda x, w, r, c, jump: exp(-r * x) * np.where(x < c, 1, jump) * sin(w * x))
 def _step(rng, count):
     width = log_uniform(rng, 1e-9, 1e9, count)
