@@ -90,7 +90,8 @@ GI_OUTLINE bool gi_follows_a_power(gi_samples samples, double leeway) {
 }
 
 /* A descent's first sample has no neighbour before it. So a double zero just after it, as of
- * (1/x - c) (1/x - c), bends the samples only slightly off their power law. */
+ * (1/x - c) (1/x - c), or the top of an exponent, bends the samples only slightly off their power
+ * law. */
 GI_INLINE bool gi_may_cancel_at_start(gi_samples samples) {
     if (!samples.octaves || samples.from > 0 || fabsf(samples.octaves[1] - samples.octaves[0]) < 1)
         return false;
@@ -182,6 +183,8 @@ GI_INLINE gi_bound gi_bound_by_samples(gi_bound u, gi_samples samples, int when)
             reach = gi_bound_along(-4 * gi_size(reach), 4 * gi_size(reach));
         else if (u.lo < 0 && u.hi > 0 && gi_may_cancel_at_start(samples))
             reach = gi_bound_along(gi_lesser(reach.lo, 0), gi_greater(reach.hi, 0));
+        if (when & GI_IF_WIDE && reach.hi < u.hi && gi_may_cancel_at_start(samples))
+            reach.hi = u.hi;
         double lo = gi_greater(reach.lo - margin - 2 * u.doubt, u.lo);
         double hi = gi_lesser(reach.hi + margin + 2 * u.doubt, u.hi);
         if (lo <= hi && gi_greater(-lo, hi) > 0x1p-1000)
@@ -240,6 +243,14 @@ GI_OUTLINE bool gi_crosses_unseen(const gi_samples *samples) {
 
 GI_INLINE gi_bound gi_bound_to_be_squared(gi_bound u, gi_samples samples) {
     if (samples.row && u.lo < 0 && u.hi > 0 && gi_crosses_unseen(&samples))
+        u.marks |= GI_UNSEEN_TURN;
+    return u;
+}
+
+/* The larger of two values is bounded as tightly as they are. Its samples may come from both, and
+ * then need not show that one of them peaks. */
+GI_INLINE gi_bound gi_bound_of_modes(gi_bound u, gi_samples samples) {
+    if (samples.row && gi_peaks_unseen(u, samples))
         u.marks |= GI_UNSEEN_TURN;
     return u;
 }

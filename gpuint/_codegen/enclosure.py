@@ -69,10 +69,18 @@ class BoundWriter(Writer):
             return self.graph.add(Op.SUBTRACT, *operands)
         return None
 
+    def _has_modes(self, number: int) -> bool:
+        node = self.graph[number]
+        is_pair = node.op in (Op.LOGADDEXP, Op.MAXIMUM) and all(map(self.varies, node.operands))
+        return is_pair or node.op is Op.LOGSUMEXP
+
     def _wants(self, number: int) -> list[tuple[int, int]]:
         """Return the nodes whose samples would help a node's bound, and when to tighten them."""
         op, operands = self.graph[number].op, self.graph[number].operands
         own = [(number, _ALWAYS)] * (op is Op.FIELD or number in self.long)
+        own += [(number, _IF_WIDE)] * self._has_modes(number)
+        if op is Op.EXP and self.graph[operands[0]].op is Op.MINIMUM:  # as with log=True
+            own += [(each, _IF_WIDE) for each in self.graph[operands[0]].operands]
         if (gap := self._gap(number)) is not None:
             return [*own, (gap, _IF_NEAR_ZERO)]
         if op is Op.DIVIDE and self.varies(operands[1]):
@@ -181,6 +189,8 @@ class BoundWriter(Writer):
             steps.append(("high_degree", f"{self._degrees[number]:.1f}, rows"))
         if number in self.long and number not in self._unknown:
             steps.append(("long_product", row))
+        if number in self.rows and self._has_modes(number):
+            steps.append(("of_modes", row))
         if number in self._straight:
             ends = [f"{end}{number} = {self._line_end(number, end)}" for end in ("left", "right")]
             lines.append(f"const double {', '.join(ends)};")

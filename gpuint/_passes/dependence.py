@@ -109,8 +109,10 @@ def logarithmic_terms(graph: Graph, number: int, mask: int) -> list[tuple[int, i
     terms, pending = list[tuple[int, int | None]](), [number]
     while pending and len(terms) + len(pending) <= _MOST_TERMS:
         term = base = pending.pop()
-        if graph[term].op.family is Family.LINEAR:
-            pending += graph.moving(term, mask)
+        op, moving = graph[term].op, graph.moving(term, mask)
+        is_capped = op is Op.MINIMUM or (op is Op.SELECT and graph[term].operands[0] not in moving)
+        if op.family is Family.LINEAR or (is_capped and len(moving) == 1):
+            pending += moving
             continue
         if graph[base].op is Op.SELECT and not graph.free[graph[base].operands[1]] & mask:
             base = graph[base].operands[2]  # as in xlogy
