@@ -5,7 +5,7 @@ from string import Template
 from gpuint._codegen.enclosure import BoundWriter, swept
 from gpuint._codegen.statements import as_body, closure_of, unpacked
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Quad
+from gpuint._ir.nodes import Integrand, Quad
 from gpuint._ir.operations import INLINE, NONLINEAR, STEPS, SWITCHES, Op
 from gpuint._ir.records import Family, Trait
 from gpuint._passes import dependence
@@ -105,7 +105,11 @@ class _SweepWriter(BoundWriter):
 def text(graph: Graph, quad: int, outer: list[int]) -> str:
     """Return the code by which the guard of the variables `outer` looks into an inner integral."""
     fields, moved, taken = Quad.of(graph[quad]), swept(graph, quad), closure_of(graph, quad)
-    y, parts = fields.variable, list(fields.parts)
+    y, is_swept = fields.variable, graph[quad].get(Integrand).is_swept
+    parts = [
+        graph[n].operands[1] if graph[n].op is Op.SELECT and graph[n].operands[0] == is_swept else n
+        for n in fields.parts
+    ]
     writer = _SweepWriter(graph, [y, *outer], graph.free[quad], parts)
     body = [line for n in taken if not writer.varies(n) for line in unpacked(graph, n, f"c->v{n}")]
     body += [

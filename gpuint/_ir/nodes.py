@@ -69,6 +69,7 @@ class Integrand(NamedTuple):
     parts: int
     guard: bool
     scale: tuple[int, ...] = ()  # as in a Recipe
+    is_swept: int | None = None  # a false condition, which hides the form for an outer guard
 
 
 class Field(enum.IntEnum):

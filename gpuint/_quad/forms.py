@@ -83,6 +83,9 @@ def _as_parameters(weight: str | None, wvar: Any) -> tuple[Any, ...]:
             f"wvar is {reprlib.repr(wvar)}, but must be a pair (alpha, beta) for the weight "
             f"{weight!r}. Each of the two may be an array"
         )
+    for name, power in zip(_TWO, wvar, strict=True):
+        if type(power) in NUMBERS and not power > -1:
+            raise ValueError(f"{name} is {power}, but the weight's powers must be above -1")
     return wvar[0], wvar[1]
 
 

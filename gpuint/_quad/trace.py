@@ -32,6 +32,7 @@ class _Posed(NamedTuple):
     value: Value
     next_break: int
     scale: tuple[int, ...] = ()
+    product: Value | None = None  # as in weights.py
 
 
 def trace_integrand(
@@ -51,7 +52,7 @@ def trace_integrand(
         own = [tracer_of(graph, value, inputs) for value in leading]
         seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         x = [Real(graph, graph.new_variable()) for _ in range(dimensions)]
-        lower, upper, value, next_break, scale = (
+        lower, upper, value, next_break, scale, _ = (
             _on_box(f, x, own, seen, rtol)
             if dimensions > 1
             else _on_interval(f, x[0], own, seen, rtol, points, form)
@@ -104,14 +105,19 @@ def _on_interval(
     first = next_point(x, arrays.lift(graph, own[-1]) if form.points else points)
     if form.weight:
         wvar = [_parameter(graph, value) for value in own[2 : len(own) - bool(form.points)]]
-        value, breaks = weights.weighted(form.weight, sample, x, a, b, *wvar)
+        value, breaks, product = weights.weighted(form.weight, sample, x, a, b, *wvar)
         for place in breaks:
             first = graph.add(Op.MINIMUM, first, scalars.np.where(place > x, place, INF).node)
     else:
-        value = sample(x)
+        value, product = sample(x), None
     first = _break_at_edges(x, value, first)
     value, scale = _exponentiate(x, value) if form.is_log else (value, ())
-    return _Posed((a.node,), (b.node,), value, first, scale)
+    return _Posed((a.node,), (b.node,), value, first, scale, product)
+
+
+def _switch(graph: Graph) -> int:
+    """Return a new node that is 0, and that no pass can fold. So a closure holds it as a field."""
+    return graph.add(Op.NEGATIVE, graph.number(0.0))
 
 
 def _exponentiate(x: Real, logarithm: Value) -> tuple[Value, tuple[int, ...]]:
@@ -119,8 +125,7 @@ def _exponentiate(x: Real, logarithm: Value) -> tuple[Value, tuple[int, ...]]:
     graph = x.graph
     if logarithm.dtype.kind == "c":
         raise blame.refuse("is given a complex function with log=True, but it must be real")
-    # A closure holds these, as they are neither constants nor part of a larger value without x.
-    is_raw, shift, cap = scale = [graph.add(Op.NEGATIVE, graph.number(0.0)) for _ in range(3)]
+    is_raw, shift, cap = scale = [_switch(graph) for _ in range(3)]
 
     def scaled(f: Real) -> Real:
         # No pass looks through this choice for terms to gather with the shift.
@@ -233,12 +238,17 @@ def quad(
         # These are the first fields of a Quad.
         fields = (x.node, wanted, *posed.lower, *posed.upper, *numbers, posed.next_break)
 
-        def solve(y: Scalar) -> Real:
-            parts = arrays.nodes_of(y)
-            kind = Integrand(len(parts), guard, posed.scale)
+        def solve(y: Scalar, product: Scalar | None = None) -> Real:
+            parts, is_swept = arrays.nodes_of(y), None
+            if product is not None:
+                is_swept = _switch(graph)
+                pairs = zip(arrays.nodes_of(product), parts, strict=True)
+                parts = [graph.add(Op.SELECT, is_swept, *pair) for pair in pairs]
+            kind = Integrand(len(parts), guard, posed.scale, is_swept)
             return Real(graph, graph.add(Op.QUAD, *fields, *parts, attribute=kind))
 
-        return arrays.elementwise(graph, solve, [posed.value])
+        given = [posed.value] if posed.product is None else [posed.value, posed.product]
+        return arrays.elementwise(graph, solve, given)
 
     def field(which: Field, kind: str = "f") -> Callable[[Real], Real]:
         return lambda solved: Real(graph, graph.add(Op.FIELD, solved.node, attribute=which), kind)

@@ -23,6 +23,7 @@ class Weighted(NamedTuple):
 
     value: Value
     breaks: Sequence[Real] = ()  # each is NaN where it is not needed
+    product: Value | None = None  # f times the weight, if the value is not that
 
 
 def weighted(weight: str, f: Sampler, x: Real, a: Real, b: Real, *wvar: Real) -> Weighted:
@@ -70,11 +71,12 @@ def _cauchy(f: Sampler, x: Real, low: Real, high: Real, pole: Real) -> Weighted:
     spread = (logarithm + Exact(8) * ((x - left) / width - HALF)) / width
     start = np.where(has_window, np.where(left > low, left, _MINUS_INF), INF)
     is_within = (start < x) & (x < np.where(right < high, right, INF))
-    value = (f(x) - tnp.where(is_within, height, ZERO)) / (x - pole)
+    sample = f(x)
+    value = (sample - tnp.where(is_within, height, ZERO)) / (x - pole)
     value = value + tnp.where(is_within, height * spread, ZERO)
     has_room = -gap > Exact(2.0**-46) * abs(pole)  # for nodes between the pole and a limit
     edges = [np.where(has_window, each, NAN) for each in (left, right)]
-    return Weighted(value, [*edges, np.where(has_room, pole, NAN)])
+    return Weighted(value, [*edges, np.where(has_room, pole, NAN)], sample / (x - pole))
 
 
 def _inner_point(low: Real, high: Real) -> Real:
@@ -111,14 +113,17 @@ class _End(NamedTuple):
         at_zero = self.place == ZERO
         weakest = np.where(at_zero, *map(Exact, (-0.9, 0) if self.has_log else (-0.97, -0.5)))
         width = np.where(at_zero, _THIN * span, np.minimum(_THIN * abs(self.place), HALF * span))
-        return np.where((self.power > Exact(-1)) & (self.power < weakest), width, ZERO)
+        return np.where(self.power < weakest, width, ZERO)
 
 
 def _algebraic(f: Sampler, x: Real, low: _End, high: _End) -> Weighted:
     """Return the integrand for a power of the distance from each limit, perhaps with its log."""
     span, edges = high.place - low.place, []
-    value = f(x) * np.where(span < INF, ONE, NAN)
+    value = f(x) * np.where(
+        (span < INF) & (np.minimum(low.power, high.power) > Exact(-1)), ONE, NAN
+    )
     own, other = low.factor(x), high.factor(x)
+    product = value * own * other
     taken: Value | Exact = ZERO
     spread: Value | Exact = ZERO
     for end, far in ((low, high), (high, low)):
@@ -134,4 +139,4 @@ def _algebraic(f: Sampler, x: Real, low: _End, high: _End) -> Weighted:
         spread = tnp.where(is_within, height * end.mean(width), spread)
         edges.append(np.where(has_window, edge, NAN))
     own, other = np.where(is_within, other, own), np.where(is_within, own, other)
-    return Weighted((value * other - taken) * own + spread, edges)
+    return Weighted((value * other - taken) * own + spread, edges, product)

@@ -50,10 +50,17 @@ def test_a_second_mode_is_found_whether_it_is_higher_or_lower(fast_device):
     assert_meets(result, np.logaddexp(-900, top + log(width)) + LOG_ROOT)
 
 
+def test_a_mode_in_the_first_gap_of_the_guards_descent_is_found():
+    mean = -np.geomspace(5e3, 2e4, 40)
+    result = quad(two_modes, -inf, inf, (np.full(40, -902.0), mean, np.full(40, 9.0)), log=True)
+    assert_meets(result, np.logaddexp(-900, log(9) - 902) + LOG_ROOT)
+
+
 def test_singular_ends_and_huge_powers():
-    power = np.array([-0.9, -0.5, 0, 10, 1e3, 1e6])
-    result = quad(gamma, 0, inf, (power,), log=True, device="cpu")
-    assert_meets(result, special.gammaln(power + 1) - 2000)
+    power = np.array([-0.99, -0.5, 0, 10, 1e3, 1e6])
+    result = quad(gamma, 0, inf, (power,), log=True, rtol=1e-7, device="cpu")
+    assert_meets(result, special.gammaln(power + 1) - 2000, 1e-7)
+    assert result.nfev.max() < 3000
 
 
 def test_divergent_ends_are_named():

@@ -10,6 +10,7 @@ maps       the changes of variable from x to u
 single     each shape under each map, with its exact value and the accuracy that float64 allows
 multiple   iterated integrals and cubatures
 waves      sines, cosines and Bessel functions times amplitudes
+forms      weights and logarithms, which solve themselves
 solving    gpuint's answers, and their score
 """
 
