@@ -228,6 +228,7 @@ def adapt_function(
     limit: int,
     breaks: int,
     backoff: np.ndarray | None,
+    nests: bool,
     /,
 ) -> _Results: ...
 def sample_function(

@@ -26,6 +26,7 @@ USES = {
     "function/map.cu": "values",
     "quad/integrate_each.cu": "line",
     "quad/measure_panels.cu": "every_function",
+    "quad/sample_panels.cu": "line",
     "quad/integrate_logs.cu": "evidence",
     "quad/measure_boxes.cu": "box",
     "qmc/sample_cube.cu": "path",
@@ -39,7 +40,9 @@ USES = {
 }
 
 # Kernels whose loop for the CPU is in another file.
-ON_CPU = {"quad/measure_panels.cu": "quad/integrate_each.cu"}
+ON_CPU = dict.fromkeys(
+    ["quad/measure_panels.cu", "quad/sample_panels.cu"], "quad/integrate_each.cu"
+)
 
 KNOTS = np.linspace(0, 1, 20)
 DATA = gpuint.whole(np.ones((2, 20)))

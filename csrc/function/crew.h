@@ -12,6 +12,11 @@
 #define GI_PANELS_BY_WARPS 0
 #endif
 
+/* And one that gives a warp to each of their samples, and so to an inner integral, this too. */
+#ifndef GI_SAMPLES_BY_WARPS
+#define GI_SAMPLES_BY_WARPS 0
+#endif
+
 typedef struct {
     int rank, size;
 } gi_crew;

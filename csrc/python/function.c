@@ -93,14 +93,16 @@ static PyObject *map_function(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return run(arguments, &job, gi_function_map);
 }
 
-/* adapt_function(arguments, dimensions, rtol, atol, limit, breaks, backoff: an int32 array or None)
- */
+/* adapt_function(arguments, dimensions, rtol, atol, limit, breaks, backoff: an int32 array or None,
+ * nests) */
 static PyObject *adapt_function(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *arguments, *backoff;
+    int nests;
     gi_quad_job job = {0};
-    if (!PyArg_ParseTuple(args, "OiddllO", &arguments, &job.dimensions, &job.goal.rtol,
-                          &job.goal.atol, &job.goal.limit, &job.breaks, &backoff))
+    if (!PyArg_ParseTuple(args, "OiddllOp", &arguments, &job.dimensions, &job.goal.rtol,
+                          &job.goal.atol, &job.goal.limit, &job.breaks, &backoff, &nests))
         return NULL;
+    job.nests = nests;
     job.backoff = backoff == Py_None ? NULL : PyArray_DATA((PyArrayObject *)backoff);
     return run(arguments, &job.function, gi_quad_adapt);
 }

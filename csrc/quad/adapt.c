@@ -17,6 +17,7 @@ enum {
     FIRST_POOL_BYTES = 16 << 20, /* while the items are few, and may all be easy */
     MOST_THREAD_SPLITS = 1 << 14,
     BACKOFF_CALLS = 100,
+    FEW_ITEMS = 16, /* whose inner integrals are spread over the processor */
     PANEL_SAMPLES = sizeof gi_kronrod_nodes / sizeof(double) + 2,
 };
 
@@ -65,11 +66,36 @@ static gi_status measure_on_gpu(gi_batch *batch, gi_quad_job *job, const char *f
     return GI_OK;
 }
 
+static bool spreads_samples(const gi_quad_job *job) {
+    return job->nests && job->dimensions == 1 && job->item_count <= FEW_ITEMS;
+}
+
+/* See quad/ahead.h. Once an integral has needed a split, its inner ones may well cost more than the
+ * estimate, so the CPU's tasks get only a few samples each. */
+static gi_status sample_ahead(gi_batch *batch, gi_quad_job *job) {
+    if (!on_cpu(batch)) {
+        const gi_kernel kernel = {.file = "quad/sample_panels.cu", .program = batch->program};
+        return gi_kernel_launch(batch->call->device, &kernel,
+                                (int64_t)job->most_ahead * PANEL_SAMPLES, GI_WARP, job);
+    }
+    const int64_t places = 2 * (int64_t)gi_queued(job);
+    if (places > job->most_ahead)
+        return GI_OK;
+    job->is_sampling = true;
+    const gi_status status =
+        gi_batch_launch(batch, "quad/integrate_each.cu", &job->function, places * PANEL_SAMPLES,
+                        8 * batch->seconds + (job->round > 2 ? 4e-5 : 1e-9), 1, 1);
+    job->is_sampling = false;
+    return status;
+}
+
 static gi_status run_round(gi_batch *batch, gi_quad_job *job) {
     const char *file = job->dimensions > 1 ? "quad/measure_boxes.cu"
                        : on_cpu(batch)     ? "quad/integrate_each.cu"
                                            : "quad/measure_panels.cu";
     int device = batch->call->device;
+    if (job->round > 1 && job->most_ahead > 0) /* the first two only start the slots */
+        GI_TRY(sample_ahead(batch, job));
     if (on_cpu(batch)) {
         if (job->round > 0)
             GI_TRY(gi_batch_launch(batch, file, &job->function,
@@ -108,6 +134,14 @@ static gi_status pass_through_pool(gi_batch *batch, gi_quad_job *job) {
     GI_TRY(borrow(batch, regions, sizeof(gi_ticket), (void **)&job->queue));
     GI_TRY(
         gi_memory_fill(batch->call->device, job->slot, 0, job->slots * (int64_t)sizeof(gi_slot)));
+    job->most_ahead = 0;
+    if (spreads_samples(job)) {
+        const int64_t bytes = sizeof(double) * GI_AHEAD_WORDS;
+        const int64_t places =
+            on_cpu(batch) ? 128 : gi_max(gi_gpu_describe(batch->call->device)->multiprocessors, 8);
+        job->most_ahead = (int)gi_max(affordable(batch, places * bytes) / bytes, 1);
+        GI_TRY(borrow(batch, job->most_ahead, bytes, (void **)&job->ahead));
+    }
     const gi_counters *counters = &batch->counters;
     job->round = 0;
     do {
@@ -161,6 +195,8 @@ static bool tries_shortcut(const gi_batch *batch, const gi_quad_job *job) {
 static int64_t splits_for_a_thread(const gi_batch *batch, const gi_quad_job *job) {
     bool is_first = job->splits == 0;
     if (job->dimensions > 1 || (!is_first && job->is_last) || job->splits >= MOST_THREAD_SPLITS)
+        return 0;
+    if (spreads_samples(job))
         return 0;
     if (!on_cpu(batch) && job->item_count < 2048)
         return is_first && tries_shortcut(batch, job);

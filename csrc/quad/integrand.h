@@ -25,6 +25,15 @@ GI_OUTLINE void GI_OWN(gi_sample_aside)(const gi_function_job *job,
         gi_crew_gather(crew, rows + row * GI_ROW, count);
 }
 
+/* What the inner integrals' status means for a panel's sample i, which is in a column of the rows.
+ * A probe is no part of the integral, and is only made void. */
+GI_INLINE int GI_OWN(gi_status_of_sample)(double *rows, int column, int i, int failed) {
+    const bool is_probe = i == 0 || i > GI_NODES;
+    if (is_probe && failed > GI_ROUNDOFF)
+        GI_OWN(gi_void_sample)(rows, column);
+    return is_probe ? GI_FINE : failed;
+}
+
 /* Fills lanes `from` onwards of the rows, and returns the status of any inner integrals. */
 GI_INLINE int GI_OWN(gi_sample_panel)(const gi_function_job *job,
                                       const GI_OWN(gi_closure) * closure, const gi_panel *panel,
@@ -35,12 +44,8 @@ GI_INLINE int GI_OWN(gi_sample_panel)(const gi_function_job *job,
     GI_OWN(gi_sample)(job, closure, x, (int)gi_min(GI_SAMPLES - from, GI_LANES), rows + from,
                       failed);
     GI_EACH any |= failed[l];
-    for (int l = 0; any && l < GI_LANES; l++) {
-        bool is_probe = from + l == 0 || from + l > GI_NODES; /* which is no part of the integral */
-        status = is_probe ? status : gi_worse(status, failed[l]);
-        if (is_probe && failed[l] > GI_ROUNDOFF)
-            GI_OWN(gi_void_sample)(rows, from + l);
-    }
+    for (int l = 0; any && l < GI_LANES; l++)
+        status = gi_worse(status, GI_OWN(gi_status_of_sample)(rows, from + l, from + l, failed[l]));
     return status;
 }
 
@@ -301,15 +306,26 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
     return measure;
 }
 
+/* The largest value among the threads that follow one inner integral, which must not part ways. */
+GI_INLINE int GI_OWN(gi_agree)(int value) {
+    return GI_SAMPLES_BY_WARPS && GI_OWN(gi_by_warp) ? (int)gi_crew_max(gi_crew_of(true), value)
+                                                     : value;
+}
+
 GI_OUTLINE_ON_CPU gi_measure GI_OWN(gi_measure_panel)(const gi_function_job *job,
                                                       const GI_OWN(gi_closure) * closure, double a,
                                                       double b, gi_budget budget) {
     gi_panel panel = gi_panel_of(a, b);
     double rows[GI_OWN(gi_rows) * GI_ROW];
     int status = GI_FINE;
+    const gi_crew crew = gi_crew_of(GI_SAMPLES_BY_WARPS && GI_OWN(gi_by_warp));
     GI_NO_UNROLL
-    for (int from = 0; from < GI_SAMPLES; from += GI_LANES)
+    for (int from = crew.rank; from < GI_SAMPLES; from += crew.size * GI_LANES)
         status = gi_worse(status, GI_OWN(gi_sample_panel)(job, closure, &panel, from, rows));
+    GI_NO_UNROLL
+    for (int row = 0; crew.size > 1 && row < GI_OWN(gi_rows); row++)
+        gi_crew_gather(crew, rows + row * GI_ROW, GI_SAMPLES);
+    status = GI_OWN(gi_agree)(status);
     return GI_OWN(gi_judge)(job, closure, &panel, budget, rows, status);
 }
 
@@ -322,6 +338,7 @@ GI_INLINE void GI_OWN(gi_step)(const gi_function_job *job, const GI_OWN(gi_closu
         gi_serial_break(s, GI_OWN(gi_next_break)(job, closure, s->a));
     const gi_budget budget = gi_budget_within(gi_serial_budget(s), s->a, s->b, s->lower, s->upper);
     gi_measure measure = GI_OWN(gi_measure_any)(job, closure, s->a, s->b, s->splits, budget);
+    measure.status = (int8_t)GI_OWN(gi_agree)(measure.status);
     gi_serial_add(s, pending, &measure);
 }
 
@@ -338,7 +355,7 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate)(const gi_function_job *job, GI_OWN(gi
     double fields[CAPACITY * GI_STORED_FIELDS];
     gi_pending_list pending = {fields, 1, CAPACITY};
     gi_serial_start(&s, goal, is_wanted ? a : 0, is_wanted ? b : 0, GI_FINE);
-    while (gi_serial_next(&s, pending) && !gi_gives_up(job, s.panels - 1, 8))
+    while (gi_serial_next(&s, pending) && !GI_OWN(gi_agree)(gi_gives_up(job, s.panels - 1, 8)))
         GI_OWN(gi_step)(job, &closure, &s, pending);
     s.goal.rtol = rtol;
     return gi_serial_outcome(&s, pending);

@@ -2,7 +2,7 @@
  * whichever integral it has reached, so a GPU's threads stay in step however those differ. */
 #include "function.h"
 #include "maths/warp.h"
-#include "quad/queued_panels.h"
+#include "quad/ahead.h"
 
 GI_INLINE void finish(const gi_quad_job *job, int item, const gi_serial *s,
                       gi_pending_list pending) {
@@ -75,9 +75,23 @@ GI_INLINE void measure_queued(const gi_quad_job *job, int64_t place) {
     gi_closure_top closure;
     double a, b;
     gi_prepare(&job->function, slot->item, &closure, &a, &b);
-    job->measure[region] =
-        gi_measure_any_top(&job->function, &closure, limits[0], limits[1], slot->splits,
-                           gi_budget_within(gi_slot_budget(job, slot), limits[0], limits[1], a, b));
+    const gi_budget budget =
+        gi_budget_within(gi_slot_budget(job, slot), limits[0], limits[1], a, b);
+    if (!gi_samples_ahead(job)) {
+        job->measure[region] = gi_measure_any_top(&job->function, &closure, limits[0], limits[1],
+                                                  slot->splits, budget);
+        return;
+    }
+#if !(GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES)
+    double rows[gi_rows_top * GI_ROW] = {0};
+    int status = GI_FINE;
+    for (int i = 0; i < GI_SAMPLES; i++)
+        status = gi_worse(status, gi_take_ahead(job, (int)place, i, rows));
+    const gi_panel panel = gi_panel_of(limits[0], limits[1]);
+    job->measure[region] = gi_judge_top(&job->function, &closure, &panel, budget, rows, status);
+    gi_notice_waves_top(&job->function, &closure, panel.a, panel.b, slot->splits, budget,
+                        &job->measure[region]);
+#endif
 }
 
 /* This task also makes the pool's rounds, so that a hard integral compiles its guard only once. */
@@ -85,6 +99,11 @@ GI_EXPORT void integrate_each(const void *argument, int64_t piece) {
     const gi_quad_job *job = argument;
     int64_t first = piece * job->function.piece;
     int64_t end = gi_min(first + job->function.piece, job->function.end);
+    if (job->is_sampling) {
+        for (int64_t k = first; k < end && gi_samples_ahead(job); k++)
+            gi_sample_ahead(job, (int)(k / GI_SAMPLES), (int)(k % GI_SAMPLES), true);
+        return;
+    }
     if (job->capacity > 0) {
         for (int64_t place = first; place < end; place++)
             measure_queued(job, place);

@@ -17,6 +17,8 @@ enum {
 };
 enum { GI_BOX_THREADS = 64, GI_REFINE_THREADS = 512, GI_MAX_BOX_DIMS = 8 };
 
+enum { GI_AHEAD_WORDS = 48 * 24 }; /* for the rows of a panel */
+
 enum { GI_IDLE, GI_STARTING, GI_STARTED, GI_REFINING }; /* a slot's phase */
 
 typedef struct {
@@ -52,6 +54,10 @@ typedef struct {
     double *limits;      /* for each region, the lower ones and then the upper ones */
     gi_ticket *queue;
     const double *rule; /* see quad/box_rule.h */
+
+    bool nests, is_sampling; /* see quad/ahead.h; the second tells the CPU's task its work */
+    int most_ahead;          /* places in the queue */
+    double *ahead;
 } gi_quad_job;
 
 GI_INLINE int gi_item_at(const gi_quad_job *job, int64_t place) {

@@ -58,7 +58,8 @@ GI_INLINE double GI_OWN(gi_first_shift)(const gi_function_job *job,
                                         int64_t limit, gi_pending_list cells, int64_t *panels,
                                         int *status) {
     double cut = isinf(a) && isinf(b) ? 0 : b;
-    for (int count = 0; *panels < 2 * limit && !gi_gives_up(job, *panels / 2, 8);) {
+    for (int count = 0;
+         *panels < 2 * limit && !GI_OWN(gi_agree)(gi_gives_up(job, *panels / 2, 8));) {
         GI_NO_UNROLL
         for (int half = 0; half < 1 + (cut < b); half++) {
             gi_pending cell = {half ? cut : a, half ? b : cut, 0, {0, 0}, 0, 0};
@@ -101,7 +102,7 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_log)(const gi_function_job *job,
     double fields[CAPACITY * GI_STORED_FIELDS];
     const gi_pending_list pending = {fields, 1, CAPACITY};
     gi_outcome none = {{-INFINITY, 0}, 0, 0, 0, is_wanted && !(a <= b) ? GI_NOT_FINITE : GI_FINE};
-    gi_goal goal = {aim, atol, (int64_t)limit};
+    gi_goal goal = {aim, atol, (int64_t)limit + GI_OWN(gi_count_knots)(job, &closure)};
     int64_t surveys = 0;
     double shift = is_wanted && a < b ? GI_OWN(gi_first_shift)(job, &closure, a, b, goal.limit,
                                                                pending, &surveys, &none.status)
@@ -114,7 +115,7 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_log)(const gi_function_job *job,
     }
     gi_serial s = {};
     gi_serial_start(&s, gi_scaled_goal(goal, shift), a, b, GI_FINE);
-    while (gi_serial_next(&s, pending) && !gi_gives_up(job, s.panels - 1, 8)) {
+    while (gi_serial_next(&s, pending) && !GI_OWN(gi_agree)(gi_gives_up(job, s.panels - 1, 8))) {
         const gi_serial before = s; /* a step only appends to the list, so this undoes it */
         double cap = GI_SCALE_CAP;
         GI_NO_UNROLL

@@ -4,7 +4,7 @@
 #define GI_PANELS_BY_WARPS 1
 #include "function.h"
 #include "maths/warp.h"
-#include "quad/queued_panels.h"
+#include "quad/ahead.h"
 
 extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT gi_quad_job job) {
     int lane = threadIdx.x;
@@ -26,9 +26,10 @@ extern "C" __global__ void __launch_bounds__(GI_WARP) measure_panels(GI_ARGUMENT
 #else
         __shared__ double rows[gi_rows_top * GI_ROW];
         gi_panel panel = gi_panel_of(a, b);
-        int status = lane < GI_SAMPLES
-                         ? gi_sample_panel_top(&job.function, &closure, &panel, lane, rows)
-                         : GI_FINE;
+        int status = lane >= GI_SAMPLES ? GI_FINE
+                     : gi_samples_ahead(&job)
+                         ? gi_take_ahead(&job, place, lane, rows)
+                         : gi_sample_panel_top(&job.function, &closure, &panel, lane, rows);
         status = (int)gi_warp_max(status);
         gi_warp_sync();
         double own[gi_by_warp_top ? gi_rows_top * GI_ROW : 1];

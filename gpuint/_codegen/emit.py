@@ -210,7 +210,8 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
             continue
         taken = closure_of(graph, number)
         inner = inners[number], taken, graph.free[number], may_rerun
-        pieces.append(_integrand(graph, str(number), *inner))
+        is_second = not graph.free[number] & graph.bits(x.variables[0] for x in inners.values())
+        pieces.append(_integrand(graph, str(number), *inner, is_second))
         if outer := [binder for binder in binders if graph.free[binder] & graph.free[number]]:
             pieces.append(inner_enclosure.text(graph, number, outer))
         pieces += emit_logarithm.text(number, graph[number].get(Integrand).scale, bool(outer))
@@ -299,9 +300,18 @@ def _knots(graph: Graph, recipe: Recipe, cuts: dict[int, int], taken: list[int])
 
 
 def _integrand(
-    graph: Graph, name: str, recipe: Recipe, taken: list[int], outside: int, finds_waves: bool
+    graph: Graph,
+    name: str,
+    recipe: Recipe,
+    taken: list[int],
+    outside: int,
+    finds_waves: bool,
+    is_second: bool = False,
 ) -> str:
-    """Return a closure over `taken`, and the functions of x that use it."""
+    """Return a closure over `taken`, and the functions of x that use it.
+
+    An inner integral `is_second` if it lies within no other inner one.
+    """
     unpack = _unpack(graph, taken)
     known, x = {*taken, *recipe.variables}, recipe.variables[0]
     writer = Writer(graph)
@@ -318,6 +328,7 @@ def _integrand(
     has_loops = name == "top" and not {Op.QUAD, Op.TABLE, Op.GRID}.isdisjoint(operations)
     expansion = waves.expand(graph, x, recipe.outputs) if finds_waves else None
     amplitudes, most_rows, by_warp = "", str(rows), f"{int(has_loops)} && GI_PANELS_BY_WARPS"
+    by_warp = "GI_SAMPLES_BY_WARPS" if is_second else by_warp
     if expansion:
         amplitudes, more = emit_waves.text(graph, name, recipe, expansion, (taken, unpack), outside)
         most_rows += f" + GI_EXPANDS_WAVES * {max(more - rows, 0)}"

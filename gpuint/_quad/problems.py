@@ -132,11 +132,12 @@ class _Adaptive(Problem[Result]):
         breaks = sum(map(call.plan.count, program.knots)) if program.knots else 0
         breaks += self.form.breaks
         rtol, atol, limit = self.goal
-        limit += sum(map(call.plan.count, program.curves))
-        goal: tuple[object, ...] = (self.dimensions, rtol, atol, limit, breaks, call.plan.backoff)
-        solver: Callable[..., Any] = _core.adapt_function
-        if self.form.is_log:
-            solver, goal = _core.adapt_logarithm, goal[1:4]
+        solver: Callable[..., Any] = _core.adapt_logarithm
+        goal: tuple[object, ...] = rtol, atol, limit
+        if not self.form.is_log:
+            limit += sum(map(call.plan.count, program.curves))
+            solver = _core.adapt_function
+            goal = self.dimensions, rtol, atol, limit, breaks, call.plan.backoff, program.nests
         outcome = call.launch(solver, *goal, error=True, status=True, nfev=True)
         causes = {} if self.dimensions == 1 else _OF_BOXES
         return outcome.as_integral(self.name, causes, program.nests)

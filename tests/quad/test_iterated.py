@@ -23,8 +23,19 @@ def hypotenuse(x):
     return 1 - x
 
 
-def test_a_triangle_in_a_batch(device):
-    assert_meets(dblquad(moment, 0, 1, 0, hypotenuse, (C,), device=device), C / 60, 1e-8)
+def test_a_triangle_in_a_batch(fast_device):
+    assert_meets(dblquad(moment, 0, 1, 0, hypotenuse, (C,), device=fast_device), C / 60, 1e-8)
+
+
+def test_one_integral_that_is_spread_out_is_as_in_a_large_batch(device):
+    def f(y, x, c):
+        return 1 / ((c + x) * (c + y))
+
+    one = dblquad(f, 0, 1, 0, 1, ([0.125],), device=device)
+    many = dblquad(f, 0, 1, 0, 1, (np.full(17, 0.125),), device="cpu")
+    assert_meets(one, np.log([9]) ** 2, 1e-8)
+    assert np.asarray(one.nfev)[0] > 23
+    assert np.asarray(one.value)[0] == pytest.approx(np.asarray(many.value)[0], 1e-13)
 
 
 def test_limits_of_each_level_join_the_batch():
