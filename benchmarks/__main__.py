@@ -23,6 +23,7 @@ TIMINGS = [
     "qmc.peaks",
     "quad.functions",
     "quad.integrals",
+    "quad.forms",
     "quad.singular",
     "quad.guard",
     "quad.waves",
