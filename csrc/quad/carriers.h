@@ -101,7 +101,7 @@ GI_OUTLINE void gi_hankel_envelope(const gi_wave *wave, const double *x, gi_comp
     for (int k = order < 2; k < 2; k++)
         gi_hankel_expansion(base - 1 + k, inverse, k ? shape : &before);
     GI_NO_UNROLL
-    for (int steps = (int)(order - base + 0.5); steps > 0; steps--, base++) {
+    for (int steps = (int)rint(order - base); steps > 0; steps--, base++) {
         GI_EACH {
             const double re = shape->re[l], im = shape->im[l], factor = 2 * base * inverse[l];
             shape->re[l] = gi_fma(-factor, im, before.re[l]);
