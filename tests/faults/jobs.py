@@ -199,12 +199,12 @@ def cubature(device, depth):
 
 @job(2)
 def quad_of_a_logarithm(device, width):
-    return gpuint.quad(peak, 0, 1, (width + 2,), log=True, device=device).value
+    return gpuint.quad(peak, 0, 1, (width + 2,), log=True, guard=False, device=device).value
 
 
 @job(1)
 def dblquad(device, width):
-    return gpuint.dblquad(peak, 2, width + 3, 0, 1, device=device).value
+    return gpuint.dblquad(peak, 2, width + 3, 0, 1, guard=False, device=device).value
 
 
 @job(2048)
