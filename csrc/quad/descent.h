@@ -185,11 +185,22 @@ GI_INLINE bool gi_miss_is_level(gi_rung upper, gi_rung lower) {
            GI_SLOWEST_RATE * (lower.depth - upper.depth) * upper.miss;
 }
 
+/* How fast the reciprocal of a slow rate grows with the depth. That is 0 for a power law, and 1 / a
+ * for 1 / (x log(x)^a). From 1 on, nothing shows that the mass is finite. */
+GI_INLINE double gi_descent_slowing(gi_rung top, gi_rung upper, gi_rung lower) {
+    double before = gi_descent_rate(top, upper), rate = gi_descent_rate(upper, lower);
+    bool is_slow = top.miss > 0 && upper.miss > 0 && rate > 0 && rate < 0.1 && before > rate;
+    return is_slow ? 2 * (1 / rate - 1 / before) / (lower.depth - top.depth) : 0;
+}
+
 /* Whether the deepest samples are mostly a mass that the model lacks, and that does not fall. */
 GI_INLINE bool gi_descent_diverges(gi_rung top, gi_rung upper, gi_rung lower) {
     const double rate = gi_descent_rate(upper, lower);
     if (rate > GI_STEADY_RATE && fabs(gi_descent_rate(top, upper) - rate) < 1e-3 * rate &&
         rate < 2 * GI_SLOWEST_RATE)
+        return false;
+    const double slowing = gi_descent_slowing(top, upper, lower);
+    if (rate > GI_SLOWEST_RATE && slowing > 0 && slowing < 0.9) /* a miss may be level by chance */
         return false;
     return lower.miss > fabs(lower.mass) / 2 &&
            (!(rate > GI_SLOWEST_RATE) ||
@@ -203,14 +214,6 @@ GI_INLINE bool gi_descent_may_turn(gi_rung top, gi_rung upper, gi_rung lower) {
     const double slope = 2 * (rate - before) / (lower.depth - top.depth);
     return top.mass != 0 && before < -GI_STEADY_RATE && rate < 0 && rate > -0.1 &&
            (before + rate) / 2 + 0.9 * sqrt(slope) > 0;
-}
-
-/* How fast the reciprocal of a slow rate grows with the depth. That is 0 for a power law, and 1 / a
- * for 1 / (x log(x)^a). From 1 on, nothing shows that the mass is finite. */
-GI_INLINE double gi_descent_slowing(gi_rung top, gi_rung upper, gi_rung lower) {
-    double before = gi_descent_rate(top, upper), rate = gi_descent_rate(upper, lower);
-    bool is_slow = top.miss > 0 && upper.miss > 0 && rate > 0 && rate < 0.1 && before > rate;
-    return is_slow ? 2 * (1 / rate - 1 / before) / (lower.depth - top.depth) : 0;
 }
 
 /* The disagreement of the two deepest samples, carried on to the end. It is taken to fall as slowly

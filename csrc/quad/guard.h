@@ -194,16 +194,16 @@ GI_INLINE double GI_OWN(gi_size_at_ends)(const gi_function_job *job,
 GI_INLINE double GI_OWN(gi_mass_at_pole)(const gi_function_job *job,
                                          const GI_OWN(gi_closure) * closure, const gi_panel *panel,
                                          double mass) {
-    gi_rung rungs[2] = {{0, 0, 0}, {5 * GI_LN2, 0, 0}};
+    gi_rung rungs[3] = {{0, 0, 0}, {11 * GI_LN2, 0, 0}, {16 * GI_LN2, 0, 0}};
     GI_NO_UNROLL
-    for (int k = 0; k < 4 && !panel->is_tail && !GI_OWN(gi_nests); k++) {
-        double distance = (k < 2 ? 512 : 16) * panel->width;
+    for (int k = 0; k < 6 && !panel->is_tail && !GI_OWN(gi_nests); k++) {
+        double distance = (k < 2 ? 0x1p20 : k < 4 ? 512 : 16) * panel->width;
         double x = gi_middle(panel->a, panel->b) + (k % 2 ? distance : -distance);
         gi_bound f = GI_OWN(gi_look)(job, closure, x, x, gi_no_samples(), false);
         rungs[k / 2].mass += gi_size(f) < GI_HUGE ? gi_size(f) * distance : 0;
     }
-    double rate = rungs[0].mass > 0 ? gi_descent_rate(rungs[0], rungs[1]) : 1;
-    if (rate < 2 * GI_SLOWEST_RATE && rungs[1].mass > mass / 64)
-        return INFINITY;
-    return mass > 0 ? 32 * mass * gi_within(0.1 / fabs(rate), 1, 50) : 2 * rungs[1].mass / rate;
+    double rate = rungs[1].mass > 0 ? gi_descent_rate(rungs[1], rungs[2]) : 1;
+    if (rate < 2 * GI_SLOWEST_RATE && rungs[2].mass > mass / 64)
+        return gi_descent_may_turn(rungs[0], rungs[1], rungs[2]) ? 1e6 * rungs[2].mass : INFINITY;
+    return mass > 0 ? 32 * mass * gi_within(0.1 / fabs(rate), 1, 50) : 2 * rungs[2].mass / rate;
 }

@@ -214,6 +214,25 @@ GI_INLINE double GI_OWN(gi_glance)(const gi_function_job *job, const GI_OWN(gi_c
     return may_be_pole ? INFINITY : missed;
 }
 
+/* Mass that only the bounds show at a descent's last place x may fall as slowly as a logarithm. If
+ * it has hardly fallen over the last half of float64's exponents, it may diverge, however faint. */
+GI_INLINE void GI_OWN(gi_weigh_lost_end)(const gi_function_job *job,
+                                         const GI_OWN(gi_closure) * closure, const gi_panel *panel,
+                                         int end, double x, const gi_budget *budget,
+                                         gi_finding *finding) {
+    const double limit = end ? panel->b : panel->a;
+    const double mass = gi_narrowed(gi_times(gi_nearest(GI_OWN(gi_look_at)(job, closure, x, 0), 0),
+                                             gi_descent_distance(panel, end, x)));
+    if (finding->missed > budget->negligible / 64)
+        finding->missed += 10 / GI_SLOWEST_RATE * mass;
+    if (mass > 0 && finding->missed < budget->tolerance && (isinf(limit) || limit == 0)) {
+        const double halfway = copysign(sqrt(fabs(x)), x);
+        const double before =
+            gi_times(gi_size(GI_OWN(gi_look_at)(job, closure, halfway, 0)), fabs(halfway));
+        finding->status = 8 * mass > before ? GI_ROUNDOFF : GI_FINE;
+    }
+}
+
 /* Descends to an open end, and overwrites the rows. */
 GI_OUTLINE void GI_OWN(gi_descend)(const gi_function_job *job, const GI_OWN(gi_closure) * closure,
                                    const gi_panel *panel, int end, double *rows,
@@ -234,18 +253,26 @@ GI_OUTLINE void GI_OWN(gi_descend)(const gi_function_job *job, const GI_OWN(gi_c
     }
     GI_OWN(gi_sample_aside)(job, closure, places.x, GI_SAMPLES, rows);
     gi_finding own = {0, NAN, -1, 0, GI_FINE};
-    const int last = models[0].fit.end == end ? gi_last_in_range(&places, rows) : GI_LAST_SAMPLE;
+    int last = GI_LAST_SAMPLE;
+    double untested = 0;
+    if (models[0].fit.end == end) {
+        last = gi_last_in_range(&places, rows);
+        const double rate = 1 + models[0].fit.law.power,
+                     beyond =
+                         fabs(rows[last]) * gi_descent_distance(panel, end, places.x[last]) / rate;
+        /* Over so short a way, a slow law cannot be told from that of 1 / (x log(x)^2). */
+        if (last < GI_LAST_SAMPLE && rate < 0.02 &&
+            fabsf(places.octaves[last] - places.octaves[0]) < 16)
+            untested = beyond;
+        /* Once the law has died, only the bounds can show what else lies there. */
+        last = 0x1p100 * beyond < budget->negligible ? GI_LAST_SAMPLE : last;
+    }
     if (GI_OWN(gi_guarded))
         own.missed =
             GI_OWN(gi_search)(job, closure, &places, rows, 0, last, true, budget, &own.trouble);
-    /* Mass that only the bounds show at the last sample may fall as slowly as a logarithm. */
-    if (own.missed > budget->negligible / 64 && last == GI_LAST_SAMPLE &&
-        !gi_is_plain(rows[last]) && models[0].fit.end != end) {
-        const double x = places.x[last],
-                     least = gi_nearest(GI_OWN(gi_look_at)(job, closure, x, 0), 0);
-        own.missed +=
-            10 / GI_SLOWEST_RATE * gi_narrowed(gi_times(least, gi_descent_distance(panel, end, x)));
-    }
+    if (own.missed > 0 && last == GI_LAST_SAMPLE && !gi_is_plain(rows[last]) &&
+        models[0].fit.end != end)
+        GI_OWN(gi_weigh_lost_end)(job, closure, panel, end, places.x[last], budget, &own);
     GI_NO_UNROLL
     for (int part = 0; part < GI_OWN(gi_parts) && own.missed < INFINITY; part++)
         GI_OWN(gi_compare)(job, closure, panel, end, &places, rows, part, poles >> part & 1,
@@ -260,6 +287,6 @@ GI_OUTLINE void GI_OWN(gi_descend)(const gi_function_job *job, const GI_OWN(gi_c
         finding->towards = end;
         finding->place = own.trouble > 1 ? places.x[own.trouble] : NAN;
     }
-    finding->missed += own.missed;
+    finding->missed += own.missed + untested;
     finding->status = gi_worse(finding->status, own.status);
 }

@@ -77,3 +77,27 @@ def test_a_vague_prior_may_be_written_in_logarithms(fast_device):
 
     result = quad(density, 0, inf, ([0.01, 0.5, 300],), rtol=1e-8, device=fast_device)
     assert_meets(result, np.ones(3), 1e-8)
+
+
+def test_a_peak_is_found_beyond_a_tail_that_looked_like_a_power(fast_device):
+    def f(x, place):
+        u = log(x)
+        return (
+            exp(-(((u - 134.6) / 5) ** 2) / 2) / 1600 + exp(-(((u - place) / 7e-4) ** 2) / 2)
+        ) / x
+
+    start = 10 ** np.linspace(63, 68, 11)
+    result = quad(f, start, inf, (251.8,), atol=1e-5, device=fast_device)
+    exact = sqrt(2 * pi) * (7e-4 + special.ndtr((134.6 - log(start)) / 5) / 320)
+    assert_meets(result, exact, 0, 1e-5)
+
+
+def test_a_faint_tail_that_does_not_fall_is_flagged_where_it_overflows(fast_device):
+    def f(x, knee, p):
+        u = x**2.5
+        return np.where(u < knee, u**-1.6, knee**-1.6 * (u / knee) ** p) * 2.5 * x**1.5
+
+    value, _, status = quietly(quad, f, 1, inf, (1e40, [-1, -2]), device=fast_device)
+    assert status[0] != Status.OK
+    assert status[1] == Status.OK
+    np.testing.assert_allclose(value[1], 1 / 0.6, rtol=1e-10)
