@@ -14,7 +14,7 @@ from tests.reference.random_integrals import TOLERANCES, families, score, solve
 from tests.reference.random_integrals.shapes import SHAPES
 
 BUNDLES = list(dict.fromkeys(family.bundle for family in families()))
-COUNTS = {"1-D": 25, "nested": 10, "cubature": 8, "waves": 100}
+COUNTS = {"1-D": 25, "nested": 10, "cubature": 8, "waves": 50}
 
 
 @pytest.mark.parametrize("bundle", BUNDLES)

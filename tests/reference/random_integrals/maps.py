@@ -21,6 +21,7 @@ class Map:
     bottom: float = 0.0  # of u
     top: float = 1e60  # features lie below it, and finite limits below twice it
     keeps_power_laws: bool = True
+    is_straight: bool = False  # so that a wave in u is one in x
 
 
 def _sample_shift(rng, s, place):
@@ -42,6 +43,7 @@ MAPS = {
         lambda rng, s, place: (either(rng, 0.1, 1, s),),
         factor=lambda s: s,
         bottom=-np.inf,
+        is_straight=True,
     ),
     "shift": Map(
         lambda g, x, c, s: g / abs(s),
@@ -51,6 +53,7 @@ MAPS = {
         _sample_shift,
         count=2,
         bottom=-np.inf,
+        is_straight=True,
     ),
     "log": Map(
         lambda g, x, s: g / x,

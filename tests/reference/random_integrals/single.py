@@ -39,6 +39,10 @@ class Mapped:
     def count(self):
         return self.map.count + self.shape.count
 
+    @property
+    def is_endless_chirp(self):
+        return self.shape is endless_wave and not self.map.is_straight
+
     def f(self, x, *args):
         q, p = args[: self.map.count], args[self.map.count :]
         return self.map.integrand(self.shape.g(self.map.u(x, *q), *p), x, *q)
@@ -75,7 +79,7 @@ class Mapped:
         uncertainty = 5e-14 + (error / abs(integral)).astype(float)
 
         lower, upper = np.minimum(*ends), np.maximum(*ends)
-        may_be_flagged = np.full(count, shape is endless_wave)
+        may_be_flagged = np.full(count, self.is_endless_chirp)
         exact = (integral * change.factor(*q)).astype(float)
         return Draws(lower, upper, (*q, *p), exact, uncertainty, reach, may_be_flagged, places)
 
@@ -125,7 +129,7 @@ FAMILIES = {
         name.split("/")[1],
         mapped.f,
         mapped.sample,
-        share=0.03 if mapped.shape is endless_wave else 1,  # each of those runs to the limit
+        share=0.03 if mapped.is_endless_chirp else 1,  # each of those runs to the limit
     )
     for name, mapped in MAPPED.items()
 }
