@@ -111,6 +111,12 @@ GI_INLINE int gi_last_in_range(const gi_places *places, const double *row) {
     return last;
 }
 
+/* Whether the mass for each e-fold is more than at the sample before. */
+GI_INLINE bool gi_mass_grows(const gi_places *places, const double *row, int k) {
+    return k > 0 && gi_is_plain(row[k]) &&
+           gi_octave(row[k]) + places->octaves[k] > gi_octave(row[k - 1]) + places->octaves[k - 1];
+}
+
 /* What the rule has integrated: a power law, and the polynomial through the rest at its nodes. */
 typedef struct {
     gi_fit fit;

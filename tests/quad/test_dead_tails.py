@@ -101,3 +101,13 @@ def test_a_faint_tail_that_does_not_fall_is_flagged_where_it_overflows(fast_devi
     assert status[0] != Status.OK
     assert status[1] == Status.OK
     np.testing.assert_allclose(value[1], 1 / 0.6, rtol=1e-10)
+
+
+def test_a_trace_of_mass_does_not_end_the_search_at_an_overflow(fast_device):
+    def logistic(x, place, width):
+        z = (x - place) / width
+        return exp(z) / (1 + exp(z)) ** 2 / abs(width)
+
+    width = np.outer([1, -1], np.logspace(60, 90, 61))
+    result = quad(logistic, -inf, inf, (72 * width, width), rtol=1e-3, device=fast_device)
+    assert_meets(result, np.ones(width.shape), 1e-3)
