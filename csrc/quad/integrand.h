@@ -60,9 +60,14 @@ GI_INLINE double GI_OWN(gi_mend_dead)(const gi_function_job *job,
     double lost = 0, mass = 0;
     for (int i = 1; i <= GI_NODES; i++)
         mass += isfinite(row[i]) ? fabs(row[i]) : 0;
+    /* If no sample has mass, the outermost nodes are the measure of the others. What those two
+     * could hold is then error, so splits go towards the mass. */
+    const bool has_no_measure = mass == 0;
     GI_NO_UNROLL
-    for (int i = 1; i <= GI_NODES; i++) {
-        if (isfinite(row[i]))
+    for (int k = 1; k <= GI_NODES; k++) {
+        const int i = k == 1 ? GI_NODES : k - 1;
+        const bool is_measure = has_no_measure && k <= 2;
+        if (isfinite(row[i]) && !is_measure)
             continue;
         const double x = gi_panel_place(panel, i);
         gi_bound f = GI_OWN(gi_look_at)(job, closure, x, part);
@@ -70,9 +75,14 @@ GI_INLINE double GI_OWN(gi_mend_dead)(const gi_function_job *job,
         if (gi_nearest(f, 0) == 0 && gi_is_moderate(gi_size(f)))
             f = GI_OWN(gi_look)(job, closure, x, x, gi_no_samples(), false);
         double size = gi_panel_weigh(*panel, i, gi_narrowed(gi_size(f)));
-        if (!(f.marks & GI_OUT_OF_RANGE &&
-              size <= gi_greater(GI_EPSILON * mass, negligible / panel->width)))
+        const double most =
+            is_measure ? GI_HUGE : gi_greater(GI_EPSILON * mass, negligible / panel->width);
+        const bool is_dead = f.marks & GI_OUT_OF_RANGE && size <= most;
+        if (!is_dead && isfinite(row[i]))
+            continue;
+        if (!is_dead)
             break;
+        mass += is_measure ? size : 0;
         row[i] = 0;
         lost += gi_kronrod_weights[i - 1] * size;
     }

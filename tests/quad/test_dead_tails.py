@@ -111,3 +111,12 @@ def test_a_trace_of_mass_does_not_end_the_search_at_an_overflow(fast_device):
     width = np.outer([1, -1], np.logspace(60, 90, 61))
     result = quad(logistic, -inf, inf, (72 * width, width), rtol=1e-3, device=fast_device)
     assert_meets(result, np.ones(width.shape), 1e-3)
+
+
+def test_a_tail_may_be_sampled_before_the_mass_is_found(fast_device):
+    def f(x, unit):
+        u = sqrt(x / unit)
+        return np.sinh(u) / np.cosh(u) ** 1.25 * u / (2 * x)
+
+    result = quad(f, 0, inf, (np.logspace(-60, -50, 21),), device=fast_device)
+    assert_meets(result, np.full(21, 4.0), 1e-10)
