@@ -170,7 +170,8 @@ static gi_status judge(gi_adaptation *a, gi_verdict *v, int64_t most, bool is_la
         v->all.of[GI_WORST_STATUS] = status = GI_NOT_FINITE;
     v->status = gi_worse(v->status, status);
     v->error += rounding;
-    *goes_on = status == GI_LIMIT && !is_last && v->missed < INFINITY;
+    *goes_on = status == GI_LIMIT && !is_last && v->missed < INFINITY &&
+               !(a->is_unsearched && v->missed * v->points > tolerance * (double)a->budget);
     return GI_OK;
 }
 

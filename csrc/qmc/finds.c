@@ -44,7 +44,6 @@ static bool are_alike(const gi_adaptation *a, const gi_find *one, const gi_find 
 /* The list stays sorted by mass, the largest first. */
 static void enlist(gi_adaptation *a, gi_find *find) {
     const int64_t bytes = 8 * gi_find_words(a->mixture.dimensions);
-    a->is_unsearched = a->is_unsearched || find->is_unresolved;
     if (a->find_count > 0 && find->log_mass < gi_find_at(a, 0)->log_mass - NEGLIGIBLE)
         return;
     int vacant = 0;
@@ -75,12 +74,19 @@ static gi_status climb(gi_adaptation *a, int starts, int64_t terms) {
     job->starts = starts;
     GI_TRY(gi_adapt_run(a, tasks, (double)tasks * (1e-4 + 1e3 * a->batch->seconds),
                         2 * tasks * words * 8));
-    for (int64_t k = 2 * tasks - 1; k >= 0; k--) {
+    double highest = -INFINITY; /* that a scattered start has reached */
+    for (int64_t k = 0; k < 2 * tasks; k++) {
         gi_find *find = (gi_find *)((double *)a->results + k * words);
         find->is_term = k / 2 >= starts;
         find->hits = !find->is_term;
-        if (isfinite(find->log_mass))
-            enlist(a, find);
+        if (!isfinite(find->log_mass))
+            continue;
+        /* An unfinished climb of the whole integrand is no loss if another has come as far. */
+        const bool is_whole = job->first_term + k / 2 - starts < 0;
+        if (find->is_unresolved && !(is_whole && find->log_height < highest + 1))
+            a->is_unsearched = true;
+        highest = find->is_term ? highest : fmax(find->log_height, highest);
+        enlist(a, find);
     }
     job->first_start += starts;
     job->first_term += terms;

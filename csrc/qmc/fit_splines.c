@@ -158,7 +158,7 @@ static void move_knots(gi_spline *spline, const double *ratios, double heavy_sha
 
 double gi_fit_splines(const gi_adaptation *a, gi_component *component, gi_training training) {
     const int d = a->mixture.dimensions;
-    double ratios[BINS], scatter = -1, change = 0;
+    double ratios[BINS] = {0}, scatter = -1, change = 0;
     for (int64_t i = 0; i < training.count; i++)
         scatter += training.weights[i] * training.weights[i] * (double)training.count;
     for (int j = 0; j < d; j++) {

@@ -6,7 +6,7 @@
  * first, and the others are its rivals for as long as the weights stay uneven. */
 #include "qmc/adapt.h"
 
-enum { MOST_ROUNDS = 20, MOST_HALVINGS = 5, LEAST_HITS = 3, MOST_GROWTHS = 10 };
+enum { MOST_ROUNDS = 20, MOST_HALVINGS = 5, LEAST_HITS = 3, MOST_GROWTHS = 14 };
 
 typedef enum {
     SHEARED,   /* a component for each mode */
@@ -277,7 +277,7 @@ static gi_status seed(gi_adaptation *a, survey *s, bool reflects) {
 
 /* A relative variance of the weights that is not worth more learning. */
 static double even_enough(const gi_adaptation *a) {
-    return 0.1 + 2e4 * a->job.cube.goal.rtol * a->job.cube.goal.rtol;
+    return 0.1 + 5e3 * a->job.cube.goal.rtol * a->job.cube.goal.rtol;
 }
 
 /* Adds narrower components where the weights are largest (after Raftery and Bao, 2010). */
@@ -334,7 +334,11 @@ static way likeliest_way(const gi_adaptation *a) {
         return SEPARABLE;
     if (a->find_count >= 8 && gi_find_at(a, 7)->log_mass > largest->log_mass - 5)
         return SEPARABLE; /* so many modes may be those of a product */
-    return largest->boundary_axes > 1 && may_help(a, REFLECTED) ? REFLECTED : SHEARED;
+    for (int k = 0; k < a->find_count; k++)
+        if (gi_find_at(a, k)->boundary_axes > 1 &&
+            may_be_rare_region(gi_find_at(a, k), a->mixture.dimensions))
+            return REFLECTED;
+    return SHEARED;
 }
 
 /* The weights' relative variance, with that of the modes which a fair number of points would miss.
@@ -344,6 +348,22 @@ static double badness(const gi_adaptation *a, const survey *s) {
     return sum < INFINITY ? sum : INFINITY;
 }
 
+/* Gives components a wider twin, for what lies off their axes and is too rare for training. */
+static void add_halos(gi_adaptation *a) {
+    const int d = a->mixture.dimensions, count = a->mixture.count;
+    double log_masses[GI_MOST_COMPONENTS];
+    for (int k = 0; k < count; k++)
+        log_masses[k] = component_at(a, k)->log_share;
+    for (int k = 1; k < count && a->mixture.count < GI_MOST_COMPONENTS; k++) {
+        log_masses[a->mixture.count] = log_masses[k] - 2 * GI_LN2;
+        gi_component *halo = component_at(a, a->mixture.count++);
+        memcpy(halo, component_at(a, k), 8 * gi_affine_words(d));
+        halo->has_splines = false;
+        rescale(halo, d, 1 + 4 / sqrt(d));
+    }
+    share_out(a, log_masses, true);
+}
+
 gi_status gi_learn_mixture(gi_adaptation *a) {
     survey s = {{-INFINITY}, INFINITY, 0, -1};
     a->trained = 0;
@@ -351,11 +371,14 @@ gi_status gi_learn_mixture(gi_adaptation *a) {
     const way first = likeliest_way(a);
     GI_TRY(follow(a, &s, first));
     double least = badness(a, &s);
+    way best = first;
     for (way next = 0; next < WAYS && least > even_enough(a) && can_afford_round(a); next++) {
         if (next == first || !may_help(a, next))
             continue;
         const double log_mass = a->log_mass;
         copy_mixture(&a->rival, &a->mixture);
+        if (next == GROWN && best == SEPARABLE)
+            GI_TRY(follow(a, &s, SHEARED));
         GI_TRY(follow(a, &s, next));
         /* A point costs more with more components, and even weights may come of losing mass. */
         const double own = badness(a, &s), doubt = 4 * sqrt(least / (double)a->training_points);
@@ -364,10 +387,13 @@ gi_status gi_learn_mixture(gi_adaptation *a) {
         if (own * cost < 0.8 * least && is_measured &&
             a->log_mass > log_mass - 0.05 - fmin(doubt, 1)) {
             least = own;
+            best = next;
         } else {
             copy_mixture(&a->mixture, &a->rival);
             a->log_mass = log_mass;
         }
     }
+    if (best == GROWN || (best == SHEARED && least > 0.1))
+        add_halos(a);
     return GI_OK;
 }
