@@ -87,6 +87,8 @@ typedef struct {
      * -1 is the whole integrand. */
     int first_start, starts;
     int64_t first_term;
+    int scattered_terms; /* that the starts are dealt to, four at a time; 0 for the whole integrand
+                          */
 } gi_adapt_job;
 
 /* Training points are the logarithms of their weights' sizes, and then each axis' normal points. */

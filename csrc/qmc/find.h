@@ -9,9 +9,9 @@
 #include "qmc/modes.h"
 
 /* Starts at a random point. On an infinite range every other one lies ever farther out. */
-GI_INLINE void start_scattered(climb *c, int start) {
-    climb_start(c, -1, 1);
-    const double reach = GI_HAS_TAILS && start % 2 ? 1 + start % 16 / 4.0 : 1;
+GI_INLINE void start_scattered(climb *c, int start, int terms) {
+    climb_start(c, terms > 0 ? start / 4 % terms : -1, 1);
+    const double reach = GI_HAS_TAILS && start % 2 ? 1 + start % 14 * 0.3 : 1;
     EACH_AXIS(j) {
         gi_philox_block block = gi_philox(c->job->goal.seed, start, (uint64_t)1 << 62 | j);
         c->z[j] = reach * gi_fn_ndtri((block.word[0] + 0.5) * 0x1p-32);

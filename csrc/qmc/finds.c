@@ -1,14 +1,14 @@
 /* The list of an integrand's modes, and whether a mixture covers them.
  *
- * Every term is climbed, and the whole integrand from scattered starts. If those end at any top of
- * their own, there may be more, and so many more starts follow. */
+ * The whole integrand and every term are climbed from the middle, and from scattered starts. If
+ * those end at any top of their own, there may be more, and so many more starts follow. */
 #include <stdlib.h>
 
 #include "maths/philox.h"
 #include "qmc/adapt.h"
 
 enum { MOST_TERMS = 2048, FIRST_STARTS = 64, FIRST_TERMS = 64, COVER_POINTS = 15 };
-enum { MOST_ROUNDS = 8, SURE_HITS = 6 };
+enum { MOST_ROUNDS = 8, SURE_HITS = 6, STARTS_OF_TERM = 32 };
 
 #define NEGLIGIBLE 40 /* below the logarithm of the largest mass */
 
@@ -93,6 +93,16 @@ static gi_status climb(gi_adaptation *a, int starts, int64_t terms) {
     return GI_OK;
 }
 
+/* A term may have several tops, as a loss with two tails does, and a background hides them all. */
+static gi_status scatter_over_terms(gi_adaptation *a, int terms, int64_t starts) {
+    int64_t left = terms > 0 ? gi_min(starts, (int64_t)MOST_ROUNDS * GI_CLIMBS_AT_ONCE) : 0;
+    a->job.scattered_terms = terms;
+    for (; left > 0; left -= GI_CLIMBS_AT_ONCE)
+        GI_TRY(climb(a, (int)gi_min(left, GI_CLIMBS_AT_ONCE), 0));
+    a->job.scattered_terms = 0;
+    return GI_OK;
+}
+
 static bool has_other_tops(const gi_adaptation *a) {
     bool has_any = a->find_count == 0;
     for (int k = 0; k < a->find_count; k++)
@@ -123,7 +133,10 @@ gi_status gi_find_modes(gi_adaptation *a) {
     a->is_unsearched = a->is_unsearched || first.terms > MOST_TERMS;
     while (job->first_term < first.terms && first.terms <= MOST_TERMS)
         GI_TRY(climb(a, 0, gi_min(first.terms - job->first_term, GI_CLIMBS_AT_ONCE)));
+    const int terms = first.terms <= MOST_TERMS ? (int)first.terms : 0;
+    GI_TRY(scatter_over_terms(a, terms, (int64_t)terms * STARTS_OF_TERM / gi_min(thrift, 2)));
     bool goes_on = first.has_wells || has_other_tops(a);
+    GI_TRY(scatter_over_terms(a, terms, goes_on ? GI_CLIMBS_AT_ONCE / thrift : 0));
     for (int round = 0; goes_on && round < MOST_ROUNDS; round++) {
         GI_TRY(climb(a, GI_CLIMBS_AT_ONCE / thrift, 0));
         goes_on = is_lucky(a, first.terms > 0);

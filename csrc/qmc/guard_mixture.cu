@@ -22,7 +22,7 @@ GI_INLINE void climb_task(const gi_adapt_job *job, const gi_closure *closure, in
         c->output = job->value * PARTS + part;
         c->probes_left = job->cube.probes;
         if (task < job->starts)
-            start_scattered(c, job->first_start + (int)task);
+            start_scattered(c, job->first_start + (int)task, job->scattered_terms);
         else
             climb_start(c, job->first_term + task - job->starts, 0);
         climb_and_describe(c, find);

@@ -188,8 +188,8 @@ static gi_status settle(gi_adaptation *a, survey *s, int rounds) {
         }
         share_out(a, s->log_masses, false);
     }
-    for (int k = a->mixture.count - 1; k > 0; k--)
-        if (!(s->log_masses[k] > a->log_mass + log_negligible(a)))
+    for (int k = GI_MOST_COMPONENTS - 1; k > 0; k--)
+        if (k < a->mixture.count && !(s->log_masses[k] > a->log_mass + log_negligible(a)))
             drop(a, s, k);
     return GI_OK;
 }

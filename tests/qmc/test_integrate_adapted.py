@@ -141,14 +141,15 @@ def test_far_and_wide_modes_on_an_infinite_range():
     )
 
 
-def test_every_part_of_a_rare_region():
+def test_every_part_of_a_rare_loss():
     def losses(u):
         z = ndtri(u)
         total = z.sum() / np.sqrt(3)
-        return [u[0] + 1e5 * (total > 5.25), abs(total) > 5, z.max() > 5, np.sum(z**40) > 5.0**40]
+        regions = total > 5, abs(total) > 5, z.max() > 5, np.sum(z**40) > 5.0**40
+        return [u[0] + 1e6 * region for region in regions]
 
     tail = ndtr(-5)  # two axes together change the last one by less than 1e-4
-    exact = [0.5 + 1e5 * ndtr(-5.25), 2 * tail, 3 * tail, 6 * tail]
+    exact = 0.5 + 1e6 * tail * np.array([1, 2, 3, 6])
     assert_solved(integrate(losses, 0, [1] * 3, rtol=5e-3, rng=0, device="cpu"), exact, 5e-3)
 
 
