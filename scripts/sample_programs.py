@@ -64,7 +64,7 @@ def line(x: Any, k: Any, data: Any) -> Any:
     assert x > -1
     loops = np.sum(x * data) + np.prod(x + KNOTS) + np.max(x * data) + np.min(x - data)
     loops += special.logsumexp(x * data)
-    loops += gpuint.quad(lambda t: np.exp(-((x - k) ** 2)) * np.abs(t - x), 0, x).value
+    loops += gpuint.quad(lambda t: np.exp(t - (x - k) ** 2) / np.cosh(t) * np.abs(t - x), 0, x)[0]
     loops += SURFACE.ev(k, np.log(x)) + np.searchsorted(data, x)
     return [loops + data[np.floor(x)], np.interp(x, KNOTS, KNOTS) * (k + 1j * x)]
 
