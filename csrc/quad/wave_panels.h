@@ -32,12 +32,10 @@ GI_OUTLINE bool GI_OWN(gi_lingers)(const gi_function_job *job, const GI_OWN(gi_c
     return height * length > tolerance;
 }
 
-/* Ends the integral if it needs the second program, or if it is not yet done and another does. */
-GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
-                                       const GI_OWN(gi_closure) * closure, double a, double b,
-                                       int64_t splits, gi_budget budget, gi_measure *measure) {
-    if (splits > 0 && splits < GI_FEW_SPLITS && budget.may_skip && b - a < INFINITY)
-        return;
+/* Raises the flag for the second program, if this panel needs that. */
+GI_OUTLINE void GI_OWN(gi_ask_for_waves)(const gi_function_job *job,
+                                         const GI_OWN(gi_closure) * closure, double a, double b,
+                                         int64_t splits, gi_budget budget, gi_measure measure) {
     gi_wave waves[GI_OWN(gi_wave_count)];
     GI_OWN(gi_waves)(job, closure, a, waves);
     double rate = 0;
@@ -46,13 +44,21 @@ GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
         rate += fabs(waves[j].rate.high);
     if (!(rate * (b - a) > GI_FEW_RADIANS && rate < INFINITY))
         return;
-    int *flag = &job->counters->needs_waves;
-    gi_budget_raise(&budget, fabs(measure->value[0]) + fabs(measure->value[1]));
-    const bool is_first_tail = splits == 0 && isinf(b - a) && measure->is_unchecked;
-    if (gi_needs_waves(a, b, rate, splits, budget, measure) ||
+    gi_budget_raise(&budget, fabs(measure.value[0]) + fabs(measure.value[1]));
+    const bool is_first_tail = splits == 0 && isinf(b - a) && measure.is_unchecked;
+    if (gi_needs_waves(a, b, rate, splits, budget, &measure) ||
         (is_first_tail && GI_OWN(gi_lingers)(job, closure, a, b, rate, budget.tolerance)))
-        gi_atomic_max(flag, 1);
-    if (gi_atomic_load(flag))
+        gi_atomic_max(&job->counters->needs_waves, 1);
+}
+
+/* Ends the integral if it or another needs the second program. Most panels make no call. */
+GI_INLINE void GI_OWN(gi_notice_waves)(const gi_function_job *job,
+                                       const GI_OWN(gi_closure) * closure, double a, double b,
+                                       int64_t splits, gi_budget budget, gi_measure *measure) {
+    const bool may_ask = splits >= GI_FEW_SPLITS || !budget.may_skip || isinf(b - a);
+    if (may_ask)
+        GI_OWN(gi_ask_for_waves)(job, closure, a, b, splits, budget, *measure);
+    if ((may_ask || splits == 0) && gi_atomic_load(&job->counters->needs_waves))
         measure->status = GI_NOT_FINITE;
 }
 

@@ -44,7 +44,7 @@ GI_INLINE bool gi_needs_waves(double a, double b, double rate, int64_t splits, g
         return rate > 0;
     if (!(radians > (is_long ? GI_FEW_RADIANS : GI_MANY_RADIANS)))
         return false;
-    return (is_long || splits >= GI_FEW_SPLITS || isinf(b - a)) && measure->status < GI_DIVERGENT &&
+    return measure->status < GI_DIVERGENT &&
            gi_lesser(measure->error, measure->mass) > budget.tolerance;
 }
 
