@@ -71,10 +71,13 @@ GI_INLINE void gi_hankel_expansion(double order, const double *inverse, gi_compl
     double term[GI_LANES], widest = 0, size = 1;
     GI_EACH term[l] = sum->re[l] = 1, sum->im[l] = 0;
     widest = gi_greater(inverse[0], inverse[GI_LANES - 1]);
-    GI_NO_UNROLL
-    for (int k = 1; k < 26 && size > 0x1p-55; k += 2) {
-        const double odd = (4 * order * order - (2 * k - 1) * (2 * k - 1)) / (8 * k);
-        const double even = ((2 * k + 1) * (2 * k + 1) - 4 * order * order) / (8 * k + 8);
+    GI_UNROLL_ON_GPU /* where each sample comes alone, so that the reciprocals have to be constants
+                      */
+        for (int k = 1; k < 26; k += 2) {
+        if (!(size > 0x1p-55))
+            break;
+        const double odd = (4 * order * order - (2 * k - 1) * (2 * k - 1)) * (0.125 / k);
+        const double even = ((2 * k + 1) * (2 * k + 1) - 4 * order * order) * (0.125 / (k + 1));
         GI_EACH {
             term[l] *= odd * inverse[l];
             sum->im[l] += term[l];
@@ -93,8 +96,8 @@ GI_OUTLINE void gi_hankel_envelope(const gi_wave *wave, const double *x, gi_comp
     const double rate = wave->rate.high, shift = wave->shift.high;
     double inverse[GI_LANES], base = order < 2 ? order : order - floor(order) + 1;
     GI_EACH { /* the angle itself may overflow */
-        const double scale = gi_greater(fabs(x[l]), 1);
-        inverse[l] = 1 / scale / gi_fma(rate, x[l] / scale, shift / scale);
+        const double scale = fabs(x[l]) > 0x1p500 ? 0x1p-500 : 1;
+        inverse[l] = scale / gi_fma(rate, x[l] * scale, shift * scale);
     }
     gi_complex_lanes before;
     GI_NO_UNROLL
@@ -163,7 +166,9 @@ GI_OUTLINE gi_complex gi_unit_complex(double angle) {
 /* Its value at x, times its weight. */
 GI_OUTLINE gi_complex gi_carrier_at(const gi_carrier *carrier, double x) {
     const gi_pair angle = gi_angle_at(carrier->rate, carrier->shift, x);
-    const gi_complex lag = {gi_sin_pi(0.5 - carrier->lag), -gi_sin_pi(carrier->lag)};
+    gi_complex lag = {1, 0};
+    if (carrier->lag != 0)
+        lag = gi_complex_of(gi_sin_pi(0.5 - carrier->lag), -gi_sin_pi(carrier->lag));
     return gi_complex_multiply(
         gi_complex_multiply(gi_unit_complex(angle.high), gi_unit_complex(angle.low)),
         gi_complex_scale(lag, carrier->weight));

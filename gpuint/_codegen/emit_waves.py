@@ -28,8 +28,9 @@ GI_OUTLINE double gi_wave_at_$name(int which, double order, double angle) {
 $wave_at
 }
 
-GI_OUTLINE void gi_sample_amplitudes_$name(const gi_function_job *job, const gi_closure_$name *c,
-                                           const double *x, double *rows) {
+GI_OUTLINE_ON_CPU void gi_sample_amplitudes_$name(const gi_function_job *job,
+                                                  const gi_closure_$name *c, const double *x,
+                                                  double *rows) {
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $sample
 }
