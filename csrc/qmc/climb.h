@@ -65,7 +65,7 @@ GI_INLINE void climb_prepare(climb *c, const gi_cube_job *job, const gi_closure 
     c->slope = own + 7 * d;
     c->own = own + 8 * d;
     c->basis = d <= GI_MOST_CONJUGATE ? own + GI_CLIMB_VECTORS * d : 0;
-    c->curvature = c->basis ? c->basis + d * d : 0;
+    c->curvature = d <= GI_MOST_CONJUGATE ? c->basis + d * d : 0;
     EACH_AXIS(j) c->probe.z[j] = NAN;
 }
 

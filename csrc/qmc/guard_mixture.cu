@@ -68,7 +68,9 @@ GI_INLINE double mass_by_bounds(const gi_adapt_job *job, const gi_closure *closu
     if (verdict->is_unsearched || seen.range <= 0x1p-46 * seen.size ||
         (searches && finds_missed_mass(cube, closure, &w, &seen, error)))
         mass = unseen_volume(cube) * gi_lesser(whole.at_most + seen.range, whole.doubt);
-    if (whole.at_most > 100 * seen.range && (GI_HAS_POLES || whole.at_most < INFINITY))
+    /* In many dimensions any peak stands far above its samples, and no shell can be summed. */
+    if (whole.at_most > 100 * seen.range &&
+        (GI_HAS_POLES || (GI_DIMENSIONS > 0 && whole.at_most < INFINITY)))
         mass = gi_greater(mass_at_singularity(cube, closure, materialised, &seen, whole), mass);
     /* A tall peak does not round what lies at a face. */
     seen.size = gi_lesser(gi_scale(fabs(verdict->all.of[GI_SUM]), unit), seen.size);
