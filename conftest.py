@@ -48,8 +48,18 @@ COMPILING = (
 # These try only Python and text.
 ONCE = ("tests/cli/test_command", "tests/interface/test_manual")
 
-# These compile the guard with each function, which takes far longer than running it.
-GUARDED = ("tests/quad/", "tests/tabulate/", "tests/qmc/", "tests/launch/", "tests/stats/")
+# These run their functions for longer than they compile them.
+COMPUTING = (
+    "tests/quad/test_random_integrals",
+    "tests/quad/test_cubature",
+    "tests/qmc/test_integrate_errors",
+    "tests/qmc/test_integrate_hidden",
+    "tests/qmc/test_integrate_adapted",
+    "tests/orbits/",
+    "tests/swarm/",
+    "tests/stencil/",
+)
+NOT_INLINED = ["-Og", "-fno-inline", "-Dalways_inline=unused"]
 
 # These take longest, so they start first, and the other processes share the rest.
 LONG = ("tests/quad/test_random_integrals", "tests/orbits/test_orbits", "tests/faults/")
@@ -138,8 +148,8 @@ def _quick_compile(request):
     ):
         from gpuint._compilers import host_compiler
 
-        level = "-Og" if test.nodeid.startswith(GUARDED) else "-O1"
-        options = [*host_compiler.options(), level]
+        level = ["-O1"] if test.nodeid.startswith(COMPUTING) else NOT_INLINED
+        options = [*host_compiler.options(), *level]
         request.getfixturevalue("monkeypatch").setattr(host_compiler, "options", lambda: options)
 
 

@@ -10,7 +10,7 @@ exec >log 2>&1
 
 # gcc fuses products only from -O2. Users' functions fuse none, and compile for longer than they run.
 case "$*" in
-*-ffp-contract=off*) level="-O1 -Dalways_inline=" ;;
+*-ffp-contract=off*) level="-Og -fno-inline -Dalways_inline=" ;;
 *) level=-O2 ;;
 esac
 set -- -x c++ -std=c++17 -nostdinc -w -I . -ffp-contract=fast "$@"
