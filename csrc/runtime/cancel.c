@@ -83,10 +83,10 @@ static gi_status query(int device, CUevent event, bool *finished) {
     return result == CUDA_ERROR_NOT_READY ? GI_OK : gi_driver_check(result, "cuEventQuery");
 }
 
-/* The shortest sleep takes some 60 microseconds, so the first 3 ms are spent spinning, as in the
- * driver's own wait. Sleeps of up to 5 ms then add a few percent to a wait at most. */
+/* In a sandboxed container the shortest sleep may take 1 ms, so the first 30 are spent spinning, as
+ * in the driver's own wait. Sleeps of up to 5 ms then add a few percent to a wait at most. */
 static void rest(int64_t waited) {
-    if (waited > 3000000)
+    if (waited > 30000000)
         nanosleep(&(struct timespec){.tv_nsec = gi_min(waited / 128, 5000000)}, NULL);
 }
 
