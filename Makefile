@@ -99,17 +99,17 @@ CPU_TESTS := -q --gpu=none -m essential --ignore=tests/emulator --ignore=tests/f
 ANY_LEVEL := $(foreach name,cli compilers dask device interface psf/test_save.py psf/test_show.py \
 	quad/test_gauss_nodes.py,--ignore=tests/$(name))
 
-# `make test` runs the machine's best level, and this runs each level below it.
+# `make test` runs the machine's best level, check-wheel the baseline, and this any between them.
 check-simd: $(VENV)/installed
 	levels=$$(GPUINT_SIMD= $(BIN)/python -c \
-		'from gpuint._device import cpu; print(*cpu.SIMD_LEVELS[: cpu._core.simd_level()])') && \
+		'from gpuint._device import cpu; print(*cpu.SIMD_LEVELS[1 : cpu._core.simd_level()])') && \
 	for level in $$levels; do \
 		echo "GPUINT_SIMD=$$level"; \
 		GPUINT_SIMD=$$level $(BIN)/python -m pytest $(CPU_TESTS) $(ANY_LEVEL) $(ARGS) || exit; \
 	done
 
 check-wheel: $(VENV)/tools
-	bash scripts/check_install.sh wheel $(BIN)/python $(CPU_TESTS) $(ARGS)
+	GPUINT_SIMD=baseline bash scripts/check_install.sh wheel $(BIN)/python $(CPU_TESTS) $(ARGS)
 
 # A file of results for each subject that has C of its own, and all that leans on Python's insides.
 ONE_OF_EACH := $(foreach name,interface/test_kept_files interface/test_names device/test_exchange \
