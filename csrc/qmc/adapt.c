@@ -193,6 +193,7 @@ static gi_status integrate(gi_adaptation *a, int64_t fixed, gi_tally *tallies, g
     const int64_t allowed = goal->is_fixed ? fixed * goal->replicates : a->budget - a->spent;
     int64_t most =
         goal->is_fixed ? (int64_t)1 << gi_ceil_log2(gi_max(fixed, GI_STEP)) : FIRST_POINTS;
+    most *= !goal->is_fixed && a->mixture.count > 2 ? 4 : 1; /* for the lighter modes */
     while (most > GI_STEP && all_points(a, most) > allowed)
         most /= 2;
     a->job.exponent = isfinite(a->log_mass) ? round(a->log_mass / GI_LN2) : 0;

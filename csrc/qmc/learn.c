@@ -12,6 +12,7 @@ typedef enum {
     SHEARED,   /* a component for each mode */
     REFLECTED, /* the same, but the first axis of each crosses the boundary of its rare region */
     SEPARABLE, /* one with only splines, which starts from plain points */
+    WIDENED,   /* as the first, but the splines of one close in from afar, on heavy tails */
     GROWN,     /* the best so far, with more components */
     PLAIN,
     WAYS
@@ -19,8 +20,9 @@ typedef enum {
 
 /* What one round has shown. */
 typedef struct {
-    double log_masses[GI_MOST_COMPONENTS]; /* that each component's points account for */
-    double variance, change;
+    double log_masses[GI_MOST_COMPONENTS];   /* that each component's points account for */
+    double variance, worst_variance, change; /* relative variances: of all, and of most_uneven */
+    int most_uneven; /* the component, other than the plain one, whose weights differ most */
     int heaviest; /* the component with the largest weight; its point is left as the last vector */
 } survey;
 
@@ -118,6 +120,8 @@ static gi_status run_round(gi_adaptation *a, fitter fit, survey *s) {
     double log_scatter = -INFINITY, largest = -INFINITY, changes[GI_MOST_COMPONENTS] = {0};
     a->log_mass = -INFINITY;
     s->heaviest = -1;
+    s->most_uneven = a->mixture.count - 1;
+    s->worst_variance = 0;
     GI_TRY(gi_adapt_send(a));
     for (int k = 0; k < a->mixture.count; k++) {
         gi_component *component = component_at(a, k);
@@ -143,6 +147,10 @@ static gi_status run_round(gi_adaptation *a, fitter fit, survey *s) {
             for (int j = 0; j < d; j++)
                 heaviest_point(a)[j] = gi_training_axis(a->results, count, j)[best];
             gi_component_draw(component, d, heaviest_point(a), &unused);
+        }
+        if (k > 0 && square / (mean * mean) - 1 > s->worst_variance) {
+            s->worst_variance = square / (mean * mean) - 1;
+            s->most_uneven = k;
         }
         if (k > 0 && fit) {
             temper(logs, count, hits, top, weights, sums);
@@ -301,6 +309,23 @@ static gi_status grow(gi_adaptation *a, survey *s) {
     return refine(a, s);
 }
 
+/* Makes a component many times wider, but no wider than the plain points. */
+static void widen(gi_component *component, int d) {
+    for (int j = 0; j < d; j++) {
+        double *scale = gi_scales(component, d) + j;
+        const double factor = fmax(fmin(1 / *scale, 100), 1);
+        *scale *= factor;
+        component->log_volume += log(factor);
+    }
+}
+
+/* If all were widened, all would close in on the largest mode. */
+static gi_status widen_worst(gi_adaptation *a, survey *s) {
+    GI_TRY(run_round(a, NULL, s));
+    widen(component_at(a, s->most_uneven), a->mixture.dimensions);
+    return GI_OK;
+}
+
 static gi_status follow(gi_adaptation *a, survey *s, way chosen) {
     if (chosen == GROWN)
         return grow(a, s);
@@ -314,7 +339,10 @@ static gi_status follow(gi_adaptation *a, survey *s, way chosen) {
         s->log_masses[1] = 0;
     } else {
         GI_TRY(seed(a, s, chosen == REFLECTED));
-        GI_TRY(settle(a, s, MOST_ROUNDS));
+        if (chosen == WIDENED)
+            GI_TRY(widen_worst(a, s));
+        else
+            GI_TRY(settle(a, s, MOST_ROUNDS));
     }
     return refine(a, s);
 }
@@ -324,6 +352,8 @@ static bool may_help(const gi_adaptation *a, way chosen) {
     for (int k = 0; k < a->find_count && chosen == REFLECTED; k++)
         if (may_be_rare_region(gi_find_at(a, k), d))
             return d > 1;
+    if (chosen == WIDENED)
+        return a->find_count > 1 && a->find_count < 8;
     return chosen == GROWN ? d <= GI_MOST_CONJUGATE : chosen != REFLECTED;
 }
 
@@ -342,9 +372,11 @@ static way likeliest_way(const gi_adaptation *a) {
 }
 
 /* The weights' relative variance, with that of the modes which a fair number of points would miss.
+ * A light component's own counts too, or its heavy tail could go unseen.
  */
 static double badness(const gi_adaptation *a, const survey *s) {
-    const double sum = s->variance + 1e5 * exp(gi_log_mass_missed(a, 4e6) - a->log_mass);
+    const double sum =
+        s->variance + 0.2 * s->worst_variance + 1e5 * exp(gi_log_mass_missed(a, 4e6) - a->log_mass);
     return sum < INFINITY ? sum : INFINITY;
 }
 
@@ -365,7 +397,7 @@ static void add_halos(gi_adaptation *a) {
 }
 
 gi_status gi_learn_mixture(gi_adaptation *a) {
-    survey s = {{-INFINITY}, INFINITY, 0, -1};
+    survey s = {{-INFINITY}, INFINITY, 0, 0, 0, -1};
     a->trained = 0;
     a->log_mass = a->find_count > 0 ? gi_find_at(a, 0)->log_mass : -INFINITY;
     const way first = likeliest_way(a);
@@ -377,7 +409,7 @@ gi_status gi_learn_mixture(gi_adaptation *a) {
             continue;
         const double log_mass = a->log_mass;
         copy_mixture(&a->rival, &a->mixture);
-        if (next == GROWN && best == SEPARABLE)
+        if (next == GROWN && (best == SEPARABLE || best == WIDENED))
             GI_TRY(follow(a, &s, SHEARED));
         GI_TRY(follow(a, &s, next));
         /* A point costs more with more components, and even weights may come of losing mass. */

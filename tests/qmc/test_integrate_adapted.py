@@ -62,6 +62,17 @@ def test_two_modes(means, sigmas, weight):
     assert result.nfev < 2**22
 
 
+def test_a_light_mode_with_heavy_tails():
+    def spectrum(x, width, weight):
+        return normal(x, 0.3, 1e-3) + weight * np.prod(width / np.pi / (width**2 + (x - 0.7) ** 2))
+
+    widths, weights = np.array([1e-4, 1e-3]), np.array([0.1, 5])
+    exact = 1 + weights * ((np.arctan(0.3 / widths) + np.arctan(0.7 / widths)) / np.pi) ** 4
+    result = integrate(spectrum, 0, [1] * 4, (widths, weights), rtol=1e-3, rng=0, device="cpu")
+    assert_solved(result, exact, 1e-3)
+    assert np.all(result.nfev < 2**21)
+
+
 def test_awkward_units():
     units = np.array([3e8, 1e-10, 6e23, 1e-19])
     assert_solved(*solve_modes(APART * units, 1e-3 * units, 2, units), 1e-3)
