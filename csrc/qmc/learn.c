@@ -416,8 +416,10 @@ gi_status gi_learn_mixture(gi_adaptation *a) {
         const double own = badness(a, &s), doubt = 4 * sqrt(least / (double)a->training_points);
         const double cost = sqrt((a->mixture.count + 1.0) / (a->rival.count + 1.0));
         const bool is_measured = next != PLAIN || own < (double)a->training_points / 8;
-        if (own * cost < 0.8 * least && is_measured &&
-            a->log_mass > log_mass - 0.05 - fmin(doubt, 1)) {
+        /* Growth only adds to what covers the mass, so it need not prove itself on so few points.
+         */
+        const bool is_better = next == GROWN ? own < 2 * least : own * cost < 0.8 * least;
+        if (is_better && is_measured && a->log_mass > log_mass - 0.05 - fmin(doubt, 1)) {
             least = own;
             best = next;
         } else {
