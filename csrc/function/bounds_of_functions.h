@@ -65,9 +65,9 @@ GI_INLINE double gi_sweep_of_term(gi_bound term, gi_bound logarithm) {
     return is_low_power ? 0 : term.hi - term.lo;
 }
 
-/* Whether exponentials of up to `rate` times t are large enough to need an envelope, and t has the
- * one sign that this takes: see gpuint/_passes/envelopes.py. */
-GI_INLINE bool gi_wants_envelope(gi_bound t, double rate) {
+/* Whether exponentials of up to `rate` times t are large enough to need the factored form, and t
+ * has the one sign that this takes: see gpuint/_passes/factored.py. */
+GI_INLINE bool gi_wants_factored(gi_bound t, double rate) {
     return (t.lo >= 0 || t.hi <= 0) && rate * gi_size(t) > GI_RESOLVED_RANGE;
 }
 

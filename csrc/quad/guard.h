@@ -5,15 +5,15 @@
  * infinity, near 0, and at a singularity. There the guard descends: see quad/descent.h. */
 
 /* Over a long stretch, the bounds of exponentials that grow and decay together say nothing of their
- * product. Its envelope has their rates added up first: see gpuint/_passes/envelopes.py. */
-GI_OUTLINE void GI_OWN(gi_hold_in_envelope)(const gi_function_job *job,
+ * product. Its factored form has their rates added up first: see gpuint/_passes/factored.py. */
+GI_OUTLINE void GI_OWN(gi_hold_by_factored)(const gi_function_job *job,
                                             const GI_OWN(gi_closure) * closure, double from,
                                             double to, int part, gi_bound *f) {
 #if GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES
     if (closure->steady) /* then f is not the whole integrand */
         return;
 #endif
-    const double size = gi_size(GI_OWN(gi_envelope)(job, closure, gi_bound_along(from, to), part));
+    const double size = gi_size(GI_OWN(gi_factored)(job, closure, gi_bound_along(from, to), part));
     if (size < gi_size(*f)) {
         f->lo = gi_within(f->lo, -size, size);
         f->hi = gi_within(f->hi, -size, size);
@@ -32,9 +32,9 @@ GI_INLINE gi_bound GI_OWN(gi_look_by)(const gi_function_job *job,
     else
         GI_OWN(gi_enclose)(job, closure, &x, samples, 0, parts);
     for (int part = 0; part < GI_OWN(gi_parts); part++) {
-        if (GI_OWN(gi_has_envelope) && parts[part].doubt > 0 &&
+        if (GI_OWN(gi_has_factored) && parts[part].doubt > 0 &&
             (parts[part].marks & GI_OUT_OF_RANGE || is_sparse))
-            GI_OWN(gi_hold_in_envelope)(job, closure, from, to, part, &parts[part]);
+            GI_OWN(gi_hold_by_factored)(job, closure, from, to, part, &parts[part]);
         if (parts[part].marks & GI_OUT_OF_RANGE && gi_is_lost(parts[part], gi_row(samples, part)))
             parts[part].doubt = gi_size(parts[part]);
     }

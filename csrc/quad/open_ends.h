@@ -25,10 +25,11 @@ GI_OUTLINE double GI_OWN(gi_search)(const gi_function_job *job, const GI_OWN(gi_
     const bool has_mass = gi_has_mass(budget);
     double missed = 0;
     for (int to = gi_stretch_end(rows, from, last, descends, budget->negligible); from < last;) {
-        /* An overflow is no reason to stop where an envelope sees past it, or the mass still grows.
+        /* An overflow is no reason to stop where the factored form sees past it, or the mass still
+         * grows.
          */
         const bool is_spoilt = descends && !isfinite(rows[from + 1]) && !isfinite(rows[to]) &&
-                               !GI_OWN(gi_has_envelope) && !gi_mass_grows(places, rows, from);
+                               !GI_OWN(gi_has_factored) && !gi_mass_grows(places, rows, from);
         if (is_spoilt && has_mass && GI_OWN(gi_needs_samples))
             break;
         double length = fabs(places->x[to] - places->x[from]);

@@ -5,7 +5,7 @@ from string import Template
 from typing import NamedTuple
 
 from gpuint._codegen import (
-    emit_envelope,
+    emit_factored,
     emit_gaps,
     emit_logarithm,
     emit_stencil,
@@ -78,7 +78,7 @@ $next_break
 
 #if $is_one_dimensional
 $gaps
-$envelope
+$factored
 #define GI_OWN(word) word##_$name
 #include "quad/integrand.h"
 #endif""")
@@ -353,7 +353,7 @@ def _integrand(
         enclose=as_body(unpack + enclose),
         next_break=as_body(unpack + next_break),
         gaps=emit_gaps.text(graph, name, recipe, unpack, {*taken, x}, outside),
-        envelope=emit_envelope.text(graph, name, recipe, unpack, {*taken, x}, outside),
+        factored=emit_factored.text(graph, name, recipe, unpack, {*taken, x}, outside),
         is_one_dimensional=int(len(recipe.variables) == 1),
     )
 

@@ -1,4 +1,4 @@
-"""A form of an integrand whose bounds show that a tail has died, where its own do not.
+"""An integrand's *factored form*, whose bounds show that a tail has died where its own do not.
 
 From L to 2 L, interval arithmetic lets exp(x) / (1 + exp(x))^2 be as large as 1. So each node is
 written as m exp(rate |t| + shift), where t is what the exponents are straight lines in. Rates then
@@ -22,7 +22,7 @@ _MOST_NODES = 200
 _BESSEL = {Op[n]: (Op[f"{n}E"], n[0] == "I") for n in ("I0", "I1", "IV", "K0", "K1", "KV")}
 
 
-class Envelope(NamedTuple):
+class Factored(NamedTuple):
     """The nodes of that form. It holds where t has one sign."""
 
     value: int
@@ -107,7 +107,7 @@ def _of_arithmetic(y: Expr, size: Expr, given: list[_Scaled], mask: int) -> _Sca
     return None
 
 
-def find(graph: Graph, x: int, part: int) -> Envelope | None:
+def find(graph: Graph, x: int, part: int) -> Factored | None:
     """Return that form of a real value, if exponentials in it are multiplied or divided."""
     mask = graph.free[x]
     nodes = graph.varying([part], mask)
@@ -137,4 +137,4 @@ def find(graph: Graph, x: int, part: int) -> Envelope | None:
     if not cancels or part not in forms:
         return None
     value, fastest = forms[part].over(zero, zero, size), functools.reduce(Op.MAXIMUM, rates)
-    return Envelope(value.node, t.node, sign.node, fastest.node)
+    return Factored(value.node, t.node, sign.node, fastest.node)
