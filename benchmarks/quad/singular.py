@@ -1,4 +1,4 @@
-"""Batches with singular points and overflowing tails, beside SciPy, which is told where they lie."""
+"""Batches with singular points and overflowing tails, beside SciPy, which is told the points."""
 
 import functools
 import math

@@ -95,7 +95,7 @@ def _build(graph: Graph, recipe: Recipe) -> Program:
 
 
 def _wavy_limits(graph: Graph, recipe: Recipe) -> list[int]:
-    """Return the places of the limits, unless the integrand has an exponential to damp its waves."""
+    """Return the places of the limits, unless an exponential damps the integrand's waves."""
     nodes = graph.varying(recipe.parts(), graph.free[recipe.variables[0]])
     if any(graph[number].op.family is Family.EXPONENTIAL for number in nodes):
         return []

@@ -61,7 +61,7 @@ def _lines(graph: Graph, number: int, mask: int) -> list[int]:
 def _together(a: _Scaled, b: _Scaled, size: Expr) -> tuple[Expr, Expr, Expr, Expr]:
     """Return two mantissas for the exponent that prevails far out, and that exponent.
 
-    One mantissa stays as it is. If both could underflow, their sum's reciprocal would have no bound.
+    One mantissa stays as it is. If both could underflow, 1 over their sum would have no bound.
     """
     prevails = (a.rate > b.rate) | ((a.rate == b.rate) & (a.shift > b.shift))
     rate, shift = Op.MAXIMUM(a.rate, b.rate), Op.SELECT(prevails, a.shift, b.shift)
