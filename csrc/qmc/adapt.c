@@ -49,9 +49,14 @@ static gi_status submit(gi_adaptation *a, gi_adapt_stage stage, gi_verdict *verd
     const int64_t bytes = sizeof *verdict;
     a->job.stage = stage;
     GI_TRY(gi_copy_bytes(a->batch->call->device, a->job.results, GI_CPU, verdict, bytes));
-    GI_TRY(gi_adapt_run(a, 1, 1e-6, stage == GI_CHECK ? bytes : 0));
-    if (stage == GI_CHECK)
-        *verdict = *(gi_verdict *)a->results;
+    if (stage == GI_DELIVER)
+        return gi_adapt_run(a, 1, 1e-6, 0);
+    const int tasks = 1 + a->mixture.count;
+    GI_TRY(gi_adapt_run(a, tasks, 1e-4 * tasks, bytes));
+    double found = 0;
+    for (int task = 0; task < tasks; task++)
+        found = fmax(((gi_verdict *)a->results)->found[task], found);
+    *(found <= 2 * verdict->step ? &verdict->error : &verdict->missed) += found;
     return GI_OK;
 }
 
@@ -114,7 +119,7 @@ static gi_verdict summarise(const gi_adaptation *a, const gi_tally *tallies, dou
         add_tally(&v.all, tallies + r);
     for (int k = 0; k < GI_MOST; k++)
         v.all.of[k] /= points;
-    double deviations = 0, range = 0;
+    double deviations = 0, range = 0, spread = 0;
     for (int r = 0; r < replicates; r++)
         for (int k = GI_SUM; k < GI_INHERITED; k++)
             deviations = hypot(deviations, tallies[r].of[k] * replicates / points - v.all.of[k]);
@@ -122,13 +127,15 @@ static gi_verdict summarise(const gi_adaptation *a, const gi_tally *tallies, dou
         double inner = INFINITY;
         for (int r = 0; r < replicates; r++)
             inner = fmin(inner, tallies[r].of[k]);
-        v.spread += inner > -INFINITY ? v.all.of[k] - inner : 0;
+        spread += inner > -INFINITY ? v.all.of[k] - inner : 0;
         range += inner > -INFINITY ? v.all.of[k] : 0;
     }
     v.error = cube->quantile * deviations / sqrt(replicates * (replicates - 1.0));
+    v.step = 4.6 / points * range;
     if (cube->goal.is_guarded) {
-        double ratio = v.spread > 0.5 * range ? 1 / fmax(1 - v.spread / range, 0.01) : 2;
-        v.error += 4.6 / points * v.spread * (1 + 1.5 * log(ratio / 2));
+        v.error += a->has_steps ? fmax(v.step - 4.6 / points * spread, 0) : 0;
+        double ratio = spread > 0.5 * range ? 1 / fmax(1 - spread / range, 0.01) : 2;
+        v.error += 4.6 / points * spread * (1 + 1.5 * log(ratio / 2));
         v.missed = exp(gi_log_mass_missed(a, points) - GI_LN2 * a->job.exponent);
     }
     return v;

@@ -18,7 +18,7 @@ typedef struct {
     double *finds; /* the distinct ones */
     int find_count;
     double log_unlisted; /* the mass of those that there was no room for */
-    bool is_unsearched;
+    bool is_unsearched, has_steps;
 
     gi_mixture mixture, rival;
     int64_t training_points, trained; /* of each component in a round, and of all rounds */

@@ -34,6 +34,7 @@ typedef struct {
     double log_height; /* in the measure of qmc/mixture.h */
     int64_t terms;     /* that the integrand offers */
     int has_wells;     /* whether the integrand's form suggests several tops */
+    int has_steps;     /* or a step, which the points may miss */
     int is_unresolved; /* by the climb, so that its top may be anywhere above */
     int is_coarse;     /* whether float64 cannot sample it */
     int is_cut;        /* whether the two fits differ */
@@ -61,10 +62,11 @@ GI_INLINE int64_t gi_find_words(int64_t d) {
 /* A value's estimate, in units of 2^exponent. */
 typedef struct {
     gi_tally all;  /* whose sums are means */
-    double spread; /* how much the replicates' extreme weights differ */
+    double step;   /* the mass that one as high as the weights' range could hide */
     double points; /* of all components and replicates */
     double error, missed;
-    int is_unsearched; /* whether the climbs may have left out a mode */
+    int is_unsearched;                    /* whether the climbs may have left out a mode */
+    double found[1 + GI_MOST_COMPONENTS]; /* by each task of a check */
     int status;
     int64_t nfev; /* of the item, once this is its last value; else 0 */
 } gi_verdict;

@@ -19,9 +19,6 @@ typedef struct {
     double margin;
     double value; /* the integrand's own */
     bool is_chosen;
-#ifdef GI_ADAPTS
-    double log_density; /* of the points, once there is a mixture */
-#endif
 } spot;
 
 typedef struct {
@@ -110,10 +107,6 @@ GI_OUTLINE spot visit(climb *c, double t) {
     s.margin = term.margin;
     s.value = out[c->output];
     s.is_chosen = term.is_chosen;
-#ifdef GI_ADAPTS
-    const bool is_frozen = ((const gi_adapt_job *)c->job)->stage == GI_CHECK;
-    s.log_density = is_frozen ? log_density_at(c->job, probe->z, probe->materialised) : 0;
-#endif
     s.margin = GI_HAS_LOOKUPS && probe->watched >= 0 ? probe->key : s.margin;
     if (GI_HAS_TRANSITIONS && probe->followed >= 0) { /* its key stands in for the term's gate */
         s.margin = probe->key - probe->level;
@@ -128,11 +121,12 @@ GI_INLINE double value_of(spot at, const samples *seen) {
     return GI_IS_LOG ? gi_fn_exp(at.value - GI_LN2 * seen->exponent) : at.value;
 }
 
-GI_INLINE double beyond_samples_at(spot at, int output, const samples *seen) {
-    int part = output - seen->first;
+/* With a mixture, `seen` holds weights, and `at` must be the last spot visited. */
+GI_INLINE double beyond_samples_at(const climb *c, spot at, const samples *seen) {
+    int part = c->output - seen->first;
     double value = value_of(at, seen), density = 1;
 #ifdef GI_ADAPTS
-    density = gi_fn_exp(at.log_density); /* since `seen` then holds weights */
+    density = gi_fn_exp(log_density_at(c->job, c->probe.z, c->probe.materialised));
 #endif
     return gi_greater(value - seen->most[part] * density, seen->least[part] * density - value);
 }

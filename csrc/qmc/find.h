@@ -80,7 +80,9 @@ GI_OUTLINE void describe(climb *c, gi_find *find) {
 
 /* Climbs from where `c` has started. */
 GI_INLINE void climb_and_describe(climb *c, gi_find *find) {
-    const gi_find none = {-INFINITY, -INFINITY, c->probe.offered, GI_HAS_WELLS, 0, 0, 0, 0, 0, 0};
+    const int has_steps = GI_HAS_STEPS + GI_HAS_TRANSITIONS + GI_HAS_LOOKUPS > 0;
+    const gi_find none = {
+        -INFINITY, -INFINITY, c->probe.offered, GI_HAS_WELLS, has_steps, 0, 0, 0, 0, 0, 0};
     *find = none;
     if (c->probe.chosen >= 0 && !c->best.is_chosen) /* it is a term of another value */
         return;

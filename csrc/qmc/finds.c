@@ -130,6 +130,7 @@ gi_status gi_find_modes(gi_adaptation *a) {
     job->cube.end = GI_FIRST_POINTS; /* a climb is less careful with what so many points see */
     GI_TRY(climb(a, FIRST_STARTS / thrift, FIRST_TERMS));
     const gi_find first = *(gi_find *)a->results;
+    a->has_steps = first.has_steps;
     a->is_unsearched = a->is_unsearched || first.terms > MOST_TERMS;
     while (job->first_term < first.terms && first.terms <= MOST_TERMS)
         GI_TRY(climb(a, 0, gi_min(first.terms - job->first_term, GI_CLIMBS_AT_ONCE)));

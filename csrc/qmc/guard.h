@@ -225,7 +225,8 @@ GI_INLINE double widen(const gi_cube_job *job, const gi_closure *closure, gi_bou
     if (error + *missed + found <= hopeless && *missed + found < INFINITY && whole.doubt > 0 &&
         8 * volume * whole.at_most > error)
         found = gi_greater(
-            mass_at_transitions(job, closure, (double *)materialised, seen, height, error), found);
+            mass_at_transitions(job, closure, (double *)materialised, seen, height, error, 0),
+            found);
 #endif
     if (found <= 2 * volume * seen->range) /* no more than an ordinary step could hide */
         return error + found;

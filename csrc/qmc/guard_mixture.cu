@@ -52,7 +52,7 @@ GI_INLINE samples samples_of(const gi_adapt_job *job, const gi_verdict *verdict,
 
 /* What the enclosure shows: blind samples, a region above them all, or a singularity. */
 GI_INLINE double mass_by_bounds(const gi_adapt_job *job, const gi_closure *closure,
-                                gi_bound *materialised, const gi_verdict *verdict, bool *doubts) {
+                                gi_bound *materialised, const gi_verdict *verdict) {
     const gi_cube_job *cube = &job->cube;
     samples seen = samples_of(job, verdict, false);
     const double unit = job->exponent - seen.exponent, error = gi_scale(verdict->error, unit);
@@ -60,8 +60,7 @@ GI_INLINE double mass_by_bounds(const gi_adapt_job *job, const gi_closure *closu
     w.region.materialised = materialised;
     start_walk(&w, false);
     excess whole = look(cube, closure, &w.region, &seen);
-    *doubts = whole.doubt > 0;
-    if (!*doubts)
+    if (!(whole.doubt > 0))
         return 0;
     double mass = 0;
     bool searches = GI_DIMENSIONS > 0 && whole.at_most > seen.range;
@@ -79,19 +78,28 @@ GI_INLINE double mass_by_bounds(const gi_adapt_job *job, const gi_closure *closu
     return gi_scale(mass, -unit);
 }
 
-/* What passes the weights at transitions, and along the rays of tables. */
+/* What passes the weights at the transitions that are reached from one component's centre. The
+ * plain one has the usual starts instead, and the rays of tables. */
 GI_INLINE double mass_by_probes(const gi_adapt_job *job, const gi_closure *closure, double *work,
-                                const gi_verdict *verdict) {
+                                const gi_verdict *verdict, int component) {
+    const samples own = samples_of(job, verdict, false);
+    gi_region whole;
+    whole.materialised = (gi_bound *)work;
+    gi_region_set(&whole, 0, 1);
+    if (!(look(&job->cube, closure, &whole, &own).doubt > 0))
+        return 0;
     const samples seen = samples_of(job, verdict, true);
     const double unit = job->exponent - seen.exponent;
     double mass = 0;
 #if GI_HAS_TRANSITIONS
-    mass = mass_at_transitions(&job->cube, closure, work, &seen, 0, gi_scale(verdict->error, unit));
+    mass =
+        mass_at_transitions(&job->cube, closure, work, &seen, 0, gi_scale(verdict->error, unit),
+                            component ? gi_centre(gi_component_of(&job->mixture, component)) : 0);
 #endif
     climb state, *c = &state;
     climb_prepare(c, &job->cube, closure, work);
     GI_NO_UNROLL
-    for (int part = 0; GI_HAS_LOOKUPS && part < PARTS; part++) {
+    for (int part = 0; GI_HAS_LOOKUPS && component == 0 && part < PARTS; part++) {
         c->output = seen.first + part;
         c->probes_left = job->cube.probes;
         climb_start(c, -1, 0);
@@ -103,17 +111,11 @@ GI_INLINE double mass_by_probes(const gi_adapt_job *job, const gi_closure *closu
 }
 
 /* The job's `end` counts the plain points, so unseen_volume is the most that it can be anywhere. */
-GI_INLINE void check(const gi_adapt_job *job, const gi_closure *closure, double *work) {
+GI_INLINE void check_task(const gi_adapt_job *job, const gi_closure *closure, int task,
+                          double *work) {
     gi_verdict *verdict = (gi_verdict *)job->results;
-    const samples seen = samples_of(job, verdict, true);
-    const double step = 4.6 / verdict->points * gi_scale(seen.range, seen.exponent - job->exponent);
-    if (GI_HAS_STEPS + GI_HAS_TRANSITIONS + GI_HAS_LOOKUPS > 0)
-        verdict->error += gi_greater(step - 4.6 / verdict->points * verdict->spread, 0);
-    bool doubts;
-    double found = mass_by_bounds(job, closure, (gi_bound *)work, verdict, &doubts);
-    if (doubts && found < INFINITY)
-        found = gi_greater(mass_by_probes(job, closure, work, verdict), found);
-    *(found <= 2 * step ? &verdict->error : &verdict->missed) += found;
+    verdict->found[task] = task == 0 ? mass_by_bounds(job, closure, (gi_bound *)work, verdict)
+                                     : mass_by_probes(job, closure, work, verdict, task - 1);
 }
 
 GI_INLINE void deliver(const gi_adapt_job *job) {
@@ -139,12 +141,15 @@ GI_INLINE void guard_tasks(const gi_adapt_job *job, int64_t team) {
     }
     gi_closure closure;
     gi_prepare(&job->cube.function, job->item, &closure);
-    if (job->stage == GI_CHECK && GI_IS_GUARDED)
-        check(job, &closure, work);
     GI_NO_UNROLL
-    for (int64_t task = team; job->stage == GI_CLIMB && task < job->tasks; task += job->cube.teams)
-        if (!gi_cancelled(&job->cube.function.cancel))
+    for (int64_t task = team; task < job->tasks; task += job->cube.teams) {
+        if (gi_cancelled(&job->cube.function.cancel))
+            return;
+        if (job->stage == GI_CLIMB)
             climb_task(job, &closure, task, work);
+        else if (GI_IS_GUARDED)
+            check_task(job, &closure, (int)task, work);
+    }
 }
 
 #ifdef __CUDACC_RTC__

@@ -140,7 +140,7 @@ GI_INLINE double volume_beyond(double radius, int axes, int dimensions) {
 }
 
 GI_INLINE double beyond_samples(const climb *c, const samples *seen) {
-    return beyond_samples_at(c->best, c->output, seen);
+    return beyond_samples_at(c, c->best, seen);
 }
 
 /* By how much the integrand surprises in the region that the climb has ended in: how far it passes

@@ -98,7 +98,7 @@ GI_INLINE bool reach_transition(search *s) {
 }
 
 GI_INLINE double excess_at(const search *s, spot at) {
-    double beyond = beyond_samples_at(at, s->c->output, s->seen);
+    double beyond = beyond_samples_at(s->c, at, s->seen);
     return beyond > 0 && beyond < INFINITY ? beyond : 0;
 }
 
@@ -335,18 +335,12 @@ GI_INLINE void pass_transitions(search *s) {
     s->mass *= gi_greater((double)ranking.offered / GI_MOST_RANKED, 1);
 }
 
-/* The centres of a mixture's components are starts too. */
-#ifdef GI_ADAPTS
-#define centres_of(job) (((const gi_adapt_job *)(job))->mixture.count - 1)
-#else
-#define centres_of(job) 0
-#endif
-
 /* The most that a pass finds, beyond a step of the height `allowed`. The passes start from
- * different places, since another factor may hide a feature at one. */
+ * different places, since another factor may hide a feature at one. Given a `start`, there is just
+ * one pass, from there. */
 GI_OUTLINE double mass_at_transitions(const gi_cube_job *job, const gi_closure *closure,
                                       double *work, const samples *seen, double allowed,
-                                      double error) {
+                                      double error, const double *start) {
     climb state, *c = &state;
     climb_prepare(c, job, closure, work);
     search s = {c,     seen,   error / 1024,           0,       0, false,
@@ -360,19 +354,15 @@ GI_OUTLINE double mass_at_transitions(const gi_cube_job *job, const gi_closure *
         double wanted = gi_greater(2500.0 * (c->dimensions + 2), sample_count(job) / 8);
         c->probes_left = (int)gi_greater(gi_lesser(wanted, job->probes), 600);
         GI_NO_UNROLL
-        for (int pass = -centres_of(job); pass < PASSES && (pass <= 0 || s.is_sharp); pass++) {
+        for (int pass = 0; pass == 0 || (pass < PASSES && s.is_sharp && !start); pass++) {
             EACH_AXIS(j) {
                 double spread = 0.0731 + 0.0137 * (j * 7 % 11);
                 c->direction[j] = 0;
                 if (pass != 2)
                     c->z[j] = pass == 1 ? 0.9 + spread : pass == 3 ? -0.9 - spread : spread;
             }
-#ifdef GI_ADAPTS
-            if (pass < 0) {
-                const gi_mixture *mixture = &((const gi_adapt_job *)job)->mixture;
-                copy_scores(c, c->z, gi_centre(gi_component_of(mixture, mixture->count + pass)));
-            }
-#endif
+            if (start)
+                copy_scores(c, c->z, start);
             s.mass = s.height = 0;
             s.stays = pass == 1 || pass == 2;
             pass_transitions(&s);
