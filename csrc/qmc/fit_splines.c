@@ -4,6 +4,7 @@
 #include "qmc/adapt.h"
 
 enum { PIECES = GI_SPLINE_PIECES, BINS = PIECES + 2 }; /* bin b ends at knot b */
+enum { CELLS = 4096 };
 
 #define LAST_SCORE 4.8 /* of a knot */
 #define TAIL_SCORE 1.85
@@ -23,12 +24,23 @@ static double student(double t) {
     return 0.5 + 0.5 * t / sqrt(2 + t * t);
 }
 
-static int bin_of(const gi_spline *spline, double s) {
-    int at = 0;
-    GI_UNROLL
-    for (int step = PIECES / 2; step > 0; step /= 2)
-        at += step & -(int)(spline->score[at + step] <= s);
-    return at + (s >= -LAST_SCORE) + (s >= LAST_SCORE);
+/* The bin of a score, searched upwards from one that is not beyond it. */
+static int bin_from(const gi_spline *spline, int bin, double s) {
+    while (bin < GI_KNOTS && spline->score[bin] <= s)
+        bin++;
+    return bin;
+}
+
+static int cell_of(double s) {
+    return (int)((gi_clamp(s, LAST_SCORE) + LAST_SCORE) * ((CELLS - 1) / (2 * LAST_SCORE)));
+}
+
+/* Chen and Asau's guide table: for each cell, the knots that lie in earlier ones. */
+static void make_guide(const gi_spline *spline, uint8_t *guide) {
+    for (int bin = 0, cell = 0; bin < BINS; bin++)
+        for (int last = bin < GI_KNOTS ? cell_of(spline->score[bin]) : CELLS - 1; cell <= last;
+             cell++)
+            guide[cell] = (uint8_t)bin;
 }
 
 /* For each bin, the mean weight over that of all. A bin with few points leans on its inner
@@ -36,15 +48,17 @@ static int bin_of(const gi_spline *spline, double s) {
 static double measure_ratios(const gi_spline *spline, gi_training t, const float *s, double scatter,
                              double *ratios) {
     double counts[BINS] = {0}, sums[BINS] = {0}, signal = 0, noise = 0;
+    uint8_t guide[CELLS];
+    make_guide(spline, guide);
     for (int64_t i = 0; i < t.count; i++) {
-        const int b = bin_of(spline, s[i]);
+        const int b = bin_from(spline, guide[cell_of(s[i])], s[i]);
         counts[b]++;
         sums[b] += t.weights[i] * (double)t.count;
     }
     const double lean = 1 + 16 * scatter; /* as many points as the neighbour counts for */
     for (int step = -1; step <= 1; step += 2) {
         double inner = 1;
-        for (int b = bin_of(spline, 0.01) - (step < 0); b >= 0 && b < BINS; b += step) {
+        for (int b = bin_from(spline, 0, 0.01) - (step < 0); b >= 0 && b < BINS; b += step) {
             inner = ratios[b] = (sums[b] + lean * inner) / (counts[b] + lean);
             signal += counts[b] * (inner - 1) * (inner - 1);
             noise += scatter * counts[b] * counts[b] / ((counts[b] + lean) * (counts[b] + lean));
@@ -107,7 +121,7 @@ static double secant_of(const gi_spline *spline, int one, int other) {
  * distribution with two degrees of freedom. Then its slope may no more than double at each knot, or
  * the piece that holds an edge of the mass would have huge weights in a sliver. */
 static void shape_tails(gi_spline *spline, double share) {
-    const int middle = bin_of(spline, 0) - 1;
+    const int middle = bin_from(spline, 0, 0) - 1;
     for (int side = -1; side <= 1; side += 2) {
         for (int i = middle + 2 * side; i >= 0 && i <= PIECES; i += side) {
             if (fabs(spline->score[i]) < TAIL_SCORE)
