@@ -35,12 +35,14 @@ typedef struct {
     int64_t terms;     /* that the integrand offers */
     int has_wells;     /* whether the integrand's form suggests several tops */
     int has_steps;     /* or a step, which the points may miss */
+    int has_tails;     /* whether it has an infinite range */
     int is_unresolved; /* by the climb, so that its top may be anywhere above */
     int is_coarse;     /* whether float64 cannot sample it */
     int is_cut;        /* whether the two fits differ */
     int boundary_axes; /* that its term's boundary depends on; 0 if it has none */
     int hits;          /* for the host: the climbs from scattered starts that ended here, */
-    int is_term;       /* and whether any other did */
+    int is_term;       /* whether any other did, */
+    int is_origin;     /* and whether climbs have started from it */
 } gi_find;
 
 GI_INLINE gi_component *gi_fit_of(const gi_find *find) {
@@ -91,6 +93,7 @@ typedef struct {
     int64_t first_term;
     int scattered_terms; /* that the starts are dealt to, four at a time; 0 for the whole integrand
                           */
+    int moves; /* unless 0, so many starts lie at each component's centre: see start_beside */
 } gi_adapt_job;
 
 /* Training points are the logarithms of their weights' sizes, and then each axis' normal points. */

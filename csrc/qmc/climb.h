@@ -26,7 +26,8 @@ typedef struct {
     const gi_closure *closure;
     gi_probe probe;
     int dimensions, output, probes_left;
-    bool is_local; /* whether it keeps to the top that is nearest to its start */
+    bool is_local;    /* whether it keeps to the top that is nearest to its start */
+    bool keeps_signs; /* and whether it leaves that top's mirror images alone */
     spot best;
     double *z;         /* where that is */
     double *direction; /* of the line in hand */
@@ -157,6 +158,7 @@ GI_INLINE double scattered(int start, int j) {
 GI_OUTLINE void climb_start(climb *c, int64_t term, int start) {
     c->probe.chosen = term;
     c->is_local = start > 0;
+    c->keeps_signs = false;
     EACH_AXIS(j) {
         c->z[j] = c->is_local ? scattered(start, j) : 0;
         c->direction[j] = 0;
@@ -303,7 +305,7 @@ GI_OUTLINE void sweep(climb *c, bool scans) {
         aim(c, k);
         c->scale[k] = search_line(c, scans ? 0.5 : c->scale[k], scans);
     }
-    if (GI_HAS_TAILS)
+    if (GI_HAS_TAILS && !c->keeps_signs)
         try_mirrors(c);
 }
 

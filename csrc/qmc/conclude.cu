@@ -86,6 +86,17 @@ GI_INLINE double inherited_error(const gi_cube_job *job, const gi_binned_sum *to
     return sum / job->goal.replicates;
 }
 
+enum { LEAST_ROOM = 4 }; /* adapting starts only while so many times the points are allowed */
+
+GI_INLINE bool is_last_chance_to_adapt(const gi_cube_job *job) {
+    return job->goal.adapts == GI_IF_NEEDED && job->end * LEAST_ROOM == job->goal.most;
+}
+
+/* Whether the guard searches, however large the error still is. */
+GI_INLINE bool must_search(const gi_cube_job *job) {
+    return job->end == job->goal.most || is_last_chance_to_adapt(job);
+}
+
 /* Whether the mass is concentrated, and the error will not fall to the tolerance in time. Its rate
  * is a hopeful one, the less so in many dimensions and while the points have not resolved the mass.
  * Adapted points need room for training, and do little for a very tight tolerance. For a sharp peak
@@ -93,8 +104,10 @@ GI_INLINE double inherited_error(const gi_cube_job *job, const gi_binned_sum *to
 GI_INLINE bool is_hopeless(const gi_cube_job *job, const samples *seen, double size, double error,
                            double missed, double tolerance) {
     const double count = sample_count(job), room = (double)job->goal.most / (double)job->end;
-    if (count < GI_LEAST_PLAIN_POINTS || room < 4)
+    if (count < GI_LEAST_PLAIN_POINTS || room < LEAST_ROOM)
         return false;
+    if (is_last_chance_to_adapt(job) && missed > tolerance) /* a hidden mode stays hidden */
+        return true;
     bool is_peaked = seen->mass < INFINITY ? seen->size * count > 16 * seen->mass
                                            : seen->spread > 0.05 * seen->range;
     bool is_unresolved = error + missed > 0.01 * size && tolerance * count * room >= 1e3 * size;
@@ -120,7 +133,7 @@ GI_INLINE estimate judge(const gi_cube_job *job, const gi_closure *closure, gi_b
     bool cancels = goal->atol == 0 && 2 * rounding <= goal->rtol * seen->size && !GI_IS_LOG &&
                    inherited <= 64 * rounding;
     rounding += inherited;
-    double missed = 0, hopeless = job->end < goal->most ? tolerance + 2 * rounding : INFINITY;
+    double missed = 0, hopeless = must_search(job) ? INFINITY : tolerance + 2 * rounding;
     if (guards)
         result.error =
             widen(job, closure, materialised, seen, result.error + rounding, hopeless, &missed) -
@@ -158,7 +171,8 @@ GI_INLINE void hand_over(const gi_cube_job *job, int number, uint64_t open, int 
     job->handed[gi_atomic_add(&job->function.counters->started, 1)] = item;
 }
 
-/* The guard is asked only when the replicates alone would end the item, or some of its values. */
+/* The guard is asked only when the replicates alone would end the item or some of its values, and
+ * once before it is too late to adapt. */
 GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *materialised) {
     const gi_binned_sum *totals = job->totals + (int64_t)number * job->goal.replicates * GI_OUTPUTS;
     int64_t item = job->origin + number;
@@ -170,7 +184,7 @@ GI_INLINE void conclude_item(const gi_cube_job *job, int number, gi_bound *mater
     }
     bool adapts = false;
     GI_NO_UNROLL
-    for (int pass = GI_IS_GUARDED && job->end == job->goal.most; pass <= GI_IS_GUARDED; pass++) {
+    for (int pass = GI_IS_GUARDED && must_search(job); pass <= GI_IS_GUARDED; pass++) {
         bool wants_more = false;
         uint64_t open = 0;
         int finished = status = prepared;

@@ -21,6 +21,21 @@ GI_INLINE void start_scattered(climb *c, int start, int terms) {
         turn_rays(c);
 }
 
+/* Starts from a known top, with one change. The first moves each choose a term, which leads to the
+ * products of several. The others each mirror an axis, since the map of an infinite range cuts a
+ * wide mode in two at 0. Returns whether that is worth a climb. */
+GI_INLINE bool start_beside(climb *c, const gi_component *origin, int move, int moves) {
+    const int mirrored = move - (moves - GI_HAS_TAILS * c->dimensions);
+    climb_start(c, mirrored < 0 ? move : -1, 1);
+    c->keeps_signs = true;
+    EACH_AXIS(j) {
+        c->z[j] = gi_centre(origin)[j] * (j == mirrored ? -1 : 1);
+        c->scale[j] = gi_within(gi_scales(origin, c->dimensions)[j], 1e-15, 0.5);
+    }
+    c->best = visit(c, 0);
+    return mirrored < 0 || fabs(c->z[mirrored]) > 1.5;
+}
+
 /* The deviation along the direction if there were no boundary, from a second difference. */
 GI_INLINE double ungated_deviation(climb *c, double step) {
     double bend = 2 * c->best.ungated - visit(c, step).ungated - visit(c, -step).ungated;
@@ -81,8 +96,19 @@ GI_OUTLINE void describe(climb *c, gi_find *find) {
 /* Climbs from where `c` has started. */
 GI_INLINE void climb_and_describe(climb *c, gi_find *find) {
     const int has_steps = GI_HAS_STEPS + GI_HAS_TRANSITIONS + GI_HAS_LOOKUPS > 0;
-    const gi_find none = {
-        -INFINITY, -INFINITY, c->probe.offered, GI_HAS_WELLS, has_steps, 0, 0, 0, 0, 0, 0};
+    const gi_find none = {-INFINITY,
+                          -INFINITY,
+                          c->probe.offered,
+                          GI_HAS_WELLS,
+                          has_steps,
+                          GI_HAS_TAILS,
+                          0,
+                          0,
+                          0,
+                          0,
+                          0,
+                          0,
+                          0};
     *find = none;
     if (c->probe.chosen >= 0 && !c->best.is_chosen) /* it is a term of another value */
         return;

@@ -1,7 +1,8 @@
 /* The list of an integrand's modes, and whether a mixture covers them.
  *
  * The whole integrand and every term are climbed from the middle, and from scattered starts. If
- * those end at any top of their own, there may be more, and so many more starts follow. */
+ * those end at any top of their own, there may be more, and so many more starts follow. Last,
+ * climbs start beside each top that matters. */
 #include <stdlib.h>
 
 #include "maths/philox.h"
@@ -11,6 +12,7 @@ enum { MOST_TERMS = 2048, FIRST_STARTS = 64, FIRST_TERMS = 64, COVER_POINTS = 15
 enum { MOST_ROUNDS = 8, SURE_HITS = 6, STARTS_OF_TERM = 32 };
 
 #define NEGLIGIBLE 40 /* below the logarithm of the largest mass */
+#define SLIGHT 10     /* likewise, for a mass near the usual tolerance */
 
 void gi_find_widen(const gi_find *find, int d, gi_component *wide) {
     memcpy(wide, gi_fit_of(find), 8 * gi_affine_words(d));
@@ -53,6 +55,7 @@ static void enlist(gi_adaptation *a, gi_find *find) {
         gi_find *known = gi_find_at(a, vacant);
         find->hits = known->hits += find->hits;
         find->is_term = known->is_term |= find->is_term;
+        find->is_origin = known->is_origin;
         if (find->log_mass <= known->log_mass)
             return;
     } else {
@@ -77,7 +80,7 @@ static gi_status climb(gi_adaptation *a, int starts, int64_t terms) {
     double highest = -INFINITY; /* that a scattered start has reached */
     for (int64_t k = 0; k < 2 * tasks; k++) {
         gi_find *find = (gi_find *)((double *)a->results + k * words);
-        find->is_term = k / 2 >= starts;
+        find->is_term = k / 2 >= starts || job->moves > 0;
         find->hits = !find->is_term;
         if (!isfinite(find->log_mass))
             continue;
@@ -103,6 +106,37 @@ static gi_status scatter_over_terms(gi_adaptation *a, int terms, int64_t starts)
     return GI_OK;
 }
 
+/* Makes the mixture of the largest tops that no climb has started from, up to `most`. */
+static int choose_origins(gi_adaptation *a, int most) {
+    const int d = a->mixture.dimensions;
+    a->mixture.count = 0;
+    for (int k = 0; k < gi_min(a->find_count, GI_MOST_COMPONENTS) && a->mixture.count < most; k++) {
+        gi_find *find = gi_find_at(a, k);
+        if (find->is_origin || find->log_mass < gi_find_at(a, 0)->log_mass - SLIGHT)
+            continue;
+        find->is_origin = true;
+        gi_component *origin = gi_component_of(&a->mixture, a->mixture.count++);
+        memcpy(origin, gi_fit_of(find), 8 * gi_affine_words(d));
+        memcpy(gi_centre(origin), gi_top_of(find, d), d * sizeof(double));
+    }
+    return a->mixture.count;
+}
+
+/* Makes so many moves from each top, and from those that this leads to, in about `left` climbs. */
+static gi_status climb_beside_tops(gi_adaptation *a, int moves, int left) {
+    gi_adapt_job *job = &a->job;
+    job->moves = moves;
+    while (moves > 0 && left > 0 && choose_origins(a, (int)gi_ceil_div(left, moves)) > 0) {
+        const int starts = a->mixture.count * moves;
+        GI_TRY(gi_adapt_send(a));
+        for (job->first_start = 0; job->first_start < starts;)
+            GI_TRY(climb(a, (int)gi_min(starts - job->first_start, GI_CLIMBS_AT_ONCE), 0));
+        left -= starts;
+    }
+    job->moves = 0;
+    return GI_OK;
+}
+
 static bool has_other_tops(const gi_adaptation *a) {
     bool has_any = a->find_count == 0;
     for (int k = 0; k < a->find_count; k++)
@@ -118,6 +152,21 @@ static bool is_lucky(const gi_adaptation *a, bool has_terms) {
         if (!has_terms || gi_find_at(a, k)->hits > 0)
             return gi_find_at(a, k)->hits < SURE_HITS && !(has_terms && gi_find_at(a, k)->is_term);
     return false;
+}
+
+/* Whether few starts have led to some top that matters, so that others like it may have had none,
+ * as among the labellings of a mixture model. More tops than a mixture holds are not worth it. */
+static bool has_rare_top(const gi_adaptation *a) {
+    bool has_any = false;
+    for (int k = 0; k < a->find_count; k++) {
+        const gi_find *find = gi_find_at(a, k);
+        if (find->log_mass < gi_find_at(a, 0)->log_mass - SLIGHT)
+            break;
+        if (k == GI_MOST_COMPONENTS)
+            return false;
+        has_any = has_any || (!find->is_term && find->hits < SURE_HITS);
+    }
+    return has_any;
 }
 
 gi_status gi_find_modes(gi_adaptation *a) {
@@ -140,10 +189,11 @@ gi_status gi_find_modes(gi_adaptation *a) {
     GI_TRY(scatter_over_terms(a, terms, goes_on ? GI_CLIMBS_AT_ONCE / thrift : 0));
     for (int round = 0; goes_on && round < MOST_ROUNDS; round++) {
         GI_TRY(climb(a, GI_CLIMBS_AT_ONCE / thrift, 0));
-        goes_on = is_lucky(a, first.terms > 0);
+        goes_on = is_lucky(a, first.terms > 0) || has_rare_top(a);
     }
-    a->is_unsearched = a->is_unsearched || goes_on;
-    return GI_OK;
+    a->is_unsearched = a->is_unsearched || (goes_on && is_lucky(a, first.terms > 0));
+    return climb_beside_tops(a, terms + first.has_tails * d,
+                             MOST_ROUNDS * GI_CLIMBS_AT_ONCE / thrift);
 }
 
 static int compare(const void *a, const void *b) {

@@ -21,10 +21,14 @@ GI_INLINE void climb_task(const gi_adapt_job *job, const gi_closure *closure, in
             break;
         c->output = job->value * PARTS + part;
         c->probes_left = job->cube.probes;
-        if (task < job->starts)
-            start_scattered(c, job->first_start + (int)task, job->scattered_terms);
-        else
+        const int start = job->first_start + (int)task, moves = job->moves;
+        if (task >= job->starts)
             climb_start(c, job->first_term + task - job->starts, 0);
+        else if (moves == 0)
+            start_scattered(c, start, job->scattered_terms);
+        else if (!start_beside(c, gi_component_of(&job->mixture, start / moves), start % moves,
+                               moves))
+            continue;
         climb_and_describe(c, find);
     }
 }

@@ -62,6 +62,23 @@ def test_two_modes(means, sigmas, weight):
     assert result.nfev < 2**22
 
 
+def test_a_hidden_mode_is_sought_while_there_is_time_to_adapt():
+    """Plain points need all of max_nfev for the broad mode."""
+    result, exact = solve_modes([[0.5], [0.73]], [[0.18], [1e-3]], 1, rtol=1e-4, max_nfev=2**20)
+    assert_solved(result, exact, 1e-4)
+
+
+def test_every_product_of_spikes_and_slabs():
+    def prior(x, share, width):
+        spike = np.log(share / width) - (x / width) ** 2 / 2
+        return np.sum(np.logaddexp(spike, np.log1p(-share) - (x - 0.5) ** 2 / 2))
+
+    args = np.array([0.9, 0.5]), np.array([1e-6, 1e-9])
+    result = integrate(prior, -9, [10] * 4, args, log=True, rtol=3e-3, rng=0, device="cpu")
+    assert result.success
+    assert_within(np.exp(result.value), [(2 * np.pi) ** 2] * 2, 1.5 * np.exp(result.error))
+
+
 def test_a_light_mode_with_heavy_tails():
     def spectrum(x, width, weight):
         return normal(x, 0.3, 1e-3) + weight * np.prod(width / np.pi / (width**2 + (x - 0.7) ** 2))
@@ -147,6 +164,14 @@ def test_far_and_wide_modes_on_an_infinite_range():
     means = np.array([[0, 48.9], [0, 0], [-3e5, 1e-9]])
     sigmas = np.array([[1, 1], [7e4, 1e5], [1e3, 1e-11]])
     args = whole(means), whole(sigmas), 1.0
+    assert_solved(
+        integrate(two_modes, -inf, [inf] * 3, args, rtol=2e-3, rng=0, device="cpu"), [2] * 3, 2e-3
+    )
+
+
+def test_a_wide_mode_keeps_its_tail_across_zero():
+    sigmas = np.array([[1e5], [1e8], [1e8]]) * np.ones(2)
+    args = whole(sigmas * [[2.5], [2.5], [-3]]), whole(sigmas), 1.0
     assert_solved(
         integrate(two_modes, -inf, [inf] * 3, args, rtol=2e-3, rng=0, device="cpu"), [2] * 3, 2e-3
     )
