@@ -213,13 +213,17 @@ GI_INLINE bool gi_descent_diverges(gi_rung top, gi_rung upper, gi_rung lower) {
             (gi_miss_is_level(top, upper) && gi_miss_is_level(upper, lower)));
 }
 
-/* Whether a mass that still grows may fall beyond float64's reach, as that of x^-0.99 log(x) does.
- * Its rate is 0.01 - 1 / depth, and the slope of that tells the second term. */
-GI_INLINE bool gi_descent_may_turn(gi_rung top, gi_rung upper, gi_rung lower) {
+/* Whether a mass that has not begun to fall may do so beyond float64's reach, as that of
+ * x^-0.99 log(x)^k does. Its rate is 0.01 - k / depth, and the slope of that tells the second term.
+ * `start` is the first node's own depth below a distance of 1. A short descent cannot tell k, which
+ * is then taken to be up to 4. */
+GI_INLINE bool gi_descent_may_turn(gi_rung top, gi_rung upper, gi_rung lower, double start) {
     const double before = gi_descent_rate(top, upper), rate = gi_descent_rate(upper, lower);
     const double slope = 2 * (rate - before) / (lower.depth - top.depth);
-    return top.mass != 0 && before < -GI_STEADY_RATE && rate < 0 && rate > -0.1 &&
-           (before + rate) / 2 + 0.9 * sqrt(slope) > 0;
+    const double depth = start + upper.depth;
+    const double k = upper.depth > 100 ? 0.94 * gi_greater(rint(slope * depth * depth), 1) : 4.5;
+    return top.mass != 0 && fabs(before) > GI_STEADY_RATE && rate > -0.25 &&
+           gi_lesser(before + rate, 0) / 2 + sqrt(k * slope) > 0 && k * slope > 1e-6;
 }
 
 /* The disagreement of the two deepest samples, carried on to the end. It is taken to fall as slowly

@@ -132,6 +132,7 @@ GI_OUTLINE void gi_filon_add(const gi_panel *panel, int side, const gi_carrier *
 /* Bounds on the height of a tail's waves, and the doubt within them. */
 typedef struct {
     double least, most, doubt;
+    bool is_out_of_range;
 } gi_swing;
 
 /* A tail's measure, from those of its waves and of its steady part. */
@@ -145,6 +146,7 @@ GI_INLINE gi_measure gi_with_steady(gi_measure waves, gi_measure steady) {
     steady.value[1] += waves.value[1];
     steady.error += waves.error;
     steady.mass += waves.mass;
+    steady.status = (int8_t)gi_worse(steady.status, waves.status);
     return steady;
 }
 

@@ -190,20 +190,32 @@ GI_INLINE double GI_OWN(gi_size_at_ends)(const gi_function_job *job,
 }
 
 /* For a very narrow panel with a pole. How f falls away from it shows how much more than the
- * samples' `mass` it may hold. */
+ * samples' `mass` it may hold. A faint pole shows only in its excess over the background, and one
+ * that is softened has an integral, however far beyond float64's reach. */
 GI_INLINE double GI_OWN(gi_mass_at_pole)(const gi_function_job *job,
                                          const GI_OWN(gi_closure) * closure, const gi_panel *panel,
                                          double mass) {
     gi_rung rungs[3] = {{0, 0, 0}, {11 * GI_LN2, 0, 0}, {16 * GI_LN2, 0, 0}};
+    double background[2] = {0, 0}, excess[3] = {0, 0, 0};
     GI_NO_UNROLL
     for (int k = 0; k < 6 && !panel->is_tail && !GI_OWN(gi_nests); k++) {
         double distance = (k < 2 ? 0x1p20 : k < 4 ? 512 : 16) * panel->width;
         double x = gi_middle(panel->a, panel->b) + (k % 2 ? distance : -distance);
         gi_bound f = GI_OWN(gi_look)(job, closure, x, x, gi_no_samples(), false);
-        rungs[k / 2].mass += gi_size(f) < GI_HUGE ? gi_size(f) * distance : 0;
+        const double size = gi_size(f) < GI_HUGE ? gi_size(f) : 0;
+        background[k % 2] = k < 2 ? size : background[k % 2];
+        rungs[k / 2].mass += size * distance;
+        excess[k / 2] += fabs(size - background[k % 2]) * distance;
     }
     double rate = rungs[1].mass > 0 ? gi_descent_rate(rungs[1], rungs[2]) : 1;
-    if (rate < 2 * GI_SLOWEST_RATE && rungs[2].mass > mass / 64)
-        return gi_descent_may_turn(rungs[0], rungs[1], rungs[2]) ? 1e6 * rungs[2].mass : INFINITY;
+    const bool is_strong = rate < 2 * GI_SLOWEST_RATE && rungs[2].mass > mass / 64;
+    const bool is_faint = excess[2] > 1e-9 * rungs[2].mass && excess[2] > 0.995 * excess[1];
+    if (is_strong || is_faint) {
+        const gi_bound f =
+            GI_OWN(gi_look)(job, closure, panel->a, panel->b, gi_no_samples(), false);
+        if (gi_size(f) < GI_HUGE || gi_descent_may_turn(rungs[0], rungs[1], rungs[2], 0))
+            return is_strong ? 1e6 * rungs[2].mass : 32 * mass + 1e3 * excess[2];
+        return INFINITY;
+    }
     return mass > 0 ? 32 * mass * gi_within(0.1 / fabs(rate), 1, 50) : 2 * rungs[2].mass / rate;
 }

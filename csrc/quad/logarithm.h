@@ -34,9 +34,28 @@ GI_OUTLINE double GI_OWN(gi_survey_ends)(const gi_function_job *job, GI_OWN(gi_c
         if (!gi_descent_places(&panel, end, &places))
             continue;
         GI_OWN(gi_sample_aside)(job, &closure, places.x, GI_SAMPLES, rows);
-        shift = gi_fmax(gi_shift_for_descent(panel, end, &places, rows), shift);
+        const double own = gi_shift_for_descent(panel, end, &places, rows);
+        if (own == INFINITY && GI_OWN(gi_guarded) && !GI_OWN(gi_nests)) {
+            /* Where large terms cancel, as logarithms of gamma functions do, samples are noise. */
+            const gi_bound f = GI_OWN(gi_look_at)(job, &closure, places.x[GI_LAST_SAMPLE], 0);
+            if (f.lo < -1e9 && f.hi > 0)
+                continue;
+        }
+        shift = gi_fmax(own, shift);
     }
     return shift;
+}
+
+/* Whether the bounds show that the mass for each e-fold has not begun to fall at a limit of 0 or
+ * infinity. A likelihood that levels off there may be too faint for exp(f - shift) to show that. */
+GI_OUTLINE bool GI_OWN(gi_is_improper)(const gi_function_job *job, GI_OWN(gi_closure) closure,
+                                       double limit, double side) {
+    const double near = isinf(limit) ? 0x1p900 : 0x1p-900,
+                 far = isinf(limit) ? GI_FARTHEST : 1 / GI_FARTHEST;
+    GI_OWN(gi_scale)(&closure, true, 0, 0);
+    const double last = GI_OWN(gi_look_at)(job, &closure, side * far, 0).lo + gi_wide_log(far);
+    return fabs(last) < 1e9 &&
+           last + 1e-5 > GI_OWN(gi_look_at)(job, &closure, side * near, 0).hi + gi_wide_log(near);
 }
 
 /* The most that f could be between samples that are all -infinity. */
@@ -148,6 +167,13 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_log)(const gi_function_job *job,
     for (int half = 0; half < 1 + (cut < b) && outcome.status != GI_FINE; half++)
         if (GI_OWN(gi_survey_ends)(job, closure, half ? cut : a, half ? b : cut) == INFINITY)
             outcome.status = gi_worse(outcome.status, GI_DIVERGENT);
+    GI_NO_UNROLL
+    for (int end = 0; end < 2 && GI_OWN(gi_guarded) && outcome.status == GI_FINE; end++) {
+        const double limit = end ? b : a, side = (limit != 0) == end ? 1 : -1;
+        if ((limit == 0 || isinf(limit)) && b - a > 0x1p-900 &&
+            GI_OWN(gi_is_improper)(job, closure, limit, side))
+            outcome.status = GI_DIVERGENT;
+    }
     return gi_outcome_logarithm(outcome, shift);
 }
 

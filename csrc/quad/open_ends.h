@@ -170,10 +170,11 @@ GI_OUTLINE void GI_OWN(gi_compare)(const gi_function_job *job, const GI_OWN(gi_c
     if (((is_fitted && power != 0) || diverges || emerges) && !isinf(limit) && !is_pole)
         height =
             GI_OWN(gi_pole_height)(job, closure, limit, part, power, fabs(row[deepest]), offset);
+    const double start = isinf(limit) ? gi_wide_log(first) : -gi_wide_log(first);
     if (diverges || (emerges && height == INFINITY && panel->is_plain))
         finding->status =
             gi_worse(finding->status, height < INFINITY || !(panel->is_plain || panel->is_tail) ||
-                                              gi_descent_may_turn(top, upper, lower)
+                                              gi_descent_may_turn(top, upper, lower, start)
                                           ? GI_ROUNDOFF
                                           : GI_DIVERGENT);
     else if (is_fitted && height < INFINITY)

@@ -273,7 +273,7 @@ GI_OUTLINE gi_measure GI_OWN(gi_measure_any)(const gi_function_job *job,
     }
     const bool is_expanded =
         is_suited && GI_OWN(gi_measure_waves)(job, closure, &w, budget, &measure);
-    if (is_expanded && (!has_steady || measure.is_unchecked || measure.status))
+    if (is_expanded && (!has_steady || measure.is_unchecked || measure.status >= GI_DIVERGENT))
         return measure;
 
     GI_OWN(gi_closure) own = *closure;

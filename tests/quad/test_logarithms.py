@@ -124,3 +124,22 @@ def test_under_jit_and_dask():
 def test_bad_arguments_are_named(f, options, error, message):
     with pytest.raises(error, match=message):
         quad(f, **{"a": 0, "b": 1, "log": True, **options})
+
+
+def test_an_improper_posterior_diverges_however_faint_its_plateau(fast_device):
+    """Gaussian data of variance 1 + t, under a prior of t^power."""
+
+    def f(t, power, half):
+        return power * log(t) - half * (9 / (1 + t) + np.log1p(t))
+
+    arguments = [-1, -2, 0, 300, 299], 300.0
+    status = quietly(quad, f, 0, inf, arguments, log=True, device=fast_device)[2]
+    assert status.tolist() == [Status.DIVERGENT] * 2 + [Status.OK] + [Status.DIVERGENT] * 2
+
+
+def test_logarithms_that_cancel_to_noise_are_no_divergence(fast_device):
+    def f(x):
+        return special.gammaln(x + 1) - special.gammaln(x + 3)
+
+    status = quietly(quad, f, 0, inf, log=True, limit=200, device=fast_device)[2]
+    assert status in (Status.ROUNDOFF, Status.LIMIT)

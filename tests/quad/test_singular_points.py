@@ -42,6 +42,29 @@ def test_a_power_that_is_written_as_an_exponential_does_not_diverge(fast_device)
     np.testing.assert_allclose(value[:3], 1 / (1 - p[:3]), rtol=1e-10)
 
 
+def barely(x, c, p, k, softening, height):
+    d = abs(x - c)
+    return d**p * (-log(d)) ** k + height / (d + softening)
+
+
+def test_mass_beyond_the_reach_of_float64_is_no_divergence(fast_device):
+    c, k = np.array([0, 0.3, 1])[:, None, None], np.array([[1], [2]])
+    p = [-0.94, -0.97, -0.99, -0.999, -1.3]
+    status = quietly(quad, barely, 0, 1, (c, p, k, 1.0, 0.0), device=fast_device)[2]
+    assert np.all((status == Status.DIVERGENT) == (np.array(p) < -1))
+    arguments = 1.0, 0.0, 0.0, [1e-17, 1e-30, 1e-100, 0], 1.0
+    status = quietly(quad, barely, 0, 1, arguments, device=fast_device)[2]
+    assert status.tolist() == [Status.ROUNDOFF] * 3 + [Status.DIVERGENT]
+
+
+def test_a_faint_pole_on_a_background_diverges(fast_device):
+    def f(x, height):
+        return exp(-x) + height / abs(x - 3.3)
+
+    status = quietly(quad, f, 0, 10, ([1e-10, 1e-13, 1e-16],), device=fast_device)[2]
+    assert np.all(status == Status.DIVERGENT)
+
+
 def test_many_logarithms_are_found_at_the_zeros_of_a_wave(fast_device):
     periods = np.array([[1], [2], [30]])
     result = quad(lambda x, k: log(abs(cos(x) - k)), 0, 2 * pi * periods, (K,), device=fast_device)

@@ -47,6 +47,33 @@ def test_the_work_on_a_finite_range_does_not_grow_with_the_frequency(fast_device
     assert np.max(np.asarray(result.nfev)) < 200
 
 
+def test_a_step_beyond_the_last_period_that_float64_shows_is_flagged(fast_device):
+    def f(x, end):
+        return np.where(x < end, cos(x), 0)
+
+    status = quietly(gpuint.quad, f, 0, inf, ([10, 2.0**60, 1e200],), device=fast_device)[2]
+    assert status.tolist() == [Status.OK, Status.ROUNDOFF, Status.ROUNDOFF]
+
+
+def test_an_amplitude_that_overflows_as_it_dies_does_not_diverge(fast_device):
+    def f(x, a):
+        return np.sinh(a * x) / np.cosh(a * x) / np.tanh(a * x) * x / (1 + x * x) ** 2 * sin(x)
+
+    value, _, status = quietly(gpuint.quad, f, 0, inf, ([1e-9, 0.01],), device=fast_device)
+    assert status.tolist() == [Status.OK, Status.NOT_FINITE]
+    assert value[0] == pytest.approx(pi / 4 / np.e, rel=1e-10)
+
+
+def test_waves_that_cancel_each_other_do_not_diverge(fast_device):
+    def f(x, share):
+        return sqrt(x) * special.j0(x) - share * sqrt(2 / pi) * cos(x - pi / 4)
+
+    value, _, status = quietly(gpuint.quad, f, 0, inf, ([1, 0.9],), device=fast_device)
+    assert status.tolist() == [Status.ROUNDOFF, Status.DIVERGENT]
+    exact = sqrt(2) * special.gamma(0.75) / special.gamma(0.25) - 1 / sqrt(pi)
+    assert value[0] == pytest.approx(exact, rel=1e-9)
+
+
 KNOTS = np.linspace(0, 10, 50)
 
 
