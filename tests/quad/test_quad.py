@@ -131,7 +131,7 @@ def test_results_repeat_whatever_the_threads(device):
 
 def test_failures_set_their_own_status_and_give_one_warning(device):
     def f(x, p, c, k):
-        return x**p * np.cos(k * x) + np.sqrt(x - c) - np.sqrt(x)
+        return x**p * wave(x, k) + np.sqrt(x - c) - np.sqrt(x)
 
     p, c, k = [0.5, -1, 0, 0, 0, 2], [0, 0, 0.3, 0, 0, 0], [0, 0, 0, 1e6, 0, 0]
     b = [1, 1, 1, 1, nan, 1]
