@@ -38,6 +38,7 @@ class BoundWriter(Writer):
     ) -> None:
         self.variables = list(variables)
         super().__init__(graph, graph.bits(self.variables))
+        self.inner = self.lanes  # the bits of the variables that are not an outer integral's
         self.rows: dict[int, int] = {}
         self.by_warp = "false"  # the C for whether a warp encloses together: see function/crew.h
         self._own = outside | self.lanes
@@ -258,7 +259,7 @@ class BoundWriter(Writer):
         if op is Op.MULTIPLY and not self.varies(operands[0]):
             return f"gi_bound_scale(b{operands[1]}, {self.value(operands[0])})"
         if op is Op.EXP and (
-            terms := dependence.logarithmic_terms(self.graph, operands[0], self.lanes)
+            terms := dependence.logarithmic_terms(self.graph, operands[0], self.lanes, self.inner)
         ):
             sweeps = [
                 f"(b{n}.hi - b{n}.lo)" if log is None else f"gi_sweep_of_term(b{n}, b{log})"

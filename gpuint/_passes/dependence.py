@@ -101,22 +101,32 @@ def high_degrees(graph: Graph, nodes: list[int], mask: int) -> dict[int, int]:
     return {number: degree for number, degree in degrees.items() if degree >= HIGH_DEGREE}
 
 
-def logarithmic_terms(graph: Graph, number: int, mask: int) -> list[tuple[int, int | None]]:
+def logarithmic_terms(
+    graph: Graph, number: int, mask: int, inner: int
+) -> list[tuple[int, int | None]]:
     """Return a short sum's moving terms, each with the logarithm that it is a line in, if any.
 
-    The list is empty unless there is such a term.
+    The list is empty unless there is such a term. A node that has none of the bits of `inner` is
+    captured from an outer integrand, so it is not looked into.
     """
     terms, pending = list[tuple[int, int | None]](), [number]
     while pending and len(terms) + len(pending) <= _MOST_TERMS:
         term = base = pending.pop()
         op, moving = graph[term].op, graph.moving(term, mask)
+        if not graph.free[term] & inner:
+            terms.append((term, None))
+            continue
         is_capped = op is Op.MINIMUM or (op is Op.SELECT and graph[term].operands[0] not in moving)
         if op.family is Family.LINEAR or (is_capped and len(moving) == 1):
             pending += moving
             continue
         if graph[base].op is Op.SELECT and not graph.free[graph[base].operands[1]] & mask:
             base = graph[base].operands[2]  # as in xlogy
-        while len(moving := graph.moving(base, mask)) == 1 and is_linear(graph, base, mask):
+        while (
+            graph.free[base] & inner
+            and len(moving := graph.moving(base, mask)) == 1
+            and is_linear(graph, base, mask)
+        ):
             (base,) = moving
         is_logarithm = graph[base].op.family is Family.LOGARITHM and graph.free[base] & mask
         terms.append((term, base if is_logarithm else None))

@@ -126,6 +126,14 @@ def test_inside_a_traced_function():
     np.testing.assert_allclose(values(C, device="cpu"), C / 60, 1e-8)
 
 
+def test_an_inner_exponent_may_hold_a_logarithm_of_the_outer_variable():
+    def f(y, x, p):
+        return np.exp(p * np.log(x) - x - y)
+
+    result = dblquad(f, 0, 1, 0, 1, ([1.0],), device="cpu")
+    assert_meets(result, [(1 - 2 / np.e) * (1 - 1 / np.e)], 1e-8)
+
+
 def test_dask_arrays_give_a_lazy_result():
     lazy = dblquad(moment, 0, 1, 0, hypotenuse, (da.from_array(C, 2),), device="cpu")
     assert_meets(lazy.compute(scheduler="sync"), C / 60, 1e-8)
