@@ -9,9 +9,10 @@ import pytest
 
 import gpuint
 from gpuint._compilers import cache, nvrtc
-from tests.faults.jobs import JOBS, assert_close
+from tests.faults.jobs import JOBS, Job, assert_close
 from tests.faults.scenario import in_fork
 from tests.helpers import same_bits
+from tests.qmc.test_integrate_adapted import adapt_briefly
 
 pytestmark = pytest.mark.fresh
 
@@ -94,6 +95,19 @@ def test_a_failed_driver_call_raises_and_leaves_nothing_behind(control):
         calls = sweep(partial(check_failure, control, job, UNKNOWN, *known))
         starved = [check_failure(control, job, OUT_OF_MEMORY, *known, k) for k in working(calls)]
         assert {"cuStreamSynchronize", "cuMemFreeAsync"} <= set(calls) & set(starved)
+
+
+def test_so_does_one_in_an_adapted_integral(control):
+    """It makes too many calls to fail each, so this takes a few, evenly spread."""
+    job = Job(lambda device: adapt_briefly(device)[0].value, ())
+    known = job("cuda"), after_two_clean_runs(job, control)
+    before = control.calls
+    control.fail_call(10**9)  # while a failure is planned, each wait makes one call
+    job("cuda")
+    count = control.calls - before
+    places = range(count, 0, -(count // 10 | 1))
+    failed = {check_failure(control, job, OUT_OF_MEMORY, *known, k) for k in places}
+    assert None not in failed
 
 
 @pytest.mark.parametrize(

@@ -95,11 +95,13 @@ def test_awkward_units():
     assert_solved(*solve_modes(APART * units, 1e-3 * units, 2, units), 1e-3)
 
 
+def adapt_briefly(device):
+    return solve_modes(APART, 0.002, 3, n=512, replicates=8, adapt=True, device=device)
+
+
 @pytest.mark.essential
 def test_adapting_on_each_device(device):
-    keywords = {"n": 512, "replicates": 8, "adapt": True, "device": device}
-    result, exact = solve_modes(APART, 0.002, 3, **keywords)
-    assert_solved(result, exact, 0.02)
+    assert_solved(*adapt_briefly(device), 0.02)
 
 
 def test_philox_points_adapt_too():
