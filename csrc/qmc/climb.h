@@ -27,7 +27,7 @@ typedef struct {
     gi_probe probe;
     int dimensions, output, probes_left;
     bool is_local;    /* whether it keeps to the top that is nearest to its start */
-    bool keeps_signs; /* and whether it leaves that top's mirror images alone */
+    bool keeps_signs; /* and whether it stays where no score's sign is opposite to that in `own` */
     spot best;
     double *z;         /* where that is */
     double *direction; /* of the line in hand */
@@ -48,6 +48,7 @@ GI_INLINE void climb_prepare(climb *c, const gi_cube_job *job, const gi_closure 
     c->closure = closure;
     c->dimensions = (int)d;
     c->probe.materialised = work;
+    c->keeps_signs = false;
     c->probe.watched = -1;
     c->probe.key = 0;
     c->probe.followed = -1;
@@ -92,6 +93,14 @@ GI_INLINE double place_probe(climb *c, double t) {
     return squares;
 }
 
+/* How far the scores are from taking a sign that the climb must not. */
+GI_INLINE double clearance(const climb *c, const double *z) {
+    double least = INFINITY;
+    for (int j = 0; GI_HAS_TAILS && c->keeps_signs && j < c->dimensions; j++)
+        least = c->own[j] != 0 ? gi_lesser(z[j] * c->own[j], least) : least;
+    return least;
+}
+
 /* Evaluates the term at z + t direction. */
 GI_OUTLINE spot visit(climb *c, double t) {
     gi_probe *probe = &c->probe;
@@ -101,7 +110,7 @@ GI_OUTLINE spot visit(climb *c, double t) {
     gi_probe_cube(&c->job->function, c->closure, probe, out, terms);
     c->probes_left--;
     gi_term term = terms[c->output];
-    double height = term.log - squares / 2;
+    double height = clearance(c, probe->z) < 0 ? -INFINITY : term.log - squares / 2;
     spot s;
     s.violation = gi_lesser(term.violation, INFINITY);
     s.ungated = height;

@@ -27,13 +27,14 @@ GI_INLINE void start_scattered(climb *c, int start, int terms) {
 GI_INLINE bool start_beside(climb *c, const gi_component *origin, int move, int moves) {
     const int mirrored = move - (moves - GI_HAS_TAILS * c->dimensions);
     climb_start(c, mirrored < 0 ? move : -1, 1);
-    c->keeps_signs = true;
+    c->keeps_signs = mirrored >= 0;
     EACH_AXIS(j) {
         c->z[j] = gi_centre(origin)[j] * (j == mirrored ? -1 : 1);
         c->scale[j] = gi_within(gi_scales(origin, c->dimensions)[j], 1e-15, 0.5);
+        c->own[j] = fabs(c->z[j]) > 1.5 ? copysign(1.0, c->z[j]) : 0;
     }
     c->best = visit(c, 0);
-    return mirrored < 0 || fabs(c->z[mirrored]) > 1.5;
+    return mirrored < 0 || c->own[mirrored] != 0;
 }
 
 /* The deviation along the direction if there were no boundary, from a second difference. */
@@ -113,7 +114,7 @@ GI_INLINE void climb_and_describe(climb *c, gi_find *find) {
     if (c->probe.chosen >= 0 && !c->best.is_chosen) /* it is a term of another value */
         return;
     mode m = find_mode(c, &find->boundary_axes);
-    if (c->best.height == -INFINITY)
+    if (c->best.height == -INFINITY || clearance(c, c->z) < 0.5) /* that orthant has no top */
         return;
     /* What grows as far as the scores reach, and overflows there, is left to qmc/singularity.h. */
     EACH_AXIS(j) {

@@ -241,6 +241,39 @@ static bool may_be_rare_region(const gi_find *find, int d) {
     return squares > 1 && find->log_mass - find->log_height > -4 - 0.5 * d;
 }
 
+/* Mirrors a component into the orthant of a top, if that takes it to the top's inner side. */
+static bool fold_towards(gi_component *component, const double *top, int d) {
+    bool has_moved = false;
+    for (int j = 0; j < d; j++) {
+        double *z = gi_centre(component) + j;
+        if (*z * top[j] > 0 || fmin(fabs(*z), fabs(top[j])) < 1.5)
+            continue;
+        if (fabs(*z) > fabs(top[j]))
+            return false;
+        has_moved = true;
+        *z = -*z;
+        for (int k = 0; k < d && d <= GI_MOST_CONJUGATE; k++) {
+            gi_shear(component, d)[j * d + k] *= -1;
+            gi_shear(component, d)[k * d + j] *= -1;
+        }
+    }
+    return has_moved;
+}
+
+/* The map of an infinite range cuts a wide mode at 0. What lies across the cut has a top of its
+ * own, but the flank on this side has none, though it has as much mass and the same shape. */
+static void seed_flanks(gi_adaptation *a, survey *s) {
+    const int d = a->mixture.dimensions, count = a->mixture.count;
+    const gi_find *largest = gi_find_at(a, 0);
+    for (int k = 2; k < count && a->mixture.count < GI_MOST_COMPONENTS; k++) {
+        gi_component *flank = component_at(a, a->mixture.count);
+        memcpy(flank, component_at(a, k), 8 * gi_affine_words(d));
+        if (largest->has_tails && s->log_masses[k] < largest->log_mass - 2 &&
+            !flank->is_reflected && fold_towards(flank, gi_top_of(largest, d), d))
+            s->log_masses[a->mixture.count++] = s->log_masses[k];
+    }
+}
+
 /* A top that few climbs have reached gets no component, unless it is the highest. It stands for
  * those that none has reached, so it is flagged unless the mixture covers it by other means. Of the
  * two fits of a top at a boundary, the one stays that meets more mass. */
@@ -267,6 +300,7 @@ static gi_status seed(gi_adaptation *a, survey *s, bool reflects) {
             memcpy(component_at(a, a->mixture.count++), gi_fit_of(find), 8 * gi_affine_words(d));
         }
     }
+    seed_flanks(a, s);
     if (a->mixture.count == 1) {
         s->log_masses[1] = 0;
         add_plain(a);

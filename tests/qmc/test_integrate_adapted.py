@@ -179,6 +179,19 @@ def test_a_wide_mode_keeps_its_tail_across_zero():
     )
 
 
+def test_a_wide_and_correlated_mode_keeps_its_flanks_beside_zero():
+    def log_density(x, mean, precision):
+        return -(x - mean) @ precision @ (x - mean) / 2
+
+    rho = np.array([0.5, 0.5, 0.9])[:, None, None]
+    covariance = 1e12 * (rho + (1 - rho) * np.eye(3))
+    args = whole([2.7e6, 3.2e6, 3.2e6], 0), whole(np.linalg.inv(covariance), ndim=2)
+    exact = np.sqrt(np.linalg.det(2 * np.pi * covariance))
+    result = integrate(log_density, -inf, [inf] * 3, args, log=True, rtol=1e-3, rng=3, device="cpu")
+    assert result.success
+    assert_within(np.exp(result.value), exact, np.exp(result.error))
+
+
 def test_every_part_of_a_rare_loss():
     def losses(u):
         z = ndtri(u)
