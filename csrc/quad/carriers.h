@@ -90,8 +90,8 @@ GI_INLINE void gi_hankel_expansion(double order, const double *inverse, gi_compl
 
 /* A split Bessel function's envelope, at places that are in order, is `shape` times `size`. The
  * recurrence over orders is stable for it. */
-GI_OUTLINE void gi_hankel_envelope(const gi_wave *wave, const double *x, gi_complex_lanes *shape,
-                                   double *size) {
+GI_OUTLINE_ON_CPU void gi_hankel_envelope(const gi_wave *wave, const double *x,
+                                          gi_complex_lanes *shape, double *size) {
     const double order = fabs(wave->order) + (gi_is_spherical(wave) ? 0.5 : 0);
     const double rate = wave->rate.high, shift = wave->shift.high;
     double inverse[GI_LANES], base = order < 2 ? order : order - floor(order) + 1;
@@ -135,7 +135,7 @@ typedef struct {
 
 /* Bit k of `signs` says to take the conjugate of the term's factor k. The first that is split keeps
  * its sign. Rates that cancel as float64 has them cancel exactly. */
-GI_OUTLINE gi_carrier gi_carrier_of(const gi_term *term, const gi_wave *waves, int signs) {
+GI_OUTLINE_ON_CPU gi_carrier gi_carrier_of(const gi_term *term, const gi_wave *waves, int signs) {
     gi_carrier carrier = {{0, 0}, {0, 0}, 0, 1};
     gi_pair rounded = {0, 0};
     int split = 0;
@@ -164,7 +164,7 @@ GI_OUTLINE gi_complex gi_unit_complex(double angle) {
 }
 
 /* Its value at x, times its weight. */
-GI_OUTLINE gi_complex gi_carrier_at(const gi_carrier *carrier, double x) {
+GI_OUTLINE_ON_CPU gi_complex gi_carrier_at(const gi_carrier *carrier, double x) {
     const gi_pair angle = gi_angle_at(carrier->rate, carrier->shift, x);
     gi_complex lag = {1, 0};
     if (carrier->lag != 0)

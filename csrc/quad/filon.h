@@ -19,8 +19,8 @@ typedef struct {
 } gi_interpolant;
 
 /* Sets `error` beyond the noise. `reach` is the panel's distance from 0 over its width. */
-GI_OUTLINE void gi_interpolate(const double *restrict row, double reach,
-                               gi_interpolant *restrict p) {
+GI_OUTLINE_ON_CPU void gi_interpolate(const double *restrict row, double reach,
+                                      gi_interpolant *restrict p) {
     double series[GI_NODES] = {0}, variation = 0, mass = 0, top = 0;
     GI_UNROLL_ON_GPU
     for (int i = 0; i <= GI_NODES / 2; i++) {
@@ -55,7 +55,7 @@ GI_OUTLINE void gi_interpolate(const double *restrict row, double reach,
 
 /* The mean of the series times exp(i kappa t), for |kappa| up to about its degree. The recurrence
  * runs down (DLMF 10.51.1), on j_n (2 n + 1)!! / kappa^n, and so does the sum. */
-GI_OUTLINE gi_complex gi_filon_slow(const double *series, double kappa, gi_complex turn) {
+GI_OUTLINE_ON_CPU gi_complex gi_filon_slow(const double *series, double kappa, gi_complex turn) {
     double above = 1, now = 1;
     gi_complex sum = {0, 0};
     GI_UNROLL_ON_GPU
@@ -74,7 +74,7 @@ GI_OUTLINE gi_complex gi_filon_slow(const double *series, double kappa, gi_compl
 }
 
 /* For a larger kappa, the antiderivative over exp(i kappa t), at -1 and at 1. */
-GI_OUTLINE void gi_filon_fast(const double *series, double kappa, gi_complex *ends) {
+GI_OUTLINE_ON_CPU void gi_filon_fast(const double *series, double kappa, gi_complex *ends) {
     const double inverse = 1 / kappa;
     gi_complex before = {0, -inverse}, now = before, sums[2] = {{0, 0}, {0, 0}};
     GI_UNROLL
@@ -99,8 +99,8 @@ typedef struct {
 /* Adds the real part of the integral of an amplitude times a carrier. The amplitude has `count`
  * rows: its real part, and any imaginary one. With a `side` of 1 or -1, the integral goes on beyond
  * the panel to that infinity. */
-GI_OUTLINE void gi_filon_add(const gi_panel *panel, int side, const gi_carrier *carrier,
-                             const double *rows, int count, int part, gi_filon_sums *sums) {
+GI_OUTLINE_ON_CPU void gi_filon_add(const gi_panel *panel, int side, const gi_carrier *carrier,
+                                    const double *rows, int count, int part, gi_filon_sums *sums) {
     const double half = panel->width / 2, kappa = carrier->rate.high * half;
     const double reach = gi_greater(fabs(panel->a), fabs(panel->b)) / panel->width;
     const bool is_fast = fabs(kappa) > GI_NODES - 1;

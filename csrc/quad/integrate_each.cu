@@ -49,8 +49,10 @@ GI_INLINE void integrate_items(const gi_quad_job *job, int64_t place, int64_t en
 
 /* The pending panels are in scratch. For a local array, the driver would set aside room for four
  * times the threads that run at once. The state is in shared memory, or the guard's rare calls
- * would have it spilled from registers at every panel. */
-extern "C" __global__ void __launch_bounds__(GI_EACH_THREADS, GI_EACH_BLOCKS)
+ * would have it spilled from registers at every panel. The rule for waves is faster with twice the
+ * registers. */
+extern "C" __global__ void __launch_bounds__(GI_EACH_THREADS,
+                                             GI_EACH_BLOCKS / (1 + GI_EXPANDS_WAVES))
     integrate_each(GI_ARGUMENT gi_quad_job job) {
     int64_t thread = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
     double *of_warp =
