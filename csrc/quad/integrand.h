@@ -309,7 +309,8 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
                 measure.status = (int8_t)gi_worse(measure.status, GI_DIVERGENT);
         }
     } else if (GI_OWN(gi_gaps) > 0 && measure.error > budget.negligible) {
-        const double cut = GI_OWN(gi_find_cut)(job, closure, *panel, measure.cut);
+        /* No knot diverts the cuts that close in on a singular end. */
+        const double cut = GI_OWN(gi_find_cut)(job, closure, *panel, fitted ? NAN : measure.cut);
         measure.is_unresolved = measure.is_unresolved && isnan(cut);
         measure.cut = isnan(cut) ? measure.cut : cut;
     }
