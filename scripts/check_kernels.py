@@ -34,6 +34,14 @@ PLANTED = {
 # Since NVRTC 12.9. It still parses and assembles everything, in a third of the time.
 UNOPTIMISED = ["--Ofast-compile=max"]
 
+# These would take minutes. Most of their code is in quad/integrate_each.cu and qmc/conclude.cu too.
+SLOW_TO_OPTIMISE = [
+    "quad/measure_panels.cu",
+    "quad/sample_panels.cu",
+    "quad/integrate_logs.cu",
+    "qmc/guard_mixture.cu",
+]
+
 # NVRTC 12.9 says this of sm_60 whatever the source.
 DEPRECATION = re.compile(r"nvrtc: warning: Architectures prior to \S+ are deprecated.*")
 
@@ -98,7 +106,7 @@ def main() -> None:
     jobs = []
     for file in asked.files:
         variants = kernels.variants(file)
-        optimised = [] if asked.quick else cover_pairs(variants)
+        optimised = [] if asked.quick or file in SLOW_TO_OPTIMISE else cover_pairs(variants)
         jobs += [
             (file, variant, architecture, sources_for(file), variant not in optimised)
             for variant in choose(variants)
