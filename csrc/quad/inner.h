@@ -24,12 +24,18 @@ GI_OUTLINE int GI_OWN(gi_excuse)(const gi_function_job *job, const GI_OWN(gi_clo
     GI_OWN(gi_record)(job, closure, swept, GI_NO_SLICE, cell.from, cell.to, &first);
     const int raised = gi_raised(&first, 0, 0);
     int present = raised, at_limits = suspects.singular;
+    int forwards = 0, backwards = 0;
     GI_NO_UNROLL
     for (int slice = GI_LEFT_SLICE; slice <= GI_RIGHT_SLICE && present; slice++) {
         double a = gi_on_slice(limits[0], slice), b = gi_on_slice(limits[1], slice);
         double from = gi_fmax(gi_fmin(a, b), cell.from), to = gi_fmin(gi_fmax(a, b), cell.to);
         GI_OWN(gi_record)(job, closure, swept, slice, from, to, &second);
         present &= gi_raised(&second, first.doubt, -10);
+        /* A wave whose frequency passes through 0 between the slices makes a resonance there. */
+        GI_NO_UNROLL
+        for (int k = 0; k < GI_MOST_SUSPECTS; k++)
+            forwards |= (second.side[k] > 0) << k, backwards |= (second.side[k] < 0) << k;
+        present &= ~(forwards & backwards) | suspects.switches;
         int touching = 0;
         for (int end = 0; end < 2 && present & at_limits & ~suspects.sharp; end++) {
             GI_OWN(gi_record)(job, closure, swept, slice, end ? to : from, end ? to : from,

@@ -27,7 +27,7 @@ typedef struct {
     bool records, is_shallow;
     double slack;
     float doubt[GI_MOST_SUSPECTS]; /* in octaves, and so 0 for none. Those of a loop add up. */
-    float side[GI_MOST_SUSPECTS];  /* which way a switch has gone */
+    float side[GI_MOST_SUSPECTS];  /* which way a switch has gone, or a wave turns */
 } gi_trial;
 
 /* An outer value at one end. Where the ends are not known, its extremes stand in for them. */

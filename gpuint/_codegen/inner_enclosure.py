@@ -8,7 +8,8 @@ from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Integrand, Quad
 from gpuint._ir.operations import INLINE, NONLINEAR, STEPS, SWITCHES, Op
 from gpuint._ir.records import Family, Trait
-from gpuint._passes import dependence
+from gpuint._passes import dependence, waves
+from gpuint._passes.lines import straight_lines
 
 _MOST_SUSPECTS = 16  # GI_MOST_SUSPECTS; any further ones are judged together with the last
 
@@ -55,9 +56,16 @@ class _SweepWriter(BoundWriter):
             return True
         return op in {*NONLINEAR, Op.SELECT, Op.LOAD} or number in self.long
 
+    def _has_moving_rate(self, angle: int) -> bool:
+        nodes = self.graph.varying([angle], self.inner)
+        line = straight_lines(self.graph, self.variables[0], nodes).get(angle)
+        return line is not None and self.varies(line[0])
+
     def _side(self, number: int) -> str:
-        """Return the C for which way a switch has gone."""
+        """Return the C for which way a switch has gone, or a wave turns if its rate moves."""
         op, operands = self.graph[number].op, self.graph[number].operands
+        if op in waves.KINDS and self._has_moving_rate(operands[-1]):
+            return f"(b{operands[-1]}.lo > 0) - (b{operands[-1]}.hi < 0)"
         if op.family is Family.EXTREME:
             return " > ".join(f"{self.bound(each)}.lo" for each in operands)
         if op in (Op.ABSOLUTE, Op.COPYSIGN):

@@ -134,6 +134,14 @@ def test_an_inner_exponent_may_hold_a_logarithm_of_the_outer_variable():
     assert_meets(result, [(1 - 2 / np.e) * (1 - 1 / np.e)], 1e-8)
 
 
+def test_a_resonance_is_found_where_an_inner_frequency_passes_0():
+    def f(t, w, centre):
+        return 1 + np.cos((w - centre) * t) * np.exp(-((t / 1000) ** 2))
+
+    result = dblquad(f, 0, 1, 0, 7000, ([0.3, 0.37],), device="cpu")
+    assert_meets(result, np.full(2, 7000 + np.pi), 1e-8)
+
+
 def test_dask_arrays_give_a_lazy_result():
     lazy = dblquad(moment, 0, 1, 0, hypotenuse, (da.from_array(C, 2),), device="cpu")
     assert_meets(lazy.compute(scheduler="sync"), C / 60, 1e-8)
