@@ -209,6 +209,18 @@ GI_OUTLINE double mass_in_term(climb *c, const samples *seen, double allowed, do
     return m.is_unresolved && !is_pole(c) ? gi_greater(volume * ceiling, mass) : mass;
 }
 
+/* The same, for a climb from the middle. If that is the top of other terms too, as with spikes at 0
+ * in each axis, the climb ends on their product. So a second one starts beside it. */
+GI_INLINE double mass_from_middle(climb *c, const samples *seen, double allowed, double ceiling) {
+    const double mass = mass_in_term(c, seen, allowed, ceiling);
+    if (c->probe.chosen < 0 || c->probes_left <= 0 || radius_of(c) > 0.01 || !is_narrow(c))
+        return mass;
+    climb_start(c, c->probe.chosen, 0);
+    EACH_AXIS(j) c->z[j] = 0.3 * scattered(1, j) + 0.01;
+    c->best = visit(c, 0);
+    return gi_greater(mass_in_term(c, seen, allowed, ceiling), mass);
+}
+
 /* A table or a rounding has no one boundary to climb to. So this sums what passes the samples along
  * the ray on which its argument changes fastest, from where the points thin out. */
 GI_OUTLINE double mass_past_lookup(climb *c, const samples *seen, int64_t lookup) {
@@ -255,7 +267,7 @@ GI_OUTLINE double mass_in_terms(const gi_cube_job *job, const gi_closure *closur
             if (c->best.violation > 0 && k >= 0) /* one ray, whatever the others have taken */
                 c->probes_left = (int)gi_max(c->probes_left, c->dimensions + 100);
             if (c->probes_left > 0)
-                mass += mass_in_term(c, seen, allowed, ceiling);
+                mass += mass_from_middle(c, seen, allowed, ceiling);
         }
         /* Several rays or starts may meet the same mass, so only the worst counts. */
         double worst = 0;

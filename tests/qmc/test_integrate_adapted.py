@@ -69,14 +69,16 @@ def test_a_hidden_mode_is_sought_while_there_is_time_to_adapt():
 
 
 def test_every_product_of_spikes_and_slabs():
+    """The middle of the box is on all spikes at once, which in the last case has little mass."""
+
     def prior(x, share, width):
         spike = np.log(share / width) - (x / width) ** 2 / 2
         return np.sum(np.logaddexp(spike, np.log1p(-share) - (x - 0.5) ** 2 / 2))
 
-    args = np.array([0.9, 0.5]), np.array([1e-6, 1e-9])
-    result = integrate(prior, -9, [10] * 4, args, log=True, rtol=3e-3, rng=0, device="cpu")
+    args = np.array([0.9, 0.5, 0.01]), np.array([1e-6, 1e-9, 1e-9])
+    result = integrate(prior, -inf, [inf] * 4, args, log=True, rtol=3e-3, rng=0, device="cpu")
     assert result.success
-    assert_within(np.exp(result.value), [(2 * np.pi) ** 2] * 2, 1.5 * np.exp(result.error))
+    assert_within(np.exp(result.value), [(2 * np.pi) ** 2] * 3, 1.5 * np.exp(result.error))
 
 
 def test_a_light_mode_with_heavy_tails():
