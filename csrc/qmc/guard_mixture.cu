@@ -137,8 +137,7 @@ GI_INLINE void deliver(const gi_adapt_job *job) {
         gi_report_item(function, job->item, verdict->status, verdict->nfev);
 }
 
-GI_INLINE void guard_tasks(const gi_adapt_job *job, int64_t team) {
-    double *work = job->cube.work + team * job->cube.team_words;
+GI_INLINE void guard_tasks(const gi_adapt_job *job, int64_t team, double *work) {
     if (job->stage == GI_DELIVER) {
         deliver(job);
         return;
@@ -158,18 +157,25 @@ GI_INLINE void guard_tasks(const gi_adapt_job *job, int64_t team) {
 
 #ifdef __CUDACC_RTC__
 
-/* Climbs go their own ways, so each takes one thread of a warp. */
+enum { SHARED_WORDS = 5632 / (GI_CUBE_THREADS / GI_WARP) };
+
+/* Climbs go their own ways, so each takes one thread of a warp. That waits for every load, so its
+ * vectors are in shared memory if they fit. */
 extern "C" __global__ void __launch_bounds__(GI_CUBE_THREADS)
     guard_mixture(GI_ARGUMENT gi_adapt_job job) {
-    int64_t thread = gi_grid_rank(GI_CUBE_THREADS);
-    if (thread % GI_WARP == 0 && thread / GI_WARP < job.cube.teams)
-        guard_tasks(&job, thread / GI_WARP);
+    __shared__ double near[GI_CUBE_THREADS / GI_WARP][SHARED_WORDS];
+    const int64_t team = gi_grid_rank(GI_CUBE_THREADS) / GI_WARP, words = job.cube.team_words;
+    if (threadIdx.x % GI_WARP == 0 && team < job.cube.teams)
+        guard_tasks(&job, team,
+                    words <= SHARED_WORDS ? near[threadIdx.x / GI_WARP]
+                                          : job.cube.work + team * words);
 }
 
 #else
 
 GI_EXPORT void guard_mixture(const void *job, int64_t team) {
-    guard_tasks(job, team);
+    const gi_cube_job *cube = job;
+    guard_tasks(job, team, cube->work + team * cube->team_words);
 }
 
 #endif
