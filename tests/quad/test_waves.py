@@ -47,11 +47,12 @@ def test_the_work_on_a_finite_range_does_not_grow_with_the_frequency(fast_device
     assert np.max(np.asarray(result.nfev)) < 200
 
 
-def test_a_step_beyond_the_last_period_that_float64_shows_is_flagged(fast_device):
+def test_a_step_beyond_the_last_period_that_float64_shows_is_flagged(device):
     def f(x, end):
         return np.where(x < end, cos(x), 0)
 
-    status = quietly(gpuint.quad, f, 0, inf, ([10, 2.0**60, 1e200],), device=fast_device)[2]
+    ends = [10, 2.0**60, 1e200]
+    status = quietly(gpuint.quad, f, 0, inf, (ends,), limit=20_000, device=device)[2]
     assert status.tolist() == [Status.OK, Status.ROUNDOFF, Status.ROUNDOFF]
 
 
