@@ -74,7 +74,8 @@ types: $(VENV)/tools
 tidy: $(VENV)/tools
 	$(BIN)/python -m scripts.run_clang_tidy $(ARGS)
 
-check-kernels: $(VENV)/installed build/nvrtc/installed
+check-kernels: $(VENV)/installed
+	$(MAKE) build/nvrtc/installed # as a prerequisite, it would put this stage last
 	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.12 oldest $(ARGS) \
 		--pairs --quick
 	$(BIN)/python -m scripts.check_kernels build/nvrtc/nvidia/*/lib/libnvrtc.so.13 newest $(ARGS)
@@ -92,8 +93,10 @@ check-threads:
 		csrc/runtime/cgroup.c -lm -o build/stress_threads
 	TSAN_OPTIONS=halt_on_error=1 timeout 120 setarch -R build/stress_threads
 
-# The tests of results on the CPU. The emulator's own tests and the fault tests would add only time.
-CPU_TESTS := -q --gpu=none -m essential --ignore=tests/emulator --ignore=tests/faults
+# The tests of results on the CPU. The emulator's own tests, the fault tests and those of the guard's
+# scalar searches would add only time.
+CPU_TESTS := -q --gpu=none -m essential --ignore=tests/emulator --ignore=tests/faults \
+	--ignore=tests/quad/test_any_scale.py
 
 # These reach no vector loop that the rest miss. The host compiler's test tries every level itself.
 ANY_LEVEL := $(foreach name,cli compilers dask device interface psf/test_save.py psf/test_show.py \

@@ -58,6 +58,10 @@ COMPUTING = (
     "tests/orbits/",
     "tests/swarm/",
     "tests/stencil/",
+    "docs/adaptive_sampling",
+    "docs/qmc",
+    "docs/orbits",
+    "docs/swarm",
 )
 NOT_INLINED = ["-Og", "-fno-inline", "-Dalways_inline=unused"]
 
@@ -78,7 +82,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--quick-compile",
         action="store_true",
-        help="optimise little for the CPU in the tests of numerical methods that are not essential",
+        help="optimise little for the CPU in doctests, and in the tests that are not essential",
     )
 
 
@@ -142,7 +146,7 @@ def _quick_compile(request):
     test = request.node
     if (
         request.config.getoption("--quick-compile")
-        and test.nodeid.startswith(COMPILING)
+        and test.nodeid.startswith((*COMPILING, "docs/", "gpuint/"))
         and not test.nodeid.startswith(GENERATING)
         and not test.get_closest_marker("essential")
     ):

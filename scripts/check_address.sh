@@ -33,8 +33,8 @@ export UBSAN_OPTIONS=print_stacktrace=1
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
 export LD_PRELOAD="$copy/build/memmove.so $LD_PRELOAD"
 
-# Users' functions. gpuint puts -O2 after $CC, which doubles their cost here; a spec comes last.
-printf '*self_spec:\n+ -O1 -fira-region=one\n' >build/sanitize.specs
+# Users' functions. gpuint puts -O2 after $CC, which triples their cost here; a spec comes last.
+printf '*self_spec:\n+ -Og -fno-inline -Dalways_inline=unused -fira-region=one\n' >build/sanitize.specs
 export CC="cc $checks -specs=$copy/build/sanitize.specs"
 
 # Instrumented loops do not vectorise, so tests that differ only in being huge would take minutes.

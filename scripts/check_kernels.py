@@ -34,12 +34,13 @@ PLANTED = {
 # Since NVRTC 12.9. It still parses and assembles everything, in a third of the time.
 UNOPTIMISED = ["--Ofast-compile=max"]
 
-# These would take minutes. Most of their code is in quad/integrate_each.cu and qmc/conclude.cu too.
-SLOW_TO_OPTIMISE = [
-    "quad/measure_panels.cu",
-    "quad/sample_panels.cu",
-    "quad/integrate_logs.cu",
-    "qmc/guard_mixture.cu",
+# Of the kernels with a user's function only these are optimised. The rest would take minutes.
+OPTIMISED_PROGRAMS = [
+    "qmc/sample_cube.cu",
+    "qmc/sample_mixture.cu",
+    "stencil/advance.cu",
+    "stencil/fuse.cu",
+    "ode/solve.cu",
 ]
 
 # NVRTC 12.9 says this of sm_60 whatever the source.
@@ -106,7 +107,8 @@ def main() -> None:
     jobs = []
     for file in asked.files:
         variants = kernels.variants(file)
-        optimised = [] if asked.quick or file in SLOW_TO_OPTIMISE else cover_pairs(variants)
+        is_slow = kernels.needs_function(file) and file not in OPTIMISED_PROGRAMS
+        optimised = [] if asked.quick or is_slow else cover_pairs(variants)
         jobs += [
             (file, variant, architecture, sources_for(file), variant not in optimised)
             for variant in choose(variants)

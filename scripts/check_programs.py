@@ -7,14 +7,15 @@ import sys
 
 from gpuint import CompileError
 from gpuint._compilers import host_compiler, kernels
-from scripts.sample_programs import ON_CPU, sources_for
+from scripts.sample_programs import ON_CPU, USES, sources_for
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 PLANTED = b"void planted(int unused) {}"
 
 
 def complaint(compiler: str, file: str, sources: dict[str, bytes]) -> str | None:
-    options = host_compiler.options() + WARNINGS
+    # Some of gcc's warnings come from its optimiser, and none of clang's.
+    options = host_compiler.options() + WARNINGS + ["-O0"] * (compiler == "clang")
     try:
         host_compiler.HostCompiler((compiler,), ()).compile(file, sources, options)
     except CompileError as error:
@@ -28,6 +29,7 @@ def is_clean(compiler: str) -> bool:
     planted = {**sources_for(files[0]), "planted.c": b'#include "function.h"\n' + PLANTED}
     if "unused-parameter" not in str(said := complaint(compiler, "planted.c", planted)):
         sys.exit(f"The check missed the planted unused parameter. It said: {said}")
+    files = [*{(ON_CPU.get(file, file), USES[file]): file for file in files}.values()]
     complaints = (complaint(compiler, ON_CPU.get(file, file), sources_for(file)) for file in files)
     failures = [*filter(None, complaints)]
     for failure in failures:

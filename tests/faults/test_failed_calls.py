@@ -1,14 +1,17 @@
 """Fail the k-th driver call or allocation of each job, for every k."""
 
 import gc
+import importlib
 import itertools
+import pkgutil
+import re
 import sys
 from functools import partial
 
 import pytest
 
 import gpuint
-from gpuint._compilers import cache, nvrtc
+from gpuint._compilers import cache, kernels, nvrtc
 from tests.faults.jobs import JOBS, Job, assert_close
 from tests.faults.scenario import in_fork
 from tests.helpers import same_bits
@@ -27,7 +30,11 @@ def sweep(attempt):
 
 def sweep_from_cold(attempt):
     """The same, with each attempt in a child that is forked before CUDA starts."""
-    nvrtc.find()  # once, and not in every child
+    for module in pkgutil.walk_packages(gpuint.__path__, "gpuint."):  # once, not in every child
+        if not re.search("dask|cluster|scipy|__main__", module.name):
+            importlib.import_module(module.name)
+    nvrtc.find()
+    kernels.sources()
     cache.folder()
     gc.freeze()
     return sweep(partial(in_fork, attempt))
