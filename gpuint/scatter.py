@@ -1,4 +1,4 @@
-"""Sums and running means of samples, in place, into the rows that an index names."""
+"""Sums and means of samples, in place, into the rows that an index names."""
 
 import math
 from types import SimpleNamespace
@@ -32,26 +32,27 @@ def mean(
     index: Any,
     values: Any,
     *,
-    counts: Any,
+    counts: Any = None,
     value_index: Any = None,
     update_counts: bool = True,
     device: str | None = None,
 ) -> Any:
-    """Fold samples into running means, in place.
+    """Average the samples that land on each row, or fold them into running means, in place.
 
-    A row i on which m samples land becomes ``(target[i] * counts[i] + their sum) / (counts[i] +
-    m)``. Where its count is 0, its old value is ignored, even a NaN. Other rows keep their bits.
+    A row i on which m samples land becomes their mean, whatever it held. With `counts` it becomes
+    ``(target[i] * counts[i] + their sum) / (counts[i] + m)``, where a count of 0 ignores the old
+    value, even a NaN. Rows with no samples keep their bits, so start from NaN to tell them apart.
 
     Parameters
     ----------
     target, index, values, value_index, device
         As in `add`.
-    counts : array
+    counts : array, optional
         The weight of each row's mean so far, with shape ``(len(target),)``. To be updated, it must
         be writable and hold integers or floats of 32 or 64 bits. Otherwise it may be any real
         array_like, or one number for all rows.
     update_counts : bool
-        Add m to `counts`, so that two calls equal one with the samples of both.
+        Add m to any `counts`, so that two calls equal one with the samples of both.
 
     Returns
     -------
@@ -61,6 +62,8 @@ def mean(
     Examples
     --------
     >>> import numpy as np, gpuint
+    >>> gpuint.scatter.mean(np.full(3, np.nan), [0, 2, 0], [1, 5, 2])
+    array([1.5, nan, 5. ])
     >>> means, counts = np.array([10.0, 20.0]), np.array([1, 1])
     >>> gpuint.scatter.mean(means, [0, 0], [2, 9], counts=counts)
     array([ 7., 20.])
@@ -68,9 +71,9 @@ def mean(
     array([3, 1])
     """
     check_flag(update_counts, "update_counts")
-    rows = _as_target(target)
-    weights = _as_counts(counts, rows, bool(update_counts))
-    _scatter("scatter.mean", rows, index, values, value_index, weights, update_counts, device)
+    rows, is_updated = _as_target(target), counts is not None and bool(update_counts)
+    weights = None if counts is None else _as_counts(counts, rows, is_updated)
+    _scatter(rows, index, values, value_index, device, True, weights, is_updated)
     return target
 
 
@@ -114,19 +117,19 @@ def add(
     array([[0., 0.],
            [2., 4.]])
     """
-    _scatter("scatter.add", _as_target(target), index, values, value_index, None, False, device)
+    _scatter(_as_target(target), index, values, value_index, device)
     return target
 
 
 def _scatter(
-    name: str,
     target: Array,
     index: object,
     values: object,
     value_index: object,
-    counts: Array | None,
-    update_counts: bool,
     device: str | None,
+    is_mean: bool = False,
+    counts: Array | None = None,
+    update_counts: bool = False,
 ) -> None:
     if value_index is None:
         index, values = by_name({"index": index, "values": values}, {"values": target.ndim - 1})
@@ -155,9 +158,10 @@ def _scatter(
         value_index = _flatten(value_index, len(shape))
     index = _flatten(index, len(shape))
 
+    name = "scatter.mean" if is_mean else "scatter.add"
     where = place(name, device, None, (target, index, values, value_index, counts))
     outside, is_full = _core.scatter(
-        where, target, index, values, value_index, counts, update_counts
+        where, target, index, values, value_index, is_mean, counts, update_counts
     )
     if outside >= 0:
         position = str(list(map(int, np.unravel_index(outside, shape)))) if shape else ""

@@ -9,7 +9,6 @@
 #include "runtime/element.h"
 
 enum {
-    GI_FUNCTION_INPUTS = 24,
     GI_ITEM_DIMS = 6,
     GI_WHOLE_DIMS = 3,
     GI_NUMBERS = 128, /* captured numbers that travel in the job itself */
@@ -24,11 +23,31 @@ enum { GI_CAPTURED_ARRAYS, GI_MORE_NUMBERS }; /* the first two inputs */
 /* gpuint.Status */
 enum { GI_FINE, GI_ROUNDOFF, GI_LIMIT, GI_DIVERGENT, GI_NOT_FINITE, GI_STATUSES };
 
+/* The inputs take most of the 4 KB that a kernel's argument may have. Each of a stencil's rule is
+ * either a grid or whole, so it needs one set of strides, and more fit: see stencil/rule.h. */
+#ifdef GI_IS_RULE
+
+enum { GI_FUNCTION_INPUTS = 50 };
+
+typedef struct {
+    const char *data;
+    gi_dtype dtype;
+    union {
+        int64_t stride[3], inner[GI_WHOLE_DIMS];
+    };
+} gi_operand;
+
+#else
+
+enum { GI_FUNCTION_INPUTS = 24 };
+
 typedef struct {
     const char *data;
     gi_dtype dtype;
     int64_t stride[GI_ITEM_DIMS], inner[GI_WHOLE_DIMS];
 } gi_operand;
+
+#endif
 
 /* All that the host reads back between kernels, so that one copy fetches it. */
 typedef struct {

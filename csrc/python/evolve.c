@@ -19,13 +19,13 @@ static bool take_operands(py_call *call, PyObject *operands, gi_evolution *probl
 }
 
 /* Allocates the fields but the first, and any traces, as the items of `results`. */
-static bool add_results(py_call *call, gi_evolution *problem, PyObject *trace_shape,
-                        PyObject *results) {
+static bool add_results(py_call *call, gi_evolution *problem, PyObject *shape,
+                        PyObject *trace_shape, PyObject *results) {
     for (int k = 0; k < PyTuple_Size(results); k++) {
         gi_array *array = &problem->out[k];
         *array = problem->input[GI_FIRST_FIELD + k % problem->fields];
         array->dtype = problem->dtype[GI_FIRST_FIELD + k % problem->fields];
-        if (k >= problem->fields && !py_to_dims(trace_shape, &array->ndim, array->shape))
+        if (!py_to_dims(k < problem->fields ? shape : trace_shape, &array->ndim, array->shape))
             return false;
         if (k == 0 && !py_call_result(call, array, NULL))
             return false;
@@ -38,22 +38,22 @@ static bool add_results(py_call *call, gi_evolution *problem, PyObject *trace_sh
 }
 
 static PyObject *run(PyObject *args, gi_evolution *problem) {
-    PyObject *placement, *progress, *operands, *changes, *recorded, *trace_shape;
+    PyObject *placement, *progress, *operands, *changes, *shape, *recorded, *trace_shape;
     PyArrayObject *numbers;
     gi_rule_job *job = &problem->job;
     int *mode[] = {job->axis[GI_X].mode, job->axis[GI_Y].mode, job->axis[GI_Z].mode};
-    if (!PyArg_ParseTuple(args, "OO(idO!O)(iiO(iii)ii(ii))((ii)(ii)(ii))(dd)lOO", &placement,
+    if (!PyArg_ParseTuple(args, "OO(idO!O)(iiO(iii)ii(ii))((ii)(ii)(ii))llOOO", &placement,
                           &progress, &problem->program, &problem->seconds, &PyArray_Type, &numbers,
                           &operands, &problem->dims, &problem->fields, &changes,
                           &problem->reach[GI_X], &problem->reach[GI_Y], &problem->reach[GI_Z],
                           &problem->cells, &problem->fused_cells, &problem->spread[GI_X],
                           &problem->spread[GI_Y], &mode[0][0], &mode[0][1], &mode[1][0],
-                          &mode[1][1], &mode[2][0], &mode[2][1], &job->cval[0], &job->cval[1],
-                          &problem->steps, &recorded, &trace_shape))
+                          &mode[1][1], &mode[2][0], &mode[2][1], &problem->steps, &problem->every,
+                          &shape, &recorded, &trace_shape))
         return NULL;
     problem->stages = (int)PyTuple_Size(changes);
     for (int stage = 0; stage < problem->stages; stage++)
-        problem->changes[stage] = (uint32_t)PyLong_AsLong(PyTuple_GetItem(changes, stage));
+        problem->changes[stage] = PyLong_AsUnsignedLongLong(PyTuple_GetItem(changes, stage));
     size_t count = gi_min(PyArray_DIM(numbers, 0), GI_NUMBERS);
     memcpy(job->function.number, PyArray_DATA(numbers), count * sizeof(double));
 
@@ -64,7 +64,7 @@ static PyObject *run(PyObject *args, gi_evolution *problem) {
         return NULL;
     if (!py_call_begin(&call, placement, progress) || !take_operands(&call, operands, problem) ||
         (recorded != Py_None && !py_call_input(&call, recorded, &problem->recorded)) ||
-        !add_results(&call, problem, trace_shape, results))
+        !add_results(&call, problem, shape, trace_shape, results))
         py_call_abandon(&call);
     else
         first = PY_CALL_RUN(&call, gi_evolve(&call.call, problem));
@@ -75,8 +75,9 @@ static PyObject *run(PyObject *args, gi_evolution *problem) {
 }
 
 /* evolve(placement, progress, (program, seconds, numbers, operands),
- * gpuint._ir.recipe.Layout, the modes along x, y and z, cval's parts, steps, the recorded
- * cells or None, the shape of a trace) gives the fields, and then any traces. */
+ * gpuint._ir.recipe.Layout, the modes along x, y and z, steps, every or 0, the shape of a
+ * result, the recorded cells or None, the shape of a trace) gives the fields or their snapshots,
+ * and then any traces. */
 static PyObject *evolve(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_evolution *problem = PyMem_Calloc(1, sizeof *problem); /* too large for a small stack */
     PyObject *results = problem ? run(args, problem) : PyErr_NoMemory();

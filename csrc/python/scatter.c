@@ -2,17 +2,18 @@
 
 #include "scatter/scatter.h"
 
-/* scatter(placement, target, index, values, value_index, counts, updates_counts) gives the two
- * fields of a gi_scatter_report. `value_index` and `counts` may be None. */
+/* scatter(placement, target, index, values, value_index, is_mean, counts, updates_counts) gives
+ * the two fields of a gi_scatter_report. `value_index` and `counts` may be None. */
 static PyObject *scatter(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *placement, *target, *index, *values, *value_index, *counts;
-    int updates_counts;
-    if (!PyArg_ParseTuple(args, "OOOOOOp", &placement, &target, &index, &values, &value_index,
-                          &counts, &updates_counts))
+    int is_mean, updates_counts;
+    if (!PyArg_ParseTuple(args, "OOOOOpOp", &placement, &target, &index, &values, &value_index,
+                          &is_mean, &counts, &updates_counts))
         return NULL;
     gi_scatter problem = {.has_value_index = value_index != Py_None,
                           .has_counts = counts != Py_None,
-                          .updates_counts = updates_counts};
+                          .updates_counts = updates_counts,
+                          .is_mean = is_mean};
     py_call call;
     if (!py_call_begin(&call, placement, Py_None) ||
         !py_call_input(&call, target, &problem.target) ||

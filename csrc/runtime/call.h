@@ -9,7 +9,8 @@
 #include "runtime/array.h"
 #include "runtime/error.h"
 
-enum { GI_MAX_INPUTS = GI_MAX_DIMS + 1, GI_MAX_SCRATCH = GI_MAX_INPUTS + GI_MAX_DIMS + 16 };
+/* stencil/evolve.c takes the most: 51 inputs, and up to three buffers for each. */
+enum { GI_MAX_INPUTS = 51, GI_MAX_SCRATCH = 3 * GI_MAX_INPUTS + 7 };
 
 typedef struct {
     int device;

@@ -20,7 +20,7 @@ enum { GI_IN_TARGET, GI_IN_VALUES };
 typedef struct {
     gi_rows target, values, index, value_index, counts;
     int64_t targets, sources, samples; /* the lengths of target, values and index */
-    bool updates_counts;
+    bool is_mean, updates_counts;
     bool
         lacks_imaginary; /* the values are real, and odd columns are the target's imaginary parts */
     gi_layout columns;   /* the real numbers of a row, at GI_IN_TARGET and GI_IN_VALUES */
@@ -53,13 +53,13 @@ GI_INLINE uint64_t gi_scatter_read_target(const gi_scatter_job *job, const char 
                                            : gi_double_bits(*(const double *)at);
 }
 
-/* The new value of an element that `landed` samples have reached. */
+/* The new value of an element that `landed` samples have reached. Without counts, `count` is 0. */
 GI_INLINE double gi_scatter_blend(const gi_scatter_job *job, int64_t column, uint64_t bits,
                                   double count, double sum, double landed) {
     double old = job->target.dtype == GI_FLOAT32 ? gi_float_from_bits((uint32_t)bits)
                                                  : gi_double_from_bits(bits);
     sum = job->lacks_imaginary && column & 1 ? 0 : sum;
-    if (!job->counts.data)
+    if (!job->is_mean)
         return old + sum;
     return (count == 0 ? sum : old * count + sum) / (count + landed);
 }

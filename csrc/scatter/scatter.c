@@ -37,6 +37,7 @@ static void plan(gi_scatter_job *job, const gi_scatter *problem) {
                             .targets = target->shape[0],
                             .sources = values->shape[0],
                             .samples = problem->index.shape[0],
+                            .is_mean = problem->is_mean,
                             .updates_counts = problem->updates_counts};
     if (problem->has_value_index)
         job->value_index = rows_of(&problem->value_index);

@@ -11,6 +11,7 @@ typedef struct {
     gi_array index, value_index; /* vectors of integers, one for each sample */
     gi_array counts;             /* a vector; of 32 or 64 bits if it is updated */
     bool has_value_index, has_counts, updates_counts;
+    bool is_mean; /* without counts, a plain one */
 } gi_scatter;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* One stage of a user's rule, on the cells of the job's box: see stencil/rule.h. */
+#define GI_IS_RULE
 #include "function.h"
 
 #ifdef __CUDACC_RTC__
@@ -27,9 +28,8 @@ GI_INLINE void fold_all(const gi_axis *axis, int64_t first, int count, int64_t *
 
 /* The part that differs between threads is then the same for all the rows of a run. */
 GI_INLINE int64_t row_near(const gi_rule_job *job, int plane, const int64_t *at, int y, int z) {
-    const int64_t *stride = job->function.input[gi_planes[plane].input].stride;
     return gi_plane_row(job, plane, at[GI_Y], at[GI_Z], at[GI_BATCH]) +
-           (y * stride[GI_Y] + z * stride[GI_Z]);
+           (y * gi_plane_stride(job, plane, GI_Y) + z * gi_plane_stride(job, plane, GI_Z));
 }
 
 /* A lean run reads no constant, and folds only along x. */

@@ -5,12 +5,22 @@ GI_INLINE int64_t gi_plane_bytes(int plane) {
     return gi_planes[plane].is_single ? sizeof(float) : sizeof(double);
 }
 
+GI_INLINE int gi_plane_field(int plane) {
+    return gi_planes[plane].input - GI_FIRST_FIELD;
+}
+
+/* In bytes, along GI_Y, GI_Z or GI_BATCH. */
+GI_INLINE int64_t gi_plane_stride(const gi_rule_job *job, int plane, int d) {
+    return job->function.input[gi_planes[plane].input].stride[d - GI_Y];
+}
+
 /* Where a row starts in its input, or in the field's new values. */
 GI_INLINE int64_t gi_plane_row(const gi_rule_job *job, int plane, int64_t y, int64_t z,
                                int64_t element) {
-    const int64_t *stride = job->function.input[gi_planes[plane].input].stride;
-    return gi_planes[plane].part * gi_plane_bytes(plane) + element * stride[GI_BATCH] +
-           (GI_GRID_DIMS > 1 ? y * stride[GI_Y] : 0) + (GI_GRID_DIMS > 2 ? z * stride[GI_Z] : 0);
+    return gi_planes[plane].part * gi_plane_bytes(plane) +
+           element * gi_plane_stride(job, plane, GI_BATCH) +
+           (GI_GRID_DIMS > 1 ? y * gi_plane_stride(job, plane, GI_Y) : 0) +
+           (GI_GRID_DIMS > 2 ? z * gi_plane_stride(job, plane, GI_Z) : 0);
 }
 
 GI_INLINE const char *gi_plane_old(const gi_rule_job *job, int plane) {
@@ -18,7 +28,7 @@ GI_INLINE const char *gi_plane_old(const gi_rule_job *job, int plane) {
 }
 
 GI_INLINE char *gi_plane_new(const gi_rule_job *job, int plane) {
-    return job->to[gi_planes[plane].input - GI_FIRST_FIELD];
+    return job->to[gi_plane_field(plane)];
 }
 
 GI_INLINE double gi_plane_load(int plane, const char *row, int64_t x) {
@@ -44,11 +54,13 @@ GI_INLINE bool gi_plane_takes_cval(int plane) {
 }
 
 GI_INLINE double gi_plane_cval(const gi_rule_job *job, int plane) {
-    return gi_plane_round(plane, job->cval[gi_planes[plane].part]);
+    const int place = GI_FIRST_CVAL + plane;
+    return gi_plane_round(plane, place < GI_NUMBERS ? job->function.number[place]
+                                                    : gi_far_number(&job->function, place));
 }
 
 GI_INLINE bool gi_stage_changes(int stage, int plane) {
-    return gi_stages[stage].changes >> plane & 1;
+    return gi_stages[stage].changes >> gi_plane_field(plane) & 1;
 }
 
 /* Whether a stage computes the cells at a place along an axis, or leaves them fixed. */

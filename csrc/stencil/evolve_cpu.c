@@ -63,14 +63,15 @@ static void do_task(const void *argument, int64_t task) {
 
 /* Sets all but the round's own fields, and returns the most levels in a round. */
 static int64_t plan_rounds(const gi_evolution *problem, int64_t grids, round_plan *plan) {
-    const int64_t cells = gi_array_size(problem->out) / grids, row = cells / plan->length;
+    const int64_t cells = plan->stepper->size / grids, row = cells / plan->length;
     const double level = problem->seconds / problem->stages * (double)cells; /* of one grid */
     int64_t row_bytes = 0;
     for (int f = 0; f < problem->fields; f++)
         row_bytes += 2 * row * gi_dtype_size(problem->out[f].dtype);
     GI_ASSUME(row_bytes > 0);
     const int threads = gi_threads_count();
-    int64_t most = problem->recorded.data ? problem->stages : INT64_MAX;
+    const int64_t steps = problem->recorded.data ? 1 : problem->every; /* between pauses */
+    int64_t most = steps > 0 ? steps * problem->stages : INT64_MAX;
 
     /* Grids that fit the cache stay whole, unless a few of them would leave threads idle. */
     if (row_bytes * plan->length <= CACHE_BYTES && (grids >= threads || level < LEAST_TASK / 4)) {
@@ -100,15 +101,15 @@ gi_status gi_evolve_on_cpu(gi_stepper *stepper) {
     const gi_kernel kernel = {.file = "stencil/advance.cu", .program = problem->program};
     const int axis = problem->dims - 1;
     round_plan plan = {stepper, .axis = axis, .length = stepper->job.axis[axis].length,
-                       .reach = problem->reach[axis]};
+                       .reach = problem->reach[axis], .level = stepper->first * problem->stages};
     GI_TRY(gi_kernel_task(&kernel, &plan.advance));
     const int64_t grids = stepper->job.tiling.end[GI_BATCH],
-                  total = problem->steps * problem->stages;
+                  total = problem->steps * problem->stages, last = stepper->end * problem->stages;
     const int64_t most = plan_rounds(problem, grids, &plan);
     const int64_t tasks = gi_ceil_div(grids, plan.grids) * gi_max(plan.bands, 1);
-    for (; plan.level < total; plan.level += plan.levels) {
+    for (; plan.level < last; plan.level += plan.levels) {
         const int64_t end =
-            problem->recorded.data ? (plan.level / problem->stages + 1) * problem->stages : total;
+            problem->recorded.data ? (plan.level / problem->stages + 1) * problem->stages : last;
         plan.levels = gi_min(most, end - plan.level);
         const double done = (double)(plan.level + plan.levels) / (double)total;
         gi_watch_span((double)plan.level / (double)total, done);

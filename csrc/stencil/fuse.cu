@@ -3,6 +3,7 @@
  * A block keeps a tile of every plane in shared memory. Each stage invalidates as many cells at the
  * tile's border as it reaches, so tiles overlap by a halo, and only their middles are stored. Cells
  * beyond an edge that does not wrap are copied anew from those that they stand for. */
+#define GI_IS_RULE
 #include "function.h"
 
 #ifdef __CUDACC_RTC__
@@ -143,7 +144,7 @@ GI_INLINE void store_tile(const gi_rule_job *job, const run *own, const tile_pla
         }
         GI_UNROLL
         for (int plane = 0; plane < GI_FIELD_PLANES; plane++)
-            if (is_own && changes >> plane & 1)
+            if (is_own && changes >> gi_plane_field(plane) & 1)
                 gi_plane_store(plane,
                                gi_plane_new(job, plane) +
                                    gi_plane_row(job, plane, at[GI_Y], 0, own->element),

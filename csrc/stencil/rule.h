@@ -5,6 +5,7 @@
  *
  * gpuint/_codegen/emit_stencil.py writes the constants
  *     GI_GRID_DIMS, GI_STAGES, GI_PLANES, GI_FIELD_PLANES, GI_MOST_READS (of one stage)
+ *     GI_FIRST_CVAL           the place among the numbers of the first plane's cval
  *     GI_REACH_X, _Y, _Z      the furthest that any stage reads
  *     GI_CELLS                in the run of a GPU's thread: see stencil/tiling.h
  *     GI_FUSED_CELLS          the same in stencil/fuse.cu
@@ -13,11 +14,14 @@
 #ifndef GI_STENCIL_RULE_H
 #define GI_STENCIL_RULE_H
 
+/* This gives gi_function_job a layout of its own, so a file that includes that header earlier must
+ * define it too. */
+#define GI_IS_RULE
 #include "function/job.h"
 #include "stencil/tiling.h"
 
 enum { GI_FIRST_FIELD = 2 }; /* among a function's inputs */
-enum { GI_MOST_FIELDS = 18, GI_MOST_RULE_STAGES = 16 };
+enum { GI_MOST_FIELDS = GI_FUNCTION_INPUTS - GI_FIRST_FIELD, GI_MOST_RULE_STAGES = 16 };
 enum { GI_FUSED_THREADS = 512, GI_FUSED_WIDTH = 64 };
 
 typedef struct {
@@ -32,16 +36,15 @@ typedef struct {
 
 typedef struct {
     int first, count;           /* of its gi_reads */
-    uint64_t changes;           /* a bit for each plane */
+    uint64_t changes;           /* a bit for each field */
     int reach[GI_GRID_AXES][2]; /* to each side */
 } gi_stage;
 
 typedef struct {
-    gi_function_job function; /* a grid's input has strides for GI_Y, GI_Z and GI_BATCH */
+    gi_function_job function; /* a grid's input has the strides of y, z and the batch */
     char *to[GI_MOST_FIELDS]; /* for the new values, laid out as the old */
     gi_axis axis[GI_GRID_AXES];
     gi_tiling tiling;
-    double cval[2];
     int64_t step;
     int stage;
     int steps, halo[2]; /* of a fused launch; and the cells that its tiles share, along x and y */

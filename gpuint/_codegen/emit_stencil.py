@@ -43,6 +43,7 @@ def plan(
     fields: int,
     planes: Sequence[Plane],
     changes: Sequence[Mapping[int, int]],
+    first_cval: int,
 ) -> Stencil:
     """Lay out a stencil, given each stage's new nodes by plane. A long one gets short runs."""
     ops = [graph[n].op for new in changes for n in graph.reach(new.values())]
@@ -64,7 +65,7 @@ def plan(
     fused = min(room // _FUSED_THREADS, 600 // max(size, 1), 8) if dims < 3 else 0
     masks = tuple(sum({1 << planes[k].input - FIRST_ARGUMENT for k in new}) for new in changes)
     layout = Layout(dims, fields, masks, reach, cells, max(fused, 0), spread[:2])
-    return Stencil(layout, tuple(planes), tuple(map(tuple, changes)))
+    return Stencil(layout, tuple(planes), tuple(map(tuple, changes)), first_cval)
 
 
 class _StencilWriter(Writer):
@@ -90,7 +91,7 @@ def text(graph: Graph, recipe: Recipe, stencil: Stencil) -> str:
     stages: list[tuple[int, int, int, list[tuple[int, int]]]] = []
     for stage, (planes, roots) in enumerate(zip(stencil.changes, recipe.outputs, strict=True)):
         own = _reads(graph, roots)
-        stages.append((len(reads), len(own), sum(1 << k for k in planes), _reach(graph, own)))
+        stages.append((len(reads), len(own), layout.changes[stage], _reach(graph, own)))
         reads += [graph[number].get(Cell) for number in own]
         writer = _StencilWriter(graph, own)
         lines = writer.block(roots, ELEMENT, set())
@@ -102,6 +103,7 @@ def text(graph: Graph, recipe: Recipe, stencil: Stencil) -> str:
         "STAGES": len(stages),
         "PLANES": len(stencil.planes),
         "FIELD_PLANES": sum(each.input < FIRST_ARGUMENT + layout.fields for each in stencil.planes),
+        "FIRST_CVAL": stencil.first_cval,
         "MOST_READS": max(1, *(stage[1] for stage in stages)),
         **{f"REACH_{axis}": reach for axis, reach in zip("XYZ", layout.reach, strict=True)},
         "CELLS": layout.cells,

@@ -41,6 +41,7 @@ class Stencil(NamedTuple):
     layout: Layout
     planes: tuple[Plane, ...]
     changes: tuple[tuple[int, ...], ...]  # the plane of each node of each output
+    first_cval: int  # the place among the graph's numbers of the first plane's; the others follow
 
 
 class Recipe(NamedTuple):

@@ -1,16 +1,16 @@
 """Fields that a user's rule steps through time."""
 
-import math
 import reprlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from gpuint._base.aliases import Integers, Shape
+from gpuint._base.aliases import Shape
 from gpuint._base.numbers import as_count
-from gpuint._device.inputs import Array, as_array, broadcast_shapes, broadcast_to, on_host
+from gpuint._device.inputs import Array, as_array, broadcast_to
 from gpuint._trace.arguments import (
+    MAX_ARRAYS,
     MAX_WHOLE_DIMS,
     Whole,
     aligned,
@@ -20,9 +20,10 @@ from gpuint._trace.arguments import (
     refuse_if_tracing,
 )
 from gpuint.stencil._grid import Grid, PerStep, is_single, type_of
-from gpuint.stencil._modes import as_cval, as_modes
+from gpuint.stencil._modes import as_cvals, as_modes
+from gpuint.stencil._record import as_cells
 
-_MOST_STAGES = 16
+_MOST_STAGES, _MOST_ARRAYS = 16, 48  # as in csrc/stencil/rule.h
 
 
 def per_step(a: Any) -> PerStep:
@@ -53,6 +54,7 @@ def evolve(
     mode: Any = "wrap",
     cval: Any = 0.0,
     record: Any = None,
+    every: int | None = None,
     device: str | None = None,
     out: Any = None,
     progress: bool | None = None,
@@ -71,17 +73,20 @@ def evolve(
     args : tuple
         An array broadcasts with the fields, and is read as they are. See also `per_step`.
     mode, cval
-        As in `correlate`. `cval` is a value of the fields: beyond a constant edge, a grid in `args`
-        goes on with its nearest value.
-    record : tuple of arrays of int, optional
-        An index for each of the last axes, as in NumPy.
+        As in `correlate`. `cval` is one number, or one for each field. Beyond a constant edge, a
+        grid in `args` goes on with its nearest value.
+    record : tuple of int, slice or array of int, optional
+        An index for each of the last axes, as in NumPy: ``np.s_[3, ::2]`` is a line of receivers.
+    every : int, optional
+        Return snapshots: each field after every so many steps.
     device, out, progress
-        See docs/devices.md. `out` is for a single field.
+        See docs/devices.md. `out` is for a single field, or its snapshots.
 
     Returns
     -------
     fields
-        New, and in the same form.
+        New, and in the same form. With `every`, each has a new first axis of ``steps // every``
+        snapshots, so the last is the final state only if `every` divides `steps`.
     traces
         Only with `record`: for each field, ``field[..., *record]`` after each step, along a new
         first axis.
@@ -93,6 +98,9 @@ def evolve(
     ...     return u[0] + rate * (u[-1] - 2 * u[0] + u[1])
     >>> gpuint.stencil.evolve(heat, [0, 0, 16, 0, 0], 2, args=(0.25,), mode="fixed")
     array([0., 4., 6., 4., 0.])
+    >>> gpuint.stencil.evolve(heat, [0, 0, 16, 0, 0], 4, args=(0.25,), mode="fixed", every=2)
+    array([[0.  , 4.  , 6.  , 4.  , 0.  ],
+           [0.  , 3.  , 4.25, 3.  , 0.  ]])
     """
     from gpuint.stencil._run import run
 
@@ -103,6 +111,7 @@ def evolve(
             f"f is {reprlib.repr(f)}, but must be a function, or a list of 1 to {_MOST_STAGES}"
         )
     steps, is_tuple = as_count(steps, "steps", 0, 10**15), isinstance(fields, tuple)
+    every = None if every is None else as_count(every, "every", 1, 10**15)
     named = {f"fields[{k}]": u for k, u in enumerate(fields)} if is_tuple else {"fields": fields}
     if not named or (out is not None and len(named) > 1):
         raise ValueError(
@@ -115,21 +124,21 @@ def evolve(
     given: dict[str, object] = dict(states)
     for k, value in enumerate(as_args(args)):
         given[f"args[{k}]"] = _as_argument(value, f"args[{k}]", steps)
-    shape = batch_shape(given.items(), sum(isinstance(v, PerStep) for v in given.values()))
+    if (arrays := sum(isinstance(v, Whole | PerStep) for v in given.values())) > _MOST_ARRAYS:
+        raise ValueError(f"fields and args hold {arrays} arrays, but the limit is {_MOST_ARRAYS}")
+    shape = batch_shape(given.items(), MAX_ARRAYS - _MOST_ARRAYS)  # a rule has more room
     if not shape:
         raise ValueError(f"fields is {reprlib.repr(fields)}, but a grid needs at least one axis")
     ends = as_modes(mode, len(mode) if isinstance(mode, list | tuple) else 1)
-    beyond = as_cval(cval, any(u.array.dtype.kind == "c" for u in states.values()))
-    cells = None if record is None else _as_cells(record, shape)
+    beyond = as_cvals(cval, [u.array.dtype.kind == "c" for u in states.values()])
+    cells = None if record is None else as_cells(record, shape)
     values = [
         _as_grid(value.array, shape, k < len(named))
         if isinstance(value, Whole) and not value.ndim
         else value
         for k, value in enumerate(given.values())
     ]
-    results = run(
-        stages, values, len(named), steps, mode, ends, beyond, cells, device, out, progress
-    )
+    results = run(stages, values, steps, every, mode, ends, beyond, cells, device, out, progress)
     parts = [results[k : k + len(named)] for k in range(0, len(results), len(named))]
     forms = tuple(part if is_tuple else part[0] for part in parts)
     return forms[0] if record is None else forms
@@ -167,27 +176,3 @@ def _as_grid(array: Array, shape: Shape, is_field: bool) -> Grid:
     array = array if array.shape == shape else broadcast_to(array, shape)
     is_uniform = not is_field and array.strides[-1] == 0
     return Grid(array, type_of(single, array.dtype.kind == "c"), is_uniform)
-
-
-def _as_cells(record: object, shape: Shape) -> Integers:
-    """Return the places in C order of the recorded cells, in the shape that they would index."""
-    if not isinstance(record, tuple) or not 1 <= len(record) <= len(shape):
-        raise TypeError(
-            f"record is {reprlib.repr(record)}, but must be a tuple with an array of indices for "
-            f"each of the last 1 to {len(shape)} axes"
-        )
-    batch, cells = shape[: -len(record)], np.zeros((), np.int64)
-    for k, length in enumerate(shape[-len(record) :]):
-        index = on_host(as_array(record[k], f"record[{k}]"))
-        if index.dtype.kind not in "iu" and index.size:
-            raise TypeError(f"record[{k}] has dtype {index.dtype}, but must hold integers")
-        if index.size and not -length <= int(index.min()) <= int(index.max()) < length:
-            wrong = index.min() if int(index.min()) < -length else index.max()
-            raise IndexError(f"record[{k}] holds {wrong}, but its axis has {length} cells")
-        if broadcast_shapes(cells.shape, index.shape) is None:
-            raise ValueError(
-                f"record[{k}] has shape {index.shape}, but those before it {cells.shape}"
-            )
-        cells = cells * length + index.astype(np.int64) % max(length, 1)
-    starts = np.arange(math.prod(batch)) * math.prod(shape[len(batch) :])
-    return np.array(np.add.outer(starts.reshape(batch), cells), np.int64, order="C")

@@ -44,12 +44,25 @@ def as_modes(mode: object, count: int, choices: Sequence[str] = MODES) -> list[t
     return modes
 
 
-def as_cval(cval: object, is_complex: bool) -> tuple[float, float]:
+def as_cval(cval: object, is_complex: bool, name: str = "cval") -> tuple[float, float]:
     """Return the parts of the value beyond a constant edge."""
     value = cval[()] if isinstance(cval, np.ndarray) else cval
     if not isinstance(value, numbers.Number | np.bool_):
-        raise TypeError(f"cval is {reprlib.repr(cval)}, but must be a number")
+        raise TypeError(f"{name} is {reprlib.repr(cval)}, but must be a number")
     number = complex(value)  # type: ignore[arg-type]
     if number.imag and not is_complex:
-        raise TypeError(f"cval is {cval}, but the grid is real")
+        raise TypeError(f"{name} is {cval}, but the grid is real")
     return number.real, number.imag
+
+
+def as_cvals(cval: object, are_complex: Sequence[bool]) -> list[tuple[float, float]]:
+    """Return the same for each field, from one number or from one for each."""
+    entries = cval.tolist() if isinstance(cval, np.ndarray) and cval.ndim else cval
+    if not isinstance(entries, list | tuple):
+        return [as_cval(cval, any(are_complex))] * len(are_complex)
+    if len(entries) != len(are_complex):
+        raise ValueError(
+            f"cval has {len(entries)} entries, but must be a number, or have one for each of the "
+            f"{len(are_complex)} fields"
+        )
+    return [as_cval(entry, are_complex[k], f"cval[{k}]") for k, entry in enumerate(entries)]

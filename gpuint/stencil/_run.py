@@ -23,19 +23,28 @@ from gpuint.stencil._modes import NEAREST, WRAP, check_entries
 def run(
     stages: Sequence[Callable[..., object]],
     values: Sequence[Any],
-    fields: int,
     steps: int,
+    every: int | None,
     mode: object,
     ends: list[tuple[int, int]],
-    cval: tuple[float, float],
+    cvals: Sequence[tuple[float, float]],
     cells: Integers | None,
     device: str | None,
     out: object,
     progress: bool | None,
 ) -> tuple[object, ...]:
-    """Return the fields, and then their traces at any `cells`. `ends` are the entries of `mode`."""
-    name, size = "stencil.evolve", math.prod(values[0].array.shape)
-    plan, numbers, inputs = bind(_trace.trace_stencil([*map(plain, stages)], values, fields))
+    """Return the fields or their snapshots, and then their traces at any `cells`.
+
+    `ends` are the entries of `mode`, and `cvals` has one for each field.
+    """
+    name, fields, shape = "stencil.evolve", len(cvals), values[0].array.shape
+    size = math.prod(shape)
+    if every is not None:
+        shape = (steps // every, *shape)
+        if cells is None:  # nothing would show the steps after the last snapshot
+            steps -= steps % every
+    trace_shape = () if cells is None else (steps, *cells.shape)
+    plan, numbers, inputs = bind(_trace.trace_stencil([*map(plain, stages)], values, cvals))
     assert plan.recipe.stencil is not None
     layout = plan.recipe.stencil.layout
     if not isinstance(mode, list | tuple):
@@ -48,8 +57,10 @@ def run(
 
     seconds = plan.code.seconds / 3 + 2e-10 * fields
     arrays = [value.array for value in values if isinstance(value, Grid | Whole | PerStep)]
-    returned = size * sum(grid.dtype.itemsize for grid in values[:fields])
+    returned = math.prod(shape) + (0 if cells is None else math.prod(trace_shape))
+    returned *= sum(grid.dtype.itemsize for grid in values[:fields])
     sent, rounds = sum(map(stored_bytes, arrays)), steps * len(stages) // 3
+    rounds += 0 if every is None else 2 * fields * shape[0]  # the host waits for each snapshot
     work = Work(
         seconds * size * steps, sent, returned, threads=size // 4, compiles=True, rounds=rounds
     )
@@ -59,10 +70,10 @@ def run(
         each if each is None or isinstance(each, Grid) else (each[0], None, False)
         for each in inputs
     )
-    traces = (cells, () if cells is None else (steps, *cells.shape))
+    wanted = (steps, every or 0, shape, cells, trace_shape)
     with Progress(name, progress) as bar:
         job = (plan.program.number, seconds, numbers, operands)
-        results = _core.evolve(where, bar, job, layout, edges, cval, steps, *traces)
+        results = _core.evolve(where, bar, job, layout, edges, *wanted)
     if plan.graph.errors and any(np.isnan(result).any() for result in map(np.asarray, results)):
         errors = "; or ".join(plan.graph.errors)
         warn(f"{name}: some cells are NaN, as they are where {errors}", AccuracyWarning)

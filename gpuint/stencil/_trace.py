@@ -111,9 +111,12 @@ def _cure(grids: _Grids, f: Callable[..., object], seen: Sequence[object]) -> st
 
 
 def trace_stencil(
-    stages: Sequence[Callable[..., object]], values: Sequence[Any], fields: int
+    stages: Sequence[Callable[..., object]],
+    values: Sequence[Any],
+    cvals: Sequence[tuple[float, float]],
 ) -> tracing.Trace:
-    """Trace each f(*values), the first of which are the fields."""
+    """Trace each f(*values). The first values are the fields, and each has its parts in `cvals`."""
+    fields = len(cvals)
 
     def make(graph: Graph) -> tracing.Trace:
         grids = _Grids(graph, values[0].array.ndim)
@@ -131,7 +134,11 @@ def trace_stencil(
         finally:
             graph.neighbour = None  # or the graph would hold the user's arrays in a cycle
         dims = grids.dims or min(grids.ndim, 2)
-        stencil = emit_stencil.plan(graph, dims, fields, grids.planes, changes)
+        first_cval = len(graph.numbers)
+        for plane in grids.planes:
+            if (field := plane.input - FIRST_ARGUMENT) < fields:
+                graph.new_number(cvals[field][plane.part])
+        stencil = emit_stencil.plan(graph, dims, fields, grids.planes, changes, first_cval)
         outputs = tuple(tuple(new.values()) for new in changes)
         recipe = Recipe(outputs, len(grids.inputs), False, stencil=stencil)
         return tracing.Trace(graph, recipe, grids.inputs, (), 1, False)

@@ -84,6 +84,7 @@ def evolve(stages, fields, steps, args=lambda step: (), mode="wrap", cval=0):
     """Return the fields after each step. Rules must index every grid, and use no `if`."""
     shape, history = np.broadcast_shapes(*map(np.shape, [*fields, *args(0)])), []
     fields = [np.broadcast_to(u, shape) for u in fields]
+    cvals = cval if np.ndim(cval) else [cval] * len(fields)
     for step in range(steps):
         for f in stages:
             offsets = []
@@ -91,8 +92,10 @@ def evolve(stages, fields, steps, args=lambda step: (), mode="wrap", cval=0):
                 Field(np.broadcast_to(x + np.zeros(1), shape), mode, beyond, offsets)
                 if np.ndim(x)
                 else x
-                for values, beyond in ((fields, cval), (args(step), None))
-                for x in values
+                for x, beyond in [
+                    *zip(fields, cvals, strict=True),
+                    *((a, None) for a in args(step)),
+                ]
             ]
             new = f(*seen)
             fixed = is_fixed(shape, offsets, mode)

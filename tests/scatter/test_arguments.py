@@ -140,7 +140,6 @@ def read_only(array):
         ({"value_index": [0]}, ValueError, r"value_index has shape \(1,\)"),
         ({"value_index": [0.0, 1.0]}, TypeError, "value_index has dtype float64"),
         ({"value_index": [0, 0], "values": 1}, ValueError, "with value_index"),
-        ({"counts": None}, TypeError, "counts is a NoneType"),
         ({"counts": [0, 0, 0]}, TypeError, "counts is a list"),
         ({"counts": np.zeros(2)}, ValueError, r"counts has shape \(2,\), but must have \(3,\)"),
         ({"counts": np.zeros(3, "u1")}, TypeError, "counts has dtype uint8"),

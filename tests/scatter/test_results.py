@@ -86,6 +86,18 @@ def test_any_types_and_strides(device, data):
     assert same_bits(counts_view, new_counts)
 
 
+@pytest.mark.parametrize(("targets", "row"), [(40, ()), (40, (3,)), (5000, ()), (5000, (17,))])
+def test_without_counts_a_row_is_the_mean_of_its_samples(device, targets, row):
+    rng = np.random.default_rng(0)
+    index, values = 2 * rng.integers(0, 20, 700), rng.integers(1, 99, (700, *row))
+    target = np.resize([np.nan, 7, np.inf], (targets, *row))
+    expected = target.copy()
+    for i in set(index):
+        expected[i] = values[index == i].mean(0)
+    assert scatter.mean(target, index, values, device=device) is target
+    assert same_bits(target, expected)
+
+
 def test_two_calls_equal_one(device):
     rng = np.random.default_rng(0)
     index, values = rng.permutation(400) % 50, rng.random(400)

@@ -99,6 +99,111 @@ def test_stages_fields_arguments_and_traces(device, mode):
     assert_within(traces, history[..., rows, columns].swapaxes(0, 1), 1e-14)
 
 
+@pytest.mark.essential
+@pytest.mark.parametrize(("steps", "every"), [(5, 1), (7, 2), (5, 3), (2, 5)])
+def test_snapshots_and_traces_of_fields_with_their_own_cval(device, steps, every):
+    rng, options = np.random.default_rng(0), {"mode": "constant", "cval": (2 - 1j, 3j)}
+    u, v = rng.random((2, 2, 9, 70)) + 1j * rng.random((2, 2, 9, 70))
+    speed, push = rng.random((9, 70)), rng.random(steps)
+    history = stencils.evolve([kick, drift], [u, v], steps, lambda k: (speed, push[k]), **options)
+    history = np.swapaxes(history, 0, 1)
+    problem = ([kick, drift], (u, v), steps, (speed, per_step(push)))
+    alone = evolve(*problem, every=every, device=device, **options)
+    beside, traces = evolve(*problem, every=every, record=np.s_[4, ::3], device=device, **options)
+    for snapshots in alone, beside:
+        assert_within(snapshots, history[:, every - 1 :: every], 1e-14)
+    assert_within(traces, history[..., 4, ::3], 1e-14)
+
+
+def test_snapshots_follow_the_steps_of_a_clock(device):
+    clock = per_step([1.0, 2, 3, 4])
+    got = evolve(lambda u, w: u[0] + w, np.zeros(2), 4, (clock,), every=2, device=device)
+    assert same_bits(got, [[3.0, 3], [10, 10]])
+
+
+def snapshots_of(u, steps, every):
+    history = stencils.evolve([on_a_plane], [u], steps, lambda _: (0.25,))
+    return np.array(history)[every - 1 :: every, 0]
+
+
+@pytest.mark.parametrize(("steps", "every"), [(3, 1), (9, 4), (16, 8), (28, 13)])
+def test_snapshots_go_to_any_out(device, steps, every):
+    """A GPU fuses up to six steps, so an interval takes one, two or three launches."""
+    u = np.random.default_rng(0).random((2, 12, 10))
+    expected = snapshots_of(u, steps, every)
+    on_device = gpuint.zeros(expected.shape, device=device)
+    for out in on_device, np.zeros(expected.shape), np.zeros(expected.shape[::-1]).T:
+        assert evolve(on_a_plane, u, steps, (0.25,), every=every, out=out, device=device) is out
+        assert same_bits(out, expected)
+    for start in 0, -1:
+        later = snapshots_of(np.array(on_device[start]), steps, every)
+        evolve(on_a_plane, on_device[start], steps, (0.25,), every=every, out=on_device)
+        assert same_bits(on_device, later)
+
+
+def test_a_gpu_returns_host_snapshots_of_host_data(gpu, monkeypatch):
+    monkeypatch.setenv("GPUINT_DEVICE", gpu)
+    u = np.random.default_rng(0).random((12, 10))
+    snapshots, traces = evolve(on_a_plane, u, 8, (0.25,), every=3, record=np.s_[:, 0])
+    assert type(snapshots) is type(traces) is np.ndarray
+    assert same_bits(snapshots, snapshots_of(u, 8, 3))
+    assert same_bits(traces, snapshots_of(u, 8, 1)[..., 0])
+
+
+def test_snapshots_of_a_grid_beyond_the_cache(fast_device):
+    u = np.random.default_rng(0).random((400, 300))
+    with threads(3):
+        got = evolve(on_a_plane, u, 40, (0.25,), every=19, device=fast_device)
+    assert same_bits(got, snapshots_of(u, 40, 19))
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        np.s_[1::2],
+        np.s_[2, :, :],
+        np.s_[::-2, -1, 1:99],
+        np.s_[:, 3:3],
+        np.s_[1 : 10**30 : 10**20, :],
+        np.s_[:, [[0], [2]], [1, -1, 4]],
+        np.s_[[0, 2], :, [1, 4]],
+        np.s_[1, 1:, [0, 4, 4]],
+    ],
+    ids=str,
+)
+def test_record_indexes_as_numpy_does(device, record):
+    u = np.random.default_rng(0).random((2, 3, 4, 5))
+    _, traces = evolve(on_a_plane, u, 2, (0.25,), record=record, device=device)
+    index = (..., *np.index_exp[record])
+    assert same_bits(traces, [field[index] for field in snapshots_of(u, 2, 1)])
+
+
+def test_48_arrays(device):
+    """The fields have more than 64 real parts, and one of them never changes."""
+
+    def rule(*arrays):
+        fields, grids, pushes = arrays[:40], arrays[40:46], arrays[46:]
+        new = [u[0, 1] * 0.5 + u[-1, 0] * 0.25 + grids[k % 6][1, 0] for k, u in enumerate(fields)]
+        new[0] += fields[38][0, 1] + pushes[0] * pushes[1]
+        new[38] = fields[38][0, 0]
+        return tuple(new)
+
+    rng, shape = np.random.default_rng(0), (2, 5, 37)
+    fields = [rng.random(shape) + 1j * rng.random(shape) for _ in range(26)]
+    fields += [rng.random(shape, dtype) for dtype in "fd" * 7]
+    grids = [rng.random(each) for each in [shape, (5, 1), 37, (2, 1, 1), (5, 37), (2, 1, 37)]]
+    pushes, cval = rng.random((2, 5)), [k - 1j if k < 26 else k for k in range(40)]
+    history = stencils.evolve(
+        [rule], fields, 5, lambda k: (*grids, *pushes[:, k]), "constant", cval
+    )
+    args = (*grids, *map(per_step, pushes))
+    options = {"cval": cval, "every": 2, "record": np.s_[:, -1], "device": device}
+    snapshots, traces = evolve(rule, tuple(fields), 5, args, mode="constant", **options)
+    for k, own in enumerate(map(np.array, zip(*history, strict=True))):
+        assert same_bits(snapshots[k], own[1::2]), k
+        assert same_bits(traces[k], own[..., -1]), k
+
+
 def test_an_argument_broadcasts_to_a_batch_of_runs(device):
     u, rates = np.random.default_rng(0).random((9, 8)), np.array([0.1, 0.2, 0.3])
     got = evolve(on_a_plane, u, 4, (rates[:, None, None],), device=device)
