@@ -246,15 +246,11 @@ def smear(u, share):
 
 
 @job((2, 3), 1)
-def evolve_with_traces(device, u, share):
-    return gpuint.stencil.evolve(smear, u, 2, (share,), record=(0, [1, 2]), device=device)[1]
-
-
-@job((2, 3), 1)
-def evolve_with_snapshots(device, u, share):
-    out = np.arange(12.0).reshape(2, 2, 3)  # np.empty leaks a reference to its dtype in NumPy 2.4
+def evolve_with_snapshots_and_traces(device, u, share):
+    out = np.arange(6.0).reshape(1, 2, 3)  # np.empty leaks a reference to its dtype in NumPy 2.4
     options = {"every": 2, "record": np.s_[1, :], "out": out, "device": device}
-    return gpuint.stencil.evolve(smear, u, 5, (share,), **options)[0]
+    snapshots, traces = gpuint.stencil.evolve(smear, u, 3, (share,), **options)
+    return np.vstack([snapshots[0], np.asarray(traces)])
 
 
 class Lender:
