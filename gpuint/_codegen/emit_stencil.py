@@ -11,6 +11,7 @@ from gpuint._ir.operations import COSTLY, LOOPS, SOLVERS, Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Layout, Plane, Recipe, Stencil
 
 _MOST_READS = 512  # each takes room on a CPU thread's stack
+_MOST_HELD = 32  # new values of a GPU thread's run: more would spill by the kilobyte
 _FUSED_THREADS, _FUSED_WIDTH, _SHARED_WORDS = 512, 64, 48 * 1024 // 8
 
 _STENCIL = Template("""
@@ -61,6 +62,8 @@ def plan(
     reach, spread = (tuple(map(total, zip(*reaches, strict=True))) for total in (max, sum))
     size = sum(300 if op in LOOPS or op is Op.REDUCE else 30 if op in COSTLY else 1 for op in ops)
     cells = 1 if dims == 1 or size > 300 else 2 if size > 120 else 4 if size > 40 else 8
+    while cells > 1 and cells * max(map(len, changes)) > _MOST_HELD:
+        cells //= 2
     room = _SHARED_WORDS // len(planes) - 2 * (reach[1] * _FUSED_WIDTH + reach[0])
     fused = min(room // _FUSED_THREADS, 600 // max(size, 1), 8) if dims < 3 else 0
     masks = tuple(sum({1 << planes[k].input - FIRST_ARGUMENT for k in new}) for new in changes)
