@@ -14,7 +14,7 @@ import numpy as np
 from scipy import ndimage
 
 import gpuint
-from benchmarks import floors
+from benchmarks import elastic, floors
 from benchmarks.harness import (
     Row,
     add_peer,
@@ -193,6 +193,7 @@ def run(device: str) -> Iterator[Row]:
     yield heat_row(device, grid(plane), STEPS)
     yield heat_row(device, grid(plane, np.float32), STEPS)
     yield heat_row(device, grid(box), 10)
+    yield elastic.row(device)
     yield jacobi_row(device, plane[0], STEPS)
 
 
