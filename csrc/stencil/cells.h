@@ -54,6 +54,7 @@ GI_INLINE bool gi_plane_takes_cval(int plane) {
 }
 
 GI_INLINE double gi_plane_cval(const gi_rule_job *job, int plane) {
+    GI_ASSUME(plane >= 0 && plane < GI_PLANES);
     const int place = GI_FIRST_CVAL + plane;
     return gi_plane_round(plane, place < GI_NUMBERS ? job->function.number[place]
                                                     : gi_far_number(&job->function, place));

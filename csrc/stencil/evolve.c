@@ -307,6 +307,7 @@ gi_status gi_evolve(gi_call *call, gi_evolution *problem) {
     GI_TRY(bring_arguments(&stepper, problem));
     if (problem->out->device == call->device)
         GI_TRY(gi_call_output(call, problem->out, GI_C_ORDER));
+    GI_ASSUME(problem->fields > 0 && problem->fields <= GI_MOST_FIELDS);
     gi_array *traces = &problem->out[problem->fields];
     const int sent = problem->recorded.data && traces->device != call->device ? problem->fields : 0;
     char *on_host[GI_MOST_FIELDS];
