@@ -35,6 +35,7 @@ TIMINGS = [
     "ode.solve",
     "swarm",
     "stencil",
+    "poisson",
     "scatter",
     "device.runtime",
     "cliffs",

@@ -179,6 +179,19 @@ def relax(
     statuses: Statuses,
     /,
 ) -> tuple[object, int]: ...
+def solve_poisson(
+    where: Placement,
+    progress: _Progress,
+    rhs: Array,
+    u0: Array,
+    dtype: np.dtype,
+    axes: tuple[tuple[float, ...], ...],
+    rtol: float,
+    rhs_ulp: float,
+    residuals: Floats,
+    statuses: Statuses,
+    /,
+) -> tuple[object, int]: ...
 def evolve(
     where: Placement,
     progress: _Progress,

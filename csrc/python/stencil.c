@@ -1,6 +1,7 @@
 #include "python/binding.h"
 
 #include "stencil/jacobi.h"
+#include "stencil/poisson.h"
 #include "stencil/stencil.h"
 
 /* `axes` holds (axis, low mode, high mode, dx) for each. */
@@ -69,8 +70,36 @@ static PyObject *relax(PyObject *Py_UNUSED(module), PyObject *args) {
     return u ? Py_BuildValue("Nl", u, problem.sweeps) : NULL;
 }
 
+/* solve_poisson(placement, progress, rhs, u0, the result's dtype, axes as for apply_stencil, rtol,
+ * an ulp of rhs, residuals, statuses) gives u and the cycles, and fills the last two, as relax. */
+static PyObject *solve_poisson(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *placement, *progress, *rhs, *start, *dtype, *axes;
+    PyArrayObject *residuals, *statuses;
+    gi_poisson problem;
+    gi_stencil edges = {0};
+    if (!PyArg_ParseTuple(args, "OOOOOOddO!O!", &placement, &progress, &rhs, &start, &dtype, &axes,
+                          &problem.rtol, &problem.rhs_ulp, &PyArray_Type, &residuals, &PyArray_Type,
+                          &statuses) ||
+        !read_axes(axes, &edges, problem.dx))
+        return NULL;
+    problem.axes = edges.axes;
+    memcpy(problem.mode, edges.mode, sizeof problem.mode);
+    problem.residual = PyArray_DATA(residuals);
+    problem.status = PyArray_DATA(statuses);
+    py_call call;
+    if (!py_call_begin(&call, placement, progress) || !py_call_input(&call, rhs, &problem.rhs) ||
+        !py_call_input(&call, start, &problem.start))
+        return py_call_abandon(&call);
+    problem.out = problem.rhs;
+    if (!py_to_dtype(dtype, &problem.out.dtype) || !py_call_result(&call, &problem.out, NULL))
+        return py_call_abandon(&call);
+    PyObject *u = PY_CALL_RUN(&call, gi_poisson_solve(&call.call, &problem));
+    return u ? Py_BuildValue("Nl", u, problem.cycles) : NULL;
+}
+
 PyMethodDef py_stencil_functions[] = {
     {"apply_stencil", apply_stencil, METH_VARARGS, NULL},
     {"relax", relax, METH_VARARGS, NULL},
+    {"solve_poisson", solve_poisson, METH_VARARGS, NULL},
     {0},
 };

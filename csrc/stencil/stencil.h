@@ -38,7 +38,7 @@ gi_status gi_stencil_from_differences(gi_call *call, gi_stencil *stencil, int or
 /* Takes `u` and `out` wherever they live, and of any size. */
 gi_status gi_stencil_apply(gi_call *call, gi_stencil *stencil);
 
-/* For jacobi.c and pieces.c. */
+/* For jacobi.c, poisson.c and pieces.c. */
 
 /* The cells from `first` up to `end` of each dimension. */
 typedef struct {

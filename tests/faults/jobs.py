@@ -155,6 +155,11 @@ def jacobi(device, u0):
     return gpuint.stencil.jacobi(0, u0, rtol=1, device=device).u
 
 
+@job(2)
+def poisson(device, u0):
+    return gpuint.stencil.poisson([1, -1], u0, rtol=1, mode="wrap", device=device).u
+
+
 @job(6)
 def shared_by_dlpack(device, values):
     lent = gpuint.to_device(values, device)

@@ -211,6 +211,20 @@ def test_ctrl_c_stops_jacobi(fast_device):
     check_ctrl_c(fast_device, call)
 
 
+def test_ctrl_c_stops_poisson_between_cycles(control):
+    solve = partial(gpuint.stencil.poisson, np.ones((300, 300)), device="cuda")
+    solve()
+    whole = control.launches
+
+    def wait_for_a_launch():
+        while control.launches == whole:
+            time.sleep(0.001)
+
+    interrupt(solve, wait_for_a_launch)
+    assert control.launches < 2 * whole
+    assert control.allocations == 0
+
+
 def wide_filter(taps, **options):
     gpuint.stencil.correlate(np.ones(10**6 if taps < 10**6 else 10**7), np.ones(taps), **options)
 

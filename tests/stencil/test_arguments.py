@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from gpuint import TraceError
-from gpuint.stencil import correlate, derivative, evolve, jacobi, laplacian, per_step
+from gpuint.stencil import correlate, derivative, evolve, jacobi, laplacian, per_step, poisson
 
 LINE, GRID = np.arange(5.0), np.ones((4, 5))
 
@@ -53,6 +53,10 @@ def shift(u, *_):
         (lambda: jacobi(GRID, axes=0), ValueError, "the last axes"),
         (lambda: jacobi(GRID, rtol=np.nan), ValueError, "rtol is nan"),
         (lambda: jacobi(GRID, max_iterations=-1), ValueError, "max_iterations is -1"),
+        (lambda: poisson(GRID, mode="mirror"), ValueError, "mode is 'mirror'.*'reflect'"),
+        (lambda: poisson(GRID, mode=["wrap"]), ValueError, "mode has 1 entries"),
+        (lambda: poisson(GRID, dx=(1, 0)), ValueError, "dx.1. is 0"),
+        (lambda: poisson(GRID, rtol=-1), ValueError, "rtol is -1"),
         (lambda: evolve(None, LINE), TypeError, "must be a function"),
         (lambda: evolve(shift, LINE, -1), ValueError, "steps is -1"),
         (lambda: evolve(shift, (1, 2)), ValueError, "at least one axis"),

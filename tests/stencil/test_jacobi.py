@@ -2,30 +2,15 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 import gpuint
 from gpuint import AccuracyWarning, Status
 from gpuint.stencil import jacobi
 from tests.helpers import assert_within
+from tests.reference.poisson import solved_directly
 
 WAVE = np.sin(np.pi * np.arange(65) / 64)
 SOURCE = 2 * np.pi**2 * np.outer(WAVE, WAVE)
-
-
-def solved_directly(rhs, u0, steps):
-    """Solve the same equations by a sparse factorisation."""
-    terms = []
-    for axis, (n, step) in enumerate(zip(u0.shape, steps, strict=True)):
-        second = sparse.diags([-1.0, 2, -1], [-1, 0, 1], (n, n)) / step**2
-        before, after = (
-            sparse.identity(int(np.prod(s))) for s in (u0.shape[:axis], u0.shape[axis + 1 :])
-        )
-        terms.append(sparse.kron(before, sparse.kron(second, after)))
-    inner = np.pad(np.ones([n - 2 for n in u0.shape]), 1).ravel()
-    matrix = sparse.diags(inner) @ sum(terms) + sparse.diags(1 - inner)
-    return spsolve(matrix.tocsc(), np.where(inner, rhs.ravel(), u0.ravel())).reshape(u0.shape)
 
 
 def test_1000_sweeps_from_zero(fast_device):

@@ -86,6 +86,7 @@ CALLS = {
     "orbits": lambda a, b: gpuint.orbits.lyapunov(a / 100, b),
     "evolve": lambda a, b: stencil.evolve(lambda u, k: u[0] * k, a, 1, (b,)),
     "jacobi": lambda a, b: stencil.jacobi(a, b),
+    "poisson": lambda a, b: stencil.poisson(a, b),
     "derivative": lambda a, b: stencil.derivative(a, x=b),
     "debye": lambda a, b: psf.debye(a, b, **OPTICS),
     "scatter": lambda a, b: scatter.add(np.zeros(3), a.astype(int), b),
