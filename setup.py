@@ -23,6 +23,7 @@ NAMED_BY_GENERATED_CODE = [
     "quad/suspects.h",
     "ode/paths.h",
     "ode/solver.h",
+    "ode/entry.h",
     "ode/bounds.h",
     "stencil/cells.h",
     "stencil/rule.h",

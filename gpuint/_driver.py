@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from gpuint._base.aliases import Shape
+from gpuint._base.context import setting
 from gpuint._device.array import DeviceArray
 from gpuint._device.devices import CPU
 from gpuint._device.inputs import stored_bytes
@@ -19,7 +20,8 @@ from gpuint._device.lazy import refuse_out
 from gpuint._device.placement import GPU_LATENCY, Work, place
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, Jitted, plain
-from gpuint._launch.plan import Plan, bind
+from gpuint._launch.plan import Plan, bind, witness
+from gpuint._launch.stiffness import StiffError, with_rodas
 from gpuint._trace.arguments import NUMBERS, Whole, as_batch, is_lazy_batch
 from gpuint._trace.values import current_graph
 
@@ -134,7 +136,13 @@ def launch(
     if device is None and plan.tiny_batch != shape and DeviceArray not in map(type, arrays):
         work = problem.work(plan, shape, sum(map(stored_bytes, arrays)))
     where = place(problem.name, device, out, arrays, work)
-    answer = problem.solve(Call(problem.name, bound, shape, where, progress))
+    try:
+        answer = problem.solve(Call(problem.name, bound, shape, where, progress))
+    except StiffError:
+        answer = None
+    if answer is None:  # outside the handler, whose traceback holds the first results
+        with setting(with_rodas, True), setting(witness, None):
+            return launch(problem, f, values, shape, device, progress, out)
     if work and where[0] == CPU and work.core_seconds < GPU_LATENCY:
         plan.tiny_batch = shape
     return answer

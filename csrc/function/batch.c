@@ -234,12 +234,14 @@ static gi_status size_pieces(gi_batch *batch, int64_t *bytes) {
     return GI_OK;
 }
 
-/* An element that reads only its own place may overwrite it. */
-static bool spoils(const gi_array *result, const gi_array *input, int ndim) {
+/* An element that reads only its own place may overwrite it, unless the call may be repeated. */
+static bool spoils(const gi_batch *batch, const gi_array *result, const gi_array *input) {
+    const int ndim = batch->ndim;
     bool is_same = result->data == input->data && result->ndim == ndim && input->ndim == ndim &&
                    gi_dtype_size(result->dtype) == gi_dtype_size(input->dtype) &&
                    memcmp(result->strides, input->strides, ndim * sizeof(int64_t)) == 0;
-    return !is_same && gi_extents_overlap(gi_array_extent(result), gi_array_extent(input));
+    return (!is_same || batch->may_fail) &&
+           gi_extents_overlap(gi_array_extent(result), gi_array_extent(input));
 }
 
 gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items,
@@ -255,7 +257,7 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
     if (gi_array_size(value) == 0)
         return GI_OK;
     for (int k = 0; k < batch->inputs && !call->delivers; k++)
-        if (batch->input[k].data && spoils(value, &batch->input[k], batch->ndim))
+        if (batch->input[k].data && spoils(batch, value, &batch->input[k]))
             GI_TRY(gi_call_temporary(call, value, value->device, GI_C_ORDER));
     GI_TRY(gi_cancel_begin(call, &job->cancel));
     job->counters = NULL;
@@ -268,5 +270,8 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
     merge_dimensions(batch);
     piece_plan plan = {job, solve, most_items, 0};
     GI_TRY(size_pieces(batch, &plan.most_bytes));
-    return solve_in_pieces(batch, &plan);
+    GI_TRY(solve_in_pieces(batch, &plan));
+    if (batch->counters.needs_waves || batch->counters.needs_rodas)
+        call->delivers = false; /* another program will need the inputs as they were */
+    return GI_OK;
 }

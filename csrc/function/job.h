@@ -56,6 +56,7 @@ typedef struct {
     int finished;                             /* swarms */
     int raised[GI_RAISES];                    /* whether each error has been met */
     int needs_waves;                          /* see quad/wave_panels.h */
+    int needs_rodas;                          /* see ode/stiffness.h */
 } gi_counters;
 
 typedef struct {

@@ -10,6 +10,8 @@ enum {
     GI_POLE = 2048,       /* they are known not to */
 };
 
+enum { GI_MAY_FIRE = 8192 }; /* and of an event that could reach 0 unseen */
+
 /* 1 if a switch may lie within the range, and else 0. */
 GI_INLINE gi_bound gi_bound_switches(gi_bound u) {
     return gi_bound_exactly(u.doubt >= GI_TINY && gi_nearest(u, 0) < GI_HUGE);
@@ -42,6 +44,12 @@ GI_INLINE gi_bound gi_bound_tightened(gi_bound u, gi_bound least, gi_bound most)
 GI_INLINE double gi_doubt_of(gi_bound u, int *marks) {
     *marks |= u.marks;
     return gi_narrowed(u.doubt);
+}
+
+GI_INLINE int gi_marks_of_event(gi_bound u) {
+    const double range = u.hi - u.lo;
+    const bool is_doubted = u.doubt >= GI_TINY && (u.doubt > 0x1p-40 * range || range == INFINITY);
+    return u.marks | (u.lo <= 0 && u.hi >= 0 && is_doubted ? GI_MAY_FIRE : 0);
 }
 
 /* The image of u under a power or a reciprocal, which are singular at 0. An error estimate can

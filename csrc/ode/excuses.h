@@ -1,14 +1,21 @@
 /* With no atol, this passes some steps whose relative error no shorter step would lessen.
  * ode/solver.h includes it for each system. */
 
-/* Describes the components whose error fails the step. */
+/* GI_PEAK has the largest sizes that were seen. They are sampled only now and then. */
+GI_INLINE void gi_ode_raise_peaks(double *v, const gi_flags lanes) {
+    GI_EACH_VALUE (i)
+        GI_AT(GI_PEAK, i) = gi_greater(lanes[l] ? fabs(GI_AT(GI_Y, i)) : 0, GI_AT(GI_PEAK, i));
+}
+
+/* Describes the components whose error fails the step. One is violent if the step changes it by
+ * more than a trifle of its peak, unless it starts from rest and then keeps its pace. */
 GI_INLINE void gi_ode_examine(const gi_function_job *job, const gi_paths *p, const double *v,
                               gi_failure *f) {
     GI_EACH {
         f->least[l] = INFINITY;
         f->most[l] = f->probe[l] = 0;
         f->all_start[l] = f->all_grow[l] = true;
-        f->any_starts[l] = f->speeds_up[l] = false;
+        f->any_starts[l] = f->speeds_up[l] = f->is_violent[l] = false;
     }
     GI_EACH_VALUE (i) {
         const double y = GI_AT(GI_Y, i), next = GI_AT(GI_NEXT, i);
@@ -27,6 +34,9 @@ GI_INLINE void gi_ode_examine(const gi_function_job *job, const gi_paths *p, con
         f->all_grow[l] &= !fails | (next / y > 1);
         f->speeds_up[l] |= fails & (y != 0) & (fabs(early) > 0x1p-20 * fabs(y)) &
                            (late / early > 1 + 0x1p-16) & (next / y > 0) & ((next - y) / early > 0);
+        const double trifle = 0x1p-20 * GI_AT(GI_PEAK, i), change = fabs(next - y);
+        const bool is_moving = (fabs(early) > trifle) & (trifle > 0);
+        f->is_violent[l] |= fails & (is_moving | (change > gi_fma(64, fabs(late), trifle)));
     }
 }
 
@@ -54,13 +64,14 @@ GI_INLINE void gi_ode_follow_onset(gi_paths *p, const gi_failure *f, int l) {
 }
 
 /* No step across a switch is exact, and none is shorter than an instant. So the error of such a
- * step is excused, unless a component was on the move and speeds up, as it does at a pole. What the
- * switch starts from 0 is excused until it is old enough for t to resolve, and then while
- * the rounding of the switch's place still roughens its growth. */
+ * step is excused, unless a component was on the move and speeds up, as it does at a pole, or is
+ * violent, as in a transient that is over within the instant. What the switch starts from 0 is
+ * excused until it is old enough for t to resolve, and then while the rounding of the switch's
+ * place still roughens its growth. */
 GI_INLINE bool gi_ode_is_switch(gi_paths *p, const gi_failure *f, int l) {
     const double length = p->next[l] - p->now[l], instant = gi_paths_instant(p, l);
     const double negligible = gi_greater(p->rtol[l], 1e-12) * (p->end[l] - p->start[l]);
-    if (length > instant || length > negligible)
+    if (length > instant || length > negligible || (f->is_violent[l] && !p->slides[l]))
         return false;
     if (f->any_starts[l] && !(p->next[l] <= p->grace[l])) {
         p->grace[l] = p->next[l] + gi_lesser(64 * instant, gi_paths_moment(p, l));

@@ -32,6 +32,6 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
                                      gi_lesser(gi_fma(0.01, crude[l], fine[l] + 1e-300), 1e300));
         p->error[l] = fabs(fine[l]) * (1.0 / GI_EQUATIONS);
     }
-    if (GI_HAS_EVENT || GI_HAS_GUARD)
+    if (GI_EVENTS + GI_HAS_GUARD > 0)
         gi_ode_fit_cubic(p, v);
 }

@@ -30,7 +30,7 @@ GI_INLINE void gi_ode_foresee_forcing(const gi_function_job *job, const gi_syste
         gi_lanes t;
         GI_EACH {
             const double time = gi_fma(steps, p->next[l] - p->now[l], p->now[l]);
-            t[l] = p->sign[l] * gi_lesser(time, gi_paths_horizon(p, l, GI_HAS_TIMES));
+            t[l] = gi_paths_user_time(p, gi_lesser(time, gi_paths_horizon(p, l, GI_HAS_TIMES)), l);
         }
         gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_LATER));
         GI_EACH_VALUE (i) {
@@ -93,6 +93,9 @@ GI_LANES_FORM void gi_ode_renew_floors(const gi_function_job *job, const gi_syst
     GI_EACH_VALUE (i)
         GI_AT(GI_LATER, i) = gi_lesser(fabs(GI_AT(GI_ROUNDING, i)), GI_AT(GI_LATER, i));
 #endif
+    gi_flags is_settled;
+    GI_EACH is_settled[l] = is_due[l] & (p->next[l] - p->now[l] > 4 * gi_paths_instant(p, l));
+    gi_ode_raise_peaks(v, is_settled);
     GI_EACH p->has_floor[l] &= !is_due[l];
     GI_EACH_VALUE (i) {
         double least = gi_finite_or_zero(gi_fma(GI_ULP, GI_AT(GI_AHEAD, i), GI_AT(GI_LATER, i)));

@@ -5,7 +5,7 @@
  *     gi_ode_enclose(job, system, lane, a, b, y, doubts)      the doubt of each value of f
  *
  * Both take the step's cubic, whose terms follow y. The second takes the user's times at its ends,
- * and returns the event's bound, with the marks of f's too. Up to the first feature that a
+ * and returns the marks of the bounds of f and of the events. Up to the first feature that a
  * step has missed, its cubic is the true path, so bounds along that are enough. */
 
 /* A component that chatters about 0, as a speed does under dry friction, has no size to be held
@@ -32,8 +32,8 @@ GI_INLINE gi_unseen gi_ode_weigh_doubt(const gi_function_job *job, const gi_syst
 #else
     double *cubic = v, *doubts = GI_VECTOR_AT(GI_SPARE);
 #endif
-    const gi_bound event = gi_ode_enclose(job, *system, l, from[l], to[l], cubic, doubts);
-    gi_unseen unseen = {0, false, (event.marks & GI_POLE) != 0};
+    const int marks = gi_ode_enclose(job, *system, l, from[l], to[l], cubic, doubts);
+    gi_unseen unseen = {0, false, (marks & GI_POLE) != 0};
     GI_EACH_EQUATION (i) {
         const double doubt = doubts[i * GI_STRIDE + l], length = fabs(p->step[l]);
         const double change = length * fabs(GI_AT(GI_STAGE(0), i));
@@ -41,14 +41,11 @@ GI_INLINE gi_unseen gi_ode_weigh_doubt(const gi_function_job *job, const gi_syst
         const double mass = length * doubt * gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
         unseen.mass = gi_greater(mass, unseen.mass);
         unseen.is_unbounded |= doubt == INFINITY;
-        unseen.is_pole |= doubt == INFINITY && is_steep && !(event.marks & GI_MAY_CANCEL);
+        unseen.is_pole |= doubt == INFINITY && is_steep && !(marks & GI_MAY_CANCEL);
     }
     if (GI_IS_RELATIVE && !unseen.is_unbounded && p->error[l] <= 1)
         gi_ode_slide(p, v, doubts, l);
-    const double range = event.hi - event.lo;
-    const bool may_fire = event.lo <= 0 && event.hi >= 0 && event.doubt >= GI_TINY &&
-                          (event.doubt > 0x1p-40 * range || range == INFINITY);
-    unseen.mass = may_fire ? INFINITY : unseen.mass;
+    unseen.mass = marks & GI_MAY_FIRE ? INFINITY : unseen.mass;
     return unseen;
 }
 

@@ -1,5 +1,27 @@
-/* Gaussian elimination with partial pivoting, on the matrix whose columns are GI_COLUMN(j). Each
- * lane has its own pivots. ode/solver.h includes this for each system. */
+/* A Rosenbrock method's matrix, if that is dense: Gaussian elimination with partial pivoting. Each
+ * lane has its own pivots. ode/solver.h includes this for each such system. */
+
+#define GI_COLUMN(j) (GI_MATRIX + (j))
+
+GI_INLINE double *gi_ode_diagonal(double *v, int i) {
+    return GI_ROW_AT(GI_COLUMN(i), i);
+}
+
+/* Sets the matrix to -J. gi_ode_jacobian gives all its columns if GI_IS_BY_ENTRY, and else its
+ * product with GI_SEED. An infinite derivative, as of a root at 0, counts as 0: the error estimate
+ * then asks for a short step, which leaves that point. */
+GI_INLINE void gi_ode_differentiate(const gi_function_job *job, const gi_system *system,
+                                    const double *t, double *v) {
+    GI_RANGE (j, 0, GI_IS_BY_ENTRY ? 1 : GI_EQUATIONS) {
+        if (!GI_IS_BY_ENTRY)
+            GI_EACH_VALUE (i)
+                GI_AT(GI_SEED, i) = i == j;
+        gi_ode_jacobian(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_COLUMN(j)));
+    }
+    GI_EACH_EQUATION (j)
+        GI_EACH_VALUE (i)
+            GI_AT(GI_COLUMN(j), i) = gi_finite_or_zero(-GI_AT(GI_COLUMN(j), i));
+}
 
 /* Exchanges row k of a vector with its pivot's. An index that is not constant would take a small
  * system out of its registers. */

@@ -1,85 +1,27 @@
 /* What all systems of ODEs share. A system's solver advances GI_LANES trajectories side by side,
  * each with its own steps, and its vectors are in registers if it is small.
  *
- * gpuint/_codegen/emit_system.py writes each system: the macros
- *     GI_OWN(name)                             the system's own version of a name
+ * gpuint/_codegen/emit_system.py writes each system, once for each of its methods: the macros
  *     GI_METHOD, GI_STAGES, GI_DENSE_STAGES    the last counts those of dense output too
  *     GI_TERMS                                 of its dense output; 3 for the guard alone, or 0
  *     GI_EQUATIONS, GI_PARTS_OF_Y              real ones; a complex y has two parts
- *     GI_TIMES, GI_RECORD                      the length of t_eval; where its workspace starts
- *     GI_WORDS, GI_IS_SMALL                    the room for its vectors; whether that is local
+ *     GI_TIMES, GI_IMPULSES                    the lengths of t_eval and of the impulses' times
+ *     GI_EVENTS, GI_CAPACITY                   the event functions, and the room for each one's
+ * zeros GI_WORDS, GI_IS_SMALL                    the room for its vectors; whether that is local
  *     GI_STRIDE                                from one equation to the next in a vector
- *     GI_HAS_EVENT, _TIMES, _ATOLS, _BREAKS, _SWITCHES, _GUARD, _DFDT
- *     GI_IS_RELATIVE, GI_IS_FORCED, GI_FORESEES, GI_IS_BY_COLUMN, GI_SHARES_SWITCHES
- * then the closure gi_system and the first group of functions below, and then ode/solver.h. Those
- * that take (job, system, t, y, cursor, out) compute a vector, and ignore what they do not need. */
+ *     GI_VECTORS_AT, GI_RESULTS_AT             where these lie in the workspace
+ *     GI_STIFFNESS, GI_STEP_COST               see ode/stiffness.h
+ *     GI_HAS_TIMES, _JUMPS, _IMPULSES, _ATOLS, _BREAKS, _SWITCHES, _GUARD, _DFDT
+ *     GI_IS_INNER, GI_IS_RELATIVE, GI_IS_FORCED, GI_FORESEES, GI_SHARES_SWITCHES
+ *     GI_IS_BY_ENTRY, GI_MATRIX_VECTORS        see ode/linear.h
+ *     GI_ENTRIES, GI_COLOURS                   see ode/sparse.h; 0 if the Jacobian is dense
+ * then the closure gi_system and the functions that ode/names.h lists, and then ode/solver.h. */
 #ifndef GI_ODE_PATHS_H
 #define GI_ODE_PATHS_H
 
 #include "function/support.h"
+#include "ode/names.h"
 #include "ode/tableaux.h"
-
-#define gi_system GI_OWN(gi_system)
-#define gi_ode_pose GI_OWN(gi_ode_pose)             /* fills the settings of gi_paths */
-#define gi_ode_initial GI_OWN(gi_ode_initial)       /* y0 */
-#define gi_ode_rhs GI_OWN(gi_ode_rhs)               /* f */
-#define gi_ode_jacobian GI_OWN(gi_ode_jacobian)     /* df/dy by columns, or the column `cursor` */
-#define gi_ode_dfdt GI_OWN(gi_ode_dfdt)             /* df/dt */
-#define gi_ode_event GI_OWN(gi_ode_event)           /* one value */
-#define gi_ode_when GI_OWN(gi_ode_when)             /* t_eval[cursor] */
-#define gi_ode_next_break GI_OWN(gi_ode_next_break) /* see ode/stops.h */
-#define gi_ode_switches GI_OWN(gi_ode_switches)
-#define gi_ode_screen GI_OWN(gi_ode_screen) /* see ode/guard.h */
-#define gi_ode_enclose GI_OWN(gi_ode_enclose)
-#define gi_ode_rounding GI_OWN(gi_ode_rounding) /* a bound on that of f, in ulps of 1 */
-
-/* The solver's own functions are compiled once for each system too. */
-#define gi_ode_weigh GI_OWN(gi_ode_weigh)
-#define gi_ode_combine GI_OWN(gi_ode_combine)
-#define gi_ode_stage GI_OWN(gi_ode_stage)
-#define gi_ode_error_weight GI_OWN(gi_ode_error_weight)
-#define gi_ode_attempt GI_OWN(gi_ode_attempt)
-#define gi_ode_swap GI_OWN(gi_ode_swap)
-#define gi_ode_eliminate GI_OWN(gi_ode_eliminate)
-#define gi_ode_factor GI_OWN(gi_ode_factor)
-#define gi_ode_lu_solve GI_OWN(gi_ode_lu_solve)
-#define gi_ode_linearise GI_OWN(gi_ode_linearise)
-#define gi_ode_check_cubic GI_OWN(gi_ode_check_cubic)
-#define gi_ode_fit_cubic GI_OWN(gi_ode_fit_cubic)
-#define gi_ode_fit_rest GI_OWN(gi_ode_fit_rest)
-#define gi_ode_interpolate GI_OWN(gi_ode_interpolate)
-#define gi_ode_move_cursor GI_OWN(gi_ode_move_cursor)
-#define gi_ode_record GI_OWN(gi_ode_record)
-#define gi_ode_record_rest GI_OWN(gi_ode_record_rest)
-#define gi_ode_sample_event GI_OWN(gi_ode_sample_event)
-#define gi_ode_watch GI_OWN(gi_ode_watch)
-#define gi_ode_locate GI_OWN(gi_ode_locate)
-#define gi_ode_smooth_stretch GI_OWN(gi_ode_smooth_stretch)
-#define gi_ode_pass_stall GI_OWN(gi_ode_pass_stall)
-#define gi_ode_find_stops GI_OWN(gi_ode_find_stops)
-#define gi_ode_response GI_OWN(gi_ode_response)
-#define gi_ode_lookahead GI_OWN(gi_ode_lookahead)
-#define gi_ode_foresee_coupling GI_OWN(gi_ode_foresee_coupling)
-#define gi_ode_foresee_forcing GI_OWN(gi_ode_foresee_forcing)
-#define gi_ode_matters GI_OWN(gi_ode_matters)
-#define gi_ode_bound_rounding GI_OWN(gi_ode_bound_rounding)
-#define gi_ode_renew_floors GI_OWN(gi_ode_renew_floors)
-#define gi_ode_examine GI_OWN(gi_ode_examine)
-#define gi_ode_follow_onset GI_OWN(gi_ode_follow_onset)
-#define gi_ode_is_switch GI_OWN(gi_ode_is_switch)
-#define gi_ode_bring_to_rest GI_OWN(gi_ode_bring_to_rest)
-#define gi_ode_excuse GI_OWN(gi_ode_excuse)
-#define gi_ode_slide GI_OWN(gi_ode_slide)
-#define gi_ode_weigh_doubt GI_OWN(gi_ode_weigh_doubt)
-#define gi_ode_judge_doubt GI_OWN(gi_ode_judge_doubt)
-#define gi_ode_guard GI_OWN(gi_ode_guard)
-#define gi_ode_start GI_OWN(gi_ode_start)
-#define gi_ode_guess_size GI_OWN(gi_ode_guess_size)
-#define gi_ode_control GI_OWN(gi_ode_control)
-#define gi_ode_step GI_OWN(gi_ode_step)
-#define gi_ode_blame GI_OWN(gi_ode_blame)
-#define gi_ode_run GI_OWN(gi_ode_run)
-#define gi_ode_solve GI_OWN(gi_ode_solve)
 
 /* The vectors, which lie one after another at `v`. */
 #define GI_Y 0
@@ -87,16 +29,38 @@
 #define GI_NEXT GI_TERM(GI_TERMS) /* each stage's argument, and so at last the new state */
 #define GI_SPARE (GI_NEXT + 1)
 #define GI_FLOOR (GI_SPARE + GI_IS_RELATIVE) /* in place of atol: see ode/floors.h */
-#define GI_STAGE(s) (GI_FLOOR + 1 + (s))
+#define GI_PEAK (GI_FLOOR + GI_IS_RELATIVE)  /* see ode/excuses.h */
+#define GI_STAGE(s) (GI_PEAK + 1 + (s))
 #define GI_PIVOTS GI_STAGE(GI_DENSE_STAGES)
 #define GI_DFDT (GI_PIVOTS + 1)
-#define GI_COLUMN(j) (GI_DFDT + 1 + (j))
-#define GI_VECTORS (GI_METHOD == GI_RODAS ? GI_COLUMN(GI_EQUATIONS) : GI_PIVOTS)
+#define GI_MATRIX (GI_DFDT + 1)
+#define GI_VECTORS (GI_METHOD == GI_RODAS ? GI_MATRIX + GI_MATRIX_VECTORS : GI_PIVOTS)
+#define GI_SEED (GI_Y + 1) /* which is free before a step */
 
 #define GI_VECTOR_AT(vector) (v + (vector) * GI_EQUATIONS * GI_STRIDE)
 #define GI_ROW_AT(vector, i) (GI_VECTOR_AT(vector) + (i) * GI_STRIDE)
 #define GI_AT(vector, i) GI_ROW_AT(vector, i)[l]
 #define GI_TABLEAU gi_tableaux[GI_METHOD]
+
+/* After the vectors come these rows, with a value for each event function. */
+enum {
+    GI_DIRECTION, /* this and the next two are its rules */
+    GI_TERMINAL,  /* the count of zeros at which it stops, or 0 */
+    GI_JUMPS,
+    GI_BEFORE, /* its values along the step */
+    GI_QUARTER,
+    GI_MIDDLE,
+    GI_AFTER,
+    GI_WEIGHT, /* not 0 while a zero within the step is yet to be found */
+    GI_COUNT,
+    GI_DUE,  /* the side that it came from, while its jump is yet to be made */
+    GI_SIDE, /* see ode/jumps.h, for the next too */
+    GI_BAND,
+};
+#define GI_EVENT_ROWS 12
+
+#define GI_EVENTS_AT(row) (GI_VECTOR_AT(GI_VECTORS) + (row) * GI_EVENTS * GI_STRIDE)
+#define GI_OF(row, k) GI_EVENTS_AT(row)[(k) * GI_STRIDE + l]
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i
 #define GI_RANGE(i, from, to) GI_UNROLL_IF_SMALL for (int i = (from); (i) < (to); (i)++)
@@ -106,9 +70,15 @@
     GI_RANGE (i, from, to)                                                                         \
     GI_EACH
 #define GI_EACH_VALUE(i) GI_EACH_ROW (i, 0, GI_EQUATIONS)
+#define GI_EACH_EVENT(k) GI_EACH_ROW (k, 0, GI_EVENTS)
 
 #define GI_ULP 0x1p-52
 #define GI_LEAST_ERROR 1e-300
+
+/* What becomes of a trajectory that proves stiff: see ode/stiffness.h. */
+#define GI_IGNORED 0
+#define GI_REPORTED 1
+#define GI_SOLVED 2
 
 /* Levels of the strain of ode/guard.h. */
 enum { GI_STRAINED = 24, GI_CHATTERING = 47, GI_BLINDED = 64 };
@@ -148,7 +118,7 @@ typedef struct {
     gi_lanes probe;                 /* NaN unless the step's end is finite */
     gi_lanes least, most;           /* of their shapes. That of t^k is 1 / k */
     gi_flags all_start, any_starts; /* from 0 */
-    gi_flags all_grow, speeds_up;
+    gi_flags all_grow, speeds_up, is_violent;
 } gi_failure;
 
 /* A run of failed tries that have had one shape: see ode/excuses.h. */
@@ -157,23 +127,45 @@ typedef struct {
     double shape, spread;
 } gi_onset;
 
-/* Times here are multiplied by `sign`, so that they always grow. */
+/* The trajectories that a method is to solve, and how they end. */
 typedef struct {
-    gi_lanes is_wanted, sign, start, end, rtol, atol, max_step, limit, direction; /* the settings */
+    int64_t item; /* the first lane's */
+    gi_flags is_due;
+    bool watches;      /* this and the next two serve ode/stiffness.h */
+    gi_lanes forecast; /* the steps that a stiff one would still take, or else 0 */
+    gi_lanes budget;
+    gi_lanes steps;
+    int status[GI_LANES];
+} gi_order_of_paths;
+
+/* Times here are multiplied by `sign`, so that they always grow, and count from `origin`. */
+typedef struct {
+    gi_lanes is_wanted, sign, start, end, rtol, atol, max_step, limit; /* the settings */
+    gi_lanes origin;     /* 0 but in a layer: see ode/layers.h */
+    gi_flags is_endless; /* whether `end` is only a horizon */
+    int64_t item;
 
     gi_lanes now, next;     /* the ends of the step that is being tried */
     gi_lanes step;          /* its length in the user's time, which may be negative */
     gi_lanes size;          /* the length that the error suggests */
     gi_lanes error, former; /* the squares of its error and the last try's, over the tolerance */
     gi_lanes steps;
-    gi_flags is_running, has_fired;
+    gi_flags is_running;
     int status[GI_LANES];
 
     gi_lanes stop, earliest, latest; /* the stretch's end, and the times that f may be given */
     gi_lanes blind;                  /* see ode/stops.h, for the next too */
     gi_stall stall[GI_LANES];
-    gi_lanes cursor, when;      /* the next of t_eval: its index, and its time */
-    gi_lanes event, next_event; /* the event function at the step's ends */
+    gi_lanes cursor, when;    /* the next of t_eval: its index, and its time */
+    gi_lanes impulse, impact; /* the same of the next impulse, whose time has no origin */
+    bool are_sorted;          /* the impulses of all lanes */
+
+    gi_flags has_fired;   /* whether it waits with a step that holds a zero of an event */
+    gi_lanes later_size;  /* `size` for the step after that one */
+    gi_flags has_stopped; /* at an event */
+
+    bool watches;
+    gi_lanes stiffness, forecast;
 
     gi_lanes strain, snags; /* see ode/guard.h, and gi_paths_instant */
     gi_flags slides;        /* whether chatter has set the floors */
@@ -187,19 +179,17 @@ typedef struct {
     gi_lanes grace, youth; /* the times up to which a start is excused: wholly, and if it grows */
 } gi_paths;
 
-/* Where values at t_eval go. For each lane they are ordered by equation, time and part. */
-typedef struct {
-    double *first;
-    int64_t lane_step, value_step;
-} gi_sink;
-
-/* What an inner solve leaves in the workspace: these, the last state, and any values at t_eval. */
-enum { GI_REACHED, GI_STEPS, GI_OUTCOME, GI_FIRED, GI_LAST_STATE };
+/* The results of a trajectory: see ode/results.h. */
+enum { GI_REACHED, GI_STEPS, GI_OUTCOME, GI_STATES, GI_EVENT_TIMES, GI_EVENT_STATES };
 
 GI_INLINE bool gi_any(const gi_flags flags) {
     int64_t any = 0;
     GI_EACH any |= flags[l];
     return any != 0;
+}
+
+GI_INLINE void gi_copy_lanes(double *restrict to, const double *restrict from) {
+    GI_EACH to[l] = from[l];
 }
 
 /* Copies some lanes. It writes them all, since masked stores are slow on many processors. */
@@ -245,6 +235,12 @@ GI_INLINE double gi_ode_least_fine(double bend, double crude) {
     return 0.25 * crude * gi_lesser(ratio, 1);
 }
 
+/* Whether a function with these values at a step's start, middle and end could reach 0 within it.
+ */
+GI_INLINE bool gi_is_near_zero(double a, double middle, double b) {
+    return fabs(middle) <= 4 * (fabs(a - middle) + fabs(b - middle));
+}
+
 /* A time that is negligible, at this tolerance, beside the time that has passed. */
 GI_INLINE double gi_paths_moment(const gi_paths *p, int l) {
     return gi_greater(p->rtol[l], 1e-12) * (p->now[l] - p->start[l]);
@@ -254,10 +250,18 @@ GI_INLINE double gi_paths_moment(const gi_paths *p, int l) {
  * switch is in a component that rounds more coarsely. Then tries within a moment keep failing with
  * doubt, which `snags` counts, and the instant grows. */
 GI_INLINE double gi_paths_instant(const gi_paths *p, int l) {
-    const double time = gi_greater(fabs(p->now[l]), fabs(p->start[l]));
-    const double least = gi_fma(32 * GI_ULP, time, 0x1p-80 * (p->end[l] - p->start[l]));
+    const bool is_in_layer = p->origin[l] != 0;
+    const double time = gi_greater(fabs(p->now[l]), is_in_layer ? 0 : fabs(p->start[l]));
+    const double span = is_in_layer ? p->stop[l] : p->end[l] - p->start[l];
+    const double least = gi_fma(32 * GI_ULP, time, 0x1p-80 * span);
     const double grown = least * gi_power_of_two(gi_within(p->snags[l] - 64, 0, 200));
     return gi_greater(gi_lesser(grown, gi_paths_moment(p, l)), least);
+}
+
+/* The end that stands in for an infinite one, until it is reached. It has no origin. */
+GI_INLINE double gi_paths_far_end(double start, double now) {
+    const double least = 0x1p-20 * gi_greater(fabs(start), 1);
+    return gi_lesser(start + gi_greater(1024 * (now - start), least), 1e300);
 }
 
 /* The time at which y is next asked for, or f may switch. */
@@ -308,11 +312,15 @@ GI_INLINE double gi_paths_relaxed(const gi_paths *p, int l) {
     return gi_greater(gi_fma(p->strain[l], may_chatter ? 1 : 0.75, -0.01), 0);
 }
 
+GI_INLINE double gi_paths_user_time(const gi_paths *p, double time, int l) {
+    return p->sign[l] * (p->origin[l] + time);
+}
+
 /* The user's time at a fraction of the step, kept on this side of any switch. */
 GI_INLINE void gi_paths_time(const gi_paths *p, double fraction, double *t) {
     GI_EACH {
         double time = gi_fma(fraction, p->next[l] - p->now[l], p->now[l]);
-        t[l] = p->sign[l] * gi_within(time, p->earliest[l], p->latest[l]);
+        t[l] = gi_paths_user_time(p, gi_within(time, p->earliest[l], p->latest[l]), l);
     }
 }
 

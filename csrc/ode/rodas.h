@@ -1,31 +1,24 @@
 /* A step of a Rosenbrock method, for stiff systems. It solves linear equations and never iterates,
  * so all lanes do the same work. ode/solver.h includes this for each system. */
 
-/* Factors 1 / (gamma h) - J. An infinite derivative, as of a root at 0, counts as 0: the error
- * estimate then asks for a short step, which leaves that point. */
+/* Factors 1 / (gamma h) - J. */
 GI_INLINE void gi_ode_linearise(const gi_function_job *job, const gi_system *system,
                                 const gi_paths *p, double *v, const double *rate, bool pivots) {
-    gi_lanes t, column;
+    gi_lanes t;
     gi_paths_time(p, 0, t);
-    GI_RANGE (j, 0, GI_IS_BY_COLUMN ? GI_EQUATIONS : 1) {
-        GI_EACH column[l] = j;
-        gi_ode_jacobian(job, system, t, GI_VECTOR_AT(GI_Y), column, GI_VECTOR_AT(GI_COLUMN(j)));
-    }
+    gi_ode_differentiate(job, system, t, v);
 #if GI_HAS_DFDT
     gi_ode_dfdt(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_DFDT));
+    GI_EACH_VALUE (i)
+        GI_AT(GI_DFDT, i) = gi_finite_or_zero(-GI_AT(GI_DFDT, i));
 #endif
-    GI_RANGE (j, -GI_HAS_DFDT, GI_EQUATIONS)
-        GI_EACH_VALUE (i) {
-            double entry = GI_AT(GI_COLUMN(j), i); /* df/dt lies just before the columns */
-            GI_AT(GI_COLUMN(j), i) = gi_finite_or_zero(-entry);
-        }
     GI_EACH_VALUE (i) {
-        GI_AT(GI_COLUMN(i), i) += rate[l] * (1 / GI_TABLEAU.gamma);
+        gi_ode_diagonal(v, i)[l] += rate[l] * (1 / GI_TABLEAU.gamma);
         if (GI_IS_RELATIVE) {
             const double change = fabs(p->step[l] * GI_AT(GI_STAGE(0), i));
             GI_AT(GI_NEXT, i) =
                 gi_rough_reciprocal(fabs(GI_AT(GI_Y, i)) + change + GI_AT(GI_FLOOR, i));
-            GI_AT(GI_SPARE, i) = GI_AT(GI_COLUMN(i), i);
+            GI_AT(GI_SPARE, i) = gi_ode_diagonal(v, i)[l];
         }
     }
     gi_ode_factor(v, pivots);
@@ -51,7 +44,7 @@ GI_INLINE void gi_ode_foresee_coupling(const gi_function_job *job, const gi_syst
     GI_EACH length[l] = gi_ode_lookahead(p, l) * GI_TABLEAU.gamma;
     GI_EACH_VALUE (i) {
         GI_AT(GI_AHEAD, i) = GI_AT(GI_STAGE(0), i);
-        length[l] = p->sign[l] * GI_AT(GI_COLUMN(i), i) > 0 ? length[l] : 0;
+        length[l] = p->sign[l] * gi_ode_diagonal(v, i)[l] > 0 ? length[l] : 0;
     }
     gi_ode_lu_solve(v, GI_AHEAD);
     GI_EACH_VALUE (i)
@@ -133,7 +126,7 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
     GI_EACH p->error[l] = sum[l] * (1.0 / GI_EQUATIONS);
     if (GI_TERMS > 0)
         gi_ode_fit_cubic(p, v);
-    if (GI_HAS_EVENT || GI_HAS_TIMES) {
+    if (GI_EVENTS + GI_HAS_TIMES > 0) {
         GI_NO_UNROLL
         for (int quarters = 1; quarters < 4; quarters += 2) /* its error may vanish halfway */
             gi_ode_check_cubic(job, system, p, v, rate, quarters / 4.0);

@@ -65,14 +65,15 @@ GI_INLINE double gi_ode_pass_stall(const gi_function_job *job, const gi_system *
 
 #endif
 
-/* Starts a stretch. Which side of a switch its own time belongs to is not known, so f is only given
- * times that lie a few rounding errors inside. */
+/* Starts a stretch, unless a layer goes on. Which side of a switch its own time belongs to is not
+ * known, so f is only given times that lie a few rounding errors inside. */
 GI_INLINE void gi_ode_find_stops(const gi_function_job *job, const gi_system *system, gi_paths *p) {
-    const double margin = GI_HAS_BREAKS || GI_HAS_SWITCHES ? 4 * GI_ULP : 0;
+    const double margin = GI_HAS_BREAKS + GI_HAS_SWITCHES > 0 ? 4 * GI_ULP : 0;
     GI_MAYBE_UNUSED double known[3] = {NAN, NAN, NAN}; /* the search of the lane before */
     GI_MAYBE_UNUSED gi_smooth_stretch stretch = {0, 0, false};
-    GI_EACH if (p->is_running[l]) {
-        double now = p->now[l], stop = p->end[l];
+    GI_EACH if (p->is_running[l] && p->origin[l] == 0) {
+        double now = p->now[l];
+        double stop = GI_HAS_IMPULSES ? gi_lesser(p->impact[l], p->end[l]) : p->end[l];
         double earliest = now + margin * (fabs(now) + 1e-280);
 #if GI_HAS_BREAKS
         stop = gi_lesser(gi_ode_next_break(job, system, l, now), stop);

@@ -75,7 +75,8 @@ static PyObject *run(PyObject *arguments, gi_function_job *job, gi_piece_solver 
         results[GI_VALUE] = PY_CALL_RUN(&call, solve(&batch, job));
     if (results[GI_VALUE]) {
         const unsigned long long *failures = batch.counters.failures;
-        long raised = (long)batch.counters.needs_waves << GI_RAISES;
+        long raised = (long)(batch.counters.needs_waves | batch.counters.needs_rodas << 1)
+                      << GI_RAISES;
         for (int k = 0; k < GI_RAISES; k++)
             raised |= batch.counters.raised[k] << k;
         answer = Py_BuildValue("OO(OOO)OO(KKKKK)l", results[0], results[1], results[2], results[3],

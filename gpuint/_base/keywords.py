@@ -58,10 +58,9 @@ WAYS = {
         "t": "Call solve(f, (t[0], t[-1]), y0, t_eval=t), with an f that takes (t, y)",
         "tfirst": "Leave it out: f always takes (t, y, *args)",
         "dense_output": "Pass the times at which you need y as t_eval",
-        "events": "Use event, one function whose first zero ends the trajectory",
         "vectorized": _ONE_POINT,
-        "jac Dfun col_deriv jac_sparsity lband uband ml mu": "Leave it out: for a stiff system, "
-        'method="rodas" derives the Jacobian from f',
+        "jac Dfun col_deriv jac_sparsity lband uband ml mu": "Leave it out: the Jacobian and its "
+        "sparsity are derived from f",
         "first_step h0 min_step hmin": "Leave it out: the solver chooses its steps, up to max_step",
         "hmax": "Use max_step",
         "tcrit": "Use points",

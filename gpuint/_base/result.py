@@ -104,16 +104,19 @@ class Solution(Record):
     t : scalar or array
         `t_eval` if that was given, and else `t_end`.
     y : ndarray or DeviceArray
-        Of shape ``batch + (n,)``, or ``batch + (n, len(t_eval))``. It is NaN at times that a
+        Of shape ``batch + (n,)``, or ``batch + (n, t_eval.shape[-1])``. It is NaN at times that a
         trajectory did not reach, and so at the end of one that failed.
     t_end : scalar or array
-        Where each trajectory ended: at t1, at its event, or where it failed.
-    t_event, y_event : arrays, or None without an event
+        Where each trajectory ended: at t1, at an event, or where it failed.
+    t_event, y_event : arrays, or None without `event`
         Of shapes ``batch`` and ``batch + (n,)``. They are NaN where no zero came.
     nsteps : int, or an array of them
         The steps that were accepted.
     status, success, message
         As in `gpuint.Result`.
+    t_events, y_events : lists of arrays, or None without `events`
+        For each event, of shapes ``batch + (max_events,)`` and ``batch + (max_events, n)``. NaN
+        pads them.
     """
 
     t: Any
@@ -125,6 +128,8 @@ class Solution(Record):
     status: Any
     success: bool
     message: str
+    t_events: Any = None
+    y_events: Any = None
 
 
 @dataclass(repr=False, eq=False, slots=True)
@@ -164,10 +169,10 @@ _CAUSES = {
     "whether a factor overflows far out",
 }
 OF_ODES = {
-    Status.ROUNDOFF: "needed a step too short for float64, as at a singularity. If the system is "
-    'stiff, use method="rodas"',
-    Status.LIMIT: 'ran out of steps. If the system is stiff, use method="rodas"; else raise limit, '
-    "or loosen the tolerances",
+    Status.ROUNDOFF: "needed a step too short for float64, as at a singularity or where events "
+    "pile up; t_end says when",
+    Status.LIMIT: "ran out of steps, or of room for events. Raise limit or max_events, or loosen "
+    'the tolerances; or if the system is stiff, use method="auto"',
     Status.DIVERGENT: "blew up; t_end says when",
     Status.NOT_FINITE: "met NaN or infinity. Check the inputs, and the domains of f and any event; "
     "t_end says when",

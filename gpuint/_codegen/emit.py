@@ -13,6 +13,7 @@ from gpuint._codegen import (
     emit_waves,
     inner_enclosure,
     probe,
+    system_layout,
 )
 from gpuint._codegen.enclosure import MAX_WATCHED, BoundWriter
 from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpacked
@@ -143,7 +144,7 @@ class Header(NamedTuple):
 
     text: str
     lanes: int  # on the CPU
-    rooms: list[emit_system.Room]  # in its workspace
+    rooms: list[system_layout.Room]  # in its workspace
     with_waves: str | None  # the second program, if it has one: see csrc/quad/wave_panels.h
 
 
@@ -157,7 +158,7 @@ def _lanes(graph: Graph, recipe: Recipe, nodes: list[int]) -> int:
     if systems := graph.among(nodes, Op.ODE):
         if recipe.is_system and not recipe.repeats and not nests:
             return 1  # for a single trajectory, the loops over its equations vectorise instead
-        is_small = all(emit_system.is_small(graph, number) for number in systems)
+        is_small = all(each.is_small for n in systems for each in system_layout.layouts(graph, n))
         widest = 4 if not is_small else 8 if nests else 16
     return min(widest, widest if size < 1000 else 8 if size < 3000 else 2)
 
@@ -185,7 +186,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     solvers = graph.among(nodes, *SOLVERS)
     _check_nesting(graph, recipe, solvers)
     dimensions = recipe.sampling.dimensions if recipe.sampling else len(recipe.variables)
-    lanes, rooms = _lanes(graph, recipe, nodes), list[emit_system.Room]()
+    lanes, rooms = _lanes(graph, recipe, nodes), list[system_layout.Room]()
     inners = {n: _inner_recipe(graph, n) for n in graph.among(solvers, Op.QUAD)}
     binders = [*recipe.variables, *(inner.variables[0] for inner in inners.values())]
     binders += [graph.add(Op.POINT)] if recipe.sampling else []
@@ -206,7 +207,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         if number not in inners:
             is_inner = not (recipe.is_system and number == solvers[-1])
             pieces.append(emit_system.system(graph, number, rooms, is_inner))
-            rooms.append(emit_system.room(graph, number, is_inner))
+            rooms.append(system_layout.room(graph, number, is_inner))
             continue
         taken = closure_of(graph, number)
         inner = inners[number], taken, graph.free[number], may_rerun

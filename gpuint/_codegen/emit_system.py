@@ -1,25 +1,22 @@
 """A system of ODEs as C. csrc/ode/paths.h describes what that defines."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable
 from string import Template
-from typing import NamedTuple
 
 from gpuint._codegen import step_enclosure
 from gpuint._codegen.enclosure import BoundWriter
 from gpuint._codegen.statements import Writer, as_body, closure_of, indent, number_at, unpacked
+from gpuint._codegen.system_layout import Layout, Room, layouts
 from gpuint._ir.graph import ELEMENT, Graph
-from gpuint._ir.nodes import Ode, Settings, System
+from gpuint._ir.nodes import Settings
 from gpuint._ir.operations import LIBRARY, SOLVERS, SWITCHES, Op
-from gpuint._passes import dependence, step_bounds, switches
+from gpuint._passes import dependence, step_bounds, switches, vectors
 
-_LOCAL_WORDS = 224  # a GPU sets local memory aside for every thread that it could ever run
-_RESULTS = 4  # of an inner solve, before its last state
 _INLINE_NODES = 1500  # of f times its stages, beyond which a GPU calls f
 
-# Its stages, those with dense output, and the terms of that.
-_METHODS = {"dopri5": (7, 7, 4), "dop853": (13, 16, 7), "rodas": (8, 8, 3), "rk4": (5, 5, 3)}
-
-_VECTORS = ("initial", "rhs", "event", "when", "screen", "rounding", "jacobian", "dfdt")
+_VECTORS = ("initial", "rhs", "when", "event", "rules", "jump", "impulse_time", "amounts")
+_VECTORS += ("screen", "rounding", "jacobian", "dfdt")
 
 _VECTOR = Template("""
 $form void gi_ode_$name(const gi_function_job *job, const gi_system *c, const double *t,
@@ -41,13 +38,14 @@ $body
 }""")
 
 _ENCLOSE = Template("""
-GI_OUTLINE gi_bound gi_ode_enclose(const gi_function_job *job, gi_system system, int l, double a,
-                                   double b, const double *restrict y, double *restrict doubts) {
+GI_OUTLINE int gi_ode_enclose(const gi_function_job *job, gi_system system, int l, double a,
+                              double b, const double *restrict y, double *restrict doubts) {
     GI_MAYBE_UNUSED const gi_system *c = &system;
     GI_MAYBE_UNUSED const double slack = 0;
     GI_MAYBE_UNUSED const gi_samples rows = gi_no_samples();
     int marks = 0;
 $body
+    return marks;
 }""")
 
 _SWITCHES = Template("""
@@ -65,55 +63,12 @@ $body
 }""")
 
 
-class Room(NamedTuple):
-    """The words of workspace that a solve takes in each lane."""
-
-    fixed: int
-    equations: int  # each takes one more for each of t_eval
-    times: int | None  # the place of their count in the graph's numbers
-
-
-def _parts(graph: Graph, solver: int) -> tuple[System, Ode, Ode]:
-    """Return a solver's attribute, its operands, and which of those are present."""
-    system, operands = graph[solver].get(System), graph[solver].operands
-    return system, Ode(*operands), Ode(*(graph[each].op is not Op.LITERAL for each in operands))
-
-
-def _terms(system: System, has: Ode) -> int:
-    return _METHODS[system.method][2] if has.event or has.when else 3 * has.screen
-
-
-def _words(system: System, has: Ode) -> int:
-    stages = _METHODS[system.method][has.event or has.when]
-    matrix = (2 + system.equations) * (system.method == "rodas")
-    return (3 + system.is_relative + stages + _terms(system, has) + matrix) * system.equations
-
-
-def is_small(graph: Graph, solver: int) -> bool:
-    """Say whether a system's vectors are local, and so may be in registers.
-
-    The floors and the guard's terms are not counted, so that they move no system out of there.
-    """
-    system, _, has = _parts(graph, solver)
-    plain = system._replace(is_relative=False), has._replace(screen=False)
-    return _words(*plain) <= _LOCAL_WORDS
-
-
-def room(graph: Graph, solver: int, is_inner: bool) -> Room:
-    """Return what a solve needs. The outermost puts its results elsewhere."""
-    system, ode, has = _parts(graph, solver)
-    fixed = 0 if is_small(graph, solver) else _words(system, has)
-    fixed += (_RESULTS + system.equations) * is_inner
-    times = graph.place(ode.times) if is_inner and has.when else None
-    return Room(fixed, system.equations, times)
-
-
 class _Emitter:
-    """Writes the functions of one system."""
+    """Writes the functions of one system, for one method."""
 
-    def __init__(self, graph: Graph, solver: int) -> None:
-        self.graph, self.solver = graph, solver
-        self.system, self.ode, self.has = _parts(graph, solver)
+    def __init__(self, graph: Graph, solver: int, layout: Layout) -> None:
+        self.graph, self.solver, self.layout = graph, solver, layout
+        self.system, self.ode, self.has = layout.system, layout.ode, layout.has
         self.taken = closure_of(graph, solver)
         self.bound = graph.bits([solver, self.ode.time])
         self.known = {*self.taken, self.ode.time}
@@ -132,59 +87,66 @@ class _Emitter:
 
     def vector(self, name: str, number: int, form: str) -> str:
         """Return the function that fills `out`. An inner failure makes that NaN."""
-        graph, items, known = self.graph, self.graph[number].items, set(self.known)
+        graph, items, known = self.graph, vectors.leaves(self.graph, number), set(self.known)
         writer = Writer(graph, self.bound)
         nests = bool(graph.among(self.inside(number), *SOLVERS))
         body = [*self.unpack(), f"GI_MAYBE_UNUSED const double *v{self.ode.time} = t;"]
         body += writer.block(items, self.bound, known)
 
-        def store(first: str) -> list[str]:
-            values = ("failed[l] ? NAN : " * nests + writer.value(item) for item in items)
-            lines = (f"out[({first}{k}) * GI_STRIDE + l] = {v};" for k, v in enumerate(values))
+        def store(values: dict[str, int]) -> list[str]:
+            check = "failed[l] ? NAN : " * nests
+            lines = (
+                f"out[({at}) * GI_STRIDE + l] = {check}{writer.value(n)};"
+                for at, n in values.items()
+            )
             return ["GI_EACH {", *indent(lines), "}"]
 
-        body += self.each_item(number, writer, items, self.bound, known, store)
+        body += self.each_item(number, writer, self.bound, known, store)
         return _VECTOR.substitute(form=form, name=name, body=as_body(body))
 
     def each_item(
         self,
         vector: int,
         writer: Writer,
-        items: Sequence[int],
         bound: int,
         known: set[int],
-        store: Callable[[str], list[str]],
+        store: Callable[[dict[str, int]], list[str]],
     ) -> list[str]:
-        """Store a vector's items, in a loop if it has one. `store` takes the start of a place."""
-        if self.graph[vector].op is Op.VECTOR:
-            return store("")
-        index, count = self.graph[vector].operands[0], self.system.equations // self.system.parts
-        inner = writer.block(items, bound | self.graph.free[index], known | {index})
-        return [
-            f"for (int64_t i{index} = 0; i{index} < {count}; i{index}++) {{",
-            f"    GI_MAYBE_UNUSED const double v{index} = (double)i{index};",
-            *indent(inner + store(f"i{index} * GI_PARTS_OF_Y + ")),
-            "}",
-        ]
+        """Store a vector, with a loop for each FILL. `store` takes values by their places."""
+        graph, singles, loops = self.graph, {}, []
+        for item, first in vectors.places(graph, vector):
+            if graph[item].op is not Op.FILL:
+                singles[str(first)] = item
+                continue
+            index, count, items = graph[item].operands[0], graph[item].get(int), graph[item].items
+            inner = writer.block(items, bound | graph.free[index], known | {index})
+            values = {f"i{index} * {len(items)} + {first + k}": n for k, n in enumerate(items)}
+            loops += [
+                f"for (int64_t i{index} = 0; i{index} < {count}; i{index}++) {{",
+                f"    GI_MAYBE_UNUSED const double v{index} = (double)i{index};",
+                *indent(inner + store(values)),
+                "}",
+            ]
+        return (store(singles) if singles else []) + loops
 
     def enclose(self) -> str:
-        """Return the function that bounds f and the event over a step."""
+        """Return the function that bounds f and the events over a step."""
         graph, ode, ends = self.graph, self.ode, step_bounds.ends(self.graph)
-        events = graph[ode.event].items if self.has.event else (graph.literal(1),)
-        roots = [*graph[ode.rhs].items, *events]
-        *items, event = roots = step_bounds.prepare(graph, ode.time, roots, self.system.equations)
+        values = vectors.leaves(graph, ode.rhs)
+        roots = [*values, *vectors.leaves(graph, ode.event)]
+        roots = step_bounds.prepare(graph, ode.time, roots, self.system.equations)
         writer = step_enclosure.StepBoundWriter(graph, [ode.time], graph.free[self.solver], roots)
         bound, known = self.bound | graph.bits(ends), {*self.known, *ends}
 
-        def store(first: str) -> list[str]:
+        def store(values: dict[str, int]) -> list[str]:
             return [
-                f"doubts[({first}{k}) * GI_STRIDE + l] = gi_doubt_of({writer.bound(item)}, &marks);"
-                for k, item in enumerate(items)
+                f"doubts[({at}) * GI_STRIDE + l] = gi_doubt_of({writer.bound(n)}, &marks);"
+                for at, n in values.items()
             ]
 
         body = [*self.unpack("l"), *writer.start_step(ode.time), *writer.block(roots, bound, known)]
-        body += self.each_item(ode.rhs, writer, items, bound, known, store)
-        body.append(f"return gi_bound_marked({writer.bound(event)}, marks);")
+        body += self.each_item(vectors.like(graph, ode.rhs, roots), writer, bound, known, store)
+        body += [f"marks |= gi_marks_of_event({writer.bound(n)});" for n in roots[len(values) :]]
         return _ENCLOSE.substitute(body=as_body(body))
 
     def inside(self, root: int) -> list[int]:
@@ -224,65 +186,114 @@ class _Emitter:
         )
         return _SWITCHES.substitute(body=as_body([*body, f"return {' | '.join(bits)};"]))
 
-    def macros(self, record: str) -> dict[str, object]:
-        graph, system, ode, has = self.graph, self.system, self.ode, self.has
-        stages, words, terms = _METHODS[system.method], _words(system, has), _terms(system, has)
+    def tables(self) -> Iterable[str]:
+        """Yield the tables of csrc/ode/sparse.h."""
+        if (sparse := self.layout.sparse) is None:
+            return
+        ends = dict(zip(sparse.order, sparse.starts[1:], strict=True))
+        sizes = [0] * self.layout.colours
+        for column, _, _ in sparse.nonzeros:
+            sizes[0 if self.system.is_by_entry else sparse.colours[column]] += 1
+        rows = [row for _, row, _ in sparse.nonzeros]
+        tables: dict[str, Iterable[int]] = {
+            **{name: getattr(sparse, name) for name in ("order", "starts", "columns", "diagonals")},
+            "ends": map(ends.__getitem__, range(len(ends))),
+            "colours": sparse.colours,
+            "batches": itertools.accumulate(sizes, initial=0),
+            "sources": range(len(rows)) if self.system.is_by_entry else rows or [0],
+            "targets": [entry for _, _, entry in sparse.nonzeros] or [0],
+        }
+        for name, values in tables.items():
+            yield f"GI_FOLDED int gi_ode_{name}[] = {{{', '.join(map(str, values))}}};"
+
+    def macros(self) -> dict[str, object]:
+        graph, system, ode, has, layout = self.graph, self.system, self.ode, self.has, self.layout
+        count = Writer(graph).integer
         return {
             "GI_METHOD": f"GI_{system.method.upper()}",
-            "GI_STAGES": stages[0],
-            "GI_DENSE_STAGES": stages[has.event or has.when],
-            "GI_TERMS": terms,
+            "GI_STAGES": layout.stages,
+            "GI_DENSE_STAGES": layout.dense_stages,
+            "GI_TERMS": layout.terms,
             "GI_EQUATIONS": system.equations,
             "GI_PARTS_OF_Y": system.parts,
-            "GI_TIMES": f"({Writer(graph).integer(ode.times)})",
-            "GI_RECORD": f"({record})",
-            "GI_WORDS": words,
-            "GI_IS_SMALL": int(is_small(graph, self.solver)),
-            "GI_STRIDE": "GI_LANES" if is_small(graph, self.solver) else "GI_WORK_STRIDE",
-            "GI_HAS_EVENT": int(has.event),
+            "GI_EVENTS": system.events,
+            "GI_TIMES": f"({count(ode.times)})",
+            "GI_IMPULSES": f"({count(ode.impulses)})",
+            "GI_CAPACITY": f"({count(ode.capacity)})",
+            "GI_WORDS": layout.words,
+            "GI_IS_SMALL": int(layout.is_small),
+            "GI_STRIDE": "GI_LANES" if layout.is_small else "GI_WORK_STRIDE",
+            "GI_STIFFNESS": f"GI_{system.stiffness.name}",
             "GI_HAS_TIMES": int(has.when),
+            "GI_HAS_JUMPS": int(has.jump),
+            "GI_HAS_IMPULSES": int(has.amounts),
             "GI_HAS_ATOLS": int(system.has_atols),
             "GI_HAS_BREAKS": int(graph[graph[ode.next_break].items[0]].op is not Op.LITERAL),
             "GI_HAS_SWITCHES": int(has.switches),
             "GI_HAS_GUARD": int(has.screen),
+            "GI_HAS_DFDT": int(has.dfdt),
             "GI_IS_RELATIVE": int(system.is_relative),
             "GI_IS_FORCED": int(self.is_forced()),
             "GI_FORESEES": int(self.foresees()),
-            "GI_HAS_DFDT": int(has.dfdt),
-            "GI_IS_BY_COLUMN": int(system.is_by_column),
             "GI_SHARES_SWITCHES": int(not graph.free[ode.switches] & ELEMENT),
+            "GI_IS_BY_ENTRY": int(system.is_by_entry),
+            "GI_MATRIX_VECTORS": layout.matrix_vectors,
+            "GI_ENTRIES": len(layout.sparse.columns) if layout.sparse else 0,
+            "GI_COLOURS": layout.colours,
         }
 
-    def text(self, record: str, is_inner: bool) -> str:
-        graph, ode, has, macros = self.graph, self.ode, self.has, self.macros(record)
-        fields = [f"v{n}" + "[GI_LANES]" * bool(graph.free[n]) for n in self.taken] or ["none"]
-        is_light = len(self.inside(ode.rhs)) * _METHODS[self.system.method][0] <= _INLINE_NODES
-        form = "GI_LANES_FORM" if is_light and macros["GI_IS_SMALL"] else "GI_OUTLINE"
-        vectors = [name for name in _VECTORS if getattr(has, name)]
-        pieces = [
-            f"\n#define GI_OWN(word) word##_{self.solver}",
+    def text(self, macros: dict[str, object]) -> list[str]:
+        """Return its functions and its solver, for which these macros are defined."""
+        ode, has = self.ode, self.has
+        is_light = len(self.inside(ode.rhs)) * self.layout.stages <= _INLINE_NODES
+        form = "GI_LANES_FORM" if is_light and self.layout.is_small else "GI_OUTLINE"
+        return [
             *(f"#define {name} {value}" for name, value in macros.items()),
-            '#include "ode/paths.h"',
-            *['#include "ode/bounds.h"'] * (has.switches or has.screen),
-            f"typedef struct {{ double {', '.join(fields)}; }} gi_system;",
+            f"typedef gi_closure_{self.solver} gi_system;",
+            *self.tables(),
             self.pose(),
-            *(self.vector(name, getattr(ode, name), form) for name in vectors),
+            *(
+                self.vector(name, getattr(ode, name), form)
+                for name in _VECTORS
+                if getattr(has, name)
+            ),
             *([self.next_break()] if macros["GI_HAS_BREAKS"] else []),
             *([self.switches()] if has.switches else []),
             *([self.enclose()] if has.screen else []),
             '#include "ode/solver.h"',
         ]
-        if is_inner:
-            return "\n".join([*pieces, *(f"#undef {name}" for name in ("GI_OWN", *macros))])
-        writer = Writer(graph, ELEMENT)
-        body = writer.block(self.taken, ELEMENT, set()) + writer.close(self.solver, "c->")
-        return "\n".join([*pieces, _PREPARE.substitute(body=as_body(body))])
 
 
 def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str:
     """Return a system's text. Its workspace follows those `before` it."""
-    record = [str(sum(each.fixed for each in before))]
-    for each in before:
-        if each.times is not None:
-            record.append(f"{each.equations} * (int64_t){number_at(each.times)}")
-    return _Emitter(graph, solver).text(" + ".join(record), is_inner)
+    rows = (f"{n} * (int64_t){number_at(place)}" for room in before for n, place in room.rows)
+    start = " + ".join([str(sum(room.fixed for room in before)), *rows])
+    first, *second = methods = layouts(graph, solver)
+    taken, has = closure_of(graph, solver), first.has
+    fields = [f"v{n}" + "[GI_LANES]" * bool(graph.free[n]) for n in taken] or ["none"]
+    shared: dict[str, object] = {
+        "GI_IS_INNER": int(is_inner),
+        "GI_VECTORS_AT": f"({start})",
+        "GI_RESULTS_AT": f"({start} + {max(each.workspace for each in methods)})",
+    }
+    pieces = [
+        '\n#undef GI_OWN\n#include "ode/paths.h"',
+        *['#include "ode/bounds.h"'] * (has.switches or has.screen),
+        f"typedef struct {{ double {', '.join(fields)}; }} gi_closure_{solver};",
+    ]
+    for layout in [*second, first]:
+        emitter, suffix = _Emitter(graph, solver, layout), "_stiff" * (layout is not first)
+        macros = {"GI_OWN(word)": f"word##_{solver}{suffix}", **shared, **emitter.macros()}
+        if layout is first and second:
+            macros |= {
+                "GI_STIFF(word)": f"word##_{solver}_stiff",
+                "GI_STEP_COST": second[0].step_cost,
+            }
+        pieces += emitter.text(macros) + ['#include "ode/entry.h"'] * (layout is first)
+        if is_inner or layout is not first:
+            pieces += [f"#undef {name.removesuffix('(word)')}" for name in macros]
+    if not is_inner:
+        writer = Writer(graph, ELEMENT)
+        body = writer.block(taken, ELEMENT, set()) + writer.close(solver, "c->")
+        pieces.append(_PREPARE.substitute(body=as_body(body)))
+    return "\n".join(pieces)

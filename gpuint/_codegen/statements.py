@@ -276,7 +276,7 @@ class Writer:
 
     def _solve_system(self, number: int, count: str, address: str, failed: str) -> list[str]:
         return [
-            f"gi_system_{number} system{number};",
+            f"gi_closure_{number} system{number};",
             *self.close(number, f"system{number}."),
             f"gi_ode_solve_{number}(job, &system{number}, {count}, {address}, {failed});",
         ]

@@ -7,7 +7,7 @@ numbers: those lie in `numbers` and `arrays`, and reach the code at run time.
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +74,7 @@ class Graph:
         self.arrays: list[NDArray[np.float64]] = []
         self.longest_loop = 0
         self.systems = 0  # the bits of the binders that are the time of an ODE
+        self.pieces: dict[tuple[int, ...], Any] = {}  # of its vectors: see _trace/flat.py
         self.is_open = True
         self.most_nodes = MAX_NODES
         self.has_complex = False

@@ -78,6 +78,12 @@ class Field(enum.IntEnum):
     REAL, IMAG, ERROR, STATUS, NFEV, ROUNDING = range(6)
 
 
+class Stiffness(enum.IntEnum):
+    """What becomes of a trajectory that proves stiff: see csrc/ode/entry.h."""
+
+    IGNORED, REPORTED, SOLVED = range(3)
+
+
 class System(NamedTuple):
     """The attribute of an ODE node."""
 
@@ -86,11 +92,10 @@ class System(NamedTuple):
     parts: int  # of each value of y
     has_atols: bool  # whether each has its own
     is_relative: bool  # whether none has one
-
-    @property
-    def is_by_column(self) -> bool:
-        """Whether one formula gives any column of the Jacobian. Else each entry has its own."""
-        return self.equations > 16
+    events: int
+    stiffness: Stiffness
+    pattern: bytes | None  # of the Jacobian, if that is needed and known: see sparsity.py
+    is_by_entry: bool = False  # whether each of its entries has a formula
 
 
 Attribute = int | str | Op | Source | Stride | Cell | Table | Grid | Integrand | System | None
@@ -156,11 +161,17 @@ class Ode(NamedTuple):
     settings: int
     initial: int
     rhs: int
-    event: int
-    when: int  # t_eval at the cursor
-    times: int  # no vector, but the length of t_eval
     next_break: int
-    switches: int  # `simplify` adds these five
+    when: int  # t_eval at the cursor
+    event: int  # a value for each
+    rules: int  # their directions, their terminal counts, and whether each has a jump
+    jump: int  # of the event at the cursor
+    impulse_time: int  # at the cursor
+    amounts: int  # likewise
+    times: int  # these three are no vectors, but the lengths of t_eval,
+    impulses: int  # of the impulses' times
+    capacity: int  # and of each event's results
+    switches: int  # _passes/systems.py adds these five
     screen: int
     rounding: int
     jacobian: int
@@ -178,4 +189,3 @@ class Settings(NamedTuple):
     atol: int
     max_step: int
     limit: int
-    direction: int

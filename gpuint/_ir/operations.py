@@ -301,9 +301,9 @@ class Op(Operation, enum.Enum):
     ODE = _special("*Ode", INDEX, SOLVER, REFUSED, traits=[UNSIGNED])  # System. An address
     SOLVED = _special("ode position", REAL, OTHER, FLAT)
     STATE = _special("time position", REAL, OTHER, BY_PASS, 0.4)  # one of y, which time stands for
-    CURSOR = _special("time", REAL, OTHER, REFUSED)  # an index of t_eval or a column, or a radius
+    CURSOR = _special("time", REAL, OTHER, REFUSED)  # an index of the solver's, or a radius
     VECTOR = _special("time *values", REAL, OTHER, REFUSED)  # what a solver asks for
-    FILL = _special("index time *parts", REAL, BINDING, REFUSED)  # the same, by a loop
+    FILL = _special("index time *parts", REAL, BINDING, REFUSED)  # a part of one, by so many passes
 
     # What passes leave for each other, or for bounds alone.
     POWER_PART = _special("polar *z *w", REAL, OTHER, REFUSED)  # which part of z ** w: zeros.py

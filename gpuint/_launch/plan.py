@@ -63,8 +63,8 @@ class Plan:
     def code_of(self, program: "Program") -> Code:
         """Describe the plan's own program, or one that feeds it."""
         words = 0
-        for fixed, equations, times in program.rooms:
-            words += fixed + (0 if times is None else equations * self.count(times))
+        for fixed, rows in program.rooms:
+            words += fixed + sum(width * self.count(place) for width, place in rows)
         return Code(program.number, program.seconds(self.graph.numbers), program.lanes, words)
 
     def operands(self, numbers: Floats, inputs: Sequence[Operand]) -> tuple[Operand, ...]:

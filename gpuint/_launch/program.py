@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpuint._codegen import emit
-from gpuint._codegen.emit_system import Room
 from gpuint._codegen.statements import NUMBERS_IN_JOB as NUMBERS_IN_JOB
+from gpuint._codegen.system_layout import Room
 from gpuint._compilers import kernels
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Node

@@ -16,7 +16,7 @@ from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode
 from gpuint._ir.operations import CHOICES, NONLINEAR, STEPS, SWITCHES, Op
 from gpuint._ir.records import Family, Trait, proportional
-from gpuint._passes import dependence, knots, singularities, switches
+from gpuint._passes import dependence, knots, singularities, switches, vectors
 
 _PRODUCTS = (Op.MULTIPLY, Op.SQUARE, Op.NEGATIVE, Op.DIVIDE)
 _SWITCHES = SWITCHES - {Op.ARCTAN2}  # which is smooth but for its cut
@@ -251,7 +251,7 @@ def find(graph: Graph, ode: Ode, equations: int) -> int | None:
     care of switches in time alone.
     """
     screen, outside = _Screen(graph, ode, equations), graph.bits([ode.rhs, ode.event, ode.time])
-    roots = graph.operands_of([ode.rhs, ode.event])
+    roots = [*vectors.leaves(graph, ode.rhs), *vectors.leaves(graph, ode.event)]
     ordered = sorted({n for root in roots for n in switches.own_nodes(graph, ode.time, root)})
     timed, opaque = (
         set(switches.of_time_alone(graph, ordered)),

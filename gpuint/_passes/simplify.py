@@ -4,7 +4,6 @@ Arithmetic is never rearranged, so a function rounds as it does in NumPy.
 """
 
 import collections
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gpuint._ir.graph import Graph
@@ -13,15 +12,12 @@ from gpuint._ir.operations import COSTLY, LOOPS, SOLVERS, Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._passes import (
     dependence,
-    derivatives,
     entropies,
     inherited,
     knots,
     materialise,
     quadratic,
-    rounding,
-    screen,
-    switches,
+    systems,
     zeros,
 )
 
@@ -66,58 +62,6 @@ def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
     return _hoist(graph, recipe) if recipe.repeats else (recipe, [])
 
 
-def _with_switches(graph: Graph, ode: Ode) -> Ode:
-    """Add the places where steps must end."""
-    first, flags = switches.find(graph, ode)
-    if flags:
-        ode = ode._replace(switches=graph.add(Op.VECTOR, ode.time, *flags))
-    return ode._replace(next_break=graph.add(Op.VECTOR, ode.time, first))
-
-
-def _like(graph: Graph, vector: int, items: Sequence[int]) -> int:
-    """Return a VECTOR or a FILL with other items."""
-    node = graph[vector]
-    return graph.add(node.op, *node.operands[: -len(node.items)], *items)
-
-
-def _with_error_control(graph: Graph, system: System, ode: Ode) -> Ode:
-    """Add what an adaptive method needs: the guard's screen, and the rounding of the rhs."""
-    if (failures := screen.find(graph, ode, system.equations)) is not None:
-        ode = ode._replace(screen=graph.add(Op.VECTOR, ode.time, failures))
-    if system.is_relative:
-        errors = rounding.bounds(graph, graph[ode.rhs].items, ode.time)
-        ode = ode._replace(rounding=_like(graph, ode.rhs, errors))
-    return ode
-
-
-def _with_jacobian(graph: Graph, system: System, ode: Ode) -> Ode:
-    """Add the derivatives of the rhs."""
-    zero, one = graph.literal(0), graph.literal(1)
-
-    def column(seed: Callable[[int], int | None]) -> list[int]:
-        found = derivatives.differentiate(graph, graph[ode.rhs].items, ode.time, seed)
-        return [zero if each is None else each for each in found]
-
-    def along(j: int) -> list[int]:
-        def seed(number: int) -> int | None:
-            if number == ode.time:
-                return None
-            position = graph[number].operands[1]
-            if graph[position].op is graph[j].op is Op.LITERAL:
-                return one if position == j else None
-            return graph.add(Op.EQUAL, position, j)
-
-        return column(seed)
-
-    if system.is_by_column:
-        entries = along(graph.add(Op.CURSOR, ode.time))
-    else:
-        entries = [each for j in range(system.equations) for each in along(graph.literal(j))]
-    dfdt = column(lambda number: one if number == ode.time else None)
-    ode = ode._replace(jacobian=_like(graph, ode.rhs, entries))
-    return ode if set(dfdt) == {zero} else ode._replace(dfdt=_like(graph, ode.rhs, dfdt))
-
-
 def _complete_quad(graph: Graph, quad: Quad, outer: int) -> Quad:
     """Add break points and inherited errors. `outer` has the variables of integrals around it."""
     x = quad.variable
@@ -144,10 +88,7 @@ def _complete(graph: Graph, roots: list[int]) -> list[int]:
             quad = _complete_quad(graph, Quad.of(node), graph.free[number] & variables)
             new[number] = graph.add(Op.QUAD, *quad.operands(), attribute=node.attribute)
         elif node.op is Op.ODE:
-            system, ode = node.get(System), _with_switches(graph, Ode(*node.operands))
-            ode = ode if system.method == "rk4" else _with_error_control(graph, system, ode)
-            ode = _with_jacobian(graph, system, ode) if system.method == "rodas" else ode
-            new[number] = graph.add(Op.ODE, *ode, attribute=system)
+            new[number] = systems.complete(graph, node.get(System), Ode(*node.operands))
         else:
             new[number] = graph.copy(number, new)
     return [new[root] for root in roots]

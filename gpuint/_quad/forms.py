@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuint._base.numbers import check_choice, check_flag
-from gpuint._device.inputs import as_real_array, on_host
-from gpuint._device.lazy import is_lazy
-from gpuint._trace.arguments import NUMBERS, Whole, as_points, as_traced, whole
+from gpuint._trace.arguments import NUMBERS, split_points
 
 _ONE, _TWO = ("wvar",), ("wvar[0]", "wvar[1]")
 
@@ -63,7 +61,7 @@ def as_form(
         )
     if log and NUMBERS.issuperset(map(type, (a, b))) and a > b:
         raise ValueError(f"a is {a} and b is {b}, so the integral is negative and has no logarithm")
-    shared, own = _split_points(points)
+    shared, own = split_points(points)
     form = Form(weight, own[0].array.shape[-1] if own else 0, bool(log))
     return form, (a, b, *parameters, *own), shared
 
@@ -87,22 +85,3 @@ def _as_parameters(weight: str | None, wvar: Any) -> tuple[Any, ...]:
         if type(power) in NUMBERS and not power > -1:
             raise ValueError(f"{name} is {power}, but the weight's powers must be above -1")
     return wvar[0], wvar[1]
-
-
-def _split_points(points: Any) -> tuple[Any, tuple[Whole, ...]]:
-    """Return points as `as_points` does if they serve the whole batch, or else as a value of it."""
-    if points is None:
-        return None, ()
-    if isinstance(points, Whole):
-        points = getattr(points, "source", points.array)
-    array = as_traced(points)
-    if array is None:
-        array = points if is_lazy(points) and points.ndim > 1 else as_real_array(points, "points")
-        if array.ndim < 2:
-            values = on_host(array)
-            return as_points(values[~np.isnan(values)]), ()
-    if array.dtype.kind == "c":
-        raise TypeError(f"points has dtype {array.dtype}, but must be real")
-    if array.ndim < 2:
-        return array.ravel(), ()
-    return None, (whole(points),) if array.shape[-1] else ()

@@ -247,20 +247,26 @@ def as_limit(value: Any, name: str) -> Any:
     return classify(value if isinstance(value, Traced) else as_real_array(value, name), name)
 
 
-def as_points(points: Any) -> Any:
-    """Return break points as None, a sorted array or a traced vector."""
+def split_points(points: Any) -> tuple[Any, tuple[Whole, ...]]:
+    """Return the break points that serve the whole batch, or else those that are a value of it.
+
+    The first are None, a sorted array or a traced vector.
+    """
     if points is None:
-        return None
-    if (traced := as_traced(points)) is not None:
-        return traced.ravel()
-    values = on_host(as_real_array(points, "points"))
-    if values.ndim > 1:
-        raise ValueError(
-            f"points has shape {values.shape}, but must be 1-D: it serves the whole batch"
-        )
-    if np.isnan(values).any():
-        raise ValueError("points holds NaN, but must hold places along the variable")
-    return np.sort(values, axis=None) if values.size else None
+        return None, ()
+    if isinstance(points, Whole):
+        points = getattr(points, "source", points.array)
+    array = as_traced(points)
+    if array is None:
+        array = points if is_lazy(points) and points.ndim > 1 else as_real_array(points, "points")
+        if array.ndim < 2:
+            values = (values := on_host(array))[~np.isnan(values)]
+            return np.sort(values) if values.size else None, ()
+    if array.dtype.kind == "c":
+        raise TypeError(f"points has dtype {array.dtype}, but must be real")
+    if array.ndim < 2:
+        return array.ravel(), ()
+    return None, (whole(points),) if array.shape[-1] else ()
 
 
 def check_callable(f: object) -> None:

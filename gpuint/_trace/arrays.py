@@ -316,12 +316,12 @@ def transpose(array: Value, order: Sequence[int]) -> Value:
     return build(graph, tuple(array.shape[d] for d in order), items)
 
 
-def _follows_state(array: Value) -> bool:
+def follows_state(array: Value) -> bool:
     """Say whether an array depends on an ODE's state. Indices into it are then literals."""
     graph = array.graph
     if not graph.systems or not array.size:
         return False
-    return bool(graph.free[nodes_of(first_item(array))[0]] & graph.systems)
+    return any(graph.free[nodes_of(item)[0]] & graph.systems for item in items_of(array).flat)
 
 
 def pick(array: Value, key: Sequence[int | slice | Real | None]) -> Value:
@@ -331,7 +331,8 @@ def pick(array: Value, key: Sequence[int | slice | Real | None]) -> Value:
     shape: list[int] = []
     held: list[int | slice | None] = []
     binders, axis = {}, -1
-    place = graph.literal if _follows_state(array) else lambda at: graph.number(at, INDEX)
+    is_literal = items_of(array).size < array.size and follows_state(array)
+    place = graph.literal if is_literal else lambda at: graph.number(at, INDEX)
     for entry in key:
         if entry is None:
             shape.append(1)
@@ -393,7 +394,11 @@ def reduce(array: Value, loop: Op, axis: int) -> Value:
         raise ValueError("an empty array has no maximum or minimum")
     else:
         rows = lines.reshape(math.prod(lines.shape[:-1]), count)
-        totals = [_fold(graph, loop, [_term(loop, item) for item in row]) for row in rows]
+        one = graph.literal(1) if loop is Op.PROD and graph.systems else None  # see sparse.py
+        terms_of = (
+            [x for x in row if type(x) is not Real or x.node != one] for row in rows.tolist()
+        )
+        totals = [_fold(graph, loop, [_term(loop, item) for item in row]) for row in terms_of]
     if not shape:
         return totals[0]
     moved = {

@@ -9,7 +9,7 @@ from gpuint._base.aliases import Flags, Integers, Shape
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
-from gpuint._trace import arrays, raising, scalars
+from gpuint._trace import arrays, flat, raising, scalars
 from gpuint._trace.arrays import elementwise, first_item, holds_traced, is_lazy, lift, pick, unroll
 from gpuint._trace.scalars import NAN, ONE, ZERO, Exact, Real, tnp
 from gpuint._trace.values import FUNCTIONS, Items, Traced, TracedArray, Value, items_of
@@ -149,7 +149,12 @@ def assign(graph: Graph, array: Value, key: Any, value: object) -> None:
     spread = np.empty(np.shape(chosen), int)
     spread[...] = np.arange(value.size).reshape(value.shape)
     sources[chosen] = spread
+    before = owner.copy() if graph.systems and owner.ndim == 1 and is_lazy(owner, 0) else None
     owner.items = _replaced(owner, sources.reshape(owner.shape), value)
+    if before is not None and is_lazy(owner, 0) and value.size == spread.size > 0:
+        start = int(np.min(chosen))
+        if np.array_equal(sources[start : start + value.size], np.arange(value.size)):
+            flat.note_splice(owner, before, start, value)
 
 
 def _is_filled_by_a_loop(array: TracedArray, is_new: Flags) -> bool:

@@ -9,7 +9,17 @@ from numpy.typing import DTypeLike
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, branches, complexes, indexing, raising, sampled, scalars, tables
+from gpuint._trace import (
+    arrays,
+    branches,
+    complexes,
+    indexing,
+    raising,
+    sampled,
+    scalars,
+    sparse,
+    tables,
+)
 from gpuint._trace.arrays import lift
 from gpuint._trace.complexes import COMPLEX
 from gpuint._trace.scalars import MAX_UNROLLED_POWER, ONE, REAL, ZERO, Real, tnp
@@ -129,7 +139,8 @@ def _power(graph: Graph, x: object, p: object) -> Value:
         if type(x) is not TracedArray:
             return _whole_power(x, int(p))
         return arrays.elementwise(graph, lambda item: _whole_power(item, int(p)), [x])
-    return _ELEMENTWISE["power"](graph, x, p)
+    raised = sparse.power(graph, x, p)
+    return _ELEMENTWISE["power"](graph, x, p) if raised is None else raised
 
 
 @provides("where")

@@ -9,7 +9,7 @@ import numpy as np
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.operations import Op
-from gpuint._trace import ambiguity, arrays, sampled
+from gpuint._trace import ambiguity, arrays, sampled, sparse
 from gpuint._trace.arrays import lift
 from gpuint._trace.numpy_api import provides
 from gpuint._trace.scalars import INF, NAN, ONE, ZERO, Exact, Real, tnp
@@ -142,6 +142,8 @@ def _norm(
 
 @provides("matmul")
 def _matmul(graph: Graph, a: object, b: object) -> Value:
+    if (product := sparse.product(graph, a, b)) is not None:
+        return product
     a, b = lift(graph, a), lift(graph, b)
     if not a.shape or not b.shape:
         raise blame.refuse(f"takes a matrix product with a number. {blame.WHOLE}")
@@ -156,6 +158,8 @@ def _matmul(graph: Graph, a: object, b: object) -> Value:
 
 @provides("dot")
 def _dot(graph: Graph, a: object, b: object) -> Value:
+    if (product := sparse.product(graph, a, b)) is not None:
+        return product
     a, b = (with_axes(graph, each, "takes a dot product with") for each in (a, b))
     if b.ndim > 2 and a.ndim > 1:
         raise blame.refuse("calls dot on arrays of more than two dimensions. Use @")

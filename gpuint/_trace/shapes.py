@@ -1,20 +1,26 @@
 """NumPy's functions that rearrange traced arrays. Importing this adds to `values.FUNCTIONS`."""
 
 import itertools
+import math
+import re
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from gpuint._base.aliases import Integers, Shape
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
-from gpuint._trace import arrays, sampled, scalars
+from gpuint._trace import arrays, flat, sampled, scalars
 from gpuint._trace.arrays import lift
 from gpuint._trace.numpy_api import provides
 from gpuint._trace.reductions import accumulate, with_axes
 from gpuint._trace.scalars import tnp
 from gpuint._trace.values import FUNCTIONS, Move, Value, items_of
+
+_MOST_ROLLED = 128  # values of an ODE that are written out, which is faster than a loop
+_CONTRACTION = re.compile("([a-zA-Z,]+)->([a-zA-Z]*)")
 
 provides("stack")(arrays.stack)
 
@@ -42,6 +48,8 @@ def _reshaped(a: Value, move: Move) -> Value:
 
     def make(a: Value) -> Value:
         if [n for n in shape if n != 1] != [n for n in a.shape if n != 1]:
+            if flat.stays_lazy(a):
+                return flat.reshape(a, shape)
             return arrays.build(a.graph, shape, items_of(arrays.unroll(a)).reshape(shape))
         a = a[tuple(0 if n == 1 else slice(None) for n in a.shape)]
         return a[tuple(None if n == 1 else slice(None) for n in shape)]
@@ -132,6 +140,47 @@ def _on_items(name: str, graph: Graph, *arguments: object, **keywords: object) -
     return lift(graph, getattr(np, name)(*[unbox(each) for each in arguments], **keywords))
 
 
+def _join(name: str, graph: Graph, *arguments: Any, **keywords: object) -> Value:
+    """Trace concatenate or hstack."""
+    if graph.systems and len(arguments) == 1 and not keywords:
+        vectors = [lift(graph, each) for each in arguments[0]]
+        if name == "hstack":
+            vectors = [each if each.ndim else each[None] for each in vectors]
+        if all(each.ndim == 1 for each in vectors) and flat.stays_lazy(*vectors):
+            return flat.concatenate(vectors)
+    return _on_items(name, graph, *arguments, **keywords)
+
+
+def _roll(graph: Graph, a: object, shift: object, axis: object = None) -> Value:
+    a = lift(graph, a)
+    is_plain = a.ndim == 1 and axis in (None, 0, -1) and isinstance(shift, int)
+    if is_plain and a.size > _MOST_ROLLED and flat.stays_lazy(a):
+        return flat.roll(a, shift)
+    return _on_items("roll", graph, a, shift, axis)
+
+
+def _einsum(graph: Graph, *arguments: Any, **keywords: object) -> Value:
+    """Trace a contraction of an ODE's long arrays as a product and a sum, which stay loops."""
+    subscripts, *operands = arguments
+    form = isinstance(subscripts, str) and _CONTRACTION.fullmatch(subscripts.replace(" ", ""))
+    if graph.systems and form and not keywords:
+        values, names, kept = [lift(graph, x) for x in operands], form[1].split(","), form[2]
+        is_plain = all(len({*name}) == len(name) for name in names)
+        if is_plain and any(map(flat.stays_lazy, values)):
+            np.einsum_path(subscripts, *map(_blank, values))  # for its errors
+            letters = [*dict.fromkeys(kept + "".join(names))]
+            factors = [
+                value.transpose(sorted(range(len(name)), key=lambda d: letters.index(name[d])))[
+                    tuple(slice(None) if letter in name else None for letter in letters)
+                ]
+                for value, name in zip(values, names, strict=True)
+            ]
+            return tnp.sum(
+                math.prod(factors[1:], start=factors[0]), tuple(range(len(kept), len(letters)))
+            )
+    return _on_items("einsum", graph, *arguments, **keywords)
+
+
 def _accumulate(name: str, loop: Op, graph: Graph, a: object, axis: int | None = None) -> Value:
     running = accumulate(lift(graph, a), loop) if axis in (None, 0, -1) else None
     return _on_items(name, graph, a, axis) if running is None else running
@@ -141,6 +190,9 @@ def _accumulate(name: str, loop: Op, graph: Graph, a: object, axis: int | None =
 def _fill_diagonal(graph: Graph, a: Value, val: object, wrap: bool = False) -> None:
     values, places = lift(graph, val).reshape(-1), np.full(a.shape, -1)
     np.fill_diagonal(places, np.arange(values.size), wrap)
+    if values.size == 1 and flat.stays_lazy(a):
+        a[places >= 0] = values[0]
+        return
     for place in np.argwhere(places >= 0).tolist():
         a[tuple(place)] = values[int(places[tuple(place)])]
 
@@ -176,10 +228,10 @@ for _ufunc, _name in {"add": "cumsum", "multiply": "cumprod"}.items():
 _SUMS = ("cumsum", "cumprod", "trace", "cross", "einsum", "tensordot")
 _JOINS = ("concatenate", "hstack", "vstack", "column_stack", "append")
 FUNCTIONS.update(
-    {
-        name: partial(_on_items, name)
-        for name in (*_SUMS, *_JOINS, "roll", "tile", "repeat", "kron")
-    },
+    {name: partial(_on_items, name) for name in (*_SUMS, *_JOINS, "tile", "repeat", "kron")},
+    **{name: partial(_join, name) for name in ("concatenate", "hstack")},
+    roll=_roll,
+    einsum=_einsum,
     cumsum=partial(_accumulate, "cumsum", Op.SUM),
     cumprod=partial(_accumulate, "cumprod", Op.PROD),
     **{name: partial(_reorder, name) for name in ("swapaxes", "moveaxis")},

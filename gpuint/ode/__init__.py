@@ -1,21 +1,19 @@
 """Ordinary differential equations, a whole batch at once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from gpuint._base import keywords
-from gpuint._base.numbers import as_count, check_choice
+from gpuint._base.numbers import as_count
 from gpuint._base.result import Solution
 from gpuint._driver import drive
-from gpuint._trace.arguments import as_args, as_points, check_callable
+from gpuint._trace.arguments import Whole, as_args, check_callable, split_points
 from gpuint.ode import _arguments as checks
+from gpuint.ode import _events, _schedules
+from gpuint.ode._schedules import AMOUNTS, IMPULSES, POINTS, TIMES
 
 __all__ = ["Solution", "solve"]
-
-_METHODS = ("dopri5", "dop853", "rodas", "rk4")
-_FOR_SCIPYS = {"RK23": "dopri5", "RK45": "dopri5", "DOP853": "dop853"}
-_FOR_SCIPYS |= dict.fromkeys(["Radau", "BDF", "LSODA"], "rodas")
 
 
 @keywords.hide_unknown
@@ -25,11 +23,14 @@ def solve(
     y0: Any,
     args: Any = (),
     *,
-    method: str = "dopri5",
+    method: str = "auto",
     t_eval: Any = None,
     rtol: float = 1e-8,
     atol: Any = None,
     event: Callable[..., Any] | None = None,
+    events: Sequence[Callable[..., Any]] | Callable[..., Any] | None = (),
+    max_events: int = 100,
+    impulses: Any = None,
     points: Any = None,
     max_step: float = math.inf,
     dt: float | None = None,
@@ -48,24 +49,36 @@ def solve(
         Returns the n derivatives. It is written for one trajectory, with NumPy and
         `scipy.special`: see docs/functions.md.
     t_span : (t0, t1)
-        Finite times. Either may be an array, and t1 may lie before t0.
+        Either may be an array, and t1 may lie before t0. If an event stops, t1 may be infinite.
     y0 : array_like or DeviceArray, shape (..., n)
-        Real or complex. Its leading axes broadcast with the times and `args`.
+        Real or complex. Its leading axes broadcast with the times and `args`. With
+        ``gpuint.whole(y0, 2)`` the state is a matrix.
     args : tuple
         As in `gpuint.quad`.
-    method : "dopri5", "dop853", "rodas" or "rk4"
-        "dop853" suits tight tolerances, and "rodas" stiff systems. "rk4" takes steps of `dt`.
-    t_eval : sequence of float, optional
-        The times at which to give y, in the order of integration, for the whole batch.
+    method : "auto", "dopri5", "dop853", "rodas" or "rk4"
+        "auto" is "dopri5", but "rodas" for each trajectory that proves stiff. "dop853" suits tight
+        tolerances, and "rk4" takes steps of `dt`. SciPy's names stand for the nearest of these.
+    t_eval : array_like or DeviceArray, shape (..., k), optional
+        The times at which to give y, in the order of integration. Leading axes join the batch, and
+        NaN pads them.
     rtol : float
         Each step's error is held to ``atol + rtol * abs(y)``.
     atol : float or sequence of n floats, optional
         By default there is none, so the units of y do not matter. One saves steps where values
         near 0 are of no interest, as in the tails of a diffusing profile.
     event : callable, optional
-        A trajectory stops at the first zero of ``event(t, y, *args)`` after its start. If the
-        function has an attribute `direction`, only rising (positive) or falling zeros count.
-    points : sequence of float, optional
+        One event that stops a trajectory at its first zero. The result has it as `t_event`.
+    events : list of callables
+        The zeros of each ``event(t, y, *args)`` after the start are recorded. A function may have
+        these attributes. With `direction`, only rising (positive) or falling zeros count.
+        `terminal` is True to stop at the first, or the count at which to stop.
+        ``jump(t, y, *args)`` gives the state to go on from.
+    max_events : int
+        The most zeros of each event in one trajectory.
+    impulses : (times, amounts), optional
+        At `times`, of shape (..., m), y gains `amounts`, which broadcast to (..., m, n). One at t0
+        applies, and one at t1 does not. A time in `t_eval` sees the state before its impulse.
+    points : array_like or DeviceArray, shape (..., j), optional
         Times at which steps must end. The adaptive methods find pulses and switches without.
     max_step, dt : float
         The longest step, and the step of "rk4". Both are positive.
@@ -94,19 +107,29 @@ def solve(
     if unknown:
         raise keywords.refusal("ode.solve", unknown)
     check_callable(f)
-    if isinstance(method, str) and method in _FOR_SCIPYS:
-        raise ValueError(f"method is {method!r}, a name of SciPy's. Use {_FOR_SCIPYS[method]!r}")
-    check_choice(method, "method", _METHODS)
-    t_span, y0, args = checks.as_aligned(t_span, y0, args)
-    ends, y0 = checks.as_ends(t_span), checks.as_initial(y0, method)
+    method, checked = checks.as_method(method), _events.as_events(event, events)
+    given = _schedules.by_name(t_eval, points, impulses)
+    t_span, y0, given, args = checks.as_aligned(t_span, y0, given, args)
+    t0, t1 = checks.as_ends(t_span, any(each.terminal for each in checked))
+    y0 = checks.as_initial(y0)
+    state, own = checks.state_of(y0), dict[str, Whole]()
+    times = _schedules.as_times(given[TIMES], t0, t1) if TIMES in given else None
+    if times is not None and times.ndim > 1:
+        own[TIMES] = Whole(times, 1)
+    points, batched = split_points(given.get(POINTS))
+    own.update(zip([POINTS], batched, strict=False))
+    if impulses is not None:
+        own |= _schedules.as_impulses(given[IMPULSES], given[AMOUNTS], state, y0.array.dtype.kind)
     options = Options(
         method,
-        *checks.as_scale(rtol, atol, y0.array.shape[-1]),
+        *checks.as_scale(rtol, atol, state),
         checks.as_longest_step(method, max_step, dt),
         as_count(limit, "limit", 1, 10**15),
-        None if t_eval is None else checks.as_times(t_eval, *ends.values()),
-        as_points(points),
-        event,
-        checks.as_direction(event),
+        None if TIMES in own else times,
+        points,
+        checked,
+        None if event is not None else as_count(max_events, "max_events", 1, 10**8),
+        tuple(own),
     )
-    return drive(InitialValues(options), f, (*ends.values(), y0, *as_args(args)), device, progress)
+    values = (t0, t1, y0, *own.values(), *as_args(args))
+    return drive(InitialValues(options, state, times), f, values, device, progress)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from gpuint import _core
 from gpuint._base.aliases import Shape
@@ -15,12 +16,19 @@ from gpuint._launch.jit import Function
 from gpuint._launch.plan import FLOAT
 from gpuint._trace.tracing import Trace
 from gpuint.ode import _trace
+from gpuint.ode._schedules import TIMES
 
+_STEPS = "ran out of steps. Raise limit, or loosen the tolerances"
+_VANISHED = "needed a step too short for float64, as at a singularity"
+_EXPLICIT = {
+    Status.ROUNDOFF: _VANISHED,
+    Status.LIMIT: f'{_STEPS}; or if the system is stiff, use method="rodas"',
+}
 _OWN_CAUSES = {
-    "rodas": {
-        Status.ROUNDOFF: "needed a step too short for float64, as at a singularity",
-        Status.LIMIT: "ran out of steps. Raise limit, or loosen the tolerances",
-    },
+    "dopri5": _EXPLICIT,
+    "dop853": _EXPLICIT,
+    "rodas": {Status.ROUNDOFF: _VANISHED, Status.LIMIT: _STEPS},
+    "auto": {Status.ROUNDOFF: _VANISHED, Status.LIMIT: _STEPS},
     "rk4": {
         Status.ROUNDOFF: "has a dt that is lost in the rounding of t. Shift the times towards 0",
         Status.LIMIT: "ran out of steps. Raise limit or dt",
@@ -29,40 +37,55 @@ _OWN_CAUSES = {
 }
 
 
-@dataclass(slots=True)
 class InitialValues(Problem[Solution]):
     """A batch of initial-value problems."""
 
-    name = "ode.solve"
-    leading = ("t_span[0]", "t_span[1]", "y0, less its last axis,")
+    __slots__ = ("leading", "options", "state", "times")
 
-    options: _trace.Options
+    name = "ode.solve"
+
+    def __init__(self, options: _trace.Options, state: Shape, times: Any) -> None:
+        self.options, self.state, self.times = options, state, times
+        own = (f"{name}, less its own axes," for name in options.own)
+        self.leading = ("t_span[0]", "t_span[1]", "y0, less its last axis,", *own)
 
     def nest(self, graph: Graph, f: Function, given: Sequence[Any]) -> Solution:
-        return _trace.solve(graph, f, given, self.options)
+        return _trace.solve(graph, f, given, self.options, self.state, self.times)
 
     def kind(self, shape: Shape) -> Hashable:
         return self.name, *map(contents, self.options), bool(shape)
 
     def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> Trace:
-        return _trace.trace_system(f, values, self.options, bool(shape))
+        own = self.state + (() if self.times is None else self.times.shape[-1:])
+        return _trace.trace_system(f, values, self.options, own, bool(shape))
 
     def solve(self, call: Call) -> Solution:
-        options, time = self.options, (call.shape, FLOAT)
-        state = (call.shape + call.plan.shape[:1], call.plan.dtype)
-        extras = (time, None, None) if options.event is None else (time, time, state)
+        options, zeros = self.options, call.shape + self.options.zeros
+        found = ((zeros, FLOAT), (zeros + self.state, call.plan.dtype))
+        extras = ((call.shape, FLOAT), *(found if options.events else (None, None)))
         outcome = call.launch(_core.solve_function, extras=extras, status=True, nfev=True)
-        t_end, t_event, y_event = map(unboxed, outcome.extras)
-        t = t_end if options.times is None else options.times
+        t_end, *events = map(unboxed, outcome.extras)
         verdict = outcome.judge(self.name, self._causes() if any(outcome.counts[1:]) else {})
-        return Solution(t, outcome.value, t_end, t_event, y_event, *verdict)
+        one, several = options.split(events, len(call.shape))
+        t = t_end if self.times is None else self.times
+        return Solution(t, outcome.value, t_end, *one, *verdict, *several)
 
     def _causes(self) -> dict[Status, str]:
         options = self.options
-        causes = OF_ODES | _OWN_CAUSES.get(options.method, {})
+        causes = OF_ODES | _OWN_CAUSES[options.method]
         if options.max_step < math.inf and options.method != "rk4":
             causes[Status.LIMIT] += "; or raise max_step"
         if options.is_relative:
             for status in (Status.ROUNDOFF, Status.LIMIT):
                 causes[status] += ". If values near 0 need no relative accuracy, give an atol"
+        if options.zeros:
+            more = f"had more than max_events={options.max_events} zeros of an event, or "
+            causes[Status.LIMIT] = more + causes[Status.LIMIT]
+        if any(event.terminal for event in options.events):
+            causes[Status.LIMIT] += ". If t_span is infinite, the event may never come"
+        if any(event.jump for event in options.events):
+            pile = "had events pile up at t_end, as when a ball comes to rest; or "
+            causes[Status.ROUNDOFF] = pile + causes[Status.ROUNDOFF]
+        if TIMES in options.own and not isinstance(self.times, np.ndarray):
+            causes[Status.NOT_FINITE] += ". Or its t_eval is out of order, or outside t_span"
         return causes

@@ -1,23 +1,29 @@
 """Tracing a system of ODEs into an ODE node, and reading an inner solve's results from it."""
 
+import math
 import opcode
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuint._base.aliases import Shape
 from gpuint._base.result import Solution
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Ode, Settings, System
+from gpuint._ir.nodes import Ode, Settings, Stiffness, System
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import Recipe
-from gpuint._trace import arrays, branches, complexes, copies, nested, signatures
+from gpuint._launch.stiffness import with_rodas
+from gpuint._passes import elimination, sparsity
+from gpuint._trace import arrays, branches, complexes, copies, flat, nested, signatures
 from gpuint._trace.arguments import Whole
-from gpuint._trace.scalars import NAN, ONE, TWO, ZERO, Exact, Real, exact, select, tnp
+from gpuint._trace.scalars import ONE, TWO, ZERO, Exact, Real, exact, select, tnp
 from gpuint._trace.tracing import Trace, record, tracer_of
 from gpuint._trace.values import Scalar, TracedComplex, Value, items_of
+from gpuint.ode._events import Event
+from gpuint.ode._schedules import AMOUNTS, IMPULSES, POINTS, TIMES
 
-_REACHED, _STEPS, _STATUS, _FIRED, _LAST_STATE = range(5)  # as in csrc/ode/paths.h
+_REACHED, _STEPS, _STATUS, _STATES = range(4)  # as in csrc/ode/results.h
 _TUPLE = "Only a tuple holds several args: a list or an array is one, and forms a batch"
 
 
@@ -29,15 +35,28 @@ class Options(NamedTuple):
     atol: Any  # a number, which is 0 for none, or an array with one for each equation
     max_step: float
     limit: int
-    times: Any  # None, or a vector that may be traced
-    points: arrays.Operand | None  # as `nested.next_point` takes them
-    event: Callable[..., object] | None
-    direction: float
+    times: Any  # None, or a vector for the whole batch, which may be traced
+    points: arrays.Operand | None  # likewise, as `nested.next_point` takes them
+    events: tuple[Event, ...]
+    max_events: int | None  # None for the one of `event`
+    own: tuple[str, ...]  # the names of the values between y0 and the args
 
     @property
     def is_relative(self) -> bool:
         """Say whether errors are controlled, and by rtol alone."""
         return self.method != "rk4" and not isinstance(self.atol, np.ndarray) and self.atol == 0
+
+    @property
+    def zeros(self) -> Shape:
+        """The axes that `events` add to their results."""
+        return (len(self.events), self.max_events) if self.events and self.max_events else ()
+
+    def split(self, found: Sequence[Any], ndim: int) -> tuple[Sequence[Any], Sequence[Any]]:
+        """Return the times and states of a batch's zeros, as those of `event` and of `events`."""
+        if not self.zeros:
+            return found, (None, None)
+        keys = [(*[slice(None)] * ndim, k) for k in range(len(self.events))]
+        return (None, None), [[array[key] for key in keys] for array in found]
 
 
 def _state(time: Real, count: int, parts: int) -> Value:
@@ -57,17 +76,19 @@ def _state(time: Real, count: int, parts: int) -> Value:
     return arrays.build(graph, (count,), arrays.boxed(items, (count,)))
 
 
-def _vector(time: Real, value: Value, parts: int = 1) -> int:
-    """Return the node of a number or a vector that the solver asks for."""
-    graph = time.graph
-    value = arrays.unroll(value) if value.size <= arrays.MAX_UNROLLED else value
-    items = items_of(value).flat
-    nodes = [part.node for x in items for part in (complexes.parts(x) if parts > 1 else [x])]
-    if len(nodes) == value.size * parts:
-        return graph.add(Op.VECTOR, time.node, *nodes)
-    index = graph.new_counter(graph.loop_length(value.size), nodes)
-    nodes = graph.substitute(nodes, {arrays.axis_index(graph, 0, 1): index})
-    return graph.add(Op.FILL, index, time.node, *nodes)
+def _vector(time: Real, values: Sequence[Value], parts: int = 1) -> int:
+    """Return the node of all the items of some arrays, as the solver asks for them."""
+    graph, items = time.graph, []
+    for piece in (each for value in values for each in flat.pieces(value)):
+        piece = arrays.unroll(piece) if piece.size <= arrays.MAX_UNROLLED else piece
+        held = items_of(piece).flat
+        nodes = [part.node for x in held for part in (complexes.parts(x) if parts > 1 else [x])]
+        if len(nodes) < piece.size * parts:
+            index = graph.new_counter(graph.loop_length(len(piece)), nodes)
+            nodes = graph.substitute(nodes, {arrays.axis_index(graph, 0, piece.ndim): index})
+            nodes = [graph.add(Op.FILL, index, time.node, *nodes, attribute=len(piece))]
+        items += nodes
+    return graph.add(Op.VECTOR, time.node, *items)
 
 
 def _real(graph: Graph, value: object, name: str) -> Real:
@@ -77,15 +98,19 @@ def _real(graph: Graph, value: object, name: str) -> Real:
     return number
 
 
-def _check_rhs(rhs: Value, y0: Value) -> None:
-    if rhs.shape != y0.shape and (rhs.shape or y0.size > 1):
-        given = f"{rhs.size} derivatives" if rhs.ndim < 2 else f"shape {rhs.shape}"
+def _like_y(value: Value, y0: Value, name: str, what: str) -> Value:
+    """Check what f or a jump returns."""
+    if value.shape != y0.shape and (value.ndim > 1 or value.size > 1 or y0.size > 1):
+        given = f"{value.size} {what}" if value.ndim < 2 else f"shape {value.shape}"
+        where = "along its last axis" if y0.ndim == 1 else f"in the shape {y0.shape}"
+        cure = ". For a matrix as the state, pass gpuint.whole(y0, 2)" * (value.ndim > y0.ndim)
         raise ValueError(
-            f"f returns {given}, but y0 has {y0.size} equations along its last axis, and each "
-            "needs one number"
+            f"{name} returns {given}, but y0 has {y0.size} equations {where}, and each needs one "
+            f"number{cure}"
         )
-    if rhs.dtype.kind == "c" and y0.dtype.kind != "c":
-        raise TypeError("f returns complex derivatives, but y0 is real. Pass a complex y0")
+    if value.dtype.kind == "c" and y0.dtype.kind != "c":
+        raise TypeError(f"{name} returns complex {what}, but y0 is real. Pass a complex y0")
+    return value
 
 
 def _failed_to_unpack(error: ValueError, equations: int) -> bool:
@@ -98,31 +123,37 @@ def _failed_to_unpack(error: ValueError, equations: int) -> bool:
     return opcode.opname[instruction].startswith("UNPACK") and names != equations
 
 
-def _event(value: Value) -> Value:
+def _one_number(value: Value, name: str) -> Value:
     if value.size != 1 or value.dtype.kind != "f":
         raise ValueError(
-            f"event returns {value.dtype} of shape {value.shape}, but must return one real number "
-            "that changes its sign. In place of a < b write a - b, and combine several with "
-            "numpy.minimum"
+            f"{name} returns {value.dtype} of shape {value.shape}, but must return one real number "
+            "that changes its sign. In place of a < b write a - b, and pass several as events"
         )
     return value
 
 
-def add(graph: Graph, f: Callable[..., object], values: Sequence[object], options: Options) -> Real:
-    """Return the node of one solve, given one element's t0, t1, y0 and args."""
-    t0, t1, y0, *args = values
-    start, end = _real(graph, t0, "t_span[0]"), _real(graph, t1, "t_span[1]")
-    y0 = arrays.lift(graph, y0)
-    parts = 2 if y0.dtype.kind == "c" else 1
-    time = Real(graph, graph.new_variable())
-    graph.systems |= graph.free[time.node]
-    y = _state(time, y0.shape[0], parts)
+class _System:
+    """One element's system, while it is traced."""
 
-    def call(function: Callable[..., object]) -> Value:
+    def __init__(self, graph: Graph, y0: Value, args: Sequence[object]) -> None:
+        self.graph, self.y0, self.args = graph, y0, args
+        self.parts = 2 if y0.dtype.kind == "c" else 1
+        self.time = Real(graph, graph.new_variable())
+        graph.systems |= graph.free[self.time.node]
+        self.y = _state(self.time, y0.size, self.parts).reshape(y0.shape)
+
+    @property
+    def cursor(self) -> Real:
+        return Real(self.graph, self.graph.add(Op.CURSOR, self.time.node), "i")
+
+    def call(self, function: Callable[..., object]) -> Value:
+        time, y, args = self.time, self.y, self.args
         try:
-            return branches.explore(graph, lambda: copies.call(function, time, y.copy(), *args))
+            return branches.explore(
+                self.graph, lambda: copies.call(function, time, y.copy(), *args)
+            )
         except ValueError as error:
-            if not _failed_to_unpack(error, y.size):
+            if not y.ndim or not _failed_to_unpack(error, len(y)):
                 raise
             raise ValueError(f"{error}. y0 has {y.size} equations, along its last axis") from error
         except TypeError as error:
@@ -132,91 +163,151 @@ def add(graph: Graph, f: Callable[..., object], values: Sequence[object], option
                 f"{error}. It is called with t, y and {len(args)} args. {_TUPLE}"
             ) from error
 
-    rhs = call(f)
-    _check_rhs(rhs, y0)
+    def as_state(self, value: Value) -> int:
+        return _vector(self.time, [value], self.parts)
+
+    def at_cursor(self, times: object) -> tuple[int, int]:
+        """Return the vector of one of some times, which is NaN after the last, and their count."""
+        lifted = arrays.lift(self.graph, times, 0)
+        return _vector(self.time, [lifted[self.cursor]]), self.graph.length(len(lifted))
+
+    def with_impulses(self, ode: Ode, times: object, amounts: object) -> Ode:
+        added = arrays.lift(self.graph, amounts, 0)
+        if added.ndim > self.y0.ndim:
+            added = added[self.cursor if len(added) > 1 else 0]
+        vector = self.as_state(added.call("broadcast_to", added, self.y0.shape))
+        impulse_time, count = self.at_cursor(times)
+        return ode._replace(impulse_time=impulse_time, impulses=count, amounts=vector)
+
+    def with_events(self, ode: Ode, events: Sequence[Event], capacity: int) -> Ode:
+        graph, time = self.graph, self.time
+        values = [_one_number(self.call(event.function), event.name) for event in events]
+        rules = [graph.number(event.direction) for event in events]
+        counts = [event.terminal for event in events]
+        rules += [graph.number(float(n)) if n > 1 else graph.literal(n) for n in counts]
+        rules += [graph.literal(event.jump is not None) for event in events]
+        state = None
+        for k, event in enumerate(events):
+            if event.jump:
+                new = _like_y(self.call(event.jump), self.y0, f"{event.name}.jump", "values")
+                state = new if state is None else tnp.where(self.cursor == Exact(k), new, state)
+        return ode._replace(
+            event=_vector(time, values),
+            rules=graph.add(Op.VECTOR, time.node, *rules),
+            jump=ode.jump if state is None else self.as_state(state),
+            capacity=graph.length(capacity),
+        )
+
+    def describe(self, ode: Ode, options: Options) -> System:
+        """Return its attribute. A Jacobian is looked into only when it is needed."""
+        method, equations = options.method, self.y0.size * self.parts
+        stiffness, pattern = Stiffness.IGNORED, None
+        if method == "auto":
+            method, stiffness = (
+                "dopri5",
+                Stiffness.SOLVED if with_rodas.get() else Stiffness.REPORTED,
+            )
+        is_stiff = method == "rodas" or stiffness is Stiffness.SOLVED
+        if is_stiff and equations >= elimination.LEAST_SPARSE:
+            pattern = sparsity.pattern(self.graph, ode.time, ode.rhs, equations)
+        scale = isinstance(options.atol, np.ndarray), options.is_relative
+        system = System(
+            method, equations, self.parts, *scale, len(options.events), stiffness, pattern
+        )
+        if not is_stiff or self.y0.size <= elimination.MOST_DENSE or elimination.of(system):
+            return system
+        if method == "rodas":
+            raise ValueError(
+                f"y0 has {self.y0.size} equations, but rodas takes {elimination.MOST_DENSE} at "
+                "most if the Jacobian is dense, or rests on indices or matrices in the batch"
+            )
+        return system._replace(stiffness=Stiffness.IGNORED, pattern=None)
+
+
+def add(graph: Graph, f: Callable[..., object], values: Sequence[Any], options: Options) -> Real:
+    """Return the node of one solve, given one element's t0, t1, y0, own schedules and args."""
+    t0, t1, y0, *rest = values
+    own = {TIMES: options.times, **dict(zip(options.own, rest, strict=False))}
+    start, end = _real(graph, t0, "t_span[0]"), _real(graph, t1, "t_span[1]")
+    system = _System(graph, y0 := arrays.lift(graph, y0), rest[len(options.own) :])
+    time, rhs = system.time, _like_y(system.call(f), y0, "f", "derivatives")
     sign = select(end < start, exact(end, -1), exact(end, 1))
-    has_atols = isinstance(options.atol, np.ndarray)
     settings = Settings(
         graph.path.is_taken() if graph.path else graph.literal(1),
         sign.node,
         start.node,
         end.node,
         graph.number(options.rtol),
-        graph.store(options.atol) if has_atols else graph.number(options.atol),
+        graph.store(atol) if isinstance(atol := options.atol, np.ndarray) else graph.number(atol),
         graph.number(options.max_step),
         graph.number(float(options.limit)),
-        graph.number(options.direction),
     )
-    absent = graph.literal(0)
-    event = when = times = absent
-    if options.event is not None:
-        event = _vector(time, _event(call(options.event)))
-    if options.times is not None:
-        cursor = Real(graph, graph.add(Op.CURSOR, time.node), "i")
-        when = _vector(time, arrays.lift(graph, options.times, 0)[cursor])
-        times = graph.length(len(options.times))
-    operands = Ode(
-        time.node,
-        graph.add(Op.VECTOR, time.node, *settings),
-        _vector(time, y0, parts),
-        _vector(time, rhs, parts),
-        event,
-        when,
-        times,
-        graph.add(Op.VECTOR, time.node, nested.next_point(time, options.points, sign)),
-        *[absent] * 5,
+    points = arrays.lift(graph, own[POINTS]) if POINTS in own else options.points
+    ode = Ode(*[graph.literal(0)] * len(Ode._fields))._replace(
+        time=time.node,
+        settings=graph.add(Op.VECTOR, time.node, *settings),
+        initial=system.as_state(y0),
+        rhs=system.as_state(rhs),
+        next_break=graph.add(Op.VECTOR, time.node, nested.next_point(time, points, sign)),
     )
-    kind = System(options.method, y0.shape[0] * parts, parts, has_atols, options.is_relative)
-    return Real(graph, graph.add(Op.ODE, *operands, attribute=kind))
+    if own[TIMES] is not None:
+        when, count = system.at_cursor(own[TIMES])
+        ode = ode._replace(when=when, times=count)
+    if options.events:
+        ode = system.with_events(ode, options.events, options.max_events or 1)
+    if IMPULSES in own:
+        ode = system.with_impulses(ode, own[IMPULSES], own[AMOUNTS])
+    return Real(graph, graph.add(Op.ODE, *ode, attribute=system.describe(ode, options)))
 
 
 def trace_system(
-    f: Callable[..., object], values: Sequence[Any], options: Options, is_batch: bool
+    f: Callable[..., object], values: Sequence[Any], options: Options, shape: Shape, is_batch: bool
 ) -> Trace:
-    """Trace a system of ODEs, given its classified t0, t1, y0 and args."""
-    y0 = values[2].array
-    shape = y0.shape[-1:] + (() if options.times is None else options.times.shape)
+    """Trace a system of ODEs, given its classified values and the shape of one element's result."""
 
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []
         seen = [tracer_of(graph, value, inputs) for value in values]
         solver = add(graph, f, seen, options)
         recipe = Recipe(((solver.node,),), len(inputs), is_batch, is_system=True)
-        return Trace(graph, recipe, inputs, shape, 1, y0.dtype.kind == "c")
+        return Trace(graph, recipe, inputs, shape, 1, values[2].array.dtype.kind == "c")
 
     return record(make)
 
 
 def solve(
-    graph: Graph, f: Callable[..., object], arguments: Sequence[Any], options: Options
+    graph: Graph,
+    f: Callable[..., object],
+    arguments: Sequence[Any],
+    options: Options,
+    state: Shape,
+    times: Any,
 ) -> Solution:
-    """Trace an inner solve, given its t0, t1, whole y0 and args."""
-    y0: Whole = arguments[2]
-    count, parts = y0.array.shape[-1], 2 if y0.array.dtype.kind == "c" else 1
-    solved, _ = nested.each(graph, lambda *values: add(graph, f, values, options), arguments)
+    """Trace an inner solve, given the values that `add` takes, for its batch."""
+    parts = 2 if arguments[2].array.dtype.kind == "c" else 1
+    solved, ndim = nested.each(graph, lambda *values: add(graph, f, values, options), arguments)
 
-    def read(places: object, kind: str = "f") -> Value:
-        def one(solver: Real, place: Real) -> Real:
-            return Real(graph, graph.add(Op.SOLVED, solver.node, place.node), kind)
+    def read(first: int, shape: Shape = (), parts: int = 1, kind: str = "f") -> Value:
+        """Return the array that lies at a place among the results."""
 
-        places = arrays.lift(graph, places)
-        return arrays.elementwise(graph, one, [solved[(..., *[None] * places.ndim)], places])
+        def one(solver: Real, place: Real) -> Scalar:
+            places = [place] if parts == 1 else [place, place + ONE]
+            items = [Real(graph, graph.add(Op.SOLVED, solver.node, n.node), kind) for n in places]
+            return items[0] if parts == 1 else TracedComplex(*items)
 
-    def states(first: int, places: Value) -> Value:
-        places = Exact(first) + (places if parts == 1 else TWO * places)
-        if parts == 1:
-            return read(places)
-        return arrays.from_parts(read(places), read(places + ONE))
+        places, stride = arrays.lift(graph, Exact(first) if first <= _STATES else first), parts
+        for axis, length in enumerate(shape[::-1]):
+            places = places + arrays.arange(graph, length)[(..., *[None] * axis)] * stride
+            stride *= length
+        return arrays.elementwise(graph, one, [solved[(..., *[None] * len(shape))], places])
 
-    reached, status = read(Exact(_REACHED)), read(Exact(_STATUS), "i")
-    equations = arrays.arange(graph, count)
-    t, y = reached, states(_LAST_STATE, equations)
-    t_event = y_event = None
-    if options.event is not None:
-        fired = read(Exact(_FIRED), "b")
-        t_event, y_event = tnp.where(fired, reached, NAN), tnp.where(fired[..., None], y, NAN)
-    if (times := options.times) is not None:
-        places = equations[:, None] * len(times) + arrays.arange(graph, len(times))
-        t, y = times, states(_LAST_STATE + count * parts, places)
+    shape = state + (() if times is None else times.shape[-1:])
+    reached, status = read(_REACHED), read(_STATUS, kind="i")
+    found: list[Any] = [None, None]
+    if options.events:
+        first, zeros = _STATES + math.prod(shape) * parts, options.zeros
+        found = [read(first, zeros), read(first + math.prod(zeros), zeros + state, parts)]
+    one, several = options.split(found, ndim)
+    t, y = reached if times is None else times, read(_STATES, shape, parts)
     success: Any = tnp.all(status == ZERO)
-    return Solution(t, y, reached, t_event, y_event, read(Exact(_STEPS), "i"), status, success, "")
+    return Solution(t, y, reached, *one, read(_STEPS, kind="i"), status, success, "", *several)

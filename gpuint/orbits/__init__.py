@@ -28,7 +28,7 @@ __all__ = ["Orbit", "lyapunov"]
 _Search = Callable[..., Minimum]  # `swarm.minimize`, with the options that the user chose
 
 _ATTEMPTS = 3  # about one ring in fourteen settles in a false minimum
-_ROUGH: dict[str, Any] = {"rtol": 1e-7, "atol": 1e-9, "limit": 600}
+_ROUGH: dict[str, Any] = {"method": "dopri5", "rtol": 1e-7, "atol": 1e-9, "limit": 600}
 
 _CAUSES = {
     Status.LIMIT: "found no orbit that circles the point once. Any bounds may not hold it, or the "

@@ -61,7 +61,8 @@ class Search(Problem[Minimum]):
         goal = (call.plan.shape[0], self.iterations, self.is_ring, self.target)
 
         def fly(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-            return _core.minimize_function(arguments, *goal, as_seed(self.rng))
+            self.rng = seed = as_seed(self.rng)  # a launch may be repeated
+            return _core.minimize_function(arguments, *goal, seed)
 
         extras = ((call.shape, FLOAT), ((*call.shape, self.iterations), FLOAT), None)
         outcome = call.launch(fly, extras=extras, status=True, nfev=True)

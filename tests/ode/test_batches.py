@@ -33,7 +33,7 @@ def test_one_trajectory_gives_plain_numbers():
     assert miss(solution.y, [2 / np.e]) < 1e-8
     assert (type(solution.t), type(solution.nsteps)) == (np.float64, int)
     assert solution.status is Status.OK
-    assert repr(solution).startswith(f"      t: {np.float64(1)!r}\n      y: array([0.7357")
+    assert repr(solution).startswith(f"       t: {np.float64(1)!r}\n       y: array([0.7357")
 
 
 def test_device_arrays_stay_where_they_are(device):
@@ -67,7 +67,7 @@ def troubled(t, y, kind):
 def test_each_failure_has_its_status_and_spares_the_rest(device):
     kinds, y0, t1 = [0, 1, 2, 3, 4, 5, 6, 0, 0, 0], np.ones((10, 1)), np.full(10, 2.0)
     y0[7], t1[8] = np.nan, np.inf
-    options = {"t_eval": [0.25, 2], "limit": 9000, "device": device}
+    options = {"method": "dopri5", "t_eval": [0.25, 2], "limit": 9000, "device": device}
     with pytest.warns(gpuint.AccuracyWarning, match=r'8 of 10.*\(LIMIT\).*method="rodas"') as said:
         solution = solve(troubled, (0, t1), y0, (kinds,), **options)
     assert (len(said), solution.success, solution.message) == (1, False, str(said[0].message))
@@ -119,22 +119,34 @@ REFUSALS = [
     ({"t_span": (0, 1j)}, TypeError, r"t_span\[1\]"),
     ({"t_span": (0, [1, 2, 3]), "args": ([1, 2],)}, ValueError, "do not broadcast"),
     ({"y0": []}, ValueError, "1 to 10000 equations"),
-    ({"y0": np.ones(1001), "method": "rodas"}, ValueError, "1 to 1000 equations"),
+    (
+        {"f": lambda t, y, k: y + y.sum(), "y0": np.ones(1001), "method": "rodas"},
+        ValueError,
+        "rodas takes 1000 at most",
+    ),
     ({"y0": "ab"}, TypeError, "y0"),
     ({"t_eval": [0, 0.7, 0.5]}, ValueError, "not sorted"),
     ({"t_eval": [1, 0]}, ValueError, "direction of t_span"),
     ({"t_eval": [0, 1.5]}, ValueError, r"lie within t_span, which is \(0.0, 1.0\)"),
     ({"t_eval": [0.7], "t_span": (0, [1, 0.5])}, ValueError, r"\(0.0, 0.5\) for one of the batch"),
-    ({"t_eval": [0, np.nan]}, ValueError, "t_eval holds NaN"),
-    ({"t_eval": [[0, 1]]}, ValueError, "must be 1-D"),
-    ({"t_eval": []}, ValueError, "not empty"),
-    ({"method": "BDF"}, ValueError, "Use 'rodas'"),
+    ({"t_eval": [0, np.inf]}, ValueError, "t_eval holds infinity"),
+    ({"t_eval": [[0, 0.5, 1], [0.5, np.nan, 0]]}, ValueError, r"direction of t_span.*at \[1\]"),
+    ({"t_eval": [[0, 0.5, 1], [0.5, 1, 0]]}, ValueError, r"t_eval\[1\] is not sorted"),
+    ({"t_eval": np.ones((3, 1)), "args": ([1, 2],)}, ValueError, "t_eval.*do not broadcast"),
+    ({"t_eval": []}, ValueError, "at least one time"),
+    ({"t_eval": 0.5}, ValueError, r"t_eval has shape \(\)"),
+    ({"impulses": [1, 2, 3]}, ValueError, r"must be a pair \(times, amounts\)"),
+    ({"impulses": ([0, 0.1, 0.2], [1, 2, 3])}, ValueError, r"broadcast to \(..., 3, 2\)"),
+    ({"impulses": ([0], [1j, 0])}, TypeError, r"impulses\[1\] is complex"),
+    ({"impulses": ([1j], 1)}, TypeError, r"impulses\[0\].*must be real"),
+    ({"impulses": (None, 1)}, TypeError, r"impulses\[0\] is None"),
+    ({"y0": np.eye(2), "f": lambda t, y, k: np.outer(y, y)}, ValueError, r"whole\(y0, 2\)"),
     ({"f": lambda t, y, a, b: y, "args": [1, 2]}, TypeError, "Only a tuple holds several args"),
     ({"f": odes.lorenz, "y0": np.ones((3, 5))}, ValueError, "5 equations, along its last axis"),
     ({"y0": [np.ones(3), 0]}, ValueError, "broadcast_arrays"),
     ({"method": "euler"}, ValueError, "'dopri5' or 'dop853' or 'rodas' or 'rk4'"),
     ({"method": "rk4"}, ValueError, "needs the length of its steps as dt"),
-    ({"dt": 0.1}, ValueError, "dopri5 chooses its own steps"),
+    ({"dt": 0.1}, ValueError, "auto chooses its own steps"),
     ({"method": "rk4", "dt": -0.1}, ValueError, "dt is -0.1"),
     ({"max_step": 0}, ValueError, "max_step is 0"),
     ({"rtol": 1e-20}, ValueError, "float64 cannot"),
@@ -142,8 +154,16 @@ REFUSALS = [
     ({"atol": [1, np.nan]}, ValueError, "atol is nan"),
     ({"atol": [1, 1, 1]}, ValueError, "each of the 2 equations"),
     ({"limit": 0}, ValueError, "limit is 0"),
-    ({"points": [np.nan]}, ValueError, "points holds NaN"),
+    ({"points": [1j]}, TypeError, "points.*must be real"),
     ({"event": [marked()]}, TypeError, "must be one function"),
+    ({"event": marked(), "events": [marked()]}, TypeError, "both given"),
+    ({"event": marked(jump=decay)}, ValueError, "event has a jump"),
+    ({"events": [marked(), 3]}, TypeError, r"events\[1\] is 3"),
+    ({"events": [marked(terminal=-1)]}, ValueError, r"events\[0\].terminal is -1"),
+    ({"events": [marked(jump=0)]}, TypeError, r"events\[0\].jump is 0"),
+    ({"events": [marked(jump=marked())]}, ValueError, r"events\[0\].jump returns 1 values"),
+    ({"events": [marked()], "max_events": 0}, ValueError, "max_events is 0"),
+    ({"events": [marked()], "t_span": (0, np.inf)}, ValueError, "an event that stops"),
     ({"event": marked(terminal=False)}, ValueError, "always stops"),
     ({"event": marked(direction="up")}, TypeError, "event.direction"),
     ({"event": lambda t, y, k: y}, ValueError, "one real number"),

@@ -57,7 +57,7 @@ def test_a_concentration_does_not_pass_its_pole(device):
 
 def test_an_explicit_method_finds_that_concentration_stiff(fast_device):
     with pytest.warns(gpuint.AccuracyWarning, match="rodas"):
-        solution = solve(saturable, (0, 24), [100], (1e-5,), device=fast_device)
+        solution = solve(saturable, (0, 24), [100], (1e-5,), method="dopri5", device=fast_device)
     assert float(solution.t_end) > 10
 
 

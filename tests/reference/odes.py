@@ -62,6 +62,71 @@ def swirl_at(t, k):
     return np.stack([radius * np.cos(angle), radius * np.sin(angle)], -2)
 
 
+# Verwer (1994), Gauss-Seidel iteration for stiff ODEs from chemical kinetics. Each reaction has its
+# reactants, its products and its rate constant.
+POLLU = [
+    ((0,), (1, 2), 0.35), ((1, 3), (0,), 26.6), ((4, 1), (0, 5), 1.23e4), ((6,), (4, 4, 7), 8.6e-4),
+    ((6,), (7,), 8.2e-4), ((6, 5), (4, 7), 1.5e4), ((8,), (4, 7, 9), 1.3e-4),
+    ((8, 5), (10,), 2.4e4), ((10, 1), (0, 9, 11), 1.65e4), ((10, 0), (12,), 9e3),
+    ((12,), (0, 10), 0.022), ((9, 1), (0, 13), 1.2e4), ((13,), (4, 6), 1.88),
+    ((0, 5), (14,), 1.63e4), ((2,), (3,), 4.8e6), ((3,), (15,), 3.5e-4), ((3,), (2,), 0.0175),
+    ((15,), (5, 5), 1e8), ((15,), (2,), 4.44e11), ((16, 5), (4, 17), 1240), ((18,), (1,), 2.1),
+    ((18,), (0, 2), 5.78), ((0, 3), (18,), 0.0474), ((18, 0), (19,), 1780), ((19,), (0, 18), 3.12),
+]  # fmt: skip
+POLLU_START = np.bincount([1, 3, 6, 7, 8, 16], [0.2, 0.04, 0.1, 0.3, 0.01, 0.007], 20)
+
+
+def random_reactions(species, count, seed=0):
+    """Return reactions that keep the number of molecules, with rates over six decades."""
+    rng = np.random.default_rng(seed)
+    drawn = (rng.integers(0, species, (2, rng.integers(1, 3))).tolist() for _ in range(count))
+    return [(*sides, 10 ** rng.uniform(-1, 5)) for sides in drawn]
+
+
+def by_loops(reactions):
+    """Return mass action's f, with a factor on all the rates as its argument."""
+
+    def f(t, y, speed):
+        change = [0] * len(y)
+        for reactants, products, k in reactions:
+            rate = speed * k
+            for i in reactants:
+                rate = rate * y[i]
+            for i in reactants:
+                change[i] = change[i] - rate
+            for i in products:
+                change[i] = change[i] + rate
+        return change
+
+    return f
+
+
+def by_matrices(reactions, species):
+    reactants, products, k = zip(*reactions, strict=True)
+    orders, made = (
+        np.array([np.bincount(each, minlength=species) for each in side])
+        for side in (reactants, products)
+    )
+    stoichiometry, k = (made - orders).T, np.array(k)
+    return lambda t, y, speed: stoichiometry @ (speed * k * np.prod(y**orders, axis=1))
+
+
+def bodies(t, y, masses):
+    """Softened gravity, of all positions and then all velocities."""
+    places, velocities = y.reshape(2, -1, 3)
+    apart = places[None] - places[:, None]
+    pulls = masses * (np.sum(apart**2, -1) + 0.01) ** -1.5
+    return np.concatenate([velocities.ravel(), np.sum(pulls[..., None] * apart, 1).ravel()])
+
+
+def lorenz96(t, y, forcing):
+    return (np.roll(y, -1) - np.roll(y, 2)) * np.roll(y, 1) - y + forcing
+
+
+def ring_of_cells(t, y, diffusion):
+    return diffusion * (np.roll(y, 1) - 2 * y + np.roll(y, -1)) + y * (1 - y)
+
+
 def by_scipy(f, t_span, y0, args=(), method="DOP853", rtol=1e-12, atol=1e-14, **options):
     """Return y at the end, or at `t_eval`."""
     result = integrate.solve_ivp(

@@ -1,0 +1,81 @@
+"""What the solver of a system of ODEs needs beyond f: its stops, its guard and its derivatives."""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from gpuint._base.errors import TraceError
+from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import Ode, Stiffness, System
+from gpuint._ir.operations import Op
+from gpuint._passes import derivatives, elimination, rounding, screen, switches, vectors
+
+_MOST_BY_ENTRY = 16  # equations, of a dense Jacobian
+_FEW_COLOURS = 4
+
+
+def complete(graph: Graph, system: System, ode: Ode) -> int:
+    """Return an ODE node with all its operands."""
+    first, flags = switches.find(graph, ode)
+    ode = ode._replace(next_break=graph.add(Op.VECTOR, ode.time, first))
+    if flags:
+        ode = ode._replace(switches=graph.add(Op.VECTOR, ode.time, *flags))
+    if system.method != "rk4":
+        ode = _with_error_control(graph, system, ode)
+    if system.method == "rodas":
+        system, ode = _with_jacobian(graph, system, ode)
+    elif system.stiffness is Stiffness.SOLVED:
+        try:
+            system, ode = _with_jacobian(graph, system, ode)
+        except TraceError:
+            system = system._replace(stiffness=Stiffness.IGNORED)
+    return graph.add(Op.ODE, *ode, attribute=system)
+
+
+def _with_error_control(graph: Graph, system: System, ode: Ode) -> Ode:
+    """Add what an adaptive method needs: the guard's screen, and the rounding of the rhs."""
+    if (failures := screen.find(graph, ode, system.equations)) is not None:
+        ode = ode._replace(screen=graph.add(Op.VECTOR, ode.time, failures))
+    if system.is_relative:
+        errors = rounding.bounds(graph, vectors.leaves(graph, ode.rhs), ode.time)
+        ode = ode._replace(rounding=vectors.like(graph, ode.rhs, errors))
+    return ode
+
+
+def _with_jacobian(graph: Graph, system: System, ode: Ode) -> tuple[System, Ode]:
+    """Add df/dt, and either each entry of df/dy or its product with the vector that follows y."""
+    zero, one, values = graph.literal(0), graph.literal(1), vectors.leaves(graph, ode.rhs)
+
+    def tangents(roots: Sequence[int], seed: Callable[[int], int | None]) -> list[int]:
+        found = derivatives.differentiate(graph, roots, ode.time, seed)
+        return [zero if each is None else each for each in found]
+
+    def by_state(roots: Sequence[int], seed: Callable[[int], int | None]) -> list[int]:
+        return tangents(roots, lambda n: None if n == ode.time else seed(graph[n].operands[1]))
+
+    def column(j: int, rows: Sequence[int]) -> list[int]:
+        def seed(position: int) -> int | None:
+            if graph[position].op is Op.LITERAL:
+                return one if graph[position].literal == j else None
+            return graph.add(Op.EQUAL, position, graph.literal(j))
+
+        return by_state([values[i] for i in rows], seed)
+
+    def from_memory(position: int) -> int:
+        shifted = graph.add(Op.ADD, position, graph.literal(system.equations))
+        return graph.add(Op.STATE, ode.time, shifted)
+
+    sparse, equations = elimination.of(system), range(system.equations)
+    is_by_entry = len(values) == system.equations and (
+        max(sparse.colours) >= _FEW_COLOURS if sparse else system.equations <= _MOST_BY_ENTRY
+    )
+    if is_by_entry:
+        pairs = [x[:2] for x in sparse.nonzeros] if sparse else itertools.product(*[equations] * 2)
+        groups = itertools.groupby(pairs, lambda pair: pair[0])
+        entries = [each for j, group in groups for each in column(j, [pair[1] for pair in group])]
+        ode = ode._replace(jacobian=graph.add(Op.VECTOR, ode.time, *entries))
+    else:
+        ode = ode._replace(jacobian=vectors.like(graph, ode.rhs, by_state(values, from_memory)))
+    dfdt = tangents(values, lambda number: one if number == ode.time else None)
+    if set(dfdt) != {zero}:
+        ode = ode._replace(dfdt=vectors.like(graph, ode.rhs, dfdt))
+    return system._replace(is_by_entry=is_by_entry), ode

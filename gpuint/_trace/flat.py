@@ -1,0 +1,153 @@
+"""Reshaping and joining the long arrays of an ODE without unrolling them.
+
+The result is one formula in its index, which chooses among its sources. An ODE's f mostly ends by
+returning such a vector. So its `pieces` are noted too, and each can have a loop of its own.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+from gpuint._base.aliases import Shape
+from gpuint._trace import arrays
+from gpuint._trace.arrays import MAX_UNROLLED, elementwise, first_item, is_lazy, pick
+from gpuint._trace.scalars import HALF, ZERO, Exact, Real, tnp
+from gpuint._trace.values import Scalar, Value, items_of
+
+_SHORT = 4  # an axis of coordinates, which is unrolled
+_MOST_PIECES = 16
+
+
+def stays_lazy(*values: Value) -> bool:
+    """Say whether some arrays are long, depend on an ODE's state and have few formulas."""
+    formulas = [items_of(value).size for value in values]
+    return (
+        sum(value.size for value in values) > MAX_UNROLLED
+        and max(formulas) <= _SHORT
+        and sum(formulas) <= _MOST_PIECES
+        and any(map(arrays.follows_state, values))
+        and any(count < value.size for count, value in zip(formulas, values, strict=True))
+    )
+
+
+def _at(array: Value, indices: Sequence[Real]) -> Scalar:
+    """Return the item at traced indices, which are in range."""
+    if not indices:
+        return first_item(array)
+    index, rest = indices[0], [slice(None)] * (array.ndim - 1)
+    if is_lazy(array, 0):
+        return _at(pick(array, [index, *rest]), indices[1:])
+    *others, chosen = (_at(pick(array, [i, *rest]), indices[1:]) for i in range(len(array)))
+    for i, other in enumerate(others):
+        chosen = first_item(tnp.where(index == Exact(i), other, chosen))
+    return chosen
+
+
+def _each_place(like: Value, shape: Shape, item: Callable[[Real], Scalar]) -> Value:
+    """Return the array of a function of each item's place in C order."""
+    graph = like.graph
+    variable = Real(graph, graph.new_variable(), "i")  # the sources' own axes must not capture it
+    formula, places = item(variable), arrays.arange(graph, shape[0])
+    for length in shape[1:]:
+        index = arrays.arange(graph, length)
+        places = places[..., None] * Exact(length) + index
+    places = arrays.unroll(places, [d for d, n in enumerate(shape) if 1 < n <= _SHORT][-1:])
+
+    def at(place: Real) -> Scalar:
+        substituted: Scalar = arrays.substitute(
+            items_of(formula), {variable.node: place.node}
+        ).item()
+        return substituted
+
+    return elementwise(graph, at, [places])
+
+
+def reshape(array: Value, shape: Shape) -> Value:
+    """Return an array's items in another shape."""
+
+    def item(place: Real) -> Scalar:
+        indices = []
+        for length in array.shape[:0:-1]:
+            rest = first_item(tnp.floor((place + HALF) / Exact(length)))
+            indices.append(place - rest * Exact(length))
+            place = rest
+        return _at(array, [place, *indices[::-1]])
+
+    result = _each_place(array, shape, item)
+    return _noted(result, _rows(array) or [result]) if len(shape) == 1 else result
+
+
+def concatenate(vectors: Sequence[Value]) -> Value:
+    """Join vectors."""
+    vectors = [vector for vector in vectors if vector.size]
+    starts = [*itertools.accumulate(map(len, vectors), initial=0)]
+
+    def item(place: Real) -> Scalar:
+        chosen = None
+        for vector, start in zip(vectors, starts, strict=False):
+            index = tnp.clip(place - Exact(start), ZERO, Exact(len(vector) - 1))
+            own = _at(vector, [index])
+            chosen = own if chosen is None else tnp.where(place < Exact(start), chosen, own)
+        return chosen
+
+    result = _each_place(vectors[0], (starts[-1],), item)
+    return _noted(result, [piece for vector in vectors for piece in pieces(vector)])
+
+
+def roll(vector: Value, shift: int) -> Value:
+    """Return a vector's items shifted round."""
+    count = Exact(len(vector))
+    back = Exact(-shift % len(vector))
+    return _each_place(
+        vector,
+        vector.shape,
+        lambda i: _at(vector, [tnp.where(i + back < count, i + back, i + back - count)]),
+    )
+
+
+def note_splice(result: Value, vector: Value, start: int, new: Value) -> None:
+    """Note that a vector is another, with new items from a place on."""
+    end, own = start + new.size, []
+    for first, last in ((0, start), (end, len(vector))):
+        part, place = [], 0
+        for piece in pieces(vector):
+            low, high = max(first, place), min(last, place + piece.size)
+            if low < high:
+                part.append(
+                    piece
+                    if high - low == piece.size
+                    else vector[low:high]
+                    if piece.ndim > 1
+                    else piece[low - place : high - place]
+                )
+            place += piece.size
+        own.append(part)
+    _noted(result, [*own[0], *pieces(new), *own[1]])
+
+
+def _key(vector: Value) -> tuple[int, ...]:
+    return len(vector), *arrays.nodes_of(first_item(vector))
+
+
+def _noted(vector: Value, parts: Sequence[Value]) -> Value:
+    if len(parts) <= _MOST_PIECES:
+        vector.graph.pieces[_key(vector)] = [part.copy() for part in parts]
+    return vector
+
+
+def _rows(array: Value) -> list[Value] | None:
+    """Return an array as pieces, if it has only a few lazy rows, or many short ones."""
+    if array.ndim < 2 or items_of(array).size == array.size:
+        return [array]
+    if not is_lazy(array, 0):
+        return [piece for row in array for piece in pieces(row)]
+    is_short = math.prod(array.shape[1:]) <= _SHORT
+    return [arrays.unroll(array, range(1, array.ndim))] if is_short else None
+
+
+def pieces(array: Value) -> list[Value]:
+    """Return arrays with the same items in a row, each lazy on its first axis at most."""
+    if array.ndim == 1 and is_lazy(array, 0):
+        noted: list[Value] = array.graph.pieces.get(_key(array), [array])
+        return noted
+    return _rows(array) or [reshape(array, (array.size,))]

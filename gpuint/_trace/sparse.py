@@ -1,0 +1,79 @@
+"""Captured matrices that are mostly 0, where they meet the state of an ODE.
+
+A stoichiometry, the orders of reactions or a Laplacian would cost its whole size at each call of f,
+and hide which entries of the Jacobian are 0. So the places of the others join the graph.
+"""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from gpuint._ir.graph import Graph
+from gpuint._trace import arrays, scalars
+from gpuint._trace.scalars import Real
+from gpuint._trace.values import Scalar, TracedArray, Value
+
+_MOST_TERMS = 4000  # that are written out
+
+
+def _meet(graph: Graph, constant: Any, traced: Any) -> bool:
+    return (
+        bool(graph.systems)
+        and isinstance(constant, np.ndarray)
+        and constant.dtype.kind in "biuf"
+        and type(traced) is TracedArray
+        and arrays.follows_state(traced)
+    )
+
+
+def product(graph: Graph, a: Any, b: Any) -> Value | None:
+    """Return a @ b if one is such a matrix and the other a vector, and else None."""
+    matrix, vector = (a, b) if isinstance(a, np.ndarray) else (b, a)
+    if not _meet(graph, matrix, vector) or (matrix.ndim, vector.ndim) != (2, 1):
+        return None
+    matrix = np.asarray(matrix if matrix is a else matrix.T)
+    counts = np.count_nonzero(matrix, axis=1)
+    total, width = counts.sum(), counts.max(initial=0)
+    is_large = matrix.size > arrays.MAX_UNROLLED and matrix.shape[1] == len(vector)
+    if not is_large or not 0 < 2 * total <= matrix.size:
+        return None
+    is_even = width * len(matrix) <= 2 * total and total > 100
+    if arrays.is_lazy(vector, 0) and (is_even or total > _MOST_TERMS):
+        columns = np.argsort(matrix == 0, axis=1, kind="stable")[:, :width]  # as in ELLPACK
+        rows: Value = (vector[columns] * np.take_along_axis(matrix, columns, 1)).sum(1)
+        return rows
+    if total > _MOST_TERMS or len(vector) > _MOST_TERMS:
+        return None
+    items = arrays.unroll(vector).items
+    return arrays.stack(graph, [_combination(graph, row, items) for row in matrix])
+
+
+def _combination(graph: Graph, row: Any, items: Any) -> Scalar:
+    columns = np.flatnonzero(row)
+    terms = [
+        item if factor == 1 else -item if factor == -1 else factor * item
+        for factor, item in zip(row[columns].tolist(), items[columns], strict=True)
+    ]
+    return functools.reduce(operator.add, terms) if terms else scalars.lift(graph, scalars.ZERO)
+
+
+def power(graph: Graph, x: Any, orders: Any) -> Value | None:
+    """Return x ** orders if those are small whole numbers, and few or mostly 0, and else None."""
+    if not _meet(graph, orders, x) or x.dtype.kind != "f":
+        return None
+    shape = np.broadcast_shapes(x.shape, orders.shape)
+    orders = np.broadcast_to(np.asarray(orders), shape)
+    places = np.nonzero(orders)
+    powers, most = orders[places].tolist(), scalars.MAX_UNROLLED_POWER
+    if len(powers) > min(max(orders.size // 2, arrays.MAX_UNROLLED), _MOST_TERMS):
+        return None
+    if x.size > _MOST_TERMS or not all(0 < n <= most and n == int(n) for n in powers):
+        return None
+    bases = np.broadcast_to(arrays.unroll(x).items, shape)[places]
+    items = np.empty(shape, object)
+    items.fill(Real(graph, graph.literal(1)))
+    raised = map(scalars.whole_power, bases, map(int, powers))
+    items[places] = arrays.boxed(raised, bases.shape)
+    return arrays.build(graph, shape, items)
