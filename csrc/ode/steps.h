@@ -67,7 +67,7 @@ GI_INLINE void gi_ode_step(const gi_function_job *job, const gi_system *system, 
     p->is_delicate = GI_IS_RELATIVE && gi_paths_are_delicate(p);
     gi_ode_attempt(job, system, p, v);
 #if GI_STIFFNESS != GI_IGNORED
-    if (p->watches && p->tries % 16 == 7)
+    if (p->watches && p->tries % 13 == 7) /* a prime, since failures may come in a cycle */
         gi_ode_test_stiffness(job, p, v);
 #endif
 #if GI_IS_RELATIVE

@@ -85,7 +85,8 @@ class InitialValues(Problem[Solution]):
             causes[Status.LIMIT] += ". If t_span is infinite, the event may never come"
         if any(event.jump for event in options.events):
             pile = "had events pile up at t_end, as when a ball comes to rest; or "
-            causes[Status.ROUNDOFF] = pile + causes[Status.ROUNDOFF]
+            for status in (Status.ROUNDOFF, Status.LIMIT):
+                causes[status] = pile + causes[status]
         if TIMES in options.own and not isinstance(self.times, np.ndarray):
             causes[Status.NOT_FINITE] += ". Or its t_eval is out of order, or outside t_span"
         return causes

@@ -15,3 +15,13 @@ def miss(got, expected):
     got = np.asarray(got)
     assert got.shape == np.shape(expected)
     return np.max(abs(got - expected))
+
+
+def marked(function, **attributes):
+    """Return an event with some of `direction`, `terminal` and `jump`."""
+
+    def event(*arguments):
+        return function(*arguments)
+
+    vars(event).update(attributes)
+    return event

@@ -1,5 +1,6 @@
 """Batches, trajectories that fail, and calls that are refused."""
 
+import functools
 import pickle
 
 import numpy as np
@@ -9,6 +10,7 @@ import gpuint
 from gpuint import Status
 from gpuint.ode import solve
 from tests.helpers import same_bits, threads
+from tests.ode import checks
 from tests.ode.checks import miss
 from tests.reference import odes
 
@@ -97,12 +99,7 @@ def test_a_failed_end_is_nan_and_the_advice_suits_the_method(options, advice):
     assert 0 < solution.t < 100
 
 
-def marked(**attributes):
-    def event(t, y, k):
-        return y[0]
-
-    vars(event).update(attributes)
-    return event
+marked = functools.partial(checks.marked, lambda t, y, k: y[0])
 
 
 REFUSALS = [

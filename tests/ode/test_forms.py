@@ -1,0 +1,106 @@
+"""Large systems in the forms that people write: long arrays stay loops, and zeros cost nothing."""
+
+import numpy as np
+import pytest
+from scipy import linalg
+
+import gpuint
+from gpuint._compilers import kernels
+from gpuint._launch import program
+from gpuint.ode import solve
+from tests.ode.checks import miss
+from tests.reference import odes
+
+RNG = np.random.default_rng(0)
+LINKS = RNG.integers(0, 40, (2, 90))
+BAND = np.eye(40, k=1) + np.eye(40, k=-1) - 2 * np.eye(40)
+SCATTERED = np.where(RNG.random((40, 40)) < 0.08, RNG.normal(size=(40, 40)), 0)
+
+
+@pytest.fixture
+def programs(monkeypatch):
+    """Return the list that collects the text of each program."""
+    find, texts = program.find, []
+
+    def noting(graph, recipe):
+        found = find(graph, recipe)
+        texts.append(kernels.header_of(found.number))
+        return found
+
+    monkeypatch.setattr(program, "find", noting)
+    return texts
+
+
+@pytest.mark.parametrize("is_matrix", [False, True])
+def test_mass_action_in_either_form(device, is_matrix, programs):
+    f = odes.by_matrices(odes.POLLU, 20) if is_matrix else odes.by_loops(odes.POLLU)
+    options = {"method": "rodas", "rtol": 1e-7, "atol": 1e-20, "device": device}
+    got = solve(f, (0, 60), odes.POLLU_START, ([1, 2],), **options).y
+    expected = [
+        odes.by_scipy(f, (0, 60), odes.POLLU_START, (k,), "LSODA", 1e-10, 1e-22) for k in (1, 2)
+    ]
+    np.testing.assert_allclose(np.asarray(got), expected, 2e-6)
+    assert "gi_ode_columns" in programs[0]
+    assert "pow(" not in programs[0]
+
+
+def test_thirty_bodies_make_a_short_program(device, programs):
+    rng = np.random.default_rng(0)
+    y0, masses = rng.normal(size=180), rng.uniform(0, 1, 30)
+    got = solve(odes.bodies, (0, 0.1), y0, (gpuint.whole(masses),), rtol=1e-10, device=device).y
+    assert miss(got, odes.by_scipy(odes.bodies, (0, 0.1), y0, (masses,))) < 1e-7
+    assert programs[0].count("\n") < 3000
+
+
+def test_rodas_takes_thousands_of_sparse_equations():
+    cells = np.arange(3000)
+    y0, waves = np.cos(2 * np.pi * cells / 30), -4e3 * np.sin(np.pi / 30) ** 2
+    got = solve(lambda t, y: 1e3 * (np.roll(y, 1) - 2 * y + np.roll(y, -1)), (0, 0.1), y0,
+                method="rodas", atol=1e-9, device="cpu").y  # fmt: skip
+    assert miss(got, y0 * np.exp(0.1 * waves)) < 1e-8
+
+
+def assigned(y):
+    change = np.zeros(40)
+    change[1:-1] = y[:-2] - 2 * y[1:-1] + y[2:]
+    change[0] = y[-1] - y[0]
+    return change
+
+
+def on_a_grid(y):
+    u = y.reshape(5, 8)
+    return (u[::-1] - 3 * u + u[:, ::-1]).T.ravel()
+
+
+def interleaved(y):
+    u, v = y.reshape(-1, 2).T
+    return np.stack([v - u, u[::-1] - 2 * v], 1).ravel()
+
+
+LINEAR = {
+    "band": lambda y: BAND @ y,
+    "scattered, from the left": lambda y: y @ SCATTERED,
+    "joined": lambda y: np.concatenate([y[20:], -y[:19] - y[21:], [y[3]]]),
+    "gathered": lambda y: y[LINKS[0, :40]] - y[LINKS[1, :40]] - y,
+    "masked": lambda y: np.where(np.arange(40) % 3 == 0, y[::-1], -y),
+    "einsum": lambda y: np.einsum("ij,jk->ik", BAND[:5, :5], y.reshape(5, 8)).ravel(),
+    "an arrow": lambda y: np.hstack([-y.mean(), y[0] - y[1:]]),
+    **{f.__name__: f for f in (assigned, on_a_grid, interleaved)},
+}
+
+
+@pytest.mark.parametrize("name", LINEAR)
+def test_the_jacobian_has_every_entry(fast_device, name):
+    """A Rosenbrock method keeps its order, and so its few steps, only with the exact Jacobian."""
+    f, y0 = LINEAR[name], np.cos(np.arange(40.0))
+    matrix = np.array([f(column) for column in np.eye(40)]).T
+    options = {"method": "rodas", "atol": 1e-9, "limit": 150, "device": fast_device}
+    assert miss(solve(lambda t, y: f(y), (0, 1), y0, **options).y, linalg.expm(matrix) @ y0) < 1e-7
+
+
+def test_a_captured_matrix_may_change_its_zeros_between_calls():
+    matrix, y0 = BAND.copy(), np.cos(np.arange(40.0))
+    for _ in range(2):
+        got = solve(lambda t, y: matrix @ y, (0, 1), y0, method="rodas", atol=1e-9, device="cpu").y
+        assert miss(got, linalg.expm(matrix) @ y0) < 1e-7
+        matrix[:] = np.roll(matrix, 3, 1)
