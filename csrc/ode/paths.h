@@ -83,14 +83,17 @@ enum {
 /* Levels of the strain of ode/guard.h. */
 enum { GI_STRAINED = 24, GI_CHATTERING = 47, GI_BLINDED = 64 };
 
-typedef double gi_lanes[GI_LANES];
-
-/* On the CPU these are as wide as the numbers that they choose between, so that loops vectorise. */
+/* On the CPU flags are as wide as the numbers that they choose between, so that loops vectorise.
+ * And no vector straddles two cache lines, which would cost a small system a quarter of its speed.
+ */
 #ifdef __CUDACC_RTC__
+#define GI_ALIGNED
 typedef bool gi_flags[GI_LANES];
 #else
-typedef int64_t gi_flags[GI_LANES];
+#define GI_ALIGNED __attribute__((aligned(64)))
+typedef int64_t gi_flags[GI_LANES] GI_ALIGNED;
 #endif
+typedef double gi_lanes[GI_LANES] GI_ALIGNED;
 
 /* A stretch in which nothing hides, and the bits of the switches that end it. */
 typedef struct {

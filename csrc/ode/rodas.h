@@ -1,6 +1,16 @@
 /* A step of a Rosenbrock method, for stiff systems. It solves linear equations and never iterates,
  * so all lanes do the same work. ode/solver.h includes this for each system. */
 
+/* Where h J nears 1 / epsilon, the pivot of a slow mode is only the rounding of the fast
+ * ones. The mode would stand still, and its error too. So a pivot that is this small fails the
+ * step.
+ */
+#define GI_LEAST_PIVOT GI_STAGE(5)
+
+GI_INLINE double gi_ode_row_weight(const double *v, int i, int l) {
+    return GI_IS_RELATIVE ? GI_AT(GI_NEXT, i) : 1;
+}
+
 /* Factors 1 / (gamma h) - J. */
 GI_INLINE void gi_ode_linearise(const gi_function_job *job, const gi_system *system,
                                 const gi_paths *p, double *v, const double *rate, bool pivots) {
@@ -20,8 +30,15 @@ GI_INLINE void gi_ode_linearise(const gi_function_job *job, const gi_system *sys
                 gi_rough_reciprocal(fabs(GI_AT(GI_Y, i)) + change + GI_AT(GI_FLOOR, i));
             GI_AT(GI_SPARE, i) = gi_ode_diagonal(v, i)[l];
         }
+        const double size = 0x1p-48 * fabs(gi_ode_diagonal(v, i)[l]);
+        GI_AT(GI_LEAST_PIVOT, i) = size > 4 * fabs(rate[l]) ? size * gi_ode_row_weight(v, i, l) : 0;
     }
     gi_ode_factor(v, pivots);
+    GI_EACH_VALUE (i) {
+        double *inverse = gi_ode_diagonal(v, i) + l;
+        const bool is_lost = GI_AT(GI_LEAST_PIVOT, i) * fabs(*inverse) > gi_ode_row_weight(v, i, l);
+        *inverse = is_lost ? NAN : *inverse;
+    }
 }
 
 #if GI_IS_RELATIVE

@@ -162,7 +162,7 @@ GI_INLINE void gi_ode_blame(const gi_function_job *job, const gi_system *system,
 /* Solves the trajectories that are due, and delivers their results. */
 GI_LANES_FORM void gi_ode_run(const gi_function_job *job, const gi_system *system,
                               gi_order_of_paths *order) {
-    double local[GI_IS_SMALL ? GI_WORDS * GI_LANES : 1];
+    double local[GI_IS_SMALL ? GI_WORDS * GI_LANES : 1] GI_ALIGNED;
     double *v = GI_IS_SMALL ? local : gi_workspace(job) + GI_VECTORS_AT * GI_WORK_STRIDE;
     gi_paths paths, *p = &paths;
     gi_ode_start(job, system, p, v, order);

@@ -140,7 +140,8 @@ class _System:
         self.parts = 2 if y0.dtype.kind == "c" else 1
         self.time = Real(graph, graph.new_variable())
         graph.systems |= graph.free[self.time.node]
-        self.y = _state(self.time, y0.size, self.parts).reshape(y0.shape)
+        y = _state(self.time, y0.size, self.parts)
+        self.y = y if y.shape == y0.shape else y.reshape(y0.shape)
 
     @property
     def cursor(self) -> Real:

@@ -93,3 +93,15 @@ def test_first_steps_may_be_shorter_than_the_spacing_of_t(device, method):
     np.testing.assert_allclose(np.asarray(root.y)[..., 0], np.sqrt(1e12 + 2 * k) + 0 * t0, 1e-6)
     log = solve(lambda t, y, k: k * np.exp(-y), (t0, t0 + 1), [1], (k,), **options)
     np.testing.assert_allclose(np.asarray(log.y)[..., 0], np.log(np.e + k) + 0 * t0, 1e-6)
+
+
+def test_a_slow_mode_that_is_lost_in_rounding_is_flagged(device):
+    def exchange(t, y, k):
+        return k * (y[1] - y[0]), k * (y[0] - y[1]) - y[1]
+
+    rates = np.r_[1e12, np.geomspace(1e24, 1e40, 40)]
+    with pytest.warns(AccuracyWarning, match="40 of 41"):
+        solution = solve(
+            exchange, (0, 5), [1, 1], (rates,), method="rodas", limit=900, device=device
+        )
+    assert miss(np.asarray(solution.y)[0], [np.exp(-2.5)] * 2) < 1e-7
