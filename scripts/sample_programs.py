@@ -13,12 +13,14 @@ import numpy as np
 from scipy import interpolate, special
 
 import gpuint
+from gpuint._base.context import setting
 from gpuint._codegen import statements
 from gpuint._compilers import kernels
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import INLINE, LIBRARY, SPECIAL, Op
 from gpuint._ir.recipe import Recipe
 from gpuint._launch import program
+from gpuint._launch.stiffness import with_rodas
 from gpuint._trace.scipy import ufuncs
 
 # The sample that completes each kernel. The library takes seconds, so only one has all of it.
@@ -95,8 +97,19 @@ def forced(t: Any, y: Any, k: Any) -> Any:
     return pulses - y * np.interp(y, KNOTS, KNOTS) + y / (k + y) + np.abs(y) ** k
 
 
-EVERY_OPTION: dict[str, Any] = {"t_eval": KNOTS, "event": lambda t, y, k: y[0], "points": [0.5]}
-EVERY_OPTION_IN_TIME = EVERY_OPTION | {"event": lambda t, y, k: y[0] - np.sin(t)}
+TIMED: dict[str, Any] = {
+    "t_eval": KNOTS,
+    "event": lambda t, y, k: y[0] - np.sin(t),
+    "points": [0.5],
+}
+
+
+def floor(t: Any, y: Any) -> Any:
+    return y[0]
+
+
+vars(floor)["jump"] = lambda t, y: -y
+LEAPS: dict[str, Any] = {"events": [floor], "impulses": (KNOTS, 1), "t_eval": KNOTS}
 
 
 def remembering(t: Any, y: Any) -> Any:
@@ -108,7 +121,8 @@ def marginal(x: Any) -> Any:
 
 
 def objective(x: Any) -> Any:
-    large = gpuint.ode.solve(lambda t, y, k: -k * y, (0, 1), KNOTS, (x[0],), **EVERY_OPTION)
+    with setting(with_rodas, True):
+        large = gpuint.ode.solve(lambda t, y: -x[0] * y[::-1], (0, 1), KNOTS, **LEAPS)
     small = gpuint.ode.solve(remembering, (0, 1), [1, 2], atol=[1, 1])
     return np.sum(large.y) + small.y[0]
 
@@ -131,7 +145,7 @@ CALLS: dict[str, Callable[[], Any]] = {
     "box": lambda: gpuint.cubature(box, [0, 0, 0], [1, 1, 1]),
     "path": lambda: gpuint.qmc.integrate(path, 0, [1] * 20, ([1, 2],), log=True),
     "stiff_system": lambda: gpuint.ode.solve(
-        forced, (0, 1), [1, 2], ([1, 2, 3],), method="rodas", **EVERY_OPTION_IN_TIME
+        forced, (0, 1), [1, 2], ([1, 2, 3],), method="rodas", **TIMED
     ),
     "objective": lambda: gpuint.swarm.minimize(objective, [(0, 1)]),
     "stencil": lambda: gpuint.stencil.evolve(

@@ -15,8 +15,8 @@ from gpuint._passes import dependence, step_bounds, switches, vectors
 
 _INLINE_NODES = 1500  # of f times its stages, beyond which a GPU calls f
 
-_VECTORS = ("initial", "rhs", "when", "event", "rules", "jump", "impulse_time", "amounts")
-_VECTORS += ("screen", "rounding", "jacobian", "dfdt")
+_VECTORS = ["initial", "rhs", "when", "event", "rules", "jump", "impulse_time", "amounts"]
+_VECTORS += ["screen", "rounding", "jacobian", "dfdt"]
 
 _VECTOR = Template("""
 $form void gi_ode_$name(const gi_function_job *job, const gi_system *c, const double *t,

@@ -7,6 +7,7 @@ returning such a vector. So its `pieces` are noted too, and each can have a loop
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from gpuint._base.aliases import Shape
 from gpuint._trace import arrays
@@ -30,14 +31,14 @@ def stays_lazy(*values: Value) -> bool:
     )
 
 
-def _at(array: Value, indices: Sequence[Real]) -> Scalar:
+def _at(array: Value, indices: Sequence[Any]) -> Scalar:
     """Return the item at traced indices, which are in range."""
     if not indices:
         return first_item(array)
     index, rest = indices[0], [slice(None)] * (array.ndim - 1)
     if is_lazy(array, 0):
         return _at(pick(array, [index, *rest]), indices[1:])
-    *others, chosen = (_at(pick(array, [i, *rest]), indices[1:]) for i in range(len(array)))
+    *others, chosen = (_at(pick(array, [i, *rest]), indices[1:]) for i in range(array.shape[0]))
     for i, other in enumerate(others):
         chosen = first_item(tnp.where(index == Exact(i), other, chosen))
     return chosen
@@ -65,8 +66,8 @@ def _each_place(like: Value, shape: Shape, item: Callable[[Real], Scalar]) -> Va
 def reshape(array: Value, shape: Shape) -> Value:
     """Return an array's items in another shape."""
 
-    def item(place: Real) -> Scalar:
-        indices = []
+    def item(place: Any) -> Scalar:
+        indices = list[Any]()
         for length in array.shape[:0:-1]:
             rest = first_item(tnp.floor((place + HALF) / Exact(length)))
             indices.append(place - rest * Exact(length))
@@ -80,14 +81,15 @@ def reshape(array: Value, shape: Shape) -> Value:
 def concatenate(vectors: Sequence[Value]) -> Value:
     """Join vectors."""
     vectors = [vector for vector in vectors if vector.size]
-    starts = [*itertools.accumulate(map(len, vectors), initial=0)]
+    starts = [*itertools.accumulate((vector.size for vector in vectors), initial=0)]
 
     def item(place: Real) -> Scalar:
-        chosen = None
-        for vector, start in zip(vectors, starts, strict=False):
-            index = tnp.clip(place - Exact(start), ZERO, Exact(len(vector) - 1))
-            own = _at(vector, [index])
-            chosen = own if chosen is None else tnp.where(place < Exact(start), chosen, own)
+        chosen, *later = (
+            _at(vector, [tnp.clip(place - Exact(start), ZERO, Exact(vector.size - 1))])
+            for vector, start in zip(vectors, starts, strict=False)
+        )
+        for own, start in zip(later, starts[1:], strict=False):
+            chosen = first_item(tnp.where(place < Exact(start), chosen, own))
         return chosen
 
     result = _each_place(vectors[0], (starts[-1],), item)
@@ -96,8 +98,8 @@ def concatenate(vectors: Sequence[Value]) -> Value:
 
 def roll(vector: Value, shift: int) -> Value:
     """Return a vector's items shifted round."""
-    count = Exact(len(vector))
-    back = Exact(-shift % len(vector))
+    count = Exact(vector.size)
+    back = Exact(-shift % vector.size)
     return _each_place(
         vector,
         vector.shape,
@@ -108,7 +110,7 @@ def roll(vector: Value, shift: int) -> Value:
 def note_splice(result: Value, vector: Value, start: int, new: Value) -> None:
     """Note that a vector is another, with new items from a place on."""
     end, own = start + new.size, []
-    for first, last in ((0, start), (end, len(vector))):
+    for first, last in ((0, start), (end, vector.size)):
         part, place = [], 0
         for piece in pieces(vector):
             low, high = max(first, place), min(last, place + piece.size)
@@ -126,7 +128,7 @@ def note_splice(result: Value, vector: Value, start: int, new: Value) -> None:
 
 
 def _key(vector: Value) -> tuple[int, ...]:
-    return len(vector), *arrays.nodes_of(first_item(vector))
+    return vector.size, *arrays.nodes_of(first_item(vector))
 
 
 def _noted(vector: Value, parts: Sequence[Value]) -> Value:

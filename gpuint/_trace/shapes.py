@@ -153,8 +153,8 @@ def _join(name: str, graph: Graph, *arguments: Any, **keywords: object) -> Value
 
 def _roll(graph: Graph, a: object, shift: object, axis: object = None) -> Value:
     a = lift(graph, a)
-    is_plain = a.ndim == 1 and axis in (None, 0, -1) and isinstance(shift, int)
-    if is_plain and a.size > _MOST_ROLLED and flat.stays_lazy(a):
+    is_plain = a.ndim == 1 and axis in (None, 0, -1)
+    if is_plain and isinstance(shift, int) and a.size > _MOST_ROLLED and flat.stays_lazy(a):
         return flat.roll(a, shift)
     return _on_items("roll", graph, a, shift, axis)
 

@@ -13,7 +13,7 @@ import numpy as np
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, scalars
 from gpuint._trace.scalars import Real
-from gpuint._trace.values import Scalar, TracedArray, Value
+from gpuint._trace.values import Scalar, TracedArray, Value, items_of
 
 _MOST_TERMS = 4000  # that are written out
 
@@ -71,7 +71,7 @@ def power(graph: Graph, x: Any, orders: Any) -> Value | None:
         return None
     if x.size > _MOST_TERMS or not all(0 < n <= most and n == int(n) for n in powers):
         return None
-    bases = np.broadcast_to(arrays.unroll(x).items, shape)[places]
+    bases = np.broadcast_to(items_of(arrays.unroll(x)), shape)[places]
     items = np.empty(shape, object)
     items.fill(Real(graph, graph.literal(1)))
     raised = map(scalars.whole_power, bases, map(int, powers))

@@ -23,6 +23,7 @@ from gpuint._trace.values import Scalar, TracedComplex, Value, items_of
 from gpuint.ode._events import Event
 from gpuint.ode._schedules import AMOUNTS, IMPULSES, POINTS, TIMES
 
+_Pair = tuple[Any, Any]
 _REACHED, _STEPS, _STATUS, _STATES = range(4)  # as in csrc/ode/results.h
 _TUPLE = "Only a tuple holds several args: a list or an array is one, and forms a batch"
 
@@ -51,12 +52,13 @@ class Options(NamedTuple):
         """The axes that `events` add to their results."""
         return (len(self.events), self.max_events) if self.events and self.max_events else ()
 
-    def split(self, found: Sequence[Any], ndim: int) -> tuple[Sequence[Any], Sequence[Any]]:
+    def split(self, found: Sequence[Any], ndim: int) -> tuple[_Pair, _Pair]:
         """Return the times and states of a batch's zeros, as those of `event` and of `events`."""
         if not self.zeros:
-            return found, (None, None)
+            return (found[0], found[1]), (None, None)
         keys = [(*[slice(None)] * ndim, k) for k in range(len(self.events))]
-        return (None, None), [[array[key] for key in keys] for array in found]
+        times, states = ([array[key] for key in keys] for array in found)
+        return (None, None), (times, states)
 
 
 def _state(time: Real, count: int, parts: int) -> Value:
@@ -84,9 +86,9 @@ def _vector(time: Real, values: Sequence[Value], parts: int = 1) -> int:
         held = items_of(piece).flat
         nodes = [part.node for x in held for part in (complexes.parts(x) if parts > 1 else [x])]
         if len(nodes) < piece.size * parts:
-            index = graph.new_counter(graph.loop_length(len(piece)), nodes)
+            index = graph.new_counter(graph.loop_length(piece.shape[0]), nodes)
             nodes = graph.substitute(nodes, {arrays.axis_index(graph, 0, piece.ndim): index})
-            nodes = [graph.add(Op.FILL, index, time.node, *nodes, attribute=len(piece))]
+            nodes = [graph.add(Op.FILL, index, time.node, *nodes, attribute=piece.shape[0])]
         items += nodes
     return graph.add(Op.VECTOR, time.node, *items)
 
@@ -154,7 +156,7 @@ class _System:
                 self.graph, lambda: copies.call(function, time, y.copy(), *args)
             )
         except ValueError as error:
-            if not y.ndim or not _failed_to_unpack(error, len(y)):
+            if not y.ndim or not _failed_to_unpack(error, y.shape[0]):
                 raise
             raise ValueError(f"{error}. y0 has {y.size} equations, along its last axis") from error
         except TypeError as error:
@@ -170,12 +172,12 @@ class _System:
     def at_cursor(self, times: object) -> tuple[int, int]:
         """Return the vector of one of some times, which is NaN after the last, and their count."""
         lifted = arrays.lift(self.graph, times, 0)
-        return _vector(self.time, [lifted[self.cursor]]), self.graph.length(len(lifted))
+        return _vector(self.time, [lifted[self.cursor]]), self.graph.length(lifted.size)
 
     def with_impulses(self, ode: Ode, times: object, amounts: object) -> Ode:
         added = arrays.lift(self.graph, amounts, 0)
         if added.ndim > self.y0.ndim:
-            added = added[self.cursor if len(added) > 1 else 0]
+            added = added[self.cursor if added.shape[0] > 1 else 0]
         vector = self.as_state(added.call("broadcast_to", added, self.y0.shape))
         impulse_time, count = self.at_cursor(times)
         return ode._replace(impulse_time=impulse_time, impulses=count, amounts=vector)
