@@ -33,6 +33,7 @@ TIMINGS = [
     "tabulate",
     "jit",
     "ode.solve",
+    "ode.systems",
     "swarm",
     "stencil",
     "poisson",

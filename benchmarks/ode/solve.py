@@ -152,17 +152,6 @@ def more(device: str) -> Iterator[Row]:
         error = error_of(LORENZ, 2**power, y, 1e-8)
         yield Row(f"the Lorenz systems {work}", seconds, error=error, scratch=scratch(call, device))
 
-    def ring(t: Any, y: Any) -> Any:
-        return (np.roll(y, -1) - np.roll(y, 2)) * np.roll(y, 1) - y + 8
-
-    y0 = np.random.default_rng(0).normal(size=(2 ** (power - 6), 100))
-    start = placed(y0, device)
-    call = functools.partial(gpuint.ode.solve, ring, (0, 1), start, device=device)
-    seconds, solution = measure_ours(call, device)
-    error = checked_error(np.asarray(solution.y)[-1], odes.by_scipy(ring, (0, 1), y0[-1]), 1e-6)
-    work = f"2^{power - 6} Lorenz-96 systems of 100 equations"
-    yield Row(work, seconds, error=error, scratch=scratch(call, device))
-
 
 def run(device: str) -> Iterator[Row]:
     diffrax = functools.partial(by_diffrax, device=device)
