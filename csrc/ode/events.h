@@ -49,7 +49,7 @@ GI_INLINE bool gi_ode_sinks(const gi_paths *p, double *v, int k, int l) {
     const bool is_out = side * after > 0, turns = side * (after - GI_OF(GI_BEFORE, k)) < 0;
     const bool is_seen = p->is_running[l] & (p->error[l] <= 1) & turns & !is_out;
     GI_OF(GI_SIDE, k) = is_seen ? copysign(2.0, side) : side;
-    return !is_out & (turns | (fabs(side) == 2));
+    return (!is_out) & (turns | (fabs(side) == 2));
 }
 
 /* Sets has_fired where a step that passes crosses a zero.

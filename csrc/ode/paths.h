@@ -6,8 +6,8 @@
  *     GI_TERMS                                 of its dense output; 3 for the guard alone, or 0
  *     GI_EQUATIONS, GI_PARTS_OF_Y              real ones; a complex y has two parts
  *     GI_TIMES, GI_IMPULSES                    the lengths of t_eval and of the impulses' times
- *     GI_EVENTS, GI_CAPACITY                   the event functions, and the room for each one's
- * zeros GI_WORDS, GI_IS_SMALL                    the room for its vectors; whether that is local
+ *     GI_EVENTS, GI_CAPACITY                   the event functions; the room for each one's zeros
+ *     GI_WORDS, GI_IS_SMALL                    the room for its vectors; whether that is local
  *     GI_STRIDE                                from one equation to the next in a vector
  *     GI_VECTORS_AT, GI_RESULTS_AT             where these lie in the workspace
  *     GI_STIFFNESS, GI_STEP_COST               see ode/stiffness.h

@@ -76,7 +76,8 @@ GI_INLINE void gi_ode_start(const gi_function_job *job, const gi_system *system,
         p->end[l] *= p->sign[l];
         p->size[l] = p->later_size[l] = p->max_step[l];
         p->limit[l] = gi_lesser(order->budget[l], p->limit[l]);
-        p->former[l] = p->steps[l] = p->blind[l] = p->cursor[l] = p->origin[l] = 0;
+        p->former[l] = p->steps[l] = p->blind[l] = p->origin[l] = 0;
+        p->cursor[l] = p->when[l] = 0;
         p->stall[l].suspects = 0;
         p->strain[l] = p->snags[l] = p->doubted[l] = p->stiffness[l] = p->forecast[l] = 0;
         p->grace[l] = p->youth[l] = -INFINITY;

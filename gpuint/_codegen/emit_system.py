@@ -7,16 +7,21 @@ from string import Template
 from gpuint._codegen import step_enclosure
 from gpuint._codegen.enclosure import BoundWriter
 from gpuint._codegen.statements import Writer, as_body, closure_of, indent, number_at, unpacked
-from gpuint._codegen.system_layout import Layout, Room, layouts
+from gpuint._codegen.stored import StoringWriter
+from gpuint._codegen.system_layout import (
+    VECTORS,
+    Layout,
+    Room,
+    layouts,
+    stored_lengths,
+    stored_values,
+)
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Settings
 from gpuint._ir.operations import LIBRARY, SOLVERS, SWITCHES, Op
 from gpuint._passes import dependence, step_bounds, switches, vectors
 
 _INLINE_NODES = 1500  # of f times its stages, beyond which a GPU calls f
-
-_VECTORS = ["initial", "rhs", "when", "event", "rules", "jump", "impulse_time", "amounts"]
-_VECTORS += ["screen", "rounding", "jacobian", "dfdt"]
 
 _VECTOR = Template("""
 $form void gi_ode_$name(const gi_function_job *job, const gi_system *c, const double *t,
@@ -66,8 +71,9 @@ $body
 class _Emitter:
     """Writes the functions of one system, for one method."""
 
-    def __init__(self, graph: Graph, solver: int, layout: Layout) -> None:
+    def __init__(self, graph: Graph, solver: int, layout: Layout, places: dict[int, str]) -> None:
         self.graph, self.solver, self.layout = graph, solver, layout
+        self.stored, self.places = stored_values(graph, solver), places
         self.system, self.ode, self.has = layout.system, layout.ode, layout.has
         self.taken = closure_of(graph, solver)
         self.bound = graph.bits([solver, self.ode.time])
@@ -88,9 +94,10 @@ class _Emitter:
     def vector(self, name: str, number: int, form: str) -> str:
         """Return the function that fills `out`. An inner failure makes that NaN."""
         graph, items, known = self.graph, vectors.leaves(self.graph, number), set(self.known)
-        writer = Writer(graph, self.bound)
+        writer = StoringWriter(graph, self.bound, self.places)
         nests = bool(graph.among(self.inside(number), *SOLVERS))
         body = [*self.unpack(), f"GI_MAYBE_UNUSED const double *v{self.ode.time} = t;"]
+        body += writer.store(self.stored.get(number, {}), known)
         body += writer.block(items, self.bound, known)
 
         def store(values: dict[str, int]) -> list[str]:
@@ -254,7 +261,7 @@ class _Emitter:
             self.pose(),
             *(
                 self.vector(name, getattr(ode, name), form)
-                for name in _VECTORS
+                for name in VECTORS
                 if getattr(has, name)
             ),
             *([self.next_break()] if macros["GI_HAS_BREAKS"] else []),
@@ -268,6 +275,9 @@ def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str
     """Return a system's text. Its workspace follows those `before` it."""
     rows = (f"{n} * (int64_t){number_at(place)}" for room in before for n, place in room.rows)
     start = " + ".join([str(sum(room.fixed for room in before)), *rows])
+    places = {}
+    for number, place in stored_lengths(graph, solver).items():
+        places[number], start = start, f"{start} + (int64_t){number_at(place)}"
     first, *second = methods = layouts(graph, solver)
     taken, has = closure_of(graph, solver), first.has
     fields = [f"v{n}" + "[GI_LANES]" * bool(graph.free[n]) for n in taken] or ["none"]
@@ -282,7 +292,7 @@ def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str
         f"typedef struct {{ double {', '.join(fields)}; }} gi_closure_{solver};",
     ]
     for layout in [*second, first]:
-        emitter, suffix = _Emitter(graph, solver, layout), "_stiff" * (layout is not first)
+        emitter, suffix = _Emitter(graph, solver, layout, places), "_stiff" * (layout is not first)
         macros = {"GI_OWN(word)": f"word##_{solver}{suffix}", **shared, **emitter.macros()}
         if layout is first and second:
             macros |= {

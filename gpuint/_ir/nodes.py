@@ -95,6 +95,7 @@ class System(NamedTuple):
     events: int
     stiffness: Stiffness
     pattern: bytes | None  # of the Jacobian, if that is needed and known: see sparsity.py
+    may_store: bool  # whether its loops are short enough for _codegen/stored.py
     is_by_entry: bool = False  # whether each of its entries has a formula
 
 

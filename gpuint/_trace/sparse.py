@@ -5,6 +5,7 @@ and hide which entries of the Jacobian are 0. So the places of the others join t
 """
 
 import functools
+import itertools
 import operator
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, scalars
 from gpuint._trace.scalars import Real
-from gpuint._trace.values import Scalar, TracedArray, Value, items_of
+from gpuint._trace.values import TracedArray, Value, items_of
 
 _MOST_TERMS = 4000  # that are written out
 
@@ -34,29 +35,40 @@ def product(graph: Graph, a: Any, b: Any) -> Value | None:
     if not _meet(graph, matrix, vector) or (matrix.ndim, vector.ndim) != (2, 1):
         return None
     matrix = np.asarray(matrix if matrix is a else matrix.T)
-    counts = np.count_nonzero(matrix, axis=1)
-    total, width = counts.sum(), counts.max(initial=0)
     is_large = matrix.size > arrays.MAX_UNROLLED and matrix.shape[1] == len(vector)
+    total = np.count_nonzero(matrix)
     if not is_large or not 0 < 2 * total <= matrix.size:
         return None
-    is_even = width * len(matrix) <= 2 * total and total > 100
-    if arrays.is_lazy(vector, 0) and (is_even or total > _MOST_TERMS):
-        columns = np.argsort(matrix == 0, axis=1, kind="stable")[:, :width]  # as in ELLPACK
-        rows: Value = (vector[columns] * np.take_along_axis(matrix, columns, 1)).sum(1)
-        return rows
-    if total > _MOST_TERMS or len(vector) > _MOST_TERMS:
+    if total > _MOST_TERMS and not arrays.is_lazy(vector, 0):
         return None
-    items = arrays.unroll(vector).items
-    return arrays.stack(graph, [_combination(graph, row, items) for row in matrix])
+    rows, columns = np.nonzero(matrix)
+    return by_entries(graph, len(matrix), rows, columns, matrix[rows, columns], vector)
 
 
-def _combination(graph: Graph, row: Any, items: Any) -> Scalar:
-    columns = np.flatnonzero(row)
+def by_entries(
+    graph: Graph, height: int, rows: Any, columns: Any, values: Any, vector: Any
+) -> Value:
+    """Return the product of a matrix, given as its entries row by row, and a vector."""
+    starts = np.searchsorted(rows, np.arange(height + 1))
+    total, width = len(rows), np.diff(starts).max(initial=0)
+    is_even = width * height <= 2 * total and total > 100 and arrays.is_lazy(vector, 0)
+    if is_even or max(total, len(vector)) > _MOST_TERMS:
+        places = starts[:-1, None] + np.arange(width)  # the rows are padded, as in ELLPACK
+        weights = np.where(places < starts[1:, None], values.take(places, mode="clip"), 0)
+        places = np.minimum(places, starts[1:, None] - 1)
+        sums: Value = (vector[columns.take(places, mode="clip")] * weights).sum(1)
+        return sums
     terms = [
         item if factor == 1 else -item if factor == -1 else factor * item
-        for factor, item in zip(row[columns].tolist(), items[columns], strict=True)
+        for factor, item in zip(
+            values.tolist(), items_of(arrays.unroll(vector))[columns], strict=True
+        )
     ]
-    return functools.reduce(operator.add, terms) if terms else scalars.lift(graph, scalars.ZERO)
+    nothing = [scalars.lift(graph, scalars.ZERO)]
+    spans = itertools.pairwise(starts)
+    return arrays.stack(
+        graph, [functools.reduce(operator.add, terms[a:b] or nothing) for a, b in spans]
+    )
 
 
 def power(graph: Graph, x: Any, orders: Any) -> Value | None:

@@ -23,6 +23,7 @@ from gpuint._trace.values import Scalar, TracedComplex, Value, items_of
 from gpuint.ode._events import Event
 from gpuint.ode._schedules import AMOUNTS, IMPULSES, POINTS, TIMES
 
+_MOST_STORED = 1 << 14  # passes of a loop
 _Pair = tuple[Any, Any]
 _REACHED, _STEPS, _STATUS, _STATES = range(4)  # as in csrc/ode/results.h
 _TUPLE = "Only a tuple holds several args: a list or an array is one, and forms a batch"
@@ -214,8 +215,9 @@ class _System:
         if is_stiff and equations >= elimination.LEAST_SPARSE:
             pattern = sparsity.pattern(self.graph, ode.time, ode.rhs, equations)
         scale = isinstance(options.atol, np.ndarray), options.is_relative
+        events, may_store = len(options.events), self.graph.longest_loop <= _MOST_STORED
         system = System(
-            method, equations, self.parts, *scale, len(options.events), stiffness, pattern
+            method, equations, self.parts, *scale, events, stiffness, pattern, may_store
         )
         if not is_stiff or self.y0.size <= elimination.MOST_DENSE or elimination.of(system):
             return system

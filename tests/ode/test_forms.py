@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import linalg
+from scipy import linalg, sparse
 
 import gpuint
 from gpuint._compilers import kernels
@@ -15,6 +15,8 @@ RNG = np.random.default_rng(0)
 LINKS = RNG.integers(0, 40, (2, 90))
 BAND = np.eye(40, k=1) + np.eye(40, k=-1) - 2 * np.eye(40)
 SCATTERED = np.where(RNG.random((40, 40)) < 0.08, RNG.normal(size=(40, 40)), 0)
+AS_ARRAY, AS_MATRIX = sparse.dia_array(BAND), sparse.csc_matrix(SCATTERED)
+WEIGHTS = RNG.normal(size=(40, 40)) / 6
 
 
 @pytest.fixture
@@ -52,6 +54,31 @@ def test_thirty_bodies_make_a_short_program(device, programs):
     assert programs[0].count("\n") < 3000
 
 
+def network(t, y, gain):
+    hidden = np.tanh(WEIGHTS[:25] @ np.sin(gain * y))
+    return WEIGHTS[:, :25] @ hidden - WEIGHTS @ (WEIGHTS @ y)
+
+
+@pytest.mark.parametrize("method", ["auto", "rodas"])
+def test_what_every_row_needs_is_computed_once(device, method, programs):
+    y0, gains = np.cos(np.arange(40.0)), [0.5, 2]
+    got = solve(network, (0, 1), y0, (gains,), method=method, atol=1e-9, limit=200, device=device).y
+    assert miss(got, [odes.by_scipy(network, (0, 1), y0, (gain,)) for gain in gains]) < 1e-7
+    rhs = programs[0].split("gi_ode_rhs(")[1].split("\n}")[0]
+    assert rhs.count("gi_copy_lanes") == 3
+
+
+def test_such_values_of_an_inner_solve_keep_clear_of_its_results(device):
+    y0, gains = np.cos(np.arange(40.0)), np.linspace(0.5, 2, 3)
+
+    def twice(gain):
+        half = solve(network, (0, 0.5), y0, (gain,), t_eval=[0.25, 0.5]).y
+        return half[:, 0] + solve(network, (0.5, 1), half[:, 1], (gain,)).y
+
+    paths = [odes.by_scipy(network, (0, 1), y0, (gain,), t_eval=[0.25, 1]) for gain in gains]
+    assert miss(gpuint.vectorize(twice)(gains, device=device), np.sum(paths, -1)) < 1e-7
+
+
 def test_rodas_takes_thousands_of_sparse_equations():
     cells = np.arange(3000)
     y0, waves = np.cos(2 * np.pi * cells / 30), -4e3 * np.sin(np.pi / 30) ** 2
@@ -80,6 +107,8 @@ def interleaved(y):
 LINEAR = {
     "band": lambda y: BAND @ y,
     "scattered, from the left": lambda y: y @ SCATTERED,
+    "SciPy's array": lambda y: AS_ARRAY @ y,
+    "SciPy's matrices": lambda y: AS_MATRIX * y + AS_MATRIX.T.dot(y),
     "joined": lambda y: np.concatenate([y[20:], -y[:19] - y[21:], [y[3]]]),
     "gathered": lambda y: y[LINKS[0, :40]] - y[LINKS[1, :40]] - y,
     "masked": lambda y: np.where(np.arange(40) % 3 == 0, y[::-1], -y),
