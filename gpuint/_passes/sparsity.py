@@ -37,6 +37,7 @@ class _Constants:
         self.graph = graph
         self.values: dict[int, Any] = {}
         self.sizes: dict[int, int] = {}  # of the loops, by their bits
+        self.axes: dict[int, int] = {}  # likewise
         for number in nodes:
             if (value := self._evaluate(number)) is not None:
                 self.values[number] = value
@@ -55,6 +56,7 @@ class _Constants:
             return None
         if node.op is Op.COUNTER:  # those that nest have different depths
             self.sizes[self.graph.free[number]] = count = int(self.values[node.operands[0]])
+            self.axes[self.graph.free[number]] = -1 - node.get(int)
             return np.arange(count, dtype=float).reshape(-1, *[1] * node.get(int))
         if self.count_passes(number) > _MOST_READS:
             return None
@@ -73,6 +75,12 @@ class _Constants:
         return passes
 
 
+def _both(a: Any, b: Any) -> Any:
+    if np.broadcast(a, b).size > _MOST_READS:
+        raise _UnknownError
+    return a & b
+
+
 def _reads(graph: Graph, known: _Constants, time: int, root: int, rows: Any) -> list[Any]:
     """Return the rows, the places in y, and which of those count, for each of a value's reads."""
     found = []
@@ -89,12 +97,16 @@ def _reads(graph: Graph, known: _Constants, time: int, root: int, rows: Any) -> 
             continue
         shares = [live] * len(operands)
         if op is Op.SELECT and (condition := known.values.get(operands[0])) is not None:
-            shares[1:] = live & (condition != 0), live & (condition == 0)
+            shares[1:] = _both(live, condition != 0), _both(live, condition == 0)
         elif op is Op.MULTIPLY:
             for factor in graph.among(known.values.keys() & operands, Op.LOAD):
-                shares = [live & (known.values[factor] != 0)] * 2
+                shares = [_both(live, known.values[factor] != 0)] * 2
         for operand, share in zip(operands, shares, strict=True):
-            is_live[operand] = is_live.get(operand, False) | share
+            if type(share) is np.ndarray:  # in any pass of the loops that it does not vary with
+                own = {axis for bit, axis in known.axes.items() if bit & graph.free[operand]}
+                others = set(range(-share.ndim, 0)) - own - {-np.ndim(rows)}
+                share = share.any(tuple(others), keepdims=True)
+            is_live[operand] = share if operand not in is_live else is_live[operand] | share
     return found
 
 

@@ -108,7 +108,7 @@ LINEAR = {
     "band": lambda y: BAND @ y,
     "scattered, from the left": lambda y: y @ SCATTERED,
     "SciPy's array": lambda y: AS_ARRAY @ y,
-    "SciPy's matrices": lambda y: AS_MATRIX * y + AS_MATRIX.T.dot(y),
+    "SciPy's matrices": lambda y: AS_MATRIX * y - AS_MATRIX.T.dot(y) / 2,
     "joined": lambda y: np.concatenate([y[20:], -y[:19] - y[21:], [y[3]]]),
     "gathered": lambda y: y[LINKS[0, :40]] - y[LINKS[1, :40]] - y,
     "masked": lambda y: np.where(np.arange(40) % 3 == 0, y[::-1], -y),
