@@ -25,7 +25,7 @@ GI_INLINE void gi_ode_start_events(const gi_function_job *job, const gi_system *
     gi_ode_read_events(job, system, p, v, GI_BEFORE);
     GI_EACH_EVENT (k) {
         GI_OF(GI_AFTER, k) = GI_OF(GI_WEIGHT, k) = GI_OF(GI_COUNT, k) = 0;
-        GI_OF(GI_DUE, k) = GI_OF(GI_SIDE, k) = GI_OF(GI_BAND, k) = 0;
+        GI_OF(GI_DUE, k) = GI_OF(GI_SIDE, k) = GI_OF(GI_BAND, k) = GI_OF(GI_SLACK, k) = 0;
         p->is_endless[l] |= (GI_OF(GI_TERMINAL, k) > 0) & (p->end[l] == INFINITY);
     }
     GI_EACH p->end[l] = p->is_endless[l] ? gi_paths_far_end(p->start[l], p->now[l]) : p->end[l];
@@ -37,16 +37,20 @@ GI_INLINE double gi_ode_event_before(const double *v, int k, int l) {
     return GI_HAS_JUMPS && GI_OF(GI_SIDE, k) != 0 ? 0 : GI_OF(GI_BEFORE, k);
 }
 
+/* An event with a jump and a direction is a contact, which also fires when it leaves 0 that way. */
 GI_INLINE bool gi_ode_crosses(const double *v, int k, int l, double a, double b) {
     const double direction = GI_OF(GI_DIRECTION, k);
-    return ((a < 0) & (b >= 0) & (direction >= 0)) | ((a > 0) & (b <= 0) & (direction <= 0));
+    const bool is_contact = GI_HAS_JUMPS && GI_OF(GI_JUMPS, k) != 0 && GI_OF(GI_SIDE, k) == 0;
+    return ((a < 0) & (b >= 0) & (direction >= 0)) | ((a > 0) & (b <= 0) & (direction <= 0)) |
+           (is_contact & (a == 0) & (direction != 0) & (copysign(1.0, direction) * b > 0));
 }
 
 /* Fails a try that takes an event to the wrong side after its jump: see ode/jumps.h. From then on,
  * so does one that is too short to show it on the right side. */
 GI_INLINE bool gi_ode_sinks(const gi_paths *p, double *v, int k, int l) {
     const double side = GI_OF(GI_SIDE, k), after = GI_OF(GI_AFTER, k);
-    const bool is_out = side * after > 0, turns = side * (after - GI_OF(GI_BEFORE, k)) < 0;
+    const bool is_out = side * after > -GI_OF(GI_SLACK, k);
+    const bool turns = side * (after - GI_OF(GI_BEFORE, k)) < 0;
     const bool is_seen = p->is_running[l] & (p->error[l] <= 1) & turns & !is_out;
     GI_OF(GI_SIDE, k) = is_seen ? copysign(2.0, side) : side;
     return (!is_out) & (turns | (fabs(side) == 2));
@@ -99,7 +103,7 @@ GI_INLINE void gi_ode_watch(const gi_function_job *job, const gi_system *system,
             is_clear &= !gi_ode_sinks(p, v, k, l);
         const double error = gi_maximum(p->error[l], is_clear ? 0 : 1e4);
         p->error[l] = isnan(fabs(a) + fabs(b)) ? NAN : error;
-        const double weight = gi_ode_crosses(v, k, l, a, b) ? copysign(1.0, a) : 0;
+        const double weight = gi_ode_crosses(v, k, l, a, b) ? copysign(1.0, a - b) : 0;
         GI_OF(GI_WEIGHT, k) = p->has_fired[l] ? GI_OF(GI_WEIGHT, k) : weight;
     }
     GI_EACH_EVENT (k)
@@ -107,22 +111,24 @@ GI_INLINE void gi_ode_watch(const gi_function_job *job, const gi_system *system,
 }
 
 /* Takes GI_AFTER for the events' present values. One that a jump has left at 0 is free again once
- * it is seen on its side, or has lain still for a while. */
+ * it is seen on its side, or has lain still for a while, unless that is beyond a contact. */
 GI_INLINE void gi_ode_pass_events(const gi_paths *p, double *v, const gi_flags moves) {
     GI_EACH_EVENT (k) {
         const double before = GI_OF(GI_BEFORE, k), after = GI_OF(GI_AFTER, k);
-        const bool is_long = p->next[l] - p->now[l] > 0x1p-20 * (p->now[l] - p->start[l]);
-        const bool is_free = (GI_OF(GI_SIDE, k) * after > 0) | (is_long & (after == before));
+        const bool is_long = p->next[l] - p->now[l] > 0x1p-20 * (p->end[l] - p->start[l]);
+        const bool may_rest = (after == 0) | (GI_OF(GI_SIDE, k) * GI_OF(GI_DIRECTION, k) >= 0);
+        const bool is_free = (GI_OF(GI_SIDE, k) * after > GI_OF(GI_SLACK, k)) |
+                             (is_long & may_rest & (after == before));
         if (GI_HAS_JUMPS)
             GI_OF(GI_SIDE, k) = (moves[l] & is_free) ? 0 : GI_OF(GI_SIDE, k);
         GI_OF(GI_BEFORE, k) = moves[l] ? after : before;
     }
 }
 
-/* Notes that an event has come from a side, at a time and with the state in a vector. Returns
- * whether that breaks the path off. */
+/* Notes a zero of an event, at a time and with the state in a vector. Returns whether that breaks
+ * the path off. */
 GI_INLINE bool gi_ode_note_event(const gi_function_job *job, gi_paths *p, double *v, int k, int l,
-                                 double side, double time, int vector) {
+                                 double time, int vector) {
     const int64_t count = (int64_t)GI_OF(GI_COUNT, k);
     if (count >= GI_CAPACITY) {
         p->status[l] = GI_LIMIT;
@@ -131,7 +137,8 @@ GI_INLINE bool gi_ode_note_event(const gi_function_job *job, gi_paths *p, double
     time = gi_paths_user_time(p, time, l);
     gi_ode_deliver_zero(job, p, v, vector, k * GI_CAPACITY + count, time, l);
     p->has_stopped[l] |= ++GI_OF(GI_COUNT, k) == GI_OF(GI_TERMINAL, k);
-    GI_OF(GI_DUE, k) = GI_OF(GI_JUMPS, k) != 0 ? copysign(1.0, side) : 0;
+    GI_OF(GI_DUE, k) = GI_OF(GI_JUMPS, k);
+    GI_OF(GI_SLACK, k) = 0;
     return p->has_stopped[l] || GI_OF(GI_JUMPS, k) != 0;
 }
 
@@ -186,6 +193,27 @@ GI_INLINE void gi_ode_find_zero(const gi_function_job *job, const gi_system *sys
     }
 }
 
+#if GI_HAS_JUMPS && GI_METHOD == GI_RODAS
+
+/* Sets GI_SLACK of the events that break a path off, by what the error of the dense output does to
+ * them. A stiff component loses that error at once, which may take an event back across 0. */
+GI_LANES_FORM void gi_ode_measure_slack(const gi_function_job *job, const gi_system *system,
+                                        const gi_paths *p, double *v, const double *fraction,
+                                        const gi_flags is_cut) {
+    gi_lanes t;
+    GI_EACH t[l] = gi_paths_user_time(p, gi_fma(fraction[l], p->next[l] - p->now[l], p->now[l]), l);
+    gi_ode_cubic_error(job, system, p, v, fraction);
+    GI_EACH_VALUE (i)
+        GI_AT(GI_DEFECT, i) += GI_AT(GI_SPARE, i);
+    gi_ode_event(job, system, t, GI_VECTOR_AT(GI_DEFECT), t, GI_EVENTS_AT(GI_QUARTER));
+    GI_EACH_EVENT (k) {
+        const double slack = gi_finite_or_zero(4 * fabs(GI_OF(GI_QUARTER, k) - GI_OF(GI_AFTER, k)));
+        GI_OF(GI_SLACK, k) = (is_cut[l] & (GI_OF(GI_WEIGHT, k) != 0)) ? slack : GI_OF(GI_SLACK, k);
+    }
+}
+
+#endif
+
 /* Notes the zeros within the steps that have fired, in their order. Each lane then moves to the
  * first that breaks its path off, or else to its step's end. */
 GI_INLINE void gi_ode_locate(const gi_function_job *job, const gi_system *system, gi_paths *p,
@@ -217,14 +245,18 @@ GI_INLINE void gi_ode_locate(const gi_function_job *job, const gi_system *system
                 const double rise = fabs(GI_OF(GI_AFTER, k) - GI_OF(GI_BEFORE, k));
                 GI_OF(GI_BAND, k) =
                     gi_greater(gi_fma(0x1p-40, rise, 2 * fabs(value)), GI_OF(GI_BAND, k));
-                GI_OF(GI_WEIGHT, k) = 0;
-                is_cut[l] |= gi_ode_note_event(job, p, v, k, l, weight, time, GI_SPARE);
+                is_cut[l] |= gi_ode_note_event(job, p, v, k, l, time, GI_SPARE);
             }
             is_open[l] = has_more && !is_cut[l];
-            if (is_cut[l]) {
-                until[l] = time;
-                GI_RANGE (k, 0, GI_EVENTS)
-                    GI_OF(GI_AFTER, k) = GI_OF(GI_MIDDLE, k);
+            until[l] = is_cut[l] ? time : until[l];
+            GI_RANGE (k, 0, GI_EVENTS) {
+                const double weight = GI_OF(GI_WEIGHT, k);
+                const double slope = (GI_OF(GI_AFTER, k) - GI_OF(GI_BEFORE, k)) / length;
+                const bool is_noted = weight != 0 && !(weight * GI_OF(GI_MIDDLE, k) > 0);
+                GI_OF(GI_WEIGHT, k) = !is_cut[l] ? weight * !is_noted
+                                      : is_noted ? copysign(fabs(slope) + 1e-300, -weight)
+                                                 : 0;
+                GI_OF(GI_AFTER, k) = is_cut[l] ? GI_OF(GI_MIDDLE, k) : GI_OF(GI_AFTER, k);
             }
         }
     }
@@ -233,6 +265,14 @@ GI_INLINE void gi_ode_locate(const gi_function_job *job, const gi_system *system
     gi_ode_interpolate(v, fraction, GI_TERMS);
 #endif
     gi_ode_pass_events(p, v, p->has_fired);
+#if GI_HAS_JUMPS
+    GI_EACH_EVENT (k)
+        if (is_cut[l] && GI_OF(GI_WEIGHT, k) != 0)
+            GI_OF(GI_SIDE, k) = copysign(1.0, GI_OF(GI_WEIGHT, k));
+#if GI_METHOD == GI_RODAS
+    gi_ode_measure_slack(job, system, p, v, fraction, is_cut);
+#endif
+#endif
     GI_EACH_EQUATION (i) {
         gi_take(GI_ROW_AT(GI_Y, i), GI_ROW_AT(GI_NEXT, i), p->has_fired);
         gi_take(GI_ROW_AT(GI_Y, i), GI_ROW_AT(GI_SPARE, i), is_cut);

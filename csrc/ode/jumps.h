@@ -4,7 +4,7 @@
  * A jump often leaves its event at 0, or within rounding of that (GI_BAND), as a bounce does. A
  * next zero that came within one step would then pass unseen, and a ball would fall through the
  * floor. So GI_SIDE has the side that the event is heading for, and no step passes that takes it to
- * the other. Where events pile up, the steps vanish. */
+ * the other, by more than GI_SLACK. Where events pile up, the steps vanish. */
 
 #if GI_HAS_IMPULSES
 
@@ -73,6 +73,45 @@ GI_INLINE void gi_ode_add_impulses(const gi_function_job *job, const gi_system *
 
 #endif
 
+#if GI_HAS_JUMPS
+
+/* Sets a row to the rates at which the events change, in the direction of the integration. */
+GI_LANES_FORM void gi_ode_read_slopes(const gi_function_job *job, const gi_system *system,
+                                      const gi_paths *p, double *v, int row) {
+    gi_lanes t;
+    GI_EACH t[l] = p->sign[l] * gi_fma(4 * GI_ULP, fabs(p->now[l]), p->now[l]);
+    gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_SEED));
+    GI_EACH t[l] = p->sign[l] * p->now[l];
+    gi_ode_slope(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_EVENTS_AT(row));
+    GI_EACH_EVENT (k)
+        GI_OF(row, k) *= p->sign[l];
+}
+
+/* Whether an event goes on through 0 after its own jump, given its slopes towards the far side and
+ * its mean slope over the last step. The last bounces are slower than the error of the velocity, so
+ * the first slope may have either sign. What a jump has only mirrored, or all but stopped, stays on
+ * the side that it came from. */
+GI_INLINE bool gi_ode_passes_through(double before, double after, double mean) {
+    const bool is_unchanged = fabs(after - before) < 1e-3 * fabs(before);
+    return fabs(after) > 1e-5 * mean && (is_unchanged || after > gi_greater(-4 * before, 0));
+}
+
+/* Sets GI_SIDE of an event that a leap has left at 0, by its slopes in GI_MIDDLE and GI_QUARTER.
+ * Returns whether it has a jump, and another leap has sent it across 0 again. */
+GI_INLINE bool gi_ode_turn(const gi_paths *p, double *v, int k, int l, bool is_cause) {
+    const double side = copysign(1.0, GI_OF(GI_SIDE, k)), way = side * GI_OF(GI_DIRECTION, k);
+    const double before = side * GI_OF(GI_MIDDLE, k), after = side * GI_OF(GI_QUARTER, k);
+    const bool turns = is_cause ? !gi_ode_passes_through(before, after, fabs(GI_OF(GI_WEIGHT, k)))
+                                : GI_OF(GI_DUE, k) == 0 && before >= 0 && after < 0;
+    if (GI_METHOD != GI_RODAS && is_cause) /* a stiff component may first lose its error */
+        GI_OF(GI_SLACK, k) = gi_greater(-after, 0) * gi_lesser(p->size[l], p->now[l] - p->start[l]);
+    GI_OF(GI_SLACK, k) = turns ? 0 : GI_OF(GI_SLACK, k);
+    GI_OF(GI_SIDE, k) = turns ? -side : side;
+    return turns && !is_cause && GI_OF(GI_JUMPS, k) != 0 && (way < 0 || (way == 0 && before > 0));
+}
+
+#endif
+
 #if GI_EVENTS
 
 /* Reads the events anew after a leap, whose `cause` is an event's index, or -1 for an impulse.
@@ -84,15 +123,22 @@ GI_INLINE void gi_ode_review_events(const gi_function_job *job, const gi_system 
     gi_ode_read_events(job, system, p, v, GI_AFTER);
     GI_EACH_EVENT (k)
         if (lanes[l]) {
-            const double a = gi_ode_event_before(v, k, l), b = GI_OF(GI_AFTER, k);
-            const double due = GI_OF(GI_DUE, k), side = cause[l] == k ? due : GI_OF(GI_SIDE, k);
+            const double side = GI_OF(GI_SIDE, k), due = GI_OF(GI_DUE, k), b = GI_OF(GI_AFTER, k);
+            const double a = side != 0 ? side : GI_OF(GI_BEFORE, k);
+            const bool stays =
+                side != 0 && (b == GI_OF(GI_BEFORE, k) || fabs(b) <= GI_OF(GI_BAND, k));
+            bool fires = counts && due == 0 && (cause[l] < 0 || GI_OF(GI_DIRECTION, k) != 0) &&
+                         gi_ode_crosses(v, k, l, a, b);
+#if GI_HAS_JUMPS
+            fires = stays ? gi_ode_turn(p, v, k, l, cause[l] == k) : fires;
+#endif
+            GI_OF(GI_SIDE, k) = stays                   ? GI_OF(GI_SIDE, k)
+                                : fires && GI_HAS_JUMPS ? copysign(1.0, b - a)
+                                                        : 0;
             GI_OF(GI_BEFORE, k) = b;
-            GI_OF(GI_SIDE, k) = fabs(b) <= GI_OF(GI_BAND, k) ? gi_within(side, -1, 1) : 0;
             GI_OF(GI_DUE, k) = cause[l] == k ? 0 : due;
-            const bool may_fire =
-                counts && due == 0 && (cause[l] < 0 || GI_OF(GI_DIRECTION, k) != 0);
-            if (may_fire && gi_ode_crosses(v, k, l, a, b))
-                gi_ode_note_event(job, p, v, k, l, a, p->now[l], GI_Y);
+            if (fires)
+                gi_ode_note_event(job, p, v, k, l, p->now[l], GI_Y);
         }
 }
 
@@ -107,46 +153,6 @@ GI_INLINE bool gi_ode_next_jump(const gi_paths *p, const double *v, double *caus
         cause[l] = GI_OF(GI_DUE, k) != 0 ? gi_lesser(k, cause[l]) : cause[l];
     GI_EACH lanes[l] = cause[l] < GI_EVENTS && p->status[l] == GI_FINE && !p->has_stopped[l];
     return gi_any(lanes);
-}
-
-/* Turns GI_SIDE, which is the side that an event came from, into that of its slope. This is found
- * by central differences along f, over ever longer times until rounding lets it show. An event that
- * stands still, as after a bounce that takes all the speed, keeps its side. */
-GI_INLINE void gi_ode_find_sides(const gi_function_job *job, const gi_system *system,
-                                 const gi_paths *p, double *v, const gi_flags lanes) {
-    gi_lanes t, reach;
-    GI_EACH {
-        reach[l] = gi_fma(0x1p-20, gi_lesser(p->size[l], p->end[l] - p->start[l]),
-                          64 * GI_ULP * fabs(p->now[l]));
-        t[l] = p->sign[l] * gi_fma(4 * GI_ULP, fabs(p->now[l]), p->now[l]);
-    }
-    gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_STAGE(1)));
-    GI_EACH_EVENT (k)
-        GI_OF(GI_WEIGHT, k) = lanes[l] ? GI_OF(GI_SIDE, k) : 0;
-    for (int round = 0; round < 6; round++) {
-        gi_flags is_open = {0};
-        GI_EACH_EVENT (k)
-            is_open[l] |= GI_OF(GI_WEIGHT, k) != 0;
-        if (!gi_any(is_open))
-            return;
-        GI_NO_UNROLL
-        for (int way = -1; way < 2; way += 2) {
-            GI_EACH_EVENT (k)
-                GI_OF(GI_MIDDLE, k) = GI_OF(GI_QUARTER, k);
-            GI_EACH t[l] = p->sign[l] * gi_fma(way, reach[l], p->now[l]);
-            GI_EACH_VALUE (i)
-                GI_AT(GI_SPARE, i) =
-                    gi_fma(way * p->sign[l] * reach[l], GI_AT(GI_STAGE(1), i), GI_AT(GI_Y, i));
-            gi_ode_event(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_EVENTS_AT(GI_QUARTER));
-        }
-        GI_EACH_EVENT (k) {
-            const double slope = GI_OF(GI_QUARTER, k) - GI_OF(GI_MIDDLE, k);
-            const bool shows = (GI_OF(GI_WEIGHT, k) != 0) & (fabs(slope) > 0);
-            GI_OF(GI_SIDE, k) = shows ? copysign(1.0, slope) : GI_OF(GI_SIDE, k);
-            GI_OF(GI_WEIGHT, k) = shows ? 0 : GI_OF(GI_WEIGHT, k);
-        }
-        GI_EACH reach[l] *= 32;
-    }
 }
 
 #endif
@@ -173,6 +179,7 @@ GI_LANES_FORM void gi_ode_leap(const gi_function_job *job, const gi_system *syst
         gi_ode_record_here(job, system, p, v, lanes, false);
 #endif
 #if GI_HAS_JUMPS
+        gi_ode_read_slopes(job, system, p, v, GI_MIDDLE);
         if (is_jump) {
             gi_lanes t;
             GI_EACH t[l] = p->sign[l] * p->now[l];
@@ -184,6 +191,9 @@ GI_LANES_FORM void gi_ode_leap(const gi_function_job *job, const gi_system *syst
 #if GI_HAS_IMPULSES
         if (!is_jump)
             gi_ode_add_impulses(job, system, p, v, lanes);
+#endif
+#if GI_HAS_JUMPS
+        gi_ode_read_slopes(job, system, p, v, GI_QUARTER);
 #endif
 #if GI_EVENTS
         gi_ode_review_events(job, system, p, v, lanes, cause, !is_first);
@@ -200,9 +210,5 @@ GI_LANES_FORM void gi_ode_leap(const gi_function_job *job, const gi_system *syst
     }
 #if GI_IS_RELATIVE
     gi_ode_raise_peaks(v, has_leapt);
-#endif
-#if GI_HAS_JUMPS
-    if (gi_any(has_leapt))
-        gi_ode_find_sides(job, system, p, v, has_leapt);
 #endif
 }

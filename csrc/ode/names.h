@@ -6,16 +6,17 @@
 /* These are generated. Those that take (job, system, t, y, cursor, out) compute a vector, and
  * ignore what they do not need. */
 #define gi_system GI_OWN(gi_system)
-#define gi_ode_pose GI_OWN(gi_ode_pose)                 /* fills the settings of gi_paths */
-#define gi_ode_initial GI_OWN(gi_ode_initial)           /* y0 */
-#define gi_ode_rhs GI_OWN(gi_ode_rhs)                   /* f */
-#define gi_ode_jacobian GI_OWN(gi_ode_jacobian)         /* df/dy: see ode/linear.h */
-#define gi_ode_dfdt GI_OWN(gi_ode_dfdt)                 /* df/dt */
-#define gi_ode_rounding GI_OWN(gi_ode_rounding)         /* a bound on that of f, in ulps of 1 */
-#define gi_ode_when GI_OWN(gi_ode_when)                 /* t_eval[cursor] */
-#define gi_ode_event GI_OWN(gi_ode_event)               /* a value for each */
-#define gi_ode_rules GI_OWN(gi_ode_rules)               /* the events' first three rows */
-#define gi_ode_jump GI_OWN(gi_ode_jump)                 /* of the event `cursor` */
+#define gi_ode_pose GI_OWN(gi_ode_pose)         /* fills the settings of gi_paths */
+#define gi_ode_initial GI_OWN(gi_ode_initial)   /* y0 */
+#define gi_ode_rhs GI_OWN(gi_ode_rhs)           /* f */
+#define gi_ode_jacobian GI_OWN(gi_ode_jacobian) /* df/dy: see ode/linear.h */
+#define gi_ode_dfdt GI_OWN(gi_ode_dfdt)         /* df/dt */
+#define gi_ode_rounding GI_OWN(gi_ode_rounding) /* a bound on that of f, in ulps of 1 */
+#define gi_ode_when GI_OWN(gi_ode_when)         /* t_eval[cursor] */
+#define gi_ode_event GI_OWN(gi_ode_event)       /* a value for each */
+#define gi_ode_slope GI_OWN(gi_ode_slope)       /* the derivative of each, given f in GI_SEED */
+#define gi_ode_rules GI_OWN(gi_ode_rules)       /* the events' first three rows */
+#define gi_ode_jump GI_OWN(gi_ode_jump)         /* of the event `cursor` */
 #define gi_ode_impulse_time GI_OWN(gi_ode_impulse_time) /* of the impulse `cursor` */
 #define gi_ode_amounts GI_OWN(gi_ode_amounts)           /* likewise */
 #define gi_ode_next_break GI_OWN(gi_ode_next_break)     /* see ode/stops.h */
@@ -87,7 +88,10 @@
 #define gi_ode_add_impulses GI_OWN(gi_ode_add_impulses)
 #define gi_ode_review_events GI_OWN(gi_ode_review_events)
 #define gi_ode_next_jump GI_OWN(gi_ode_next_jump)
-#define gi_ode_find_sides GI_OWN(gi_ode_find_sides)
+#define gi_ode_read_slopes GI_OWN(gi_ode_read_slopes)
+#define gi_ode_passes_through GI_OWN(gi_ode_passes_through)
+#define gi_ode_turn GI_OWN(gi_ode_turn)
+#define gi_ode_measure_slack GI_OWN(gi_ode_measure_slack)
 #define gi_ode_leap GI_OWN(gi_ode_leap)
 
 /* ode/layers.h */
@@ -117,6 +121,8 @@
 #define gi_ode_linearise GI_OWN(gi_ode_linearise)
 #define gi_ode_lookahead GI_OWN(gi_ode_lookahead)
 #define gi_ode_foresee_coupling GI_OWN(gi_ode_foresee_coupling)
+#define gi_ode_row_weight GI_OWN(gi_ode_row_weight)
+#define gi_ode_cubic_error GI_OWN(gi_ode_cubic_error)
 #define gi_ode_check_cubic GI_OWN(gi_ode_check_cubic)
 
 /* ode/solver.h */

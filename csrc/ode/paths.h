@@ -51,13 +51,14 @@ enum {
     GI_QUARTER,
     GI_MIDDLE,
     GI_AFTER,
-    GI_WEIGHT, /* not 0 while a zero within the step is yet to be found */
+    GI_WEIGHT, /* not 0 while a zero within the step is sought; then its mean slope */
     GI_COUNT,
-    GI_DUE,  /* the side that it came from, while its jump is yet to be made */
-    GI_SIDE, /* see ode/jumps.h, for the next too */
+    GI_DUE,  /* 1 while its jump is yet to be made */
+    GI_SIDE, /* see ode/jumps.h, for the next two too */
     GI_BAND,
+    GI_SLACK,
 };
-#define GI_EVENT_ROWS 12
+#define GI_EVENT_ROWS 13
 
 #define GI_EVENTS_AT(row) (GI_VECTOR_AT(GI_VECTORS) + (row) * GI_EVENTS * GI_STRIDE)
 #define GI_OF(row, k) GI_EVENTS_AT(row)[(k) * GI_STRIDE + l]

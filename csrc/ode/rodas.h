@@ -76,23 +76,35 @@ GI_INLINE void gi_ode_foresee_coupling(const gi_function_job *job, const gi_syst
 
 #endif
 
+#define GI_DEFECT GI_STAGE(GI_STAGES - 2) /* which has served its purpose */
+
 /* A stiff component can be right at the ends of a step that is far too long to interpolate. The
- * cubic's defect at a fraction u, divided by the matrix, estimates its error there. */
-GI_INLINE void gi_ode_check_cubic(const gi_function_job *job, const gi_system *system, gi_paths *p,
-                                  double *v, const double *rate, double u) {
-    const int defect = GI_STAGE(GI_STAGES - 2); /* which has served its purpose */
-    gi_lanes t, fraction, sum = {0};
-    GI_EACH fraction[l] = u;
-    gi_ode_interpolate(v, fraction, 3);
-    gi_paths_time(p, u, t);
-    gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_VECTOR_AT(defect));
-    GI_EACH_VALUE (i) {
-        double rise = gi_fma(1 - 2 * u, GI_AT(GI_TERM(1), i), GI_AT(GI_TERM(0), i));
-        GI_AT(defect, i) -= rate[l] * gi_fma(u * (2 - 3 * u), GI_AT(GI_TERM(2), i), rise);
+ * cubic's defect at a fraction u, divided by the matrix, estimates its error there. This leaves
+ * that in GI_DEFECT, and the cubic in GI_SPARE. */
+GI_INLINE void gi_ode_cubic_error(const gi_function_job *job, const gi_system *system,
+                                  const gi_paths *p, double *v, const double *u) {
+    gi_lanes t, rate;
+    GI_EACH {
+        const double time = gi_fma(u[l], p->next[l] - p->now[l], p->now[l]);
+        t[l] = gi_paths_user_time(p, gi_within(time, p->earliest[l], p->latest[l]), l);
+        rate[l] = 1 / p->step[l];
     }
-    gi_ode_lu_solve(v, defect);
+    gi_ode_interpolate(v, u, 3);
+    gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_VECTOR_AT(GI_DEFECT));
     GI_EACH_VALUE (i) {
-        double error = GI_AT(defect, i) * gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
+        double rise = gi_fma(1 - 2 * u[l], GI_AT(GI_TERM(1), i), GI_AT(GI_TERM(0), i));
+        GI_AT(GI_DEFECT, i) -= rate[l] * gi_fma(u[l] * (2 - 3 * u[l]), GI_AT(GI_TERM(2), i), rise);
+    }
+    gi_ode_lu_solve(v, GI_DEFECT);
+}
+
+GI_INLINE void gi_ode_check_cubic(const gi_function_job *job, const gi_system *system, gi_paths *p,
+                                  double *v, double u) {
+    gi_lanes fraction, sum = {0};
+    GI_EACH fraction[l] = u;
+    gi_ode_cubic_error(job, system, p, v, fraction);
+    GI_EACH_VALUE (i) {
+        double error = GI_AT(GI_DEFECT, i) * gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
         sum[l] = gi_fma(error, error, sum[l]);
     }
     GI_EACH p->error[l] = gi_maximum(p->error[l], sum[l] * (1.0 / GI_EQUATIONS));
@@ -146,6 +158,6 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
     if (GI_EVENTS + GI_HAS_TIMES > 0) {
         GI_NO_UNROLL
         for (int quarters = 1; quarters < 4; quarters += 2) /* its error may vanish halfway */
-            gi_ode_check_cubic(job, system, p, v, rate, quarters / 4.0);
+            gi_ode_check_cubic(job, system, p, v, quarters / 4.0);
     }
 }

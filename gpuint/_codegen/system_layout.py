@@ -10,11 +10,11 @@ from gpuint._passes import elimination
 
 # The functions of a system that fill a vector.
 VECTORS = ["initial", "rhs", "when", "event", "rules", "jump", "impulse_time", "amounts"]
-VECTORS += ["screen", "rounding", "jacobian", "dfdt"]
+VECTORS += ["screen", "rounding", "jacobian", "dfdt", "slope"]
 
 _LOCAL_WORDS = 224  # a GPU sets local memory aside for every thread that it could ever run
 _LOCAL_EVENTS = 8
-_EVENT_ROWS = 12
+_EVENT_ROWS = 13
 _SCALAR_RESULTS = 3  # of an inner solve: see csrc/ode/results.h
 
 # Its stages, those with dense output, and the terms of that.

@@ -172,11 +172,12 @@ class Ode(NamedTuple):
     times: int  # these three are no vectors, but the lengths of t_eval,
     impulses: int  # of the impulses' times
     capacity: int  # and of each event's results
-    switches: int  # _passes/systems.py adds these five
+    switches: int  # _passes/systems.py adds these six
     screen: int
     rounding: int
     jacobian: int
     dfdt: int
+    slope: int  # of each event, along the vector that follows y
 
 
 class Settings(NamedTuple):

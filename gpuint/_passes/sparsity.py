@@ -105,7 +105,7 @@ def _reads(graph: Graph, known: _Constants, time: int, root: int, rows: Any) -> 
             if type(share) is np.ndarray:  # in any pass of the loops that it does not vary with
                 own = {axis for bit, axis in known.axes.items() if bit & graph.free[operand]}
                 others = set(range(-share.ndim, 0)) - own - {-np.ndim(rows)}
-                share = share.any(tuple(others), keepdims=True)
+                share = np.asarray(share.any(tuple(others), keepdims=True))
             is_live[operand] = share if operand not in is_live else is_live[operand] | share
     return found
 

@@ -1,5 +1,6 @@
 """What the solver of a system of ODEs needs beyond f: its stops, its guard and its derivatives."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 
@@ -21,6 +22,8 @@ def complete(graph: Graph, system: System, ode: Ode) -> int:
         ode = ode._replace(switches=graph.add(Op.VECTOR, ode.time, *flags))
     if system.method != "rk4":
         ode = _with_error_control(graph, system, ode)
+    if graph[ode.jump].op is Op.VECTOR:
+        ode = _with_slopes(graph, system, ode)
     if system.method == "rodas":
         system, ode = _with_jacobian(graph, system, ode)
     elif system.stiffness is Stiffness.SOLVED:
@@ -41,13 +44,47 @@ def _with_error_control(graph: Graph, system: System, ode: Ode) -> Ode:
     return ode
 
 
+def _tangents(
+    graph: Graph, time: int, roots: Sequence[int], seed: Callable[[int], int | None]
+) -> list[int]:
+    found = derivatives.differentiate(graph, roots, time, seed)
+    return [graph.literal(0) if each is None else each for each in found]
+
+
+def _after_state(graph: Graph, system: System, time: int, position: int) -> int:
+    """Return an item of the vector that follows y in memory."""
+    return graph.add(Op.STATE, time, graph.add(Op.ADD, position, graph.literal(system.equations)))
+
+
+def _with_slopes(graph: Graph, system: System, ode: Ode) -> Ode:
+    """Add the events' derivatives along the path. One that is only rounding is 0."""
+
+    def seed(number: int) -> int:
+        if number == ode.time:
+            return graph.literal(1)
+        return _after_state(graph, system, ode.time, graph[number].operands[1])
+
+    try:
+        slopes = _tangents(graph, ode.time, vectors.leaves(graph, ode.event), seed)
+    except TraceError:
+        raise TraceError(
+            "an event has a jump, so every event is differentiated, but one holds an inner quad or "
+            "ode.solve, or a special function's order, that depends on t or y. Use fixed_quad or "
+            "gpuint.tabulate there"
+        ) from None
+    zero, margin, kept = graph.literal(0), graph.literal(2**-46), []
+    for slope, error in zip(slopes, rounding.bounds(graph, slopes, ode.time), strict=True):
+        least = graph.add(Op.MULTIPLY, error, margin)
+        is_noise = graph.add(Op.LESS, graph.add(Op.ABSOLUTE, slope), least)
+        kept.append(graph.add(Op.SELECT, is_noise, zero, slope))
+    return ode._replace(slope=vectors.like(graph, ode.event, kept))
+
+
 def _with_jacobian(graph: Graph, system: System, ode: Ode) -> tuple[System, Ode]:
     """Add df/dt, and either each entry of df/dy or its product with the vector that follows y."""
     zero, one, values = graph.literal(0), graph.literal(1), vectors.leaves(graph, ode.rhs)
-
-    def tangents(roots: Sequence[int], seed: Callable[[int], int | None]) -> list[int]:
-        found = derivatives.differentiate(graph, roots, ode.time, seed)
-        return [zero if each is None else each for each in found]
+    tangents = functools.partial(_tangents, graph, ode.time)
+    from_memory = functools.partial(_after_state, graph, system, ode.time)
 
     def by_state(roots: Sequence[int], seed: Callable[[int], int | None]) -> list[int]:
         return tangents(roots, lambda n: None if n == ode.time else seed(graph[n].operands[1]))
@@ -59,10 +96,6 @@ def _with_jacobian(graph: Graph, system: System, ode: Ode) -> tuple[System, Ode]
             return graph.add(Op.EQUAL, position, graph.literal(j))
 
         return by_state([values[i] for i in rows], seed)
-
-    def from_memory(position: int) -> int:
-        shifted = graph.add(Op.ADD, position, graph.literal(system.equations))
-        return graph.add(Op.STATE, ode.time, shifted)
 
     sparse, equations = elimination.of(system), range(system.equations)
     is_by_entry = len(values) == system.equations and (

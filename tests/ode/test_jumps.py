@@ -99,6 +99,56 @@ def test_a_ball_that_comes_to_rest_does_not_fall_through_the_floor(device, metho
     assert np.nanmin(np.asarray(solution.y_events[0])[..., 0]) > -1e-12
 
 
+def test_nor_through_one_that_slopes_or_shakes(device):
+    def gap(t, y, bounce, slope, shake):
+        return y[1] - slope * y[0] - shake * np.sin(7 * t)
+
+    def reflect(t, y, bounce, slope, shake):
+        closing = (y[3] - slope * y[2] - 7 * shake * np.cos(7 * t)) / (1 + slope**2)
+        return y - (1 + bounce) * closing * np.array([0, 0, -slope, 1])
+
+    rng, count = np.random.default_rng(0), 60
+    bounce, slope, shake, speed = rng.uniform(0, [0.6, 1, 0.02, 5], (count, 4)).T
+    drop = np.arange(count) % 2  # the others start on the floor, and slide along it
+    y0 = np.c_[0 * drop, drop, speed, speed * slope]
+    args = bounce.round(1), slope, shake * drop
+    options = {"events": [marked(gap, direction=-1, jump=reflect)], "device": device}
+    with pytest.warns(AccuracyWarning, match="60 of 60"):
+        solve(lambda t, y, *_: (y[2], y[3], 0, -10), (0, 20), y0, args, **options)
+
+
+def test_a_second_event_on_the_floor_counts_each_bounce_once(device):
+    floor = marked(lambda t, y, *_: y[0] - 0.1, direction=-1, jump=GROUND.jump)
+    touch, drop = marked(floor, terminal=4), np.linspace(1, 2, 20)
+    options = {"events": [floor, touch], "max_events": 4, "device": device}
+    solution = solve(fall, (0, 30), np.c_[drop + 0.1, 0 * drop], (10, 1), **options)
+    assert miss(solution.t_events[1], np.sqrt(drop / 5)[:, None] * [1, 3, 5, 7]) < 1e-10
+
+
+def test_a_contact_fires_from_zero_and_after_a_kick(device):
+    def contact(i):
+        order = [0, 1, 2, *np.array([[4, 3, 5], [3, 5, 4]])[i]]
+        return marked(lambda t, y: y[i + 1] - y[i] - 1, direction=-1, jump=lambda t, y: y[order])
+
+    options = {"events": [contact(0), contact(1)], "device": device}
+    cradle = solve(lambda t, y: (*y[3:], 0, 0, 0), (0, 3), [-2, 0, 1, 1, 0, 0], **options)
+    assert miss(cradle.y, [-1, 0, 3, 0, 0, 1]) < 1e-12
+    kicks = 1 + 2.0**-52 * np.arange(2, 9)[:, None], [0, -20]
+    options = {"events": [GROUND], "impulses": kicks, "device": device}
+    assert miss(solve(fall, (0, 2), [5, 0], (10, 1), **options).y, [[5, 0]] * 7) < 1e-11
+
+
+@pytest.mark.parametrize(("method", "most"), [("dopri5", 3), ("rodas", 13)])
+def test_a_stiff_component_crosses_only_once(device, method, most):
+    count = marked(lambda t, y, k: y[0] - 0.5, direction=1, jump=lambda t, y, k: y + np.eye(2)[1])
+    options = {"events": [count], "method": method, "rtol": 1e-3, "device": device}
+    rates = np.logspace(1, most, 12)
+    solution = solve(
+        lambda t, y, k: (k * (np.sin(t) - y[0]), 0), (0, 10), [0, 0], (rates,), **options
+    )
+    assert np.asarray(solution.y)[:, 1].tolist() == [2] * 12
+
+
 def test_a_neuron_resets_and_a_thermostat_switches(device):
     spike = marked(lambda t, y, i: y[0] - 1, jump=lambda t, y, i: 0 * y)
     current = np.array([1.1, 2, 30])
