@@ -82,6 +82,7 @@ class Graph:
         self.is_thorough = False  # whether data and long collections are searched for functions
         self.traces_blanks = False  # whether numpy.zeros and the like give traced arrays
         self.traces_captured = False  # and whether a copy sees other arrays as arrays.Captured
+        self.avoids_dot = False  # whether copies.DotCalled may be raised
         self.may_fill_blanks = False  # whether a refusal may have come of the lack of those
         self.has_objects = False  # whether NumPy has put traced values in an array of objects
         self.last_index: tuple[object, TraceError] = _NO_INDEX  # a value taken for an int, refused

@@ -496,6 +496,10 @@ class Table(np.ndarray[Any, Any]):
         """Find where values belong, even if they are traced."""
         return np.searchsorted(np.asarray(self), v, *options, **named)
 
+    def dot(self, b: Any, *rest: Any) -> Any:
+        """Multiply as numpy.dot does, which leaves a traced array whole."""
+        return np.dot(self, b, *rest)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if array.ndim == 0 else array.view(type(self))
 

@@ -18,7 +18,7 @@ from gpuint._ir.graph import Graph
 from gpuint._trace import arrays, creation, proxies, python_maths, substitutes
 from gpuint._trace.namespaces import Globals
 from gpuint._trace.proxies import behind, each, unwrap, wrap
-from gpuint._trace.values import FUNCTIONS, current_graph
+from gpuint._trace.values import FUNCTIONS, Traced, current_graph
 
 __tracebackhide__ = True  # an error in these frames is that of the line that called them
 
@@ -28,6 +28,10 @@ _MOST_REMEMBERED = 4096
 # The code that is to be copied, with those of its free variables that are rebound while it runs.
 _noted: dict[CodeType, set[str]] = {}
 discoveries = 0  # a trace during which this grows must begin again
+
+
+class DotCalled(BaseException):
+    """Ends a trace in which a NumPy array's `dot` may be about to take a long state apart."""
 
 
 def _note(code: CodeType, *rebound: str) -> None:
@@ -47,8 +51,11 @@ def note_callers(frame: FrameType | None) -> None:
         frame = frame.f_back
 
 
-def _on_conversion(frame: FrameType) -> None:
+def _on_conversion(frame: FrameType, tracer: Traced) -> None:
     """Note the way to a frame that is converting a tracer, if we may have a substitute."""
+    graph, is_long = tracer.graph, tracer.size > arrays.MAX_UNROLLED
+    if graph.systems and is_long and "dot" in frame.f_code.co_names and graph.avoids_dot:
+        raise DotCalled
     is_matrix = False
     while frame.f_back and (
         frame.f_code.co_name == "__getattr__" or blame.package(frame) == "numpy"

@@ -9,13 +9,16 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gpuint._base.aliases import Shape
+import numpy as np
+
+from gpuint._base.aliases import Integers, Shape
 from gpuint._trace import arrays
 from gpuint._trace.arrays import MAX_UNROLLED, elementwise, first_item, is_lazy, pick
 from gpuint._trace.scalars import HALF, ZERO, Exact, Real, tnp
 from gpuint._trace.values import Scalar, Value, items_of
 
-_SHORT = 4  # an axis of coordinates, which is unrolled
+SHORT = 6  # an axis of coordinates, which is unrolled
+_MOST_UNGATHERED = 64  # items, which run faster when they are written out
 _MOST_PIECES = 16
 
 
@@ -24,7 +27,7 @@ def stays_lazy(*values: Value) -> bool:
     formulas = [items_of(value).size for value in values]
     return (
         sum(value.size for value in values) > MAX_UNROLLED
-        and max(formulas) <= _SHORT
+        and max(formulas) <= SHORT
         and sum(formulas) <= _MOST_PIECES
         and any(map(arrays.follows_state, values))
         and any(count < value.size for count, value in zip(formulas, values, strict=True))
@@ -52,7 +55,7 @@ def _each_place(like: Value, shape: Shape, item: Callable[[Real], Scalar]) -> Va
     for length in shape[1:]:
         index = arrays.arange(graph, length)
         places = places[..., None] * Exact(length) + index
-    places = arrays.unroll(places, [d for d, n in enumerate(shape) if 1 < n <= _SHORT][-1:])
+    places = arrays.unroll(places, [d for d, n in enumerate(shape) if 1 < n <= SHORT][-1:])
 
     def at(place: Real) -> Scalar:
         substituted: Scalar = arrays.substitute(
@@ -107,6 +110,56 @@ def roll(vector: Value, shift: int) -> Value:
     )
 
 
+def is_gathered(values: Sequence[Value], size: int) -> bool:
+    """Say whether `gather` is the way to so many items of some arrays."""
+    return size > _MOST_UNGATHERED and stays_lazy(*values)
+
+
+def gather(values: Sequence[Value], places: Integers) -> Value:
+    """Return the items at some places in the row of all those of some arrays."""
+    graph = values[0].graph
+    if places.ndim > 1 and places.shape[-1] <= SHORT:
+        return arrays.stack(graph, [gather(values, x) for x in np.moveaxis(places, -1, 0)], -1)
+    result = None
+    for value in values:
+        is_own = (places >= 0) & (places < value.size)
+        if is_own.any():
+            own = _indexed(value, np.where(is_own, places, places[is_own][0]))
+            result = own if result is None else tnp.where(_table(value, is_own), own, result)
+        places = places - value.size
+    assert result is not None
+    if any(value.dtype.kind == "c" for value in values):
+        result = arrays.convert(result, np.dtype(complex))
+    return elementwise(
+        graph, lambda x, _: x, [result, arrays.lazy(first_item(result), places.shape)]
+    )
+
+
+def _table(like: Value, table: Any) -> Value:
+    """Return an array of numbers, less the axes along which it is constant."""
+    for axis in range(table.ndim):
+        first = table.take([0], axis)
+        table = first if (table == first).all() else table
+    return arrays.captured(like.graph, table)
+
+
+def _indexed(value: Value, places: Integers) -> Value:
+    """Return the items of one array at places in C order."""
+    graph, tables = value.graph, np.unravel_index(places, value.shape) if value.shape else ()
+    if tables:
+        value = value[tuple(slice(None) if np.ptp(x) else int(x.flat[0]) for x in tables)]
+    indices = [_table(value, x) for x in tables if np.ptp(x)]
+    variables = [Real(graph, graph.new_variable(), "i") for _ in indices]
+    formula = items_of(_at(value, variables))
+
+    def at(*own: Real) -> Scalar:
+        binders = {x.node: index.node for x, index in zip(variables, own, strict=True)}
+        substituted: Scalar = arrays.substitute(formula, binders).item()
+        return substituted
+
+    return elementwise(graph, at, indices) if indices else value
+
+
 def note_splice(result: Value, vector: Value, start: int, new: Value) -> None:
     """Note that a vector is another, with new items from a place on."""
     end, own = start + new.size, []
@@ -143,7 +196,7 @@ def _rows(array: Value) -> list[Value] | None:
         return [array]
     if not is_lazy(array, 0):
         return [piece for row in array for piece in pieces(row)]
-    is_short = math.prod(array.shape[1:]) <= _SHORT
+    is_short = math.prod(array.shape[1:]) <= SHORT
     return [arrays.unroll(array, range(1, array.ndim))] if is_short else None
 
 

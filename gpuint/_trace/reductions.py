@@ -9,7 +9,7 @@ import numpy as np
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.operations import Op
-from gpuint._trace import ambiguity, arrays, sampled, sparse
+from gpuint._trace import ambiguity, arrays, sparse
 from gpuint._trace.arrays import lift
 from gpuint._trace.numpy_api import provides
 from gpuint._trace.scalars import INF, NAN, ONE, ZERO, Exact, Real, tnp
@@ -181,15 +181,6 @@ def _vdot(graph: Graph, a: object, b: object) -> Value:
 @provides("outer")
 def _outer(graph: Graph, a: object, b: object) -> Value:
     return lift(graph, a).ravel()[:, None] * lift(graph, b).ravel()
-
-
-@provides("diff")
-def _diff(graph: Graph, a: object, n: int = 1, axis: int = -1) -> Value:
-    a = with_axes(graph, a, "takes differences along")
-    for _ in range(n):
-        later, earlier = sampled.along(a, axis, slice(1, None)), sampled.along(a, axis, slice(-1))
-        a = later != earlier if a.dtype == bool else later - earlier
-    return a
 
 
 def accumulate(vector: Value, loop: Op) -> Value | None:

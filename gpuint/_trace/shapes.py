@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpuint._base.aliases import Integers, Shape
+from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
 from gpuint._trace import arrays, flat, sampled, scalars
@@ -19,7 +20,6 @@ from gpuint._trace.reductions import accumulate, with_axes
 from gpuint._trace.scalars import tnp
 from gpuint._trace.values import FUNCTIONS, Move, Value, items_of
 
-_MOST_ROLLED = 128  # values of an ODE that are written out, which is faster than a loop
 _CONTRACTION = re.compile("([a-zA-Z,]+)->([a-zA-Z]*)")
 
 provides("stack")(arrays.stack)
@@ -67,19 +67,27 @@ def _at_least(name: str, graph: Graph, *values: object) -> object:
     return results if len(results) > 1 else results[0]
 
 
+def _is_fortran(order: str) -> bool:
+    if order not in ("C", "F"):
+        raise blame.refuse(f'asks for the order {order!r}, but only "C" and "F" can be traced')
+    return order == "F"
+
+
 @provides("reshape")
-def _reshape(graph: Graph, a: Value, shape: Shape) -> Value:
+def _reshape(graph: Graph, a: Value, shape: Shape, order: str = "C") -> Value:
+    if _is_fortran(order):
+        return a.T.reshape(_blank(a).reshape(shape).shape[::-1]).T
     return _reshaped(a, lambda a: a.reshape(shape))
 
 
 @provides("ravel")
-def _ravel(graph: Graph, a: Value) -> Value:
-    return arrays.view(a, lambda a: a.reshape(-1), np.ravel)
+def _ravel(graph: Graph, a: Value, order: str = "C") -> Value:
+    return arrays.view(a.T if _is_fortran(order) else a, lambda a: a.reshape(-1), np.ravel)
 
 
 @provides("flatten")
-def _flatten(graph: Graph, a: Value) -> Value:
-    return a.reshape(-1).copy()
+def _flatten(graph: Graph, a: Value, order: str = "C") -> Value:
+    return a.reshape(-1, order=order).copy()
 
 
 @provides("item")
@@ -90,8 +98,11 @@ def _item(graph: Graph, a: Value) -> Value:
 
 
 @provides("take")
-def _take(graph: Graph, a: object, indices: object) -> Value:
-    return lift(graph, a).ravel()[indices]
+def _take(graph: Graph, a: object, indices: object, axis: int | None = None) -> Value:
+    a = lift(graph, a)
+    if axis is None:
+        return a.ravel()[indices]
+    return a[(*[slice(None)] * range(a.ndim)[axis], indices)]
 
 
 @provides("flip")
@@ -116,15 +127,15 @@ def _broadcast_to(graph: Graph, array: Value, shape: Shape) -> Value:
 
 @provides("diagonal")
 def _diagonal(graph: Graph, a: Value, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
-    return arrays.view(a, lambda a: _on_items("diagonal", graph, a, offset, axis1, axis2), None)
+    return arrays.view(a, lambda a: on_items("diagonal", graph, a, offset, axis1, axis2), None)
 
 
 @provides("diag")
 def _diag(graph: Graph, v: Value, k: int = 0) -> Value:
-    return v.diagonal(k) if v.ndim == 2 else _on_items("diag", graph, v, k)
+    return v.diagonal(k) if v.ndim == 2 else on_items("diag", graph, v, k)
 
 
-def _on_items(name: str, graph: Graph, *arguments: object, **keywords: object) -> Value:
+def on_items(name: str, graph: Graph, *arguments: object, **keywords: object) -> Value:
     """Leave a function to NumPy, on object arrays. It may only move, add and multiply items."""
 
     def unbox(value: object) -> object:
@@ -138,25 +149,6 @@ def _on_items(name: str, graph: Graph, *arguments: object, **keywords: object) -
         return items_of(arrays.unroll(value))
 
     return lift(graph, getattr(np, name)(*[unbox(each) for each in arguments], **keywords))
-
-
-def _join(name: str, graph: Graph, *arguments: Any, **keywords: object) -> Value:
-    """Trace concatenate or hstack."""
-    if graph.systems and len(arguments) == 1 and not keywords:
-        vectors = [lift(graph, each) for each in arguments[0]]
-        if name == "hstack":
-            vectors = [each if each.ndim else each[None] for each in vectors]
-        if all(each.ndim == 1 for each in vectors) and flat.stays_lazy(*vectors):
-            return flat.concatenate(vectors)
-    return _on_items(name, graph, *arguments, **keywords)
-
-
-def _roll(graph: Graph, a: object, shift: object, axis: object = None) -> Value:
-    a = lift(graph, a)
-    is_plain = a.ndim == 1 and axis in (None, 0, -1)
-    if is_plain and isinstance(shift, int) and a.size > _MOST_ROLLED and flat.stays_lazy(a):
-        return flat.roll(a, shift)
-    return _on_items("roll", graph, a, shift, axis)
 
 
 def _einsum(graph: Graph, *arguments: Any, **keywords: object) -> Value:
@@ -178,12 +170,12 @@ def _einsum(graph: Graph, *arguments: Any, **keywords: object) -> Value:
             return tnp.sum(
                 math.prod(factors[1:], start=factors[0]), tuple(range(len(kept), len(letters)))
             )
-    return _on_items("einsum", graph, *arguments, **keywords)
+    return on_items("einsum", graph, *arguments, **keywords)
 
 
 def _accumulate(name: str, loop: Op, graph: Graph, a: object, axis: int | None = None) -> Value:
     running = accumulate(lift(graph, a), loop) if axis in (None, 0, -1) else None
-    return _on_items(name, graph, a, axis) if running is None else running
+    return on_items(name, graph, a, axis) if running is None else running
 
 
 @provides("fill_diagonal")
@@ -226,11 +218,8 @@ for _ufunc, _name in {"add": "cumsum", "multiply": "cumprod"}.items():
     provides(f"{_ufunc}.accumulate")(partial(_along_first, _name))
 
 _SUMS = ("cumsum", "cumprod", "trace", "cross", "einsum", "tensordot")
-_JOINS = ("concatenate", "hstack", "vstack", "column_stack", "append")
 FUNCTIONS.update(
-    {name: partial(_on_items, name) for name in (*_SUMS, *_JOINS, "tile", "repeat", "kron")},
-    **{name: partial(_join, name) for name in ("concatenate", "hstack")},
-    roll=_roll,
+    {name: partial(on_items, name) for name in (*_SUMS, "kron")},
     einsum=_einsum,
     cumsum=partial(_accumulate, "cumsum", Op.SUM),
     cumprod=partial(_accumulate, "cumprod", Op.PROD),

@@ -14,8 +14,10 @@ from gpuint._ir.nodes import Source
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, objects
+from gpuint._trace import filters as filters
 from gpuint._trace import labelled as labelled  # these five fill values.FUNCTIONS
 from gpuint._trace import linalg as linalg
+from gpuint._trace import moves as moves
 from gpuint._trace import ordering as ordering
 from gpuint._trace import scipy as scipy
 from gpuint._trace import shapes as shapes
@@ -68,13 +70,18 @@ def _attempt(
     make: Callable[[Graph], Trace], traces_blanks: bool = False, traces_captured: bool = False
 ) -> Trace:
     """Trace, and begin again for as long as that shows more of the user's code to need a copy."""
-    is_thorough = False
+    is_thorough, avoids_dot = False, not traces_captured
     for tries_left in range(_MOST_TRIES, -1, -1):
         graph, known = Graph(), copies.discoveries
         graph.traces_blanks, graph.traces_captured = traces_blanks, traces_captured
-        graph.is_thorough = is_thorough
+        graph.is_thorough, graph.avoids_dot = is_thorough, avoids_dot and tries_left > 0
         try:
             trace = _run(make, graph)
+        except copies.DotCalled:
+            with contextlib.suppress(Exception):
+                return _attempt(make, traces_blanks=True, traces_captured=True)
+            avoids_dot = False
+            continue
         except Exception as error:
             copies.on_failure(error)
             if tries_left and copies.discoveries != known:

@@ -190,7 +190,7 @@ class Traced:
             return lambda *others: self.call(name, self, *others)
         if name == "__array_interface__":
             self.graph.has_objects = True
-            FUNCTIONS["on_conversion"](sys._getframe(1))
+            FUNCTIONS["on_conversion"](sys._getframe(1), self)
             if self.graph.neighbour and not self.shape:
                 blame.refuse_filters()
         message = f"{type(self).__name__!r} object has no attribute {name!r}"
@@ -302,9 +302,9 @@ class Traced:
         """Return the axes in another order."""
         return self.call("transpose", self, axes[0] if len(axes) == 1 else axes or None)
 
-    def reshape(self, *shape: object) -> Value:
+    def reshape(self, *shape: object, order: str = "C") -> Value:
         """Return the same values in another shape."""
-        return self.call("reshape", self, shape[0] if len(shape) == 1 else shape)
+        return self.call("reshape", self, shape[0] if len(shape) == 1 else shape, order)
 
 
 def escaped() -> Exception:

@@ -104,6 +104,12 @@ def interleaved(y):
     return np.stack([v - u, u[::-1] - 2 * v], 1).ravel()
 
 
+def along_links(y):
+    change = np.zeros(40)
+    np.add.at(change, LINKS[0], y[LINKS[1]] / 4)
+    return change - np.bincount(LINKS[1], y[LINKS[0]], 40) / 4
+
+
 LINEAR = {
     "band": lambda y: BAND @ y,
     "scattered, from the left": lambda y: y @ SCATTERED,
@@ -114,7 +120,7 @@ LINEAR = {
     "masked": lambda y: np.where(np.arange(40) % 3 == 0, y[::-1], -y),
     "einsum": lambda y: np.einsum("ij,jk->ik", BAND[:5, :5], y.reshape(5, 8)).ravel(),
     "an arrow": lambda y: np.hstack([-y.mean(), y[0] - y[1:]]),
-    **{f.__name__: f for f in (assigned, on_a_grid, interleaved)},
+    **{f.__name__: f for f in (assigned, on_a_grid, interleaved, along_links)},
 }
 
 
@@ -125,6 +131,39 @@ def test_the_jacobian_has_every_entry(fast_device, name):
     matrix = np.array([f(column) for column in np.eye(40)]).T
     options = {"method": "rodas", "atol": 1e-9, "limit": 150, "device": fast_device}
     assert miss(solve(lambda t, y: f(y), (0, 1), y0, **options).y, linalg.expm(matrix) @ y0) < 1e-7
+
+
+def inside(u):
+    change = np.zeros((9, 12))
+    change[1:-1, 1:-1] = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] - 3 * u[1:-1, 1:-1]
+    change[0] = u[:, 0].sum() - u[-1]
+    return change
+
+
+ON_A_GRID = {
+    "roll": lambda u: np.roll(u, 1, 0) + np.roll(u, (2, -1), (0, 1)) - np.roll(u, 5),
+    "pad": lambda u: np.pad(u, 1)[2:, :-2] - np.pad(u, (0, 2), "reflect")[2:, 2:],
+    "joins": lambda u: np.vstack([np.hstack([u[1:, 4:], -u[:-1, :4]]), u[3]]),
+    "tiles": lambda u: np.tile(u[:3], (3, 1)),
+    "columns": lambda u: np.column_stack([*u.reshape(4, 27)[1:], np.repeat(u[:, 0], 3)]),
+    "orders": lambda u: u.reshape(4, -1, order="F").take([3, 0, 2, 2], 0).T.flatten("F"),
+    "differences": lambda u: np.diff(u, prepend=0) + np.diff(u, 2, 0, u[:1], u[-1:]),
+    "gradients": lambda u: np.gradient(u, 2, 3)[0] + np.gradient(u, 2, axis=1, edge_order=2),
+    "filters": lambda u: np.convolve(u.ravel(), [1, -2, 0.5, 1], "same"),
+    "dot": lambda u: np.append(BAND.dot(u.ravel()[:40]), u.ravel()[40:]),
+    "inside": inside,
+}
+
+
+@pytest.mark.parametrize("name", ON_A_GRID)
+def test_moving_a_long_state_about_keeps_it_a_loop(fast_device, name, programs):
+    def f(t, y):
+        return ON_A_GRID[name](y.reshape(9, 12)).ravel()
+
+    y0, matrix = np.cos(np.arange(108.0)), np.array([f(0, column) for column in np.eye(108)]).T
+    options = {"method": "rodas", "atol": 1e-9, "limit": 100, "device": fast_device}
+    assert miss(solve(f, (0, 0.2), y0, **options).y, linalg.expm(matrix / 5) @ y0) < 1e-7
+    assert programs[0].count("\n") < 2500
 
 
 def test_a_captured_matrix_may_change_its_zeros_between_calls():
