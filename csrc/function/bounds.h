@@ -18,6 +18,13 @@
 #include "function/crew.h"
 #include "function/wide.h"
 
+/* Inlined into the thousands of bounds of a long ODE, the arithmetic takes minutes to compile. */
+#ifdef GI_HAS_MANY_BOUNDS
+#define GI_BOUND_FORM GI_OUTLINE
+#else
+#define GI_BOUND_FORM GI_INLINE
+#endif
+
 /* What has happened on the way to a bound. Generated code hands these on from its operands. */
 enum {
     GI_SINGULAR_LEFT = 1, /* an operation is singular at that end, or nearly */
@@ -181,13 +188,13 @@ GI_OUTLINE gi_bound gi_bound_add_wide(double a_lo, double a_hi, double a_doubt, 
     return gi_bound_of(lo, hi, b_doubt != 0 ? gi_wide_sum(a_doubt, b_doubt) : a_doubt);
 }
 
-GI_INLINE gi_bound gi_bound_add(gi_bound a, gi_bound b, double slack) {
+GI_BOUND_FORM gi_bound gi_bound_add(gi_bound a, gi_bound b, double slack) {
     if (slack > 0 || !gi_is_moderate(gi_size(a) + gi_size(b)))
         return gi_bound_add_wide(a.lo, a.hi, a.doubt, b.lo, b.hi, b.doubt, slack);
     return gi_bound_plain(a.lo + b.lo, a.hi + b.hi, a.doubt + b.doubt);
 }
 
-GI_INLINE gi_bound gi_bound_subtract(gi_bound a, gi_bound b, double slack) {
+GI_BOUND_FORM gi_bound gi_bound_subtract(gi_bound a, gi_bound b, double slack) {
     return gi_bound_add(a, gi_bound_negative(b), slack);
 }
 
@@ -212,7 +219,7 @@ GI_OUTLINE gi_bound gi_bound_multiply_wide(double a_lo, double a_hi, double a_do
     return gi_bound_of(gi_least_of(p, q, r, s), gi_most_of(p, q, r, s), doubt);
 }
 
-GI_INLINE gi_bound gi_bound_multiply(gi_bound a, gi_bound b) {
+GI_BOUND_FORM gi_bound gi_bound_multiply(gi_bound a, gi_bound b) {
     if (!gi_is_moderate(gi_size(a)) || !gi_is_moderate(gi_size(b)))
         return gi_bound_multiply_wide(a.lo, a.hi, a.doubt, b.lo, b.hi, b.doubt);
     double p = a.lo * b.lo, q = a.lo * b.hi, r = a.hi * b.lo, s = a.hi * b.hi;
@@ -220,7 +227,7 @@ GI_INLINE gi_bound gi_bound_multiply(gi_bound a, gi_bound b) {
                           a.doubt * gi_size(b) + b.doubt * gi_size(a));
 }
 
-GI_INLINE gi_bound gi_bound_scale(gi_bound u, double factor) {
+GI_BOUND_FORM gi_bound gi_bound_scale(gi_bound u, double factor) {
     if (!gi_is_moderate(gi_size(u)) || !(gi_is_moderate(factor) || factor == 0))
         return gi_bound_multiply_wide(u.lo, u.hi, u.doubt, factor, factor, 0);
     double a = u.lo * factor, b = u.hi * factor;
@@ -233,7 +240,7 @@ GI_OUTLINE gi_bound gi_bound_divide_by_wide(double lo, double hi, double doubt, 
                        doubt != 0 ? gi_wide_quotient(doubt, fabs(divisor)) : 0);
 }
 
-GI_INLINE gi_bound gi_bound_divide_by(gi_bound u, double divisor) {
+GI_BOUND_FORM gi_bound gi_bound_divide_by(gi_bound u, double divisor) {
     if (!gi_is_moderate(gi_size(u)) || !gi_is_moderate(divisor))
         return gi_bound_divide_by_wide(u.lo, u.hi, u.doubt, divisor);
     double a = u.lo / divisor, b = u.hi / divisor;
@@ -247,7 +254,7 @@ GI_INLINE gi_bound gi_bound_folded(gi_bound y, gi_bound u) {
     return y;
 }
 
-GI_INLINE gi_bound gi_bound_square(gi_bound u) {
+GI_BOUND_FORM gi_bound gi_bound_square(gi_bound u) {
     double least = gi_nearest(u, 0), most = gi_size(u);
     return gi_bound_folded(gi_is_moderate(most)
                                ? gi_bound_plain(least * least, most * most, 2 * u.doubt * most)
@@ -311,7 +318,7 @@ GI_INLINE gi_bound gi_bound_near_pole(gi_bound u, double a, double b, int approa
     return y;
 }
 
-GI_INLINE gi_bound gi_bound_reciprocal(gi_bound u) {
+GI_BOUND_FORM gi_bound gi_bound_reciprocal(gi_bound u) {
     int approach = gi_approach_to(u, 0);
     if (u.lo < 0 && u.hi > 0)
         return gi_bound_marked(gi_bound_unknown(approach & GI_DIPS || u.doubt > 0 ? INFINITY : 0),
@@ -332,7 +339,7 @@ GI_INLINE int gi_factor_mark(gi_bound u) {
  * only comes near to 0 would make a narrow feature. `is_sharp` says that its bound reaches 0 only
  * if it does itself. Any other may do both, so it is in doubt until the panel is a tiny `share` of
  * the range. */
-GI_INLINE gi_bound gi_bound_divide(gi_bound a, gi_bound b, bool is_sharp, float share) {
+GI_BOUND_FORM gi_bound gi_bound_divide(gi_bound a, gi_bound b, bool is_sharp, float share) {
     bool changes_sign =
         share < 0x1p-30f && ((b.left < 0 && b.right > 0) || (b.left > 0 && b.right < 0));
     bool vanishes =
@@ -399,27 +406,27 @@ GI_INLINE gi_bound gi_bound_sum_error(gi_bound a, gi_bound b) {
 
 #define gi_bound_product_error gi_bound_sum_error
 
-GI_INLINE gi_bound gi_bound_select(gi_bound condition, gi_bound a, gi_bound b) {
+GI_BOUND_FORM gi_bound gi_bound_select(gi_bound condition, gi_bound a, gi_bound b) {
     if (condition.lo == condition.hi)
         return condition.lo != 0 ? a : b;
     return gi_bound_of(gi_fmin(a.lo, b.lo), gi_fmax(a.hi, b.hi), INFINITY);
 }
 
-GI_INLINE gi_bound gi_bound_maximum(gi_bound a, gi_bound b, gi_bound gap) {
+GI_BOUND_FORM gi_bound gi_bound_maximum(gi_bound a, gi_bound b, gi_bound gap) {
     if (gap.lo >= 0 || gap.hi <= 0)
         return gap.lo >= 0 ? a : b;
     return gi_bound_of(gi_greater(a.lo, b.lo), gi_greater(a.hi, b.hi),
                        a.doubt + b.doubt + gi_lesser(gap.hi, -gap.lo));
 }
 
-GI_INLINE gi_bound gi_bound_minimum(gi_bound a, gi_bound b, gi_bound gap) {
+GI_BOUND_FORM gi_bound gi_bound_minimum(gi_bound a, gi_bound b, gi_bound gap) {
     if (gap.lo >= 0 || gap.hi <= 0)
         return gap.lo >= 0 ? b : a;
     return gi_bound_of(gi_lesser(a.lo, b.lo), gi_lesser(a.hi, b.hi),
                        a.doubt + b.doubt + gi_lesser(gap.hi, -gap.lo));
 }
 
-GI_INLINE gi_bound gi_bound_absolute(gi_bound u) {
+GI_BOUND_FORM gi_bound gi_bound_absolute(gi_bound u) {
     double kink = gi_greater(2 * gi_lesser(u.hi, -u.lo), 0);
     return gi_bound_folded(gi_bound_of(gi_nearest(u, 0), gi_size(u), u.doubt + kink), u);
 }

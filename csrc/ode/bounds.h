@@ -34,14 +34,14 @@ GI_OUTLINE gi_bound gi_bound_of_cubic(const double *y, int64_t stride) {
 
 /* Apart from its doubt, a value is as smooth as its samples show. A quartic passes those at nine
  * of Chebyshev's points by a fifth of their range at most. */
-GI_INLINE gi_bound gi_bound_tightened(gi_bound u, gi_bound least, gi_bound most) {
+GI_BOUND_FORM gi_bound gi_bound_tightened(gi_bound u, gi_bound least, gi_bound most) {
     const double margin = (most.hi - least.lo) / 4 + 2 * u.doubt;
     const double lo = gi_greater(least.lo - margin, u.lo), hi = gi_lesser(most.hi + margin, u.hi);
     return lo <= hi ? gi_bound_of(lo, hi, u.doubt) : u;
 }
 
 /* Returns the doubt of one of f's values, and collects its marks. */
-GI_INLINE double gi_doubt_of(gi_bound u, int *marks) {
+GI_BOUND_FORM double gi_doubt_of(gi_bound u, int *marks) {
     *marks |= u.marks;
     return gi_narrowed(u.doubt);
 }
@@ -54,7 +54,7 @@ GI_INLINE int gi_marks_of_event(gi_bound u) {
 
 /* The image of u under a power or a reciprocal, which are singular at 0. An error estimate can
  * vanish by chance over a step in which u changes severalfold, so then all of it is in doubt. */
-GI_INLINE gi_bound gi_bound_beside_pole(gi_bound image, gi_bound u) {
+GI_BOUND_FORM gi_bound gi_bound_beside_pole(gi_bound image, gi_bound u) {
     return gi_size(u) > 3 * gi_nearest(u, 0) ? gi_bound_of(image.lo, image.hi, INFINITY) : image;
 }
 

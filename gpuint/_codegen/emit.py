@@ -24,6 +24,7 @@ from gpuint._ir.operations import JUMPS, LIBRARY, SOLVERS, Op
 from gpuint._ir.recipe import Recipe, Sampling
 from gpuint._passes import knots, waves
 
+_MOST_INLINED_BOUNDS = 100  # of a system of ODEs
 _CROWD = 24  # calls of library functions, beyond which a GPU keeps them out of line
 _SHORT = 12  # the most operations of an enclosure that is inlined
 
@@ -208,6 +209,8 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
             is_inner = not (recipe.is_system and number == solvers[-1])
             pieces.append(emit_system.system(graph, number, rooms, is_inner))
             rooms.append(system_layout.room(graph, number, is_inner))
+            if pieces[-1].count("gi_bound b") > _MOST_INLINED_BOUNDS:
+                pieces.insert(0, "#define GI_HAS_MANY_BOUNDS")
             continue
         taken = closure_of(graph, number)
         inner = inners[number], taken, graph.free[number], may_rerun
