@@ -75,6 +75,7 @@ class Graph:
         self.longest_loop = 0
         self.systems = 0  # the bits of the binders that are the time of an ODE
         self.pieces: dict[tuple[int, ...], Any] = {}  # of its vectors: see _trace/flat.py
+        self.has_flat_formulas = False  # likewise
         self.is_open = True
         self.most_nodes = MAX_NODES
         self.has_complex = False

@@ -4,6 +4,7 @@ The result is one formula in its index, which chooses among its sources. An ODE'
 returning such a vector. So its `pieces` are noted too, and each can have a loop of its own.
 """
 
+import contextvars
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -21,17 +22,24 @@ SHORT = 6  # an axis of coordinates, which is unrolled
 _MOST_UNGATHERED = 64  # items, which run faster when they are written out
 _MOST_PIECES = 16
 
+# Each move may double a formula. After many, a second trace without them can be the smaller.
+is_allowed = contextvars.ContextVar("is_allowed", default=True)
+
 
 def stays_lazy(*values: Value) -> bool:
     """Say whether some arrays are long, depend on an ODE's state and have few formulas."""
     formulas = [items_of(value).size for value in values]
-    return (
+    stays = (
         sum(value.size for value in values) > MAX_UNROLLED
+        and is_allowed.get()
         and max(formulas) <= SHORT
         and sum(formulas) <= _MOST_PIECES
         and any(map(arrays.follows_state, values))
         and any(count < value.size for count, value in zip(formulas, values, strict=True))
     )
+    if stays:
+        values[0].graph.has_flat_formulas = True
+    return stays
 
 
 def _at(array: Value, indices: Sequence[Any]) -> Scalar:

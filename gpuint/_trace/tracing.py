@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuint._base.context import setting
 from gpuint._base.errors import TraceError
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Element, Graph
 from gpuint._ir.nodes import Source
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
-from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, objects
+from gpuint._trace import ambiguity, arrays, audit, branches, complexes, copies, flat, objects
 from gpuint._trace import filters as filters
 from gpuint._trace import labelled as labelled  # these five fill values.FUNCTIONS
 from gpuint._trace import linalg as linalg
@@ -25,6 +26,7 @@ from gpuint._trace.arguments import Parameter, Rebound, Unmarked, Whole
 from gpuint._trace.scalars import Real
 from gpuint._trace.values import Traced, TracedComplex, escaped, items_of, tracing
 
+_MANY_NODES = 3000
 _MOST_TRIES = 100  # a function may generate new code each time
 
 
@@ -86,6 +88,8 @@ def _attempt(
             copies.on_failure(error)
             if tries_left and copies.discoveries != known:
                 continue
+            if len(graph.nodes) >= graph.most_nodes and (unrolled := _unrolled(make, graph)):
+                return unrolled
             if not isinstance(error, TraceError):
                 if graph.has_copies and (plain := _without_copies(make)):
                     return plain
@@ -102,7 +106,16 @@ def _attempt(
             raise
         if not tries_left or copies.discoveries == known:
             break
-    return trace
+    unrolled = _unrolled(make, graph) if len(graph.nodes) > _MANY_NODES else None
+    return unrolled if unrolled and len(unrolled.graph.nodes) < len(graph.nodes) else trace
+
+
+def _unrolled(make: Callable[[Graph], Trace], first: Graph) -> Trace | None:
+    """Trace a function again without the formulas of `flat`, if it had any."""
+    if first.has_flat_formulas:
+        with contextlib.suppress(TraceError), setting(flat.is_allowed, False):
+            return _attempt(make, first.traces_blanks, first.traces_captured)
+    return None
 
 
 def _with_traced_arrays(make: Callable[[Graph], Trace]) -> Trace:

@@ -82,7 +82,7 @@ def as_scale(rtol: object, atol: Any, state: Shape) -> tuple[float, float | Floa
     if atol is None and as_tolerance(rtol, "rtol") == 0:
         raise ValueError("rtol is 0, and there is no atol by default. Make one of them positive")
     each, atol = None, 0.0 if atol is None else atol
-    if type(atol) is not float and np.ndim(atol):
+    if type(atol) is not float and (isinstance(atol, list | tuple) or np.ndim(atol)):
         each = on_host(as_real_array(atol, "atol")).astype(float)
         if each.shape != state:
             raise ValueError(

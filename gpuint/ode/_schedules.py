@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpuint._base.aliases import Shape
+from gpuint._base.errors import warn
 from gpuint._device.inputs import as_array, as_real_array, broadcast_shapes, broadcast_to, on_host
 from gpuint._trace.arguments import MAX_WHOLE_DIMS, Whole, as_traced, batch_shape
 from gpuint._trace.values import Traced
@@ -17,9 +18,13 @@ def by_name(t_eval: object, points: object, impulses: Any) -> dict[str, Any]:
     """Return those that are given, without any mark of `whole`, which they need not have."""
     given = {TIMES: t_eval, POINTS: points}
     if impulses is not None:
-        if not isinstance(impulses, tuple | list) or len(impulses) != 2:
+        is_pair = isinstance(impulses, tuple | list) and len(impulses) == 2
+        if is_pair and type(impulses) is list:  # else it may be a list of two (time, dose)
+            is_pair = not all(type(each) is tuple and len(each) == 2 for each in impulses)
+        if not is_pair:
             raise ValueError(
-                f"impulses is {reprlib.repr(impulses)}, but must be a pair (times, amounts)"
+                f"impulses is {reprlib.repr(impulses)}, but must be a pair (times, amounts), with "
+                "all the times in one array"
             )
         given[IMPULSES], given[AMOUNTS] = impulses
     return {
@@ -96,6 +101,14 @@ def as_impulses(times: object, amounts: object, state: Shape, kind: str) -> dict
             f"(..., {', '.join(map(str, shape))}): a row for each time, with what it adds to each "
             "equation. To give equation i a dose of each size, pass "
             "doses[..., None] * numpy.eye(n)[i]"
+        )
+    is_square = len(shape) == 2 and added.shape == shape[:1] == state and state[0] > 1
+    if is_square and isinstance(added, np.ndarray) and added.all():
+        warn(
+            f"{AMOUNTS} has a value for each of the {state[0]} equations, and each impulse adds "
+            "all. If so, pass it as one row, [amounts], to silence this. If it has a dose for each "
+            "time, pass doses[..., None] * numpy.eye(n)[i] for equation i",
+            UserWarning,
         )
     if ndim > MAX_WHOLE_DIMS:
         raise ValueError(f"{AMOUNTS} differs between times, so y0 may have at most 2 whole axes")

@@ -134,6 +134,8 @@ REFUSALS = [
     ({"t_eval": 0.5}, ValueError, r"t_eval has shape \(\)"),
     ({"impulses": [1, 2, 3]}, ValueError, r"must be a pair \(times, amounts\)"),
     ({"impulses": ([0, 0.1, 0.2], [1, 2, 3])}, ValueError, r"broadcast to \(..., 3, 2\)"),
+    ({"impulses": [(0.1, 5), (0.5, 7)]}, ValueError, "all the times in one array"),
+    ({"atol": [[1], [1, 2]]}, ValueError, "atol"),
     ({"impulses": ([0], [1j, 0])}, TypeError, r"impulses\[1\] is complex"),
     ({"impulses": ([1j], 1)}, TypeError, r"impulses\[0\].*must be real"),
     ({"impulses": (None, 1)}, TypeError, r"impulses\[0\] is None"),

@@ -166,6 +166,16 @@ def test_moving_a_long_state_about_keeps_it_a_loop(fast_device, name, programs):
     assert programs[0].count("\n") < 2500
 
 
+def test_a_formula_that_doubles_at_each_move_is_written_out():
+    def f(t, y):
+        for _ in range(12):
+            y = np.concatenate([y[5:], y[:5] / 2]).reshape(8, 3).T.ravel()
+        return y
+
+    y0, matrix = np.cos(np.arange(24.0)), np.array([f(0, column) for column in np.eye(24)]).T
+    assert miss(solve(f, (0, 1), y0, device="cpu").y, linalg.expm(matrix) @ y0) < 1e-7
+
+
 def test_a_captured_matrix_may_change_its_zeros_between_calls():
     matrix, y0 = BAND.copy(), np.cos(np.arange(40.0))
     for _ in range(2):

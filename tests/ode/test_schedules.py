@@ -64,6 +64,13 @@ def test_impulses_at_the_ends_at_a_visit_and_at_one_time(device):
     assert np.asarray(back.y).tolist() == [[0, 1000, 1000, 1110, 1110]]
 
 
+def test_amounts_that_may_be_one_for_each_time_warn():
+    with pytest.warns(UserWarning, match="a dose for each time"):
+        solution = solve(decay, (0, 1), [0, 0], (0,), impulses=([0.1, 0.2], [5, 7]))
+    same = solve(decay, (0, 1), [0, 0], (0,), impulses=([0.1, 0.2], [[5, 7]]))
+    assert solution.y.tolist() == same.y.tolist() == [10, 14]
+
+
 def test_a_dose_that_is_not_finite_fails_its_trajectory_alone(device):
     amounts = np.array([1, np.nan, np.inf])[:, None, None]
     with pytest.warns(AccuracyWarning, match="2 of 3"):
