@@ -125,7 +125,8 @@ class _Recorder:
     def __init__(self, profiler: object, roots: list[object]) -> None:
         self.profiler, self._roots = profiler, roots
         self.is_called = False
-        self._imports = 0  # under way, whose code runs only once
+        self._asides = 0  # imports and the garbage collector's hooks that are under way
+        self._hooks = {getattr(hook, "__code__", None) for hook in gc.callbacks}
         self._names: dict[tuple[int, str], tuple[Namespace, str, object]] = {}
         self._cells: dict[int, tuple[CellType, str, object]] = {}
         self._rebound: set[str] = set()
@@ -136,9 +137,9 @@ class _Recorder:
 
     def on_event(self, frame: FrameType, event: Any, argument: object) -> None:
         self.is_called = True
-        if frame.f_code.co_name == "_find_and_load":
-            self._imports += (event == "call") - (event == "return")
-        elif event == "call" and not self._imports and _is_users(frame.f_globals):
+        if frame.f_code.co_name == "_find_and_load" or frame.f_code in self._hooks:
+            self._asides += (event == "call") - (event == "return")
+        elif event == "call" and not self._asides and _is_users(frame.f_globals):
             self._read_ended()
             self._enter(frame)
         elif event == "return" and frame in self._running:

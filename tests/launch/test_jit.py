@@ -368,6 +368,24 @@ def test_threads_share_a_plan():
     assert_within(np.add(errors, 1), np.ones(600), 1e-12)
 
 
+def test_what_a_hook_of_the_garbage_collector_reads_does_not_count():
+    seconds = 0.0
+
+    def hook(phase, info):
+        nonlocal seconds
+        seconds += 1.0
+
+    traces = Traces(lambda x, k: decay(x, k) + 0 * bool(gc.collect(0) < 0))
+    gc.callbacks.append(hook)
+    try:
+        for k in 1.0, 2.0:
+            assert_within(traces.of(quad, 0, 1, (k,)).value, area(k), 1e-12)
+            gc.collect(0)
+    finally:
+        gc.callbacks.remove(hook)
+    assert traces.count == 1
+
+
 def test_boxes_and_random_points(fast_device):
     traces = Traces(lambda x, k: decay(x[0] + x[1], k))
     for k, b in [(1.0, 2.0), (2.0, 3.0)]:
