@@ -269,8 +269,10 @@ GI_OUTLINE void GI_OWN(gi_descend)(const gi_function_job *job, const GI_OWN(gi_c
         if (last < GI_LAST_SAMPLE && rate < 0.02 &&
             fabsf(places.octaves[last] - places.octaves[0]) < 16)
             untested = beyond;
-        /* Once the law has died, only the bounds can show what else lies there. */
-        last = 0x1p100 * beyond < budget->negligible ? GI_LAST_SAMPLE : last;
+        /* Once the law has died, only the bounds can show what else lies there. One that has
+         * underflowed counts as dead even before any other mass is known. */
+        if (0x1p100 * beyond < budget->negligible || fabs(rows[0]) < GI_TINY)
+            last = GI_LAST_SAMPLE;
     }
     if (GI_OWN(gi_guarded))
         own.missed =

@@ -48,6 +48,15 @@ def test_a_peak_in_a_root_is_found(fast_device):
     assert_meets(result, np.full(50, sqrt(pi)), 1e-10)
 
 
+def test_a_peak_is_found_under_a_power_law_that_has_underflowed(fast_device):
+    def two_peaks(x, far):
+        u = x**0.35
+        return (normal(u, 10 * far, 10) + normal(u, 5e-3, 1e-6)) * 0.35 * x**-0.65
+
+    far = np.linspace(37, 39, 41)  # widths, so that its tail is subnormal at 0
+    assert_meets(quad(two_peaks, 0, inf, (far,), device=fast_device), 2 + 0 * far, 1e-10)
+
+
 def test_mass_is_found_in_any_units(fast_device):
     scales = 10.0 ** np.arange(-240, 241, 20)
     decay = quad(lambda x, s: exp(-x / s), 0, inf, (scales,), device=fast_device)
