@@ -207,9 +207,10 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     for number in solvers:
         if number not in inners:
             is_inner = not (recipe.is_system and number == solvers[-1])
-            pieces.append(emit_system.system(graph, number, rooms, is_inner))
-            rooms.append(system_layout.room(graph, number, is_inner))
-            if pieces[-1].count("gi_bound b") > _MOST_INLINED_BOUNDS:
+            system, room = emit_system.system(graph, number, rooms, is_inner)
+            pieces.append(system)
+            rooms.append(room)
+            if system.count("gi_bound b") > _MOST_INLINED_BOUNDS:
                 pieces.insert(0, "#define GI_HAS_MANY_BOUNDS")
             continue
         taken = closure_of(graph, number)

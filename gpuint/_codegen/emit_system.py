@@ -13,7 +13,7 @@ from gpuint._codegen.system_layout import (
     Layout,
     Room,
     layouts,
-    stored_lengths,
+    room,
     stored_values,
 )
 from gpuint._ir.graph import ELEMENT, Graph
@@ -71,9 +71,16 @@ $body
 class _Emitter:
     """Writes the functions of one system, for one method."""
 
-    def __init__(self, graph: Graph, solver: int, layout: Layout, places: dict[int, str]) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        solver: int,
+        layout: Layout,
+        stored: dict[int, dict[int, int]],
+        places: dict[int, str],
+    ) -> None:
         self.graph, self.solver, self.layout = graph, solver, layout
-        self.stored, self.places = stored_values(graph, solver), places
+        self.stored, self.places = stored, places
         self.system, self.ode, self.has = layout.system, layout.ode, layout.has
         self.taken = closure_of(graph, solver)
         self.bound = graph.bits([solver, self.ode.time])
@@ -271,14 +278,15 @@ class _Emitter:
         ]
 
 
-def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str:
-    """Return a system's text. Its workspace follows those `before` it."""
-    rows = (f"{n} * (int64_t){number_at(place)}" for room in before for n, place in room.rows)
-    start = " + ".join([str(sum(room.fixed for room in before)), *rows])
-    places = {}
-    for number, place in stored_lengths(graph, solver).items():
-        places[number], start = start, f"{start} + (int64_t){number_at(place)}"
+def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> tuple[str, Room]:
+    """Return a system's text and its workspace, which follows those `before` it."""
     first, *second = methods = layouts(graph, solver)
+    stored = stored_values(graph, solver, first)
+    lengths = {n: graph.place(index) for each in stored.values() for n, index in each.items()}
+    rows = (f"{n} * (int64_t){number_at(place)}" for each in before for n, place in each.rows)
+    start, places = " + ".join([str(sum(each.fixed for each in before)), *rows]), {}
+    for number, place in lengths.items():
+        places[number], start = start, f"{start} + (int64_t){number_at(place)}"
     taken, has = closure_of(graph, solver), first.has
     fields = [f"v{n}" + "[GI_LANES]" * bool(graph.free[n]) for n in taken] or ["none"]
     shared: dict[str, object] = {
@@ -292,7 +300,8 @@ def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str
         f"typedef struct {{ double {', '.join(fields)}; }} gi_closure_{solver};",
     ]
     for layout in [*second, first]:
-        emitter, suffix = _Emitter(graph, solver, layout, places), "_stiff" * (layout is not first)
+        emitter = _Emitter(graph, solver, layout, stored, places)
+        suffix = "_stiff" * (layout is not first)
         macros = {"GI_OWN(word)": f"word##_{solver}{suffix}", **shared, **emitter.macros()}
         if layout is first and second:
             macros |= {
@@ -306,4 +315,4 @@ def system(graph: Graph, solver: int, before: list[Room], is_inner: bool) -> str
         writer = Writer(graph, ELEMENT)
         body = writer.block(taken, ELEMENT, set()) + writer.close(solver, "c->")
         pieces.append(_PREPARE.substitute(body=as_body(body)))
-    return "\n".join(pieces)
+    return "\n".join(pieces), room(graph, methods, lengths.values(), is_inner)

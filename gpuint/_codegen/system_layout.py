@@ -1,5 +1,6 @@
 """The memory that a system of ODEs takes, as csrc/ode/paths.h lays it out."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gpuint._codegen import stored
@@ -68,26 +69,20 @@ def layouts(graph: Graph, solver: int) -> list[Layout]:
     return [Layout(graph, each, ode) for each in methods]
 
 
-def stored_values(graph: Graph, solver: int) -> dict[int, dict[int, int]]:
+def stored_values(graph: Graph, solver: int, first: Layout) -> dict[int, dict[int, int]]:
     """Return what each vector's function stores. That comes first in a system's workspace."""
-    first = layouts(graph, solver)[0]
     if first.is_small or not first.system.may_store:
         return {}
     bound, vectors = graph.bits([solver, first.ode.time]), (getattr(first.ode, x) for x in VECTORS)
     return {n: stored.find(graph, n, bound) for n in vectors if graph[n].op is Op.VECTOR}
 
 
-def stored_lengths(graph: Graph, solver: int) -> dict[int, int]:
-    """Return those values, each with the place of its loop's count in the graph's numbers."""
-    groups = stored_values(graph, solver).values()
-    return {number: graph.place(index) for each in groups for number, index in each.items()}
+def room(graph: Graph, methods: list[Layout], lengths: Iterable[int], is_inner: bool) -> Room:
+    """Return what a solve needs, given the places of its stored values' lengths.
 
-
-def room(graph: Graph, solver: int, is_inner: bool) -> Room:
-    """Return what a solve needs. The outermost puts its results elsewhere."""
-    methods = layouts(graph, solver)
-    fixed = max(each.workspace for each in methods)
-    rows = [(1, place) for place in stored_lengths(graph, solver).values()]
+    The outermost puts its results elsewhere.
+    """
+    fixed, rows = max(each.workspace for each in methods), [(1, place) for place in lengths]
     system, ode, has = methods[0].system, methods[0].ode, methods[0].has
     if is_inner:
         fixed += _SCALAR_RESULTS + system.equations * (not has.when)

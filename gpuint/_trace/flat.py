@@ -64,14 +64,18 @@ def _each_place(like: Value, shape: Shape, item: Callable[[Real], Scalar]) -> Va
         index = arrays.arange(graph, length)
         places = places[..., None] * Exact(length) + index
     places = arrays.unroll(places, [d for d, n in enumerate(shape) if 1 < n <= SHORT][-1:])
+    return _for_each(formula, [variable], [places])
 
-    def at(place: Real) -> Scalar:
-        substituted: Scalar = arrays.substitute(
-            items_of(formula), {variable.node: place.node}
-        ).item()
+
+def _for_each(formula: Scalar, variables: Sequence[Real], indices: Sequence[Value]) -> Value:
+    """Return the array of a formula, with arrays of indices in place of its variables."""
+
+    def at(*own: Real) -> Scalar:
+        binders = {x.node: index.node for x, index in zip(variables, own, strict=True)}
+        substituted: Scalar = arrays.substitute(items_of(formula), binders).item()
         return substituted
 
-    return elementwise(graph, at, [places])
+    return elementwise(formula.graph, at, indices)
 
 
 def reshape(array: Value, shape: Shape) -> Value:
@@ -158,14 +162,7 @@ def _indexed(value: Value, places: Integers) -> Value:
         value = value[tuple(slice(None) if np.ptp(x) else int(x.flat[0]) for x in tables)]
     indices = [_table(value, x) for x in tables if np.ptp(x)]
     variables = [Real(graph, graph.new_variable(), "i") for _ in indices]
-    formula = items_of(_at(value, variables))
-
-    def at(*own: Real) -> Scalar:
-        binders = {x.node: index.node for x, index in zip(variables, own, strict=True)}
-        substituted: Scalar = arrays.substitute(formula, binders).item()
-        return substituted
-
-    return elementwise(graph, at, indices) if indices else value
+    return _for_each(_at(value, variables), variables, indices) if indices else value
 
 
 def note_splice(result: Value, vector: Value, start: int, new: Value) -> None:

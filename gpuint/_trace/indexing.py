@@ -175,13 +175,12 @@ def _replaced(array: TracedArray, sources: Integers, value: Value) -> Items:
     """Return an array's items, with those of `value` wherever `sources` has a place in it."""
     is_new = sources >= 0
     stays_lazy = array.items.shape != array.shape and not _is_filled_by_a_loop(array, is_new)
-    is_row = is_new.sum() <= flat.SHORT and array.size <= _MOST_FILLED  # more are likely to follow
     if array.ndim > 1 and flat.is_gathered([array, value], array.size):
-        stays_lazy = not is_row
-        if stays_lazy:
+        if is_new.sum() > flat.SHORT or array.size > _MOST_FILLED:
             kept = np.arange(array.size).reshape(array.shape)
             places = np.where(is_new, array.size + sources, kept)
             return items_of(flat.gather([array, value], places))
+        stays_lazy = False  # a short row, which more are likely to follow
     if stays_lazy and value.ndim < 2 and value.size:
         new = value[lift(array.graph, np.maximum(sources, 0))] if value.shape else value
         new = arrays.convert(new, array.dtype)

@@ -34,20 +34,18 @@ def _move(graph: Graph, move: Callable[..., Any], operands: Sequence[object]) ->
     return lift(graph, items[places])
 
 
-def _is_long(graph: Graph, operands: Sequence[object], *options: object) -> bool:
+def _as_long(graph: Graph, operands: Sequence[object], *options: object) -> list[Value]:
+    """Return the operands as traced values if they stay one formula, and else nothing."""
     if not graph.systems or arrays.holds_traced(options):
-        return False
-    return flat.stays_lazy(*(lift(graph, each) for each in operands))
+        return []
+    values = [lift(graph, each) for each in operands]
+    return values if flat.stays_lazy(*values) else []
 
 
 def _join(name: str, graph: Graph, parts: Any, *rest: object, **keywords: object) -> Value:
-    if (
-        not isinstance(parts, list | tuple)
-        or keywords.keys() - {"axis"}
-        or not _is_long(graph, parts)
-    ):
+    is_usual = isinstance(parts, list | tuple) and keywords.keys() <= {"axis"}
+    if not is_usual or not (values := _as_long(graph, parts)):
         return on_items(name, graph, parts, *rest, **keywords)
-    values = [lift(graph, each) for each in parts]
     if name == "hstack":
         values = [each if each.ndim else each[None] for each in values]
     is_plain = name in ("concatenate", "hstack") and not rest and not keywords
@@ -57,15 +55,15 @@ def _join(name: str, graph: Graph, parts: Any, *rest: object, **keywords: object
 
 
 def _append(graph: Graph, arr: object, values: object, axis: int | None = None) -> Value:
-    if axis is None and _is_long(graph, [arr, values]):
-        return _join("concatenate", graph, [lift(graph, x).reshape(-1) for x in (arr, values)])
+    if axis is None and (both := _as_long(graph, [arr, values])):
+        return _join("concatenate", graph, [each.reshape(-1) for each in both])
     return on_items("append", graph, arr, values, axis)
 
 
 def _spread(name: str, graph: Graph, a: object, *rest: object, **keywords: object) -> Value:
-    if not _is_long(graph, [a], *rest, *keywords.values()):
+    if not (values := _as_long(graph, [a], *rest, *keywords.values())):
         return on_items(name, graph, a, *rest, **keywords)
-    return _move(graph, lambda numbers: getattr(np, name)(numbers, *rest, **keywords), [a])
+    return _move(graph, lambda numbers: getattr(np, name)(numbers, *rest, **keywords), values)
 
 
 def _roll(graph: Graph, a: object, shift: object, axis: object = None) -> Value:

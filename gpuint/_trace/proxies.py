@@ -36,11 +36,7 @@ _PATTERNS: tuple[abc.ABCMeta, ...] = (Sequence, Mapping)  # that `match` asks a 
 _DATA = (numbers.Number, str, range, enum.Enum, BaseException)
 _TAKE_PROXIES = frozenset({"numpy", "pandas", "xarray"})  # so that their callbacks come to us
 _CALLED_DIRECTLY = {*_TAKE_PROXIES, "builtins", "_functools", "_operator"}
-_WITH_SUBSTITUTES = (
-    "scipy.interpolate",
-    "scipy.sparse",
-    "scipy.stats",
-)  # for their objects' methods
+_WITH_SUBSTITUTES = ("scipy.interpolate", "scipy.sparse", "scipy.stats")  # for their methods
 _SEE_THEIR_CALLER = ("sys", "_warnings")
 _NOT_PASSED_ON = "new init del getattribute getattr call class class_getitem init_subclass doc"
 

@@ -1,14 +1,13 @@
 """Poisson's equation, by multigrid or by Jacobi's iteration."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpuint import _core
-from gpuint._base.aliases import Floats
 from gpuint._base.numbers import as_count, as_tolerance
 from gpuint._base.progress import Progress
 from gpuint._base.result import Record, Status, count_each, verdict
@@ -122,16 +121,11 @@ def jacobi(
 
     sweeps = min(most, 4 * min(problem.sides) ** 2)
     where = _place(name, device, problem, sweeps, sweeps // 2)
-    residuals, statuses = np.zeros(problem.batch, float), np.zeros(problem.batch, np.int32)
     has_source = bool(problem.source.ndim or on_host(problem.source))
     source, start = problem.grids()
     spacing = len(problem.steps), (*problem.steps, 1.0, 1.0)[:3]
-    with Progress(name, progress) as bar:
-        grids = source, has_source, start, problem.dtype
-        u, nit = _core.relax(where, bar, *grids, *spacing, rtol, most, residuals, statuses)
-    residual, status = _delivered(where, residuals, statuses)
-    outcome = verdict(name, status, count_each(statuses), _JACOBI_CAUSES)
-    return Relaxation(u, residual, nit, *outcome)
+    given = source, has_source, start, problem.dtype, *spacing, rtol, most
+    return _solve(name, _core.relax, given, problem.batch, where, progress, _JACOBI_CAUSES)
 
 
 def poisson(
@@ -189,13 +183,8 @@ def poisson(
     ulp = float(np.finfo(np.float32 if is_single(problem.source.dtype) else problem.dtype).eps)
 
     where = _place(name, device, problem, sweeps=25, rounds=100)
-    residuals, statuses = np.zeros(problem.batch, float), np.zeros(problem.batch, np.int32)
-    with Progress(name, progress) as bar:
-        grids = *problem.grids(), problem.dtype
-        u, nit = _core.solve_poisson(where, bar, *grids, edges, rtol, ulp, residuals, statuses)
-    residual, status = _delivered(where, residuals, statuses)
-    outcome = verdict(name, status, count_each(statuses), _POISSON_CAUSES)
-    return Relaxation(u, residual, nit, *outcome)
+    given = *problem.grids(), problem.dtype, edges, rtol, ulp
+    return _solve(name, _core.solve_poisson, given, problem.batch, where, progress, _POISSON_CAUSES)
 
 
 class _Problem(NamedTuple):
@@ -239,10 +228,22 @@ def _place(name: str, device: str | None, problem: _Problem, sweeps: int, rounds
     return place(name, device, None, (problem.source, problem.start), work)
 
 
-def _delivered(where: Placement, residuals: Floats, statuses: np.ndarray) -> tuple[Any, Any]:
-    """Return a batch's residuals and statuses where its `u` is."""
-    if not residuals.ndim:
-        return float(residuals), statuses
-    if not where[1]:
-        return residuals, statuses
-    return to_device(residuals, device_name(where[0])), to_device(statuses, device_name(where[0]))
+def _solve(
+    name: str,
+    solver: Callable[..., tuple[Any, int]],
+    given: tuple[object, ...],
+    batch: tuple[int, ...],
+    where: Placement,
+    progress: bool | None,
+    causes: dict[Status, str],
+) -> Relaxation:
+    """Run either solver. A batch's residuals and statuses go where its `u` is."""
+    residuals, statuses = np.zeros(batch, float), np.zeros(batch, np.int32)
+    with Progress(name, progress) as bar:
+        u, nit = solver(where, bar, *given, residuals, statuses)
+    residual, status = (
+        to_device(each, device_name(where[0])) if batch and where[1] else each
+        for each in (residuals, statuses)
+    )
+    outcome = verdict(name, status, count_each(statuses), causes)
+    return Relaxation(u, residual if batch else float(residuals), nit, *outcome)

@@ -9,6 +9,7 @@ from gpuint._trace.substitutes import replaces
 from gpuint._trace.values import Value
 
 
+@replaces("scipy.sparse", "csr_matrix.__mul__")  # for the older classes * is the matrix product
 @replaces("scipy.sparse", "csr_array.__matmul__", "csr_array.dot", "coo_array.dot")
 def _product(graph: Graph, matrix: Any, other: object) -> Value:
     vector = arrays.lift(graph, other)
@@ -21,9 +22,3 @@ def _product(graph: Graph, matrix: Any, other: object) -> Value:
         raise ValueError(f"a sparse matrix of shape {matrix.shape} meets {vector.size} values")
     entries = matrix.tocsr().tocoo()  # by rows
     return sparse.by_entries(graph, matrix.shape[0], entries.row, entries.col, entries.data, vector)
-
-
-@replaces("scipy.sparse", "csr_matrix.__mul__")
-def _times(graph: Graph, matrix: Any, other: object) -> Value:
-    """Multiply as the older classes do, for which * is the matrix product."""
-    return _product(graph, matrix, other)
