@@ -22,6 +22,7 @@ NAMED_BY_GENERATED_CODE = [
     "quad/steady.h",
     "quad/suspects.h",
     "ode/paths.h",
+    "ode/rows.h",
     "ode/solver.h",
     "ode/entry.h",
     "ode/bounds.h",

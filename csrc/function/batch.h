@@ -16,13 +16,14 @@ typedef struct {
     int program;
     double seconds; /* of one evaluation on one core, roughly */
     int lanes;      /* that the program computes side by side on the CPU */
+    int group;      /* the threads that share an item: see function/group.h. Mostly 0 */
     int ndim;
     int64_t shape[GI_MAX_DIMS];
     int inputs;
     gi_array input[GI_FUNCTION_INPUTS], result[GI_RESULTS];
     bool may_fail;
     gi_counters counters; /* as last read */
-    int64_t workers;      /* the lanes or threads that have a workspace */
+    int64_t workers;      /* the lanes, threads or groups that have a workspace */
     double from, to;      /* the part of the call that the present piece is */
 } gi_batch;
 

@@ -1,8 +1,21 @@
 /* The kernel GI_KERNEL, whose argument is a GI_JOB that starts with a gi_function_job. It calls the
- * includer's do_lanes(job, item, count): for one item in a GPU's thread, or for neighbours in the
- * CPU's SIMD lanes. gi_batch_map launches it. */
+ * includer's do_lanes(job, item, count): for one item in a GPU's thread or group, or for neighbours
+ * in the CPU's SIMD lanes. gi_batch_map launches it. */
 
-#ifdef __CUDACC_RTC__
+#ifdef GI_ITEM_THREADS
+
+extern "C" __global__ void __launch_bounds__(GI_BLOCK_THREADS,
+                                             65536 / GI_REGISTERS / GI_BLOCK_THREADS)
+    GI_KERNEL(GI_ARGUMENT GI_JOB job) {
+    int64_t item = job.first + gi_grid_rank(GI_BLOCK_THREADS) / GI_ITEM_THREADS;
+    for (; item < job.end; item += gi_grid_size(GI_BLOCK_THREADS) / GI_ITEM_THREADS) {
+        do_lanes(&job, item, 1);
+        if (GI_HAS_WORKSPACE && gi_group_any(GI_ITEM_THREADS, gi_cancelled(&job.cancel)))
+            return;
+    }
+}
+
+#elif defined(__CUDACC_RTC__)
 
 /* The rare paths of a narrow system of ODEs would take all 255 registers, and leave room for too
  * few threads. Two blocks on a multiprocessor allow 128, and 0 leaves it to the compiler. */

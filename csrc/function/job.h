@@ -72,7 +72,7 @@ typedef struct {
     gi_counters *counters;        /* NULL if nothing can fail */
     int failed;                   /* the status of the work that all elements share */
     double *work;                 /* the workspace: see gi_batch_reserve */
-    int64_t work_words;           /* for each lane; may be 0 */
+    int64_t work_words;           /* for each lane or group; may be 0 */
     gi_cancel cancel;
     double number[GI_NUMBERS];
     gi_operand input[GI_FUNCTION_INPUTS];

@@ -45,15 +45,17 @@ gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *jo
         return gi_parallel_for(task, job, gi_ceil_div(items, job->piece));
     }
     int64_t resident = 2048 * (int64_t)gi_gpu_describe(device)->multiprocessors;
-    int64_t per_launch = gi_launch_items(device, seconds, job->counters != NULL);
-    per_launch = gi_ceil_div(items, gi_ceil_div(items, per_launch));
+    const int64_t each = gi_max(batch->group, 1);
+    int64_t per_launch = gi_launch_items(device, seconds / (double)each, job->counters != NULL);
+    per_launch = gi_ceil_div(items, gi_ceil_div(items * each, per_launch));
     for (; job->first < items; job->first = job->end) {
         if (job->first > 0)
             GI_TRY(gi_cancel_wait(batch->call, &job->cancel, (double)job->first / (double)items));
         job->end = gi_min(job->first + per_launch, items);
         int64_t count = job->end - job->first;
-        int width = count < resident / 4 ? 32 : threads; /* a few still reach every processor */
-        count = gi_min(count, most_threads);
+        bool is_few = count < resident / 4 && !batch->group; /* they still reach every processor */
+        int width = is_few ? 32 : threads;
+        count = gi_min(count, most_threads) * each;
         GI_TRY(gi_kernel_cover(device, &kernel, count, width, job));
     }
     return GI_OK;
@@ -69,8 +71,9 @@ gi_status gi_batch_reserve(gi_batch *batch, gi_function_job *job) {
     int64_t unit = batch->lanes, busy = unit * gi_threads_count(), most = 64 * busy;
     int64_t room = MOST_WORK_BYTES;
     if (device != GI_CPU) {
-        unit = GI_WORK_THREADS;
-        busy = 512 * (int64_t)gi_gpu_describe(device)->multiprocessors;
+        const int64_t each = gi_max(batch->group, 1);
+        unit = gi_ceil_div(GI_WORK_THREADS, each);
+        busy = 512 * (int64_t)gi_gpu_describe(device)->multiprocessors / each;
         most = INT64_MAX;
         if (items * bytes > GI_LEAST_PIECE_BYTES)
             GI_TRY(gi_gpu_room(device, &room));
@@ -84,6 +87,7 @@ gi_status gi_batch_reserve(gi_batch *batch, gi_function_job *job) {
 gi_status gi_batch_map(gi_batch *batch, const char *file, gi_function_job *job, double seconds) {
     bool is_long = job->work || seconds > 1e-7; /* a block lasts as long as its slowest thread */
     int threads = batch->call->device == GI_CPU ? batch->lanes
+                  : batch->group                ? (int)gi_max(batch->group, GI_WORK_THREADS)
                   : is_long                     ? GI_WORK_THREADS
                                                 : GI_MAP_THREADS;
     return gi_batch_launch(batch, file, job, job->elements * job->components, seconds, threads,

@@ -102,10 +102,15 @@ GI_INLINE bool gi_gives_up(const gi_function_job *job, int64_t i, int period) {
 }
 
 /* Counts i up to n, and listens for Ctrl-C after each `period` passes. The inner loop has no other
- * way out, so a compiler can unroll it and load ahead. */
+ * way out, so a compiler can unroll it and load ahead. The threads of a group must not part, so
+ * their loops are short ones, which do not listen. */
+#ifdef GI_ITEM_THREADS
+#define GI_LOOP(i, n, period) for (int i = 0; (i) < (int)(n); (i)++)
+#else
 #define GI_LOOP(i, n, period)                                                                      \
     for (int64_t i = 0; (i) < (n) && ((i) == 0 || !gi_cancelled(&job->cancel));)                   \
         for (int left = (int)gi_min((n) - (i), period); left > 0; left--, (i)++)
+#endif
 
 /* The memory of this thread's lanes, for inner solves and large systems. */
 GI_INLINE double *gi_workspace(const gi_function_job *job) {

@@ -7,6 +7,23 @@
  * first method's. That may spend as much as the first would have. If it fails, the first method
  * goes on to its limit, and then the second. So whatever either can solve is solved. */
 
+/* The second method may take more of a group's threads. The first leaves those idle, so that it has
+ * the same bits in both programs. */
+GI_INLINE void gi_ode_run_first(const gi_function_job *job, const gi_system *system,
+                                gi_order_of_paths *order) {
+#if defined(GI_ITEM_THREADS) && GI_ITEM_THREADS > GI_GROUP
+    gi_group_sync(GI_ITEM_THREADS);
+    if (gi_group_rank(GI_ITEM_THREADS) < GI_GROUP)
+        gi_ode_run(job, system, order);
+    gi_group_sync(GI_ITEM_THREADS);
+    order->status[0] = (int)gi_group_first(GI_ITEM_THREADS, order->status[0]);
+    order->steps[0] = gi_group_first(GI_ITEM_THREADS, order->steps[0]);
+    order->forecast[0] = gi_group_first(GI_ITEM_THREADS, order->forecast[0]);
+#else
+    gi_ode_run(job, system, order);
+#endif
+}
+
 GI_INLINE void gi_ode_solve_all(const gi_function_job *job, const gi_system *system, int64_t item,
                                 int count, gi_order_of_paths *order) {
     order->item = item;
@@ -19,7 +36,7 @@ GI_INLINE void gi_ode_solve_all(const gi_function_job *job, const gi_system *sys
     for (int round = 0; round < (GI_STIFFNESS == GI_SOLVED ? 2 : 1); round++) {
         order->watches = round == 0;
         GI_EACH order->budget[l] = INFINITY;
-        gi_ode_run(job, system, order);
+        gi_ode_run_first(job, system, order);
         GI_EACH order->is_due[l] &= order->forecast[l] > 0 && order->status[l] == GI_LIMIT;
         if (!gi_any(order->is_due))
             return;

@@ -38,6 +38,14 @@ GI_INLINE void gi_ode_examine(const gi_function_job *job, const gi_paths *p, con
         const bool is_moving = (fabs(early) > trifle) & (trifle > 0);
         f->is_violent[l] |= fails & (is_moving | (change > gi_fma(64, fabs(late), trifle)));
     }
+    GI_OVER_GROUP(SUM, f->probe[0]);
+    GI_OVER_GROUP(AMIN, f->least[0]);
+    GI_OVER_GROUP(AMAX, f->most[0]);
+    GI_ALL_OF_GROUP(f->all_start[0]);
+    GI_ANY_OF_GROUP(f->any_starts[0]);
+    GI_ALL_OF_GROUP(f->all_grow[0]);
+    GI_ANY_OF_GROUP(f->speeds_up[0]);
+    GI_ANY_OF_GROUP(f->is_violent[0]);
 }
 
 /* A component that starts from 0 as t^k has the same relative error in a first step of any length.
@@ -92,6 +100,7 @@ GI_INLINE void gi_ode_bring_to_rest(const gi_function_job *job, const gi_system 
         GI_AT(GI_SPARE, i) = arrives ? 0 : GI_AT(GI_NEXT, i);
         has_arrival[l] |= arrives;
     }
+    GI_ANY_OF_GROUP(has_arrival[0]);
     gi_lanes t;
     gi_paths_time(p, 1, t);
     gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_SPARE), t, GI_VECTOR_AT(GI_STAGE(1)));
@@ -100,6 +109,7 @@ GI_INLINE void gi_ode_bring_to_rest(const gi_function_job *job, const gi_system 
         const bool is_moved = GI_AT(GI_SPARE, i) != GI_AT(GI_NEXT, i);
         rests[l] &= has_arrival[l] & (is_moved ? rhs == 0 : 0 * rhs == 0);
     }
+    GI_ALL_OF_GROUP(rests[0]);
     GI_EACH_EQUATION (i) {
         gi_take(GI_ROW_AT(GI_NEXT, i), GI_ROW_AT(GI_SPARE, i), rests);
         gi_take(GI_ROW_AT(GI_STAGE(GI_STAGES - 1), i), GI_ROW_AT(GI_STAGE(1), i), rests);
@@ -112,6 +122,7 @@ GI_LANES_FORM void gi_ode_excuse(const gi_function_job *job, const gi_system *sy
     gi_flags has_zero = {0}, is_due;
     GI_EACH_VALUE (i)
         has_zero[l] |= GI_AT(GI_Y, i) == 0;
+    GI_ANY_OF_GROUP(has_zero[0]);
     GI_EACH {
         const bool is_brief = may_switch && p->next[l] - p->now[l] <= gi_paths_instant(p, l);
         const bool is_held_up = p->failures[l] >= (p->has_floor[l] ? 1 : 2);

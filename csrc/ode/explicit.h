@@ -24,6 +24,11 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
         error = weight * (p->step[l] * (GI_AT(GI_STAGE(GI_STAGES - 1), i) - GI_AT(GI_STAGE(0), i)));
         bend[l] = gi_fma(error, error, bend[l]);
     }
+    GI_OVER_GROUP(SUM, fine[0]);
+    if (GI_METHOD == GI_DOP853) {
+        GI_OVER_GROUP(SUM, crude[0]);
+        GI_OVER_GROUP(SUM, bend[0]);
+    }
     GI_EACH {
         if (GI_METHOD == GI_DOP853 && GI_IS_RELATIVE)
             fine[l] = gi_maximum(fine[l], gi_ode_least_fine(bend[l], crude[l]));

@@ -73,6 +73,7 @@ GI_INLINE void gi_ode_bound_rounding(const gi_function_job *job, const gi_system
             GI_AT(GI_ROUNDING, i) = gi_lesser(counts ? rounding : INFINITY, GI_AT(GI_ROUNDING, i));
             matters[l] |= counts;
         }
+        GI_ANY_OF_GROUP(matters[0]);
     }
 }
 
@@ -89,7 +90,7 @@ GI_LANES_FORM void gi_ode_renew_floors(const gi_function_job *job, const gi_syst
     GI_EACH_VALUE (i)
         GI_AT(GI_LATER, i) = GI_AT(GI_ROUNDING, i) * gi_ode_response(p, v, i, l);
 #if GI_METHOD == GI_RODAS
-    gi_ode_lu_solve(v, GI_ROUNDING);
+    gi_ode_lu_solve(job, v, GI_ROUNDING);
     GI_EACH_VALUE (i)
         GI_AT(GI_LATER, i) = gi_lesser(fabs(GI_AT(GI_ROUNDING, i)), GI_AT(GI_LATER, i));
 #endif
@@ -104,4 +105,5 @@ GI_LANES_FORM void gi_ode_renew_floors(const gi_function_job *job, const gi_syst
         least = (matters ? least : 0) + GI_LEAST_ERROR;
         GI_AT(GI_FLOOR, i) = is_due[l] ? least : GI_AT(GI_FLOOR, i);
     }
+    GI_ANY_OF_GROUP(p->has_floor[0]);
 }

@@ -25,7 +25,8 @@ GI_INLINE void gi_ode_slide(gi_paths *p, double *v, const double *doubts, int l)
 GI_INLINE gi_unseen gi_ode_weigh_doubt(const gi_function_job *job, const gi_system *system,
                                        gi_paths *p, double *v, const double *from, const double *to,
                                        int l) {
-#if GI_IS_SMALL && defined(__CUDACC_RTC__) /* a call that took v would take it out of registers */
+#if GI_IS_SMALL && defined(__CUDACC_RTC__) && !defined(GI_ITEM_THREADS)
+    /* A call that took v would take it out of registers. */
     double cubic[4 * GI_EQUATIONS], doubts[GI_EQUATIONS];
     GI_RANGE (i, 0, 4 * GI_EQUATIONS)
         cubic[i] = v[i];
@@ -43,6 +44,9 @@ GI_INLINE gi_unseen gi_ode_weigh_doubt(const gi_function_job *job, const gi_syst
         unseen.is_unbounded |= doubt == INFINITY;
         unseen.is_pole |= doubt == INFINITY && is_steep && !(marks & GI_MAY_CANCEL);
     }
+    GI_OVER_GROUP(AMAX, unseen.mass);
+    GI_ANY_OF_GROUP(unseen.is_unbounded);
+    GI_ANY_OF_GROUP(unseen.is_pole);
     if (GI_IS_RELATIVE && !unseen.is_unbounded && p->error[l] <= 1)
         gi_ode_slide(p, v, doubts, l);
     unseen.mass = marks & GI_MAY_FIRE ? INFINITY : unseen.mass;

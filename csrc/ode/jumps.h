@@ -201,6 +201,7 @@ GI_LANES_FORM void gi_ode_leap(const gi_function_job *job, const gi_system *syst
         gi_lanes probe = {0};
         GI_EACH_VALUE (i)
             probe[l] = gi_fma(0, GI_AT(GI_Y, i), probe[l]);
+        GI_OVER_GROUP(SUM, probe[0]);
         GI_EACH {
             p->status[l] = lanes[l] && probe[l] != 0 ? GI_NOT_FINITE : p->status[l];
             p->is_running[l] &= p->status[l] == GI_FINE && !p->has_stopped[l];

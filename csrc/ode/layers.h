@@ -48,6 +48,8 @@ GI_INLINE void gi_ode_enter_layers(const gi_function_job *job, const gi_system *
         enters[l] &= fall * (stop[l] - origin[l]) * gi_ode_error_weight(job, p, v, GI_Y, i, l) < 1;
         is_quick[l] |= rhs * GI_ULP * fabs(origin[l]) > 0x1p-30 * fabs(GI_AT(GI_Y, i));
     }
+    GI_ALL_OF_GROUP(enters[0]);
+    GI_ANY_OF_GROUP(is_quick[0]);
     GI_EACH {
         enters[l] &= is_quick[l];
         is_short[l] &= !enters[l];

@@ -3,7 +3,7 @@
 
 #define GI_COLUMN(j) (GI_MATRIX + (j))
 
-GI_INLINE double *gi_ode_diagonal(double *v, int i) {
+GI_INLINE double *gi_ode_diagonal(GI_MAYBE_UNUSED const gi_function_job *job, double *v, int i) {
     return GI_ROW_AT(GI_COLUMN(i), i);
 }
 
@@ -54,7 +54,7 @@ GI_INLINE void gi_ode_eliminate(double *v, int vector, int k, int from, int to) 
 /* Leaves the multipliers below the diagonal, and reciprocals on it. Skipping the zeros of a pivot's
  * row makes a banded matrix cheap. With no atol the rows may be in any units, so pivots are chosen
  * by the weights in GI_NEXT. */
-GI_INLINE void gi_ode_factor(double *v, bool pivots) {
+GI_INLINE void gi_ode_factor(GI_MAYBE_UNUSED const gi_function_job *job, double *v, bool pivots) {
     GI_RANGE (k, 0, GI_EQUATIONS) {
         gi_lanes largest, pivot, inverse;
         gi_flags is_needed;
@@ -91,7 +91,8 @@ GI_INLINE void gi_ode_factor(double *v, bool pivots) {
 }
 
 /* Multiplies a vector by the inverse of the factored matrix. */
-GI_STEP_FORM void gi_ode_lu_solve(double *v, int vector) {
+GI_STEP_FORM void gi_ode_lu_solve(GI_MAYBE_UNUSED const gi_function_job *job, double *v,
+                                  int vector) {
     GI_RANGE (k, 0, GI_EQUATIONS - 1) {
         gi_ode_swap(v, vector, k);
         gi_ode_eliminate(v, vector, k, k + 1, GI_EQUATIONS);

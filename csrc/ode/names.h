@@ -34,6 +34,8 @@
 #define gi_ode_batches GI_OWN(gi_ode_batches)
 #define gi_ode_sources GI_OWN(gi_ode_sources)
 #define gi_ode_targets GI_OWN(gi_ode_targets)
+#define gi_ode_levels GI_OWN(gi_ode_levels) /* these two are ode/group_sparse.h's */
+#define gi_ode_tasks GI_OWN(gi_ode_tasks)
 
 /* ode/dense.h */
 #define gi_ode_fit_cubic GI_OWN(gi_ode_fit_cubic)
@@ -41,6 +43,7 @@
 #define gi_ode_interpolate GI_OWN(gi_ode_interpolate)
 
 /* ode/entry.h */
+#define gi_ode_run_first GI_OWN(gi_ode_run_first)
 #define gi_ode_solve_all GI_OWN(gi_ode_solve_all)
 #define gi_ode_solve GI_OWN(gi_ode_solve)
 
@@ -75,6 +78,9 @@
 #define gi_ode_matters GI_OWN(gi_ode_matters)
 #define gi_ode_bound_rounding GI_OWN(gi_ode_bound_rounding)
 #define gi_ode_renew_floors GI_OWN(gi_ode_renew_floors)
+
+/* ode/group_sparse.h */
+#define gi_ode_do_levels GI_OWN(gi_ode_do_levels)
 
 /* ode/guard.h */
 #define gi_ode_slide GI_OWN(gi_ode_slide)
@@ -125,13 +131,17 @@
 #define gi_ode_cubic_error GI_OWN(gi_ode_cubic_error)
 #define gi_ode_check_cubic GI_OWN(gi_ode_check_cubic)
 
+/* ode/rows.h */
+#define gi_ode_share GI_OWN(gi_ode_share)
+#define gi_ode_collect GI_OWN(gi_ode_collect)
+#define gi_ode_collect_all GI_OWN(gi_ode_collect_all)
+
 /* ode/solver.h */
 #define gi_ode_start GI_OWN(gi_ode_start)
 #define gi_ode_resume GI_OWN(gi_ode_resume)
 #define gi_ode_blame GI_OWN(gi_ode_blame)
+#define gi_ode_gives_up GI_OWN(gi_ode_gives_up)
 #define gi_ode_run GI_OWN(gi_ode_run)
-
-/* ode/sparse.h */
 
 /* ode/stages.h */
 #define gi_ode_weigh GI_OWN(gi_ode_weigh)

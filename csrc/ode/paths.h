@@ -8,20 +8,29 @@
  *     GI_TIMES, GI_IMPULSES                    the lengths of t_eval and of the impulses' times
  *     GI_EVENTS, GI_CAPACITY                   the event functions; the room for each one's zeros
  *     GI_WORDS, GI_IS_SMALL                    the room for its vectors; whether that is local
- *     GI_STRIDE                                from one equation to the next in a vector
+ *     GI_ROWS, GI_STRIDE                       of a vector, and from one to the next
+ *     GI_PITCH                                 the same in the vectors that f reads and fills
  *     GI_VECTORS_AT, GI_RESULTS_AT             where these lie in the workspace
+ *     GI_TRIES_UNHEARD                         between two looks for Ctrl-C; a power of two
  *     GI_STIFFNESS, GI_STEP_COST               see ode/stiffness.h
  *     GI_HAS_TIMES, _JUMPS, _IMPULSES, _ATOLS, _BREAKS, _SWITCHES, _GUARD, _DFDT
  *     GI_IS_INNER, GI_IS_RELATIVE, GI_IS_FORCED, GI_FORESEES, GI_SHARES_SWITCHES
  *     GI_IS_BY_ENTRY, GI_MATRIX_VECTORS        see ode/linear.h
  *     GI_ENTRIES, GI_COLOURS                   see ode/sparse.h; 0 if the Jacobian is dense
- * then the closure gi_system and the functions that ode/names.h lists, and then ode/solver.h. */
+ * then the closure gi_system and the functions that ode/names.h lists, and then ode/solver.h.
+ * In a program for groups of GI_ITEM_THREADS, gpuint/_codegen/emit_group.py adds:
+ *     GI_GROUP                                 how many of those work: see ode/rows.h
+ *     GI_GIVEN, GI_FOUND, GI_FACTORS           common memory: what f reads, fills, and the matrix
+ *     GI_LEVELS, GI_FACTOR_LEVELS              see ode/group_sparse.h */
 #ifndef GI_ODE_PATHS_H
 #define GI_ODE_PATHS_H
 
 #include "function/support.h"
 #include "ode/names.h"
 #include "ode/tableaux.h"
+#ifdef GI_ITEM_THREADS
+#include "function/group.h"
+#endif
 
 /* The vectors, which lie one after another at `v`. */
 #define GI_Y 0
@@ -37,7 +46,7 @@
 #define GI_VECTORS (GI_METHOD == GI_RODAS ? GI_MATRIX + GI_MATRIX_VECTORS : GI_PIVOTS)
 #define GI_SEED (GI_Y + 1) /* which is free before a step */
 
-#define GI_VECTOR_AT(vector) (v + (vector) * GI_EQUATIONS * GI_STRIDE)
+#define GI_VECTOR_AT(vector) (v + (vector) * GI_ROWS * GI_STRIDE)
 #define GI_ROW_AT(vector, i) (GI_VECTOR_AT(vector) + (i) * GI_STRIDE)
 #define GI_AT(vector, i) GI_ROW_AT(vector, i)[l]
 #define GI_TABLEAU gi_tableaux[GI_METHOD]
@@ -63,14 +72,37 @@ enum {
 #define GI_EVENTS_AT(row) (GI_VECTOR_AT(GI_VECTORS) + (row) * GI_EVENTS * GI_STRIDE)
 #define GI_OF(row, k) GI_EVENTS_AT(row)[(k) * GI_STRIDE + l]
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i
+/* The equation in a thread's row i, and what folds a value over a group: see ode/rows.h. */
+#ifdef GI_ITEM_THREADS
+#define GI_RANK gi_group_rank(GI_GROUP)
+#define GI_EQUATION(i) ((i) * GI_GROUP + GI_RANK)
+#define GI_OWNS(i) (((i) + 1) * GI_GROUP <= GI_EQUATIONS || GI_EQUATION(i) < GI_EQUATIONS)
+#define GI_OVER_GROUP(fold, x) (x) = gi_group_fold(GI_GROUP, GI_FOLD_##fold, x)
+#define GI_ANY_OF_GROUP(x) (x) = gi_group_any(GI_GROUP, x)
+#define GI_ALL_OF_GROUP(x) (x) = !gi_group_any(GI_GROUP, !(x))
+#define GI_WORKSPACE_VECTORS (gi_group_workspace(job) + GI_VECTORS_AT + GI_RANK)
+#else
+#define GI_EQUATION(i) (i)
+#define GI_OWNS(i) true
+#define GI_OVER_GROUP(fold, x) (void)0
+#define GI_ANY_OF_GROUP(x) (void)0
+#define GI_ALL_OF_GROUP(x) (void)0
+#define GI_WORKSPACE_VECTORS (gi_workspace(job) + GI_VECTORS_AT * GI_WORK_STRIDE)
+#endif
+
+// NOLINTBEGIN(bugprone-macro-parentheses): they declare i
+#define GI_SHARE_OUT(i, from, to)                                                                  \
+    GI_NO_UNROLL for (int i = (from) + GI_RANK; (i) < (to); (i) += GI_GROUP)
 #define GI_RANGE(i, from, to) GI_UNROLL_IF_SMALL for (int i = (from); (i) < (to); (i)++)
-#define GI_EACH_EQUATION(i) GI_RANGE (i, 0, GI_EQUATIONS)
-/* These two run over the lanes as well. */
+#define GI_EACH_EQUATION(i) GI_UNROLL_IF_SMALL for (int i = 0; (i) < GI_ROWS && GI_OWNS(i); (i)++)
+// NOLINTEND(bugprone-macro-parentheses)
+/* These run over the lanes as well. */
 #define GI_EACH_ROW(i, from, to)                                                                   \
     GI_RANGE (i, from, to)                                                                         \
     GI_EACH
-#define GI_EACH_VALUE(i) GI_EACH_ROW (i, 0, GI_EQUATIONS)
+#define GI_EACH_VALUE(i)                                                                           \
+    GI_EACH_EQUATION (i)                                                                           \
+    GI_EACH
 #define GI_EACH_EVENT(k) GI_EACH_ROW (k, 0, GI_EVENTS)
 
 #define GI_ULP 0x1p-52

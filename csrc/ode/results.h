@@ -42,8 +42,8 @@ GI_INLINE void gi_ode_move_cursor(const gi_function_job *job, const gi_system *s
                                   const double *v, const gi_flags is_due) {
     GI_EACH if (is_due[l]) {
         GI_EACH_EQUATION (i) {
-            int64_t place = i / GI_PARTS_OF_Y * GI_TIMES + (int64_t)p->cursor[l];
-            place = place * GI_PARTS_OF_Y + i % GI_PARTS_OF_Y;
+            int64_t place = GI_EQUATION(i) / GI_PARTS_OF_Y * GI_TIMES + (int64_t)p->cursor[l];
+            place = place * GI_PARTS_OF_Y + GI_EQUATION(i) % GI_PARTS_OF_Y;
             *gi_ode_result(job, p, GI_STATES, l, place) = GI_AT(GI_SPARE, i);
         }
         p->cursor[l]++;
@@ -99,7 +99,7 @@ GI_INLINE void gi_ode_deliver_zero(const gi_function_job *job, const gi_paths *p
                                    int vector, int64_t zero, double time, int l) {
     *gi_ode_result(job, p, GI_EVENT_TIMES, l, zero) = time;
     GI_EACH_EQUATION (i)
-        *gi_ode_result(job, p, GI_EVENT_STATES, l, zero * GI_EQUATIONS + i) =
+        *gi_ode_result(job, p, GI_EVENT_STATES, l, zero * GI_EQUATIONS + GI_EQUATION(i)) =
             isnan(time) ? NAN : GI_AT(vector, i);
 }
 
@@ -115,9 +115,10 @@ GI_INLINE void gi_ode_deliver(const gi_function_job *job, GI_MAYBE_UNUSED const 
             *gi_ode_result(job, p, GI_STEPS, l, 0) = p->steps[l];
             *gi_ode_result(job, p, GI_OUTCOME, l, 0) = p->status[l];
         }
-        GI_RANGE (i, 0, GI_HAS_TIMES ? 0 : GI_EQUATIONS)
-            *gi_ode_result(job, p, GI_STATES, l, i) =
-                p->status[l] == GI_FINE ? GI_AT(GI_Y, i) : NAN;
+        if (!GI_HAS_TIMES)
+            GI_EACH_EQUATION (i)
+                *gi_ode_result(job, p, GI_STATES, l, GI_EQUATION(i)) =
+                    p->status[l] == GI_FINE ? GI_AT(GI_Y, i) : NAN;
         GI_RANGE (k, 0, GI_EVENTS)
             for (int64_t zero = (int64_t)GI_OF(GI_COUNT, k); zero < GI_CAPACITY; zero++)
                 gi_ode_deliver_zero(job, p, v, GI_Y, k * GI_CAPACITY + zero, NAN, l);

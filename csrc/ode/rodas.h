@@ -23,19 +23,19 @@ GI_INLINE void gi_ode_linearise(const gi_function_job *job, const gi_system *sys
         GI_AT(GI_DFDT, i) = gi_finite_or_zero(-GI_AT(GI_DFDT, i));
 #endif
     GI_EACH_VALUE (i) {
-        gi_ode_diagonal(v, i)[l] += rate[l] * (1 / GI_TABLEAU.gamma);
+        gi_ode_diagonal(job, v, i)[l] += rate[l] * (1 / GI_TABLEAU.gamma);
         if (GI_IS_RELATIVE) {
             const double change = fabs(p->step[l] * GI_AT(GI_STAGE(0), i));
             GI_AT(GI_NEXT, i) =
                 gi_rough_reciprocal(fabs(GI_AT(GI_Y, i)) + change + GI_AT(GI_FLOOR, i));
-            GI_AT(GI_SPARE, i) = gi_ode_diagonal(v, i)[l];
+            GI_AT(GI_SPARE, i) = gi_ode_diagonal(job, v, i)[l];
         }
-        const double size = 0x1p-48 * fabs(gi_ode_diagonal(v, i)[l]);
+        const double size = 0x1p-48 * fabs(gi_ode_diagonal(job, v, i)[l]);
         GI_AT(GI_LEAST_PIVOT, i) = size > 4 * fabs(rate[l]) ? size * gi_ode_row_weight(v, i, l) : 0;
     }
-    gi_ode_factor(v, pivots);
+    gi_ode_factor(job, v, pivots);
     GI_EACH_VALUE (i) {
-        double *inverse = gi_ode_diagonal(v, i) + l;
+        double *inverse = gi_ode_diagonal(job, v, i) + l;
         const bool is_lost = GI_AT(GI_LEAST_PIVOT, i) * fabs(*inverse) > gi_ode_row_weight(v, i, l);
         *inverse = is_lost ? NAN : *inverse;
     }
@@ -61,9 +61,12 @@ GI_INLINE void gi_ode_foresee_coupling(const gi_function_job *job, const gi_syst
     GI_EACH length[l] = gi_ode_lookahead(p, l) * GI_TABLEAU.gamma;
     GI_EACH_VALUE (i) {
         GI_AT(GI_AHEAD, i) = GI_AT(GI_STAGE(0), i);
-        length[l] = p->sign[l] * gi_ode_diagonal(v, i)[l] > 0 ? length[l] : 0;
+        length[l] = p->sign[l] * gi_ode_diagonal(job, v, i)[l] > 0 ? length[l] : 0;
     }
-    gi_ode_lu_solve(v, GI_AHEAD);
+    bool has_growth = length[0] == 0;
+    GI_ANY_OF_GROUP(has_growth);
+    length[0] = has_growth ? 0 : length[0];
+    gi_ode_lu_solve(job, v, GI_AHEAD);
     GI_EACH_VALUE (i)
         GI_AT(GI_NEXT, i) = GI_AT(GI_Y, i) + GI_AT(GI_AHEAD, i);
     gi_paths_time(p, 0, t);
@@ -95,7 +98,7 @@ GI_INLINE void gi_ode_cubic_error(const gi_function_job *job, const gi_system *s
         double rise = gi_fma(1 - 2 * u[l], GI_AT(GI_TERM(1), i), GI_AT(GI_TERM(0), i));
         GI_AT(GI_DEFECT, i) -= rate[l] * gi_fma(u[l] * (2 - 3 * u[l]), GI_AT(GI_TERM(2), i), rise);
     }
-    gi_ode_lu_solve(v, GI_DEFECT);
+    gi_ode_lu_solve(job, v, GI_DEFECT);
 }
 
 GI_INLINE void gi_ode_check_cubic(const gi_function_job *job, const gi_system *system, gi_paths *p,
@@ -107,6 +110,7 @@ GI_INLINE void gi_ode_check_cubic(const gi_function_job *job, const gi_system *s
         double error = GI_AT(GI_DEFECT, i) * gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
         sum[l] = gi_fma(error, error, sum[l]);
     }
+    GI_OVER_GROUP(SUM, sum[0]);
     GI_EACH p->error[l] = gi_maximum(p->error[l], sum[l] * (1.0 / GI_EQUATIONS));
 }
 
@@ -142,7 +146,7 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
                 side = gi_fma(-GI_TABLEAU.dfdt[s] * p->step[l], GI_AT(GI_DFDT, i), side);
             GI_AT(GI_STAGE(s), i) = side;
         }
-        gi_ode_lu_solve(v, GI_STAGE(s));
+        gi_ode_lu_solve(job, v, GI_STAGE(s));
     }
     gi_ode_stage(job, system, p, v, GI_STAGES - 1, GI_NEXT);
 
@@ -152,6 +156,7 @@ GI_INLINE void gi_ode_attempt(const gi_function_job *job, const gi_system *syste
         error *= gi_ode_error_weight(job, p, v, GI_NEXT, i, l);
         sum[l] = gi_fma(error, error, sum[l]);
     }
+    GI_OVER_GROUP(SUM, sum[0]);
     GI_EACH p->error[l] = sum[l] * (1.0 / GI_EQUATIONS);
     if (GI_TERMS > 0)
         gi_ode_fit_cubic(p, v);

@@ -5,17 +5,7 @@
  * before any starts the next. A lane that is not running repeats its last try and keeps nothing of
  * it. So the stages of a step that met an event are still there when the others have finished. */
 
-#undef GI_UNROLL_IF_SMALL
-#undef GI_STEP_FORM
-#if GI_IS_SMALL && defined(__CUDACC_RTC__)
-#define GI_UNROLL_IF_SMALL GI_UNROLL
-#define GI_STEP_FORM GI_INLINE
-#else
-#define GI_UNROLL_IF_SMALL
-#define GI_STEP_FORM GI_OUTLINE
-#endif
-
-#if GI_VECTORS * GI_EQUATIONS + GI_EVENT_ROWS * GI_EVENTS != GI_WORDS
+#if GI_VECTORS * GI_ROWS + GI_EVENT_ROWS * GI_EVENTS != GI_WORDS
 #error "gpuint/_codegen/emit_system.py has counted the words differently"
 #endif
 
@@ -35,7 +25,11 @@
 #if GI_HAS_GUARD
 #include "ode/guard.h"
 #endif
-#if GI_ENTRIES
+#if GI_ENTRIES && defined(GI_ITEM_THREADS)
+#include "ode/group_sparse.h"
+#elif GI_METHOD == GI_RODAS && defined(GI_ITEM_THREADS)
+#include "ode/group_dense.h"
+#elif GI_ENTRIES
 #include "ode/sparse.h"
 #elif GI_METHOD == GI_RODAS
 #include "ode/linear.h"
@@ -93,8 +87,10 @@ GI_INLINE void gi_ode_start(const gi_function_job *job, const gi_system *system,
     GI_EACH probe[l] = 0 * (p->end[l] - p->start[l]);
     GI_EACH_VALUE (i)
         probe[l] = gi_fma(0, GI_AT(GI_Y, i), probe[l]);
-    const bool is_futile =
+    bool is_futile =
         GI_STIFFNESS == GI_REPORTED && gi_atomic_load(&job->counters->needs_rodas) != 0;
+    GI_OVER_GROUP(SUM, probe[0]);
+    GI_ANY_OF_GROUP(is_futile);
     GI_EACH {
         const bool is_wanted = order->is_due[l] && p->is_wanted[l] != 0 && !is_futile;
         p->status[l] = probe[l] == 0 && is_wanted ? GI_FINE : GI_NOT_FINITE;
@@ -149,6 +145,9 @@ GI_INLINE void gi_ode_blame(const gi_function_job *job, const gi_system *system,
             last = gi_greater(fabs(GI_AT(GI_Y, i)), last);
             rhs = gi_greater(fabs(GI_AT(GI_STAGE(0), i)), rhs);
         }
+        GI_OVER_GROUP(AMAX, first);
+        GI_OVER_GROUP(AMAX, last);
+        GI_OVER_GROUP(AMAX, rhs);
         first = GI_IS_RELATIVE && first > 0 ? first : gi_greater(first, 1);
         /* NaN from a large y is an overflow only if y is huge, or is changing fast. */
         bool is_outside = isnan(p->former[l]) && last < 1e100 &&
@@ -160,11 +159,20 @@ GI_INLINE void gi_ode_blame(const gi_function_job *job, const gi_system *system,
     }
 }
 
+/* Listens for Ctrl-C on every few tries. */
+GI_INLINE bool gi_ode_gives_up(const gi_function_job *job, int turn) {
+    if (turn % GI_TRIES_UNHEARD != GI_TRIES_UNHEARD - 1)
+        return false;
+    bool gives_up = gi_cancelled(&job->cancel);
+    GI_ANY_OF_GROUP(gives_up);
+    return gives_up;
+}
+
 /* Solves the trajectories that are due, and delivers their results. */
 GI_LANES_FORM void gi_ode_run(const gi_function_job *job, const gi_system *system,
                               gi_order_of_paths *order) {
     double local[GI_IS_SMALL ? GI_WORDS * GI_LANES : 1] GI_ALIGNED;
-    double *v = GI_IS_SMALL ? local : gi_workspace(job) + GI_VECTORS_AT * GI_WORK_STRIDE;
+    double *v = GI_IS_SMALL ? local : GI_WORKSPACE_VECTORS;
     gi_paths paths, *p = &paths;
     gi_ode_start(job, system, p, v, order);
     int turn = 0;
@@ -177,8 +185,7 @@ GI_LANES_FORM void gi_ode_run(const gi_function_job *job, const gi_system *syste
         }
         p->tries = 0;
         bool gives_up = false;
-        while (gi_any(p->is_running) &&
-               !(gives_up = gi_gives_up(job, turn, GI_IS_SMALL ? 256 : 2))) {
+        while (gi_any(p->is_running) && !(gives_up = gi_ode_gives_up(job, turn))) {
             gi_ode_step(job, system, p, v);
             turn = (turn + 1) & 255;
             p->tries = (p->tries + 1) & 255;

@@ -6,7 +6,7 @@
 
 #define GI_ENTRY(e) GI_AT(GI_MATRIX, e)
 
-GI_INLINE double *gi_ode_diagonal(double *v, int i) {
+GI_INLINE double *gi_ode_diagonal(GI_MAYBE_UNUSED const gi_function_job *job, double *v, int i) {
     return GI_ROW_AT(GI_MATRIX, gi_ode_diagonals[i]);
 }
 
@@ -30,7 +30,8 @@ GI_INLINE void gi_ode_differentiate(const gi_function_job *job, const gi_system 
 }
 
 /* Doolittle's elimination, with each row in turn spread out in the vector GI_PIVOTS. */
-GI_STEP_FORM void gi_ode_factor(double *v, GI_MAYBE_UNUSED bool pivots) {
+GI_STEP_FORM void gi_ode_factor(GI_MAYBE_UNUSED const gi_function_job *job, double *v,
+                                GI_MAYBE_UNUSED bool pivots) {
     GI_EACH_EQUATION (r) {
         const int first = gi_ode_starts[r], end = gi_ode_starts[r + 1];
         const int diagonal = gi_ode_diagonals[gi_ode_order[r]];
@@ -54,7 +55,8 @@ GI_STEP_FORM void gi_ode_factor(double *v, GI_MAYBE_UNUSED bool pivots) {
 }
 
 /* The multipliers have been stored with a minus sign. */
-GI_STEP_FORM void gi_ode_lu_solve(double *v, int vector) {
+GI_STEP_FORM void gi_ode_lu_solve(GI_MAYBE_UNUSED const gi_function_job *job, double *v,
+                                  int vector) {
     GI_EACH_EQUATION (r) {
         const int i = gi_ode_order[r];
         gi_lanes sum;

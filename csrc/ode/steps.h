@@ -11,6 +11,8 @@ GI_INLINE void gi_ode_guess_size(const gi_function_job *job, gi_paths *p, const 
         state[l] = gi_fma(y, y, state[l]);
         rhs[l] = gi_fma(f, f, rhs[l]);
     }
+    GI_OVER_GROUP(SUM, state[0]);
+    GI_OVER_GROUP(SUM, rhs[0]);
     GI_EACH {
         double span = p->end[l] - p->now[l], steep = gi_lesser(rhs[l], 1e300);
         double size = gi_rough_root(steep * gi_rough_reciprocal(state[l] + 1e-300), 2);

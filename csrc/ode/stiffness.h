@@ -26,6 +26,8 @@ GI_INLINE void gi_ode_test_stiffness(const gi_function_job *job, gi_paths *p, co
         rise[l] = gi_fma(f, f, rise[l]);
         run[l] = gi_fma(y, y, run[l]);
     }
+    GI_OVER_GROUP(SUM, rise[0]);
+    GI_OVER_GROUP(SUM, run[0]);
     GI_EACH if (is_slow[l]) {
         const double forecast = (p->end[l] - p->now[l]) / p->size[l];
         const bool is_hopeless = p->steps[l] + forecast > p->limit[l];

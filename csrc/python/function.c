@@ -46,19 +46,19 @@ static bool add_results(py_call *call, gi_batch *batch, PyObject *wanted, PyObje
     return true;
 }
 
-/* `arguments` is (placement, progress, (program, seconds, lanes, words of workspace, numbers,
- * operands, failed), the batch's shape, components, (the value's shape, its dtype), the other
- * results, whether to count failures). Gives gpuint._launch.plan.Outcome's fields. `job` is the
- * first field of the job that `solve` takes. */
+/* `arguments` is (placement, progress, (program, seconds, lanes, group, words of workspace,
+ * numbers, operands, failed), the batch's shape, components, (the value's shape, its dtype), the
+ * other results, whether to count failures). Gives gpuint._launch.plan.Outcome's fields. `job` is
+ * the first field of the job that `solve` takes. */
 static PyObject *run(PyObject *arguments, gi_function_job *job, gi_piece_solver solve) {
     PyObject *placement, *progress, *numbers, *operands, *shape, *value_shape, *dtype, *wanted;
     gi_batch batch;
     gi_array *value = &batch.result[GI_VALUE];
     int may_fail;
-    if (!PyArg_ParseTuple(arguments, "OO(idilO!Oi)Ol(OO)Op", &placement, &progress, &batch.program,
-                          &batch.seconds, &batch.lanes, &job->work_words, &PyArray_Type, &numbers,
-                          &operands, &job->failed, &shape, &job->components, &value_shape, &dtype,
-                          &wanted, &may_fail) ||
+    if (!PyArg_ParseTuple(arguments, "OO(idiilO!Oi)Ol(OO)Op", &placement, &progress, &batch.program,
+                          &batch.seconds, &batch.lanes, &batch.group, &job->work_words,
+                          &PyArray_Type, &numbers, &operands, &job->failed, &shape,
+                          &job->components, &value_shape, &dtype, &wanted, &may_fail) ||
         !py_to_dims(shape, &batch.ndim, batch.shape) || !py_to_form(value_shape, dtype, value))
         return NULL;
     size_t count = gi_min(PyArray_DIM((PyArrayObject *)numbers, 0), GI_NUMBERS);

@@ -11,6 +11,7 @@ from gpuint._codegen import (
     emit_stencil,
     emit_system,
     emit_waves,
+    group_layout,
     inner_enclosure,
     probe,
     system_layout,
@@ -19,7 +20,7 @@ from gpuint._codegen.enclosure import MAX_WATCHED, BoundWriter
 from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpacked
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Graph
-from gpuint._ir.nodes import Integrand, Quad
+from gpuint._ir.nodes import Integrand, Quad, System
 from gpuint._ir.operations import JUMPS, LIBRARY, SOLVERS, Op
 from gpuint._ir.recipe import Recipe, Sampling
 from gpuint._passes import knots, waves
@@ -145,6 +146,7 @@ class Header(NamedTuple):
 
     text: str
     lanes: int  # on the CPU
+    group: int  # the threads of a GPU that share an item, or 0
     rooms: list[system_layout.Room]  # in its workspace
     with_waves: str | None  # the second program, if it has one: see csrc/quad/wave_panels.h
 
@@ -193,12 +195,14 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     binders += [graph.add(Op.POINT)] if recipe.sampling else []
     may_rerun = not recipe.sampling and not recipe.stencil  # which keep state between launches
     headers = {graph[number].op.header for number in nodes}
+    group = graph[solvers[-1]].get(System).item_threads if recipe.is_system else 0
     pieces = [
         f"#define GI_CPU_LANES {lanes}",
         f"#define GI_DIMENSIONS {dimensions}",
         *["#define GI_CROWDED"] * (sum(graph[n].op in LIBRARY for n in nodes) > _CROWD),
         f"#define GI_INHERITS {int(any(each.inherited for each in (recipe, *inners.values())))}",
         f"#define GI_MAY_RAISE {int(bool(graph.among(nodes, Op.RAISE)))}",
+        *(group_layout.definitions(system_layout.layouts(graph, solvers[-1])) if group else []),
         '#include "function/support.h"',
         *(f'#include "special/{name}.h"' for name in sorted(headers) if name),
     ]
@@ -229,7 +233,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         pieces.append(_problem(graph, recipe) if recipe.variables else _values(graph, recipe))
     pieces += emit_logarithm.text("top", recipe.scale)
     text = "\n".join(pieces) + "\n"
-    return Header(text, lanes, rooms, emit_waves.second_program(text))
+    return Header(text, lanes, group, rooms, emit_waves.second_program(text))
 
 
 def _unpack(graph: Graph, taken: list[int]) -> list[str]:

@@ -126,7 +126,7 @@ class Writer:
             if detail < 0:
                 lines += map(self.fold, members)
             elif not is_plain:
-                lines += self._loop(members, detail, bound, known)
+                lines += self.loop(members, detail, bound, known)
             elif detail:
                 lines += self.varying(members)
             else:
@@ -134,23 +134,31 @@ class Writer:
             known.update(members)
         return lines
 
-    def _loop(self, totals: list[int], index: int, bound: int, known: set[int]) -> list[str]:
+    def loop(self, totals: list[int], index: int, bound: int, known: set[int]) -> list[str]:
+        """Compute the totals of one index."""
         graph = self.graph
         terms = [graph[total].operands[1] for total in totals]
         within = known | {index}
-        body = self.block(terms, bound | graph.free[index], within)
+        body = self.block_within(terms, bound | graph.free[index], within)
         running = sorted(graph.among(within - known, Op.RUNNING))
-        count = self.integer(graph[index].operands[0])
         is_slow = any(word in line for line in body for word in _SLOW)
         return [
             *(line for total in totals + running for line in self.start(total)),
-            f"GI_LOOP(i{index}, {count}, {8 if is_slow else 4096}) {{",
+            self.opening(index, 8 if is_slow else 4096),
             f"    GI_MAYBE_UNUSED const double v{index} = (double)i{index};",
             *indent(body),
             *indent(map(self.fold, totals)),
             "}",
             *(line for total in totals for line in self.finish(total)),
         ]
+
+    def block_within(self, roots: Iterable[int], bound: int, known: set[int]) -> list[str]:
+        """Return a block that is the body of a loop."""
+        return self.block(roots, bound, known)
+
+    def opening(self, index: int, period: int) -> str:
+        """Return the first line of a loop that listens for Ctrl-C after each `period` passes."""
+        return f"GI_LOOP(i{index}, {self.integer(self.graph[index].operands[0])}, {period}) {{"
 
     def finish(self, number: int) -> list[str]:
         """Return what follows a loop, for one of its totals."""
@@ -200,7 +208,7 @@ class Writer:
         if op is Op.GRID:
             return self.grid("gi_grid_sum", number, self._spans(number), "gi_no_span()")
         if op is Op.STATE:
-            return f"y[{self.integer(operands[1])} * GI_STRIDE + l]"
+            return f"y[{self.integer(operands[1])} * GI_PITCH + l]"
         if op is Op.CURSOR:
             return "cursor[l]"
         if op is Op.SOLVED:

@@ -25,8 +25,8 @@ class StepBoundWriter(BoundWriter):
     def _enclose(self, number: int) -> str:
         op, operands = self.graph[number].op, self.graph[number].operands
         if op is Op.STATE and not self.varies(operands[1]):
-            place = f"y + {self.integer(operands[1])} * GI_STRIDE + l"
-            return f"gi_bound_of_cubic({place}, (int64_t)GI_EQUATIONS * GI_STRIDE)"
+            place = f"y + {self.integer(operands[1])} * GI_PITCH + l"
+            return f"gi_bound_of_cubic({place}, (int64_t)GI_EQUATIONS * GI_PITCH)"
         if op in (Op.STATE, Op.OPAQUE):
             self._unknown.add(number)
             return f"gi_bound_unknown({f'b{operands[1]}.doubt' if op is Op.STATE else 0})"

@@ -40,7 +40,8 @@ class StoringWriter(Writer):
         self.places = places
         self.ready: dict[int, int] = {}
 
-    def _address(self, number: int, index: int) -> str:
+    def address(self, number: int, index: int) -> str:
+        """Return where a value lies in the present pass."""
         return f"gi_workspace(job) + ({self.places[number]} + i{index}) * GI_WORK_STRIDE"
 
     def store(self, values: Mapping[int, int], known: set[int]) -> list[str]:
@@ -48,17 +49,16 @@ class StoringWriter(Writer):
         lines = []
         for number, index in values.items():
             lines += self.block([number], self.lanes, known)
-            body = self.block([number], self.lanes | self.graph.free[index], known | {index})
-            body += [f"gi_copy_lanes({self._address(number, index)}, v{number});"]
-            count = self.integer(self.graph[index].operands[0])
-            lines += [
-                f"GI_LOOP(i{index}, {count}, 64) {{",
-                f"    GI_MAYBE_UNUSED const double v{index} = (double)i{index};",
-                *indent(body),
-                "}",
-            ]
+            lines += self.storing_loop(number, index, known)
             self.ready[number] = index
         return lines
+
+    def storing_loop(self, number: int, index: int, known: set[int]) -> list[str]:
+        """Store one of them."""
+        body = [f"GI_MAYBE_UNUSED const double v{index} = (double)i{index};"]
+        body += self.block_within([number], self.lanes | self.graph.free[index], known | {index})
+        body += [f"gi_copy_lanes({self.address(number, index)}, v{number});"]
+        return [self.opening(index, 64), *indent(body), "}"]
 
     def block(self, roots: Iterable[int], bound: int, known: set[int]) -> list[str]:
         """Point at the stored values whose loop this is, and compute only what is left."""
@@ -68,7 +68,7 @@ class StoringWriter(Writer):
         lines, needed = [], self.graph.reach(roots, lambda n: n not in known and n not in waiting)
         for number in sorted(waiting & {*roots, *self.graph.operands_of(needed)}):
             if not self.graph.free[number] & ~bound:
-                address = self._address(number, self.ready[number])
+                address = self.address(number, self.ready[number])
                 lines.append(f"GI_MAYBE_UNUSED const double *v{number} = {address};")
                 known.add(number)
         return lines + super().block(roots, bound, known)

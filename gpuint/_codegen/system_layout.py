@@ -7,7 +7,7 @@ from gpuint._codegen import stored
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Stiffness, System
 from gpuint._ir.operations import Op
-from gpuint._passes import elimination
+from gpuint._passes import elimination, groups
 
 # The functions of a system that fill a vector.
 VECTORS = ["initial", "rhs", "when", "event", "rules", "jump", "impulse_time", "amounts"]
@@ -49,29 +49,33 @@ class Layout:
             derivatives = len(sparse.nonzeros) if system.is_by_entry else count
             self.matrix_vectors = -((len(sparse.columns) + derivatives) // -count)
             products = sparse.updates + 6 * len(sparse.columns)
+        if system.group:  # which has its matrix in common
+            self.matrix_vectors = 0
         reads = len(system.pattern) // 4 if system.pattern else count**2
         self.step_cost = 2 + products // (40 * count + 6 * reads)  # in steps of dopri5, roughly
 
         # The default tolerances, the guard and a few events move no system out of registers.
         plain = 3 + self.dense_stages + terms * interpolates + (2 + self.matrix_vectors) * is_stiff
         is_few = system.events <= _LOCAL_EVENTS
-        self.is_small = plain * count <= _LOCAL_WORDS and is_few and not sparse
+        self.rows = -(count // -(system.group or 1))
+        fits = plain * count <= _LOCAL_WORDS and not sparse
+        self.is_small = is_few and (self.rows <= groups.MOST_ROWS if system.group else fits)
         vectors = plain + 2 * system.is_relative + self.terms * (not interpolates)
-        self.words = vectors * count + _EVENT_ROWS * system.events
+        self.words = vectors * self.rows + _EVENT_ROWS * system.events
         self.workspace = 0 if self.is_small else self.words
 
 
 def layouts(graph: Graph, solver: int) -> list[Layout]:
     """Return that of a system's method, and of any second one."""
     system, ode = graph[solver].get(System), Ode(*graph[solver].operands)
-    second = system._replace(method="rodas", stiffness=Stiffness.IGNORED)
+    second = system._replace(method="rodas", stiffness=Stiffness.IGNORED, group=system.item_threads)
     methods = [system, second] if system.stiffness is Stiffness.SOLVED else [system]
     return [Layout(graph, each, ode) for each in methods]
 
 
 def stored_values(graph: Graph, solver: int, first: Layout) -> dict[int, dict[int, int]]:
     """Return what each vector's function stores. That comes first in a system's workspace."""
-    if first.is_small or not first.system.may_store:
+    if (first.is_small and not first.system.group) or not first.system.may_store:
         return {}
     bound, vectors = graph.bits([solver, first.ode.time]), (getattr(first.ode, x) for x in VECTORS)
     return {n: stored.find(graph, n, bound) for n in vectors if graph[n].op is Op.VECTOR}

@@ -4,6 +4,7 @@ The list of nodes says everything that the C source depends on, and holds none o
 numbers: those lie in `numbers` and `arrays`, and reach the code at run time.
 """
 
+import copy
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -147,6 +148,13 @@ class Graph:
         op, operands, attribute, _ = self.nodes[number]
         replaced = map(new.get, operands, operands)
         return self.add(op, *replaced, attribute=attribute) if operands else number
+
+    def fork(self) -> "Graph":
+        """Return a graph with the same nodes, to which a pass can add without changing this one."""
+        other = copy.copy(self)
+        for name in ("nodes", "free", "zeros", "numbers", "_depths", "_known", "_literals"):
+            setattr(other, name, getattr(self, name).copy())
+        return other
 
     def has_point(self) -> bool:
         """Say whether it is that of a function on the unit cube."""

@@ -97,6 +97,8 @@ class System(NamedTuple):
     pattern: bytes | None  # of the Jacobian, if that is needed and known: see sparsity.py
     may_store: bool  # whether its loops are short enough for _codegen/stored.py
     is_by_entry: bool = False  # whether each of its entries has a formula
+    group: int = 0  # the threads of a GPU that share it, if any: see _passes/groups.py
+    item_threads: int = 0  # those of its second method, if it has one, and else the same
 
 
 Attribute = int | str | Op | Source | Stride | Cell | Table | Grid | Integrand | System | None

@@ -1,12 +1,14 @@
 """A plan, which is all that a trace fixes, and the data that one call binds to it."""
 
 import contextvars
+import copy
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gpuint._base.aliases import Floats, Shape
+from gpuint._ir.recipe import ARRAYS, FIRST_ARGUMENT
 
 if TYPE_CHECKING:
     from gpuint._launch.program import Program
@@ -28,6 +30,7 @@ class Code(NamedTuple):
     number: int
     seconds: float  # of one evaluation on one core
     lanes: int
+    group: int
     words: int  # of workspace
 
 
@@ -48,6 +51,7 @@ class Plan:
         self.dtype = COMPLEX if trace.is_complex else FLOAT
         self.program = program.find(graph, trace.recipe)
         self.numbers: Floats = np.array(graph.numbers, float)  # as they were in the trace
+        self._counts = graph.numbers  # which Python reads faster from a list
         self.has_many_numbers = len(graph.numbers) > program.NUMBERS_IN_JOB
         self.tables = _joined(graph.arrays)
         self.code = self.code_of(self.program)
@@ -58,14 +62,27 @@ class Plan:
 
     def count(self, place: int) -> int:
         """Return a length from among the graph's numbers."""
-        return int(self.graph.numbers[place])
+        return int(self._counts[place])
 
     def code_of(self, program: "Program") -> Code:
         """Describe the plan's own program, or one that feeds it."""
         words = 0
         for fixed, rows in program.rooms:
             words += fixed + sum(width * self.count(place) for width, place in rows)
-        return Code(program.number, program.seconds(self.graph.numbers), program.lanes, words)
+        return Code(
+            program.number, program.seconds(self._counts), program.lanes, program.group, words
+        )
+
+    def for_groups(self, numbers: Floats, operands: tuple[Operand, ...]) -> "Bound":
+        """Return a system's plan and data for a GPU, whose threads may share each trajectory."""
+        from gpuint._launch import program
+
+        if (found := program.for_groups(self.program, self.graph, self.recipe)) is None:
+            return self, numbers, operands
+        plan, numbers = copy.copy(self), found.numbers(numbers)
+        plan.program, plan._counts = found.program, numbers.tolist()
+        plan.code = plan.code_of(plan.program)
+        return plan, numbers, (operands[ARRAYS], (numbers, 1), *operands[FIRST_ARGUMENT:])
 
     def operands(self, numbers: Floats, inputs: Sequence[Operand]) -> tuple[Operand, ...]:
         """Return all that its kernels read, after checking the data of one call."""

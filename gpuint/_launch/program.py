@@ -4,18 +4,23 @@ import collections
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from gpuint._base.aliases import Floats, Integers
 from gpuint._codegen import emit
 from gpuint._codegen.statements import NUMBERS_IN_JOB as NUMBERS_IN_JOB
 from gpuint._codegen.system_layout import Room
 from gpuint._compilers import kernels
-from gpuint._ir.graph import ELEMENT, Graph
-from gpuint._ir.nodes import Node
+from gpuint._ir.graph import ELEMENT, MAX_NODES, Graph
+from gpuint._ir.nodes import Node, System
 from gpuint._ir.operations import SOLVERS, Op
 from gpuint._ir.recipe import Recipe
 from gpuint._ir.records import Family
-from gpuint._passes import gaps, simplify
+from gpuint._passes import gaps, groups, simplify
+from gpuint._passes.reroll import Reroller
 
 _MOST_PROGRAMS = 1024  # each kernel of one takes 5 of the 65,530 mappings that Linux allows
+_MOST_NODES = 8 * MAX_NODES  # since that limit is on what the user wrote
 _MOST_SHARED_ROWS = 1 << 19
 _INNER_SAMPLES = 100  # a guess, for each inner integral
 _RHS_CALLS = 700  # and for each trajectory
@@ -32,9 +37,11 @@ class Program(NamedTuple):
     curves: list[int]  # of those whose knots it cuts at only where that pays
     materialised: list[int]  # and of the vectors that it materialises
     lanes: int
+    group: int
     rooms: list[Room]
     with_waves: kernels.Header | None  # to run instead, if an integral asks for it
     wavy_limits: list[int]  # or at once, if a number at one of these places is infinite
+    for_groups: list["ForGroups | None"]  # which is empty until a GPU has asked
 
     @property
     def number(self) -> int:
@@ -55,6 +62,20 @@ class Program(NamedTuple):
         return 1e-9 * total
 
 
+class ForGroups(NamedTuple):
+    """The program in which a GPU's threads share each system of ODEs, and what it reads."""
+
+    program: Program
+    more: Floats  # the numbers that follow the trace's
+    copies: Integers  # two rows: those among all that are the user's, and where each comes from
+
+    def numbers(self, own: Floats) -> Floats:
+        """Return all its numbers, given a call's."""
+        numbers = np.concatenate([own, self.more])
+        numbers[self.copies[0]] = own[self.copies[1]]
+        return numbers
+
+
 # The oldest makes way, and not the least used: to note a use would hash all its nodes again.
 _programs = collections.OrderedDict[tuple[tuple[Node, ...], Recipe], Program]()
 
@@ -66,11 +87,34 @@ def find(graph: Graph, recipe: Recipe) -> Program:
     key = (tuple(graph.nodes), recipe)
     program = _programs.get(key)
     if program is None:
-        graph.most_nodes *= 8  # the limit is on what the user wrote
+        graph.most_nodes = _MOST_NODES
         program = _programs[key] = _build(graph, recipe)
         if len(_programs) > _MOST_PROGRAMS:
             _programs.popitem(last=False)
     return program
+
+
+def for_groups(program: Program, graph: Graph, recipe: Recipe) -> ForGroups | None:
+    """Return that for the trace of a system, unless a thread for each trajectory is faster."""
+    if not program.for_groups:
+        program.for_groups.append(_build_for_groups(graph, recipe))
+    return program.for_groups[0]
+
+
+def _build_for_groups(graph: Graph, recipe: Recipe) -> ForGroups | None:
+    (solver,), count = recipe.parts(), len(graph.numbers)
+    if not groups.may_share(graph, solver):
+        return None
+    graph = graph.fork()
+    graph.most_nodes = _MOST_NODES
+    reroller = Reroller(graph)
+    ode = reroller.system(solver)
+    if (system := groups.assign(graph, graph[solver].get(System), ode)) is None:
+        return None
+    outputs = ((graph.add(Op.ODE, *ode, attribute=system),),)
+    copies = np.array([[*reroller.copies], [*reroller.copies.values()]], int)
+    built = _build(graph, recipe._replace(outputs=outputs))
+    return ForGroups(built, np.array(graph.numbers[count:]), copies)
 
 
 def _build(graph: Graph, recipe: Recipe) -> Program:
@@ -85,12 +129,24 @@ def _build(graph: Graph, recipe: Recipe) -> Program:
     lookups = gaps.curves(graph, recipe.variables[0], recipe.parts(), ELEMENT) if is_quad else []
     curves = [graph.place(lookup.knots[0]) for lookup in lookups]
     materialised = [graph.place(graph[n].operands[0]) for n in graph.among(nodes, Op.MATERIALISE)]
-    text, lanes, rooms, second = emit.emit(graph, recipe)
+    text, lanes, group, rooms, second = emit.emit(graph, recipe)
     cost = _cost(graph, nodes, recipe)
     header, with_waves = kernels.register(text), kernels.register(second) if second else None
     limits = _wavy_limits(graph, recipe) if second and is_quad and not solvers else []
     return Program(
-        header, feeds, nests, cost, knots, curves, materialised, lanes, rooms, with_waves, limits
+        header,
+        feeds,
+        nests,
+        cost,
+        knots,
+        curves,
+        materialised,
+        lanes,
+        group,
+        rooms,
+        with_waves,
+        limits,
+        [],
     )
 
 

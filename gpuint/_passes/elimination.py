@@ -31,16 +31,20 @@ class Elimination(NamedTuple):
 
 def of(system: System) -> Elimination | None:
     """Return a system's, or None if its Jacobian is best taken as dense."""
-    return None if system.pattern is None else _eliminate(system.equations, system.pattern)
+    return (
+        None
+        if system.pattern is None
+        else _eliminate(system.equations, system.pattern, system.group > 0)
+    )
 
 
 @functools.lru_cache(64)
-def _eliminate(count: int, pattern: bytes) -> Elimination | None:
+def _eliminate(count: int, pattern: bytes, is_parallel: bool) -> Elimination | None:
     entries = np.frombuffer(pattern, np.int32)
     if 2 * len(entries) > count**2:
         return None
     pairs = [divmod(entry, count) for entry in entries.tolist()]
-    if (found := _order(count, pairs)) is None:
+    if (found := _order(count, pairs, is_parallel)) is None:
         return None
     order, filled, updates = found
     rank = {equation: k for k, equation in enumerate(order)}
@@ -57,22 +61,32 @@ def _eliminate(count: int, pattern: bytes) -> Elimination | None:
 
 
 def _order(
-    count: int, pairs: list[tuple[int, int]]
+    count: int, pairs: list[tuple[int, int]], is_parallel: bool
 ) -> tuple[list[int], list[set[int]], int] | None:
-    """Return the pivots, each row's columns with the fill-in, and the work, unless it is much."""
+    """Return the pivots, each row's columns with the fill-in, and the work, unless it is much.
+
+    If it `is_parallel`, cheap pivots count as equal, and the one that waits for the fewest others
+    is next. On a chain that is cyclic reduction.
+    """
     rows, columns = ([set[int]() for _ in range(count)] for _ in range(2))  # of what remains
     for i, j in pairs:
         if i != j:
             rows[i].add(j)
             columns[j].add(i)
-    heap = sorted((len(rows[k]) * len(columns[k]), k) for k in range(count))
+    depths = [0] * count
+
+    def key(k: int) -> tuple[int, int, int]:
+        cost = len(rows[k]) * len(columns[k])
+        return (max(cost, 4), depths[k], k) if is_parallel else (cost, 0, k)
+
+    heap = sorted(map(key, range(count)))
     order, lower, updates = dict[int, None](), [set[int]() for _ in range(count)], 0
     while heap:
-        cost, k = heapq.heappop(heap)
-        if k in order or cost != len(rows[k]) * len(columns[k]):
+        k = (least := heapq.heappop(heap))[-1]
+        if k in order or least != key(k):
             continue
         order[k] = None
-        if (updates := updates + cost) > min(count**3 / 6, _MOST_UPDATES):
+        if (updates := updates + len(rows[k]) * len(columns[k])) > min(count**3 / 6, _MOST_UPDATES):
             return None
         for i in columns[k]:
             rows[i] |= rows[k]
@@ -82,7 +96,8 @@ def _order(
             columns[j] |= columns[k]
             columns[j] -= {j, k}
         for other in rows[k] | columns[k]:
-            heapq.heappush(heap, (len(rows[other]) * len(columns[other]), other))
+            depths[other] = max(depths[other], depths[k] + 1)
+            heapq.heappush(heap, key(other))
     return [*order], [*map(set.union, lower, rows)], updates
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from gpuint import _core
 from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, Solution, Status
+from gpuint._device.devices import CPU
 from gpuint._driver import Problem, contents
 from gpuint._ir.graph import Graph
 from gpuint._launch.call import Call, unboxed
@@ -60,6 +61,10 @@ class InitialValues(Problem[Solution]):
         return _trace.trace_system(f, values, self.options, own, bool(shape))
 
     def solve(self, call: Call) -> Solution:
+        if call.where[0] != CPU:
+            call.plan, call.numbers, call.operands = call.plan.for_groups(
+                call.numbers, call.operands
+            )
         options, zeros = self.options, call.shape + self.options.zeros
         found = ((zeros, FLOAT), (zeros + self.state, call.plan.dtype))
         extras = ((call.shape, FLOAT), *(found if options.events else (None, None)))

@@ -193,7 +193,7 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width
 }
 
 inline bool __any_sync(unsigned mask, bool condition) {
-    for (int bit = 1; bit < 32; bit *= 2)
+    for (int bit = 1; bit < __builtin_popcount(mask); bit *= 2) // an aligned group of lanes
         condition = __shfl_xor_sync(mask, condition, bit) || condition;
     return condition;
 }
@@ -203,6 +203,16 @@ inline unsigned __ballot_sync(unsigned mask, bool condition) {
     for (int bit = 1; bit < 32; bit *= 2)
         lanes |= __shfl_xor_sync(mask, lanes, bit);
     return lanes;
+}
+
+static inline bool __syncthreads_or(bool condition) {
+    __shared__ bool any;
+    __syncthreads();
+    any = false;
+    __syncthreads();
+    any |= condition;
+    __syncthreads();
+    return any;
 }
 
 inline void __syncwarp(unsigned mask = ~0u) {
