@@ -16,6 +16,14 @@ _WARP = 32
 _MOST_SINGLES = 8  # of f, if each thread is to pick its own
 _INLINE_NODES = 400  # of a function that is called at each step
 _BY_WARPS = True
+_DEEPEST_INDEX = 5
+_OF_INTEGERS = {
+    Op.ADD: "({} + {})",
+    Op.SUBTRACT: "({} - {})",
+    Op.MULTIPLY: "((int64_t){} * {})",
+    Op.LESS: "({} < {})",
+    Op.SELECT: "({} ? {} : {})",
+}
 
 # How many vectors each function reads, if any: y, and those that follow it.
 _READS = {"rhs": 1, "event": 1, "jump": 1, "rounding": 1, "dfdt": 1}
@@ -84,8 +92,23 @@ class _GroupWriter(StoringWriter):
 
     def expression(self, number: int) -> str:
         node = self.graph[number]
-        is_own = node.op is Op.STATE and node.operands[1] == self.own
-        return "rows[k * GI_STRIDE]" if is_own else super().expression(number)
+        if node.op is Op.STATE and node.operands[1] == self.own:
+            return "rows[k * GI_STRIDE]"
+        if node.op is Op.STATE and (place := self._in_integers(node.operands[1], _DEEPEST_INDEX)):
+            return f"y[{place}]"
+        return super().expression(number)
+
+    def _in_integers(self, number: int, depth: int) -> str | None:
+        """Return a simple index without float64, whose conversion would cost as much as f."""
+        op, operands, literal = *self.graph[number][:2], self.graph[number].literal
+        if op is Op.COUNTER:
+            return f"i{number}"
+        if literal is not None and literal.is_integer() and abs(literal) < 2**15:
+            return f"({literal:.0f})"
+        if op not in _OF_INTEGERS or not depth:
+            return None
+        texts = [self._in_integers(each, depth - 1) for each in operands]
+        return None if None in texts else _OF_INTEGERS[op].format(*texts)
 
     def address(self, number: int, index: int) -> str:
         return f"gi_group_workspace(job) + {self.places[number]} + i{index}"
