@@ -15,6 +15,9 @@ enum { SLICE_CELLS = 4096, LEAST_ROW = 1024 };
  * this for each axis that it halves. */
 #define OVERCORRECTION 0.038
 
+/* Less is lost along an axis whose cells lie on those of all its finer levels. */
+#define NESTED_OVERCORRECTION 0.032
+
 /* A residual's rounding error is white noise, whose solution is about inverse_norm / sqrt(cells)
  * times as large. Up to this factor, float leaves that well below the error which is corrected. */
 #define FLOAT_CONDITION 1e6
@@ -39,6 +42,12 @@ static double diagonal_of(const gi_level *level, const double *dx) {
     return diagonal;
 }
 
+static double overcorrection_of(const gi_axis *axis) {
+    const int64_t steps = axis->length + count_fixed(axis) / 2;
+    const bool reflects = axis->mode[GI_LOW] == GI_REFLECT || axis->mode[GI_HIGH] == GI_REFLECT;
+    return !reflects && (steps & (steps - 1)) == 0 ? NESTED_OVERCORRECTION : OVERCORRECTION;
+}
+
 /* Fills in the axes of the next level, and moves `dx` on to it. */
 static void coarsen(gi_level *level, double *dx) {
     double closest = INFINITY;
@@ -58,7 +67,7 @@ static void coarsen(gi_level *level, double *dx) {
         const double margin = low == GI_FIXED ? 1 : low == GI_REFLECT ? 0.5 : 0;
         const double drift = (2 * count_steps(coarse) - steps) / steps;
         level->next[d] = (gi_coarsening){margin * (ratio - 1), drift, ratio, true};
-        level->gain *= ratio * (level->is_finest ? 1 + OVERCORRECTION : 1);
+        level->gain *= ratio * (level->is_finest ? 1 + overcorrection_of(fine) : 1);
         dx[d] /= ratio;
     }
 }
