@@ -371,6 +371,16 @@ static gi_status start_from_guess(const solver *s) {
     return GI_OK;
 }
 
+/* The first residuals are stored as they are. That serves unless a cycle could leave REAL's range.
+ */
+static bool needs_scaling(const solver *s) {
+    bool is_extreme = false;
+    for (int64_t k = 0; k < s->grids; k++)
+        is_extreme |=
+            s->state[k].residual && (s->state[k].scale < 1e-12 || s->state[k].scale > 1e12);
+    return is_extreme;
+}
+
 static gi_status iterate(const solver *s) {
     gi_poisson *problem = s->problem;
     const double expected = 2 - 0.7 * log10(fmin(fmax(problem->rtol, DBL_EPSILON), 1));
@@ -378,7 +388,7 @@ static gi_status iterate(const solver *s) {
     GI_TRY(start_level(s));
     if (has_guess(problem)) {
         GI_TRY(start_from_guess(s));
-    } else {
+    } else if (needs_scaling(s)) {
         GI_TRY(send_states(s));
         GI_TRY(find_residuals(s));
     }
