@@ -21,6 +21,13 @@ GI_INLINE char *gi_settle(const char *address) {
     return (char *)address;
 }
 
+/* The same, for an address that the compiler may still take to be in global memory. */
+GI_INLINE char *gi_settle_global(const char *address) {
+    char *settled = gi_settle(address);
+    __builtin_assume(__isGlobal(settled));
+    return settled;
+}
+
 /* Copies 4 or 8 bytes, if they are wanted. */
 GI_INLINE void gi_copy_async(gi_shared_address to, const char *from, int size, bool wanted) {
 #define GI_COPY(bytes)                                                                             \
@@ -75,6 +82,10 @@ GI_INLINE void gi_prefetch(const char *address) {
 }
 
 GI_INLINE char *gi_settle(const char *address) {
+    return (char *)address;
+}
+
+GI_INLINE char *gi_settle_global(const char *address) {
     return (char *)address;
 }
 

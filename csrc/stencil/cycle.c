@@ -2,6 +2,7 @@
  * take all its threads. The small ones, of each grid, are left to one task or one block. */
 #include "maths/warp.h"
 #include "runtime/array.h"
+#include "runtime/gpu.h"
 #include "runtime/kernel.h"
 #include "stencil/levels.h"
 
@@ -10,6 +11,10 @@ enum { SMALL_ON_CPU = 1 << 15, SMALL_ON_GPU = 1 << 11 }; /* the most cells of a 
 /* A slab is as large as Ctrl-C allows, since each seam is read from memory twice. */
 enum { SLAB_CELLS = 1 << 25, BAND_CELLS = 1 << 15 };
 enum { TASK_CELLS = 1 << 16, SMALL_TASK_CELLS = 1 << 13 };
+
+/* A GPU gives each cell a thread while it has this many for each multiprocessor, since a pass then
+ * takes as long as one thread does. */
+enum { SPARE_THREADS = 512 };
 
 /* The passes over the finest level end with the new residual, while u is still in the cache. */
 enum { NEW_RESIDUAL = GI_LAST_SWEEP + 1 };
@@ -124,26 +129,51 @@ static void cycle_small_levels(const void *argument, int64_t grid) {
     }
 }
 
-static gi_kernel kernel_of(const gi_hierarchy *hierarchy, const char *file) {
-    return gi_kernel_variant(file, "REAL=%s", hierarchy->uses_floats ? "float" : "double");
+static const char *real_of(const gi_hierarchy *hierarchy) {
+    return hierarchy->uses_floats ? "float" : "double";
+}
+
+static bool is_deep(const gi_hierarchy *hierarchy) {
+    const gi_axis *axis = &hierarchy->level[0].axis[GI_Z];
+    return axis->length > 1 || gi_is_fixed(axis, -1) || gi_is_fixed(axis, 1);
+}
+
+/* No level is larger than u. The margin is for the indices that overshoot before they are tested.
+ */
+static const char *index_of(const gi_hierarchy *hierarchy, const gi_pass_job *launch) {
+    int64_t largest = launch->places;
+    for (int d = 0; d < GI_GRID_AXES; d++)
+        largest =
+            gi_max(largest, (hierarchy->level[0].axis[d].length + 2) * launch->job.u.stride[d]);
+    return largest < (int64_t)INT32_MAX / 4 * 3 ? "int32_t" : "int64_t";
+}
+
+static void lay_out_runs(gi_pass_job *launch, int device, const gi_level *written) {
+    const int64_t spare = (int64_t)SPARE_THREADS * gi_gpu_describe(device)->multiprocessors;
+    const int64_t height = written->axis[GI_Y].length;
+    launch->width = written->axis[GI_X].length;
+    launch->depth = written->axis[GI_Z].length;
+    launch->full_bands = launch->job.grids * written->cells > spare ? height / GI_RUN_CELLS : 0;
+    launch->period = launch->plane_runs =
+        launch->width * (height - launch->full_bands * (GI_RUN_CELLS - 1));
+    launch->places = launch->plane_runs * launch->depth;
+    launch->is_stacked = launch->depth / GI_STACK >= 2 && launch->plane_runs / GI_STACK_WIDTH >= 2;
+    if (launch->is_stacked) {
+        launch->period = gi_ceil_div(launch->plane_runs, GI_STACK_WIDTH);
+        launch->places = launch->period * gi_ceil_div(launch->depth, GI_STACK) * GI_PASS_THREADS;
+    }
 }
 
 static gi_status run_passes(const gi_hierarchy *hierarchy, const gi_level *level, int first,
                             int last) {
     if (hierarchy->device == GI_CPU)
         return run_on_cpu(hierarchy, level, first, last);
-    const gi_kernel kernel = kernel_of(hierarchy, "stencil/multigrid_pass.cu");
-    gi_pass_job launch = {.job = hierarchy->job,
-                          .level = {level[0], level[1]},
-
-                          .shares = level->slices};
-    const gi_axis *axis = written_by(level, first)->axis;
-    launch.width = axis[GI_X].length;
-    launch.full_bands = axis[GI_Y].length / GI_RUN_CELLS;
-    launch.bands = launch.full_bands + axis[GI_Y].length % GI_RUN_CELLS;
-    launch.runs = launch.width * launch.bands * axis[GI_Z].length;
-    if (first > GI_SUM_U)
-        launch.shares = gi_ceil_div(launch.runs, GI_PASS_THREADS);
+    gi_pass_job launch = {.job = hierarchy->job, .level = {level[0], level[1]}};
+    lay_out_runs(&launch, hierarchy->device, written_by(level, first));
+    launch.shares = first > GI_SUM_U ? gi_ceil_div(launch.places, GI_PASS_THREADS) : level->slices;
+    const gi_kernel kernel =
+        gi_kernel_variant("stencil/multigrid_pass.cu", "REAL=%s IS_DEEP=%d INDEX=%s",
+                          real_of(hierarchy), is_deep(hierarchy), index_of(hierarchy, &launch));
     for (int step = first; step <= last; step++) {
         launch.pass = pass_for(step);
         GI_TRY(gi_kernel_launch(hierarchy->device, &kernel, launch.job.grids * launch.shares,
@@ -159,7 +189,8 @@ static gi_status run_small_levels(const gi_hierarchy *hierarchy, int first) {
         return gi_parallel_each(cycle_small_levels, &wave, hierarchy->job.grids,
                                 gi_ceil_div(SMALL_TASK_CELLS, level->cells));
     }
-    const gi_kernel kernel = kernel_of(hierarchy, "stencil/multigrid_cycle.cu");
+    const gi_kernel kernel = gi_kernel_variant("stencil/multigrid_cycle.cu", "REAL=%s IS_DEEP=%d",
+                                               real_of(hierarchy), is_deep(hierarchy));
     const int64_t warps = gi_ceil_div(gi_min(level->cells, GI_CYCLE_THREADS), GI_WARP);
     return gi_kernel_launch(hierarchy->device, &kernel, hierarchy->job.grids, (int)warps * GI_WARP,
                             &(gi_cycle_job){hierarchy->job, hierarchy->level_on_device + first});

@@ -14,6 +14,12 @@
 #include "maths/pair.h"
 #include "stencil/boundary.h"
 
+/* An index or an offset within one grid. A GPU's passes spend much of their time on addresses, so
+ * its kernels take 32 bits where those are enough. */
+#ifndef INDEX
+#define INDEX int64_t
+#endif
+
 enum { GI_SWEEPS = 6 };
 
 /* The passes over a level. The first four are for the finest. */
@@ -109,37 +115,46 @@ GI_INLINE void gi_raise_peak(gi_peak *peak, gi_peak value) {
 
 /* The offset of the first cell of a row. */
 GI_INLINE int64_t gi_field_row(const gi_multigrid *job, const gi_field *field, int64_t grid,
-                               int64_t y, int64_t z) {
+                               INDEX y, INDEX z) {
     const int shift = job->parts - 1;
-    return (grid >> shift) * field->grid_stride + (grid & shift) + y * field->stride[GI_Y] +
-           z * field->stride[GI_Z];
+    return (grid >> shift) * field->grid_stride + (grid & shift) +
+           (y * (INDEX)field->stride[GI_Y] + z * (INDEX)field->stride[GI_Z]);
 }
 
-GI_INLINE double gi_field_load(const char *data, bool is_single, int64_t at) {
+GI_INLINE double gi_field_load(const char *data, bool is_single, INDEX at) {
     return is_single ? ((const float *)data)[at] : ((const double *)data)[at];
 }
 
-GI_INLINE void gi_field_store(char *data, bool is_single, int64_t at, double value) {
+GI_INLINE void gi_field_store(char *data, bool is_single, INDEX at, double value) {
     if (is_single)
         ((float *)data)[at] = (float)value;
     else
         ((double *)data)[at] = value;
 }
 
-GI_INLINE int64_t gi_level_row(const gi_level *level, int64_t y, int64_t z) {
-    return (z * level->axis[GI_Y].length + y) * level->axis[GI_X].length;
+GI_INLINE INDEX gi_length_of(const gi_axis *axis) {
+    return (INDEX)axis->length;
 }
 
-GI_INLINE bool gi_is_fixed(const gi_axis *axis, int64_t i) {
+GI_INLINE bool gi_is_on(const gi_axis *axis, INDEX i) {
+    return sizeof(INDEX) == 4 ? (uint32_t)i < (uint32_t)axis->length
+                              : gi_is_inside(i, axis->length);
+}
+
+GI_INLINE INDEX gi_level_row(const gi_level *level, INDEX y, INDEX z) {
+    return (z * gi_length_of(&level->axis[GI_Y]) + y) * gi_length_of(&level->axis[GI_X]);
+}
+
+GI_INLINE bool gi_is_fixed(const gi_axis *axis, INDEX i) {
     const int low = axis->mode[GI_LOW], high = axis->mode[GI_HIGH];
-    return !gi_is_inside(i, axis->length) & ((i < 0 ? low : high) == GI_FIXED);
+    return !gi_is_on(axis, i) & ((i < 0 ? low : high) == GI_FIXED);
 }
 
 /* gi_fold for an index next to a level, with no call. For a fixed cell it gives the nearest. */
-GI_INLINE int64_t gi_level_fold(const gi_axis *axis, int64_t i) {
+GI_INLINE INDEX gi_level_fold(const gi_axis *axis, INDEX i) {
     const bool is_last = (i < 0) == (axis->mode[GI_LOW] == GI_WRAP);
-    const int64_t end = is_last ? axis->length - 1 : 0;
-    return gi_is_inside(i, axis->length) ? i : end;
+    const INDEX end = is_last ? gi_length_of(axis) - 1 : 0;
+    return gi_is_on(axis, i) ? i : end;
 }
 
 /* Neighbours' differences are exact where u is smooth, so the residual keeps its own digits. */
@@ -151,7 +166,7 @@ enum { GI_INTERPOLATION_TAPS = 2, GI_RESTRICTION_TAPS = 4 };
 
 /* A cell along one axis that a transfer between levels reads. An unused one has a weight of 0. */
 typedef struct {
-    int64_t at;
+    INDEX at;
     REAL weight;
 } gi_tap;
 
@@ -173,7 +188,7 @@ GI_INLINE REAL gi_tent(REAL distance) {
 }
 
 /* How far fine cell 2j lies beyond coarse cell j. */
-GI_INLINE REAL gi_lead(const gi_coarsening *next, int64_t j) {
+GI_INLINE REAL gi_lead(const gi_coarsening *next, INDEX j) {
     return (REAL)next->origin + (REAL)j * (REAL)next->drift;
 }
 
@@ -192,13 +207,13 @@ GI_INLINE REAL gi_interpolated(const REAL *coarse, REAL lead) {
            gi_tent(lead - 1) * coarse[2];
 }
 
-GI_INLINE gi_tap gi_tap_at(const gi_axis *axis, int64_t i, REAL weight) {
+GI_INLINE gi_tap gi_tap_at(const gi_axis *axis, INDEX i, REAL weight) {
     const gi_tap tap = {gi_level_fold(axis, i), gi_is_fixed(axis, i) ? 0 : weight};
     return tap;
 }
 
 /* Tap t of cell j of the next level. */
-GI_INLINE gi_tap gi_restriction_tap(const gi_level *level, int d, int64_t j, int t) {
+GI_INLINE gi_tap gi_restriction_tap(const gi_level *level, int d, INDEX j, int t) {
     const gi_coarsening *next = &level->next[d];
     const REAL lead = gi_lead(next, j);
     const int k = t - (lead > 0 ? 2 : 1);
@@ -207,7 +222,7 @@ GI_INLINE gi_tap gi_restriction_tap(const gi_level *level, int d, int64_t j, int
 }
 
 /* Tap t of cell i of this one. */
-GI_INLINE gi_tap gi_interpolation_tap(const gi_level *level, int d, int64_t i, int t) {
+GI_INLINE gi_tap gi_interpolation_tap(const gi_level *level, int d, INDEX i, int t) {
     const gi_coarsening *next = &level->next[d];
     const REAL lead = gi_lead(next, i >> 1) + (i & 1 ? (REAL)next->ratio : 0);
     const int k = t - (lead < 0);
@@ -215,7 +230,7 @@ GI_INLINE gi_tap gi_interpolation_tap(const gi_level *level, int d, int64_t i, i
                      next->halves ? gi_tent(lead - (REAL)k) : (REAL)(t == 0));
 }
 
-GI_INLINE gi_tap gi_transfer_tap(const gi_level *level, bool restricts, int d, int64_t i, int t) {
+GI_INLINE gi_tap gi_transfer_tap(const gi_level *level, bool restricts, int d, INDEX i, int t) {
     return restricts ? gi_restriction_tap(level, d, i, t) : gi_interpolation_tap(level, d, i, t);
 }
 
@@ -224,6 +239,7 @@ GI_INLINE gi_tap gi_transfer_tap(const gi_level *level, bool restricts, int d, i
 /* What the kernels are given. */
 
 enum { GI_PASS_THREADS = 256, GI_CYCLE_THREADS = 512, GI_RUN_CELLS = 8 };
+enum { GI_STACK = 4, GI_STACK_WIDTH = GI_PASS_THREADS / GI_STACK };
 
 typedef struct {
     gi_multigrid job;
@@ -232,7 +248,13 @@ typedef struct {
     int64_t shares; /* the blocks for each grid */
 
     /* Of the level that is written. A full band has GI_RUN_CELLS rows, and the others have one. */
-    int64_t width, full_bands, bands, runs;
+    int64_t width, full_bands, plane_runs, depth;
+
+    /* A stacked block takes a piece of each of GI_STACK planes, so that the runs find most of their
+     * neighbours along z in its own cache. Any other takes runs in order. */
+    bool is_stacked;
+    int64_t period; /* the blocks in a stack of planes, or else the runs in a plane */
+    int64_t places; /* for runs, of which some are empty if they are stacked */
 } gi_pass_job;
 
 typedef struct {

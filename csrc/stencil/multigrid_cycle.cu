@@ -2,7 +2,9 @@
  * stencil/multigrid.h. A barrier then stands in for a launch.
  *
  * variant REAL: float double
+ * variant IS_DEEP: 0 1
  */
+#define INDEX int32_t
 #include "stencil/multigrid_runs.h"
 
 /* Each cell is a run of its own, since there are few. */
@@ -13,10 +15,9 @@ GI_INLINE void pass_over(const gi_multigrid *job, const gi_level *level, int pas
     findings found = {};
     GI_ASSUME(pass >= GI_RESTRICT);
     for (uint32_t cell = threadIdx.x; cell < written->cells; cell += blockDim.x) {
-        const uint32_t row = cell / width;
-        const cell_run run = {
-            job, level, state, blockIdx.x, cell % width, row % height, row / height, 1,
-        };
+        const uint32_t row = cell / width, z = IS_DEEP ? row / height : 0;
+        const INDEX x = cell - row * width, y = row - z * height;
+        const cell_run run = {job, level, state, blockIdx.x, x, y, (INDEX)z, 1};
         gi_pass_run(&run, pass, &found);
     }
     if (pass == GI_LAST_SWEEP && level->is_finest)

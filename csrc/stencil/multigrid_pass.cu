@@ -1,22 +1,38 @@
 /* One pass of stencil/multigrid.h over a level. Each block takes a share of one grid.
  *
  * variant REAL: float double
+ * variant IS_DEEP: 0 1
+ * variant INDEX: int32_t int64_t
  */
 #include "stencil/multigrid_runs.h"
 
-/* Run `number`, counting along x, then through a plane's bands, and then along z. */
-GI_INLINE cell_run run_at(const gi_pass_job *launch, int64_t grid, uint64_t number) {
-    const uint64_t line = number / launch->width, z = line / launch->bands;
-    const int64_t band = (int64_t)(line - z * launch->bands), full = launch->full_bands;
+/* The run in place `number`, counting along x, then through a plane's bands, and then along z. Its
+ * count is 0 if there is none. */
+GI_INLINE cell_run run_at(const gi_pass_job *launch, int64_t grid, INDEX number) {
+    const INDEX width = (INDEX)launch->width, period = (INDEX)launch->period;
+    INDEX in_plane = number, z = 0;
+    GI_ASSUME(number >= 0 && width > 0 && period > 0);
+    if (IS_DEEP) {
+        const INDEX counted = launch->is_stacked ? number / GI_PASS_THREADS : number;
+        z = counted / period;
+        in_plane = counted - z * period;
+    }
+    if (IS_DEEP && launch->is_stacked) {
+        in_plane = in_plane * GI_STACK_WIDTH + number % GI_STACK_WIDTH;
+        z = z * GI_STACK + number / GI_STACK_WIDTH % GI_STACK;
+    }
+    GI_ASSUME(in_plane >= 0);
+    const INDEX band = in_plane / width, full = (INDEX)launch->full_bands;
+    const bool exists = in_plane < (INDEX)launch->plane_runs && z < (INDEX)launch->depth;
     const cell_run run = {
         &launch->job,
         launch->level,
         &launch->job.state[grid],
         grid,
-        (int64_t)(number - line * launch->width),
-        band + gi_min(band, full) * (CELLS - 1),
-        (int64_t)z,
-        band < full ? CELLS : 1,
+        in_plane - band * width,
+        band + (band < full ? band : full) * (CELLS - 1),
+        z,
+        exists * (band < full ? CELLS : 1),
     };
     return run;
 }
@@ -27,21 +43,23 @@ GI_INLINE void pass_with_count(cell_run run, int count, int pass, findings *foun
     gi_pass_run(&run, pass, found);
 }
 
-extern "C" __global__ void __launch_bounds__(GI_PASS_THREADS, 3)
+extern "C" __global__ void __launch_bounds__(GI_PASS_THREADS,
+                                             IS_DEEP || sizeof(REAL) + sizeof(INDEX) > 8 ? 3 : 4)
     multigrid_pass(GI_ARGUMENT gi_pass_job launch) {
     const int64_t grid = blockIdx.x / (uint32_t)launch.shares;
-    const int64_t stride = launch.shares * GI_PASS_THREADS;
+    const INDEX stride = (INDEX)launch.shares * GI_PASS_THREADS;
     gi_grid_state *state = &launch.job.state[grid];
     if (!state->is_active)
         return;
 
     findings found = {};
-    int64_t number = gi_grid_rank(GI_PASS_THREADS) - grid * stride;
+    INDEX number = (INDEX)(gi_grid_rank(GI_PASS_THREADS) - grid * stride);
     if (launch.pass <= GI_SUM_U) {
         GI_NO_UNROLL
-        for (; number < launch.runs; number += stride) {
+        for (; number < launch.places; number += stride) {
             const cell_run run = run_at(&launch, grid, number);
-            sum_run(&run, launch.pass == GI_SUM_U ? &launch.job.u : &launch.job.rhs, &found);
+            if (run.count > 0)
+                sum_run(&run, launch.pass == GI_SUM_U ? &launch.job.u : &launch.job.rhs, &found);
         }
         const gi_means means = {gi_team_sum(found.sum.high), gi_team_sum(found.magnitude)};
         if (threadIdx.x == 0)
@@ -49,9 +67,9 @@ extern "C" __global__ void __launch_bounds__(GI_PASS_THREADS, 3)
         return;
     }
     const cell_run run = run_at(&launch, grid, number);
-    if (number < launch.runs && run.count == CELLS)
+    if (run.count == CELLS)
         pass_with_count(run, CELLS, launch.pass, &found);
-    else if (number < launch.runs)
+    else if (run.count == 1)
         pass_with_count(run, 1, launch.pass, &found);
     if (launch.pass == GI_RESIDUAL) {
         report_peak(&state->residual, found.residual);

@@ -85,6 +85,7 @@ def test_large_grids_take_a_cycle_for_each_digit(fast_device, shape, steps, mode
         ((48, 50), (5, 1), (REFLECT, FIXED), "D"),
         ((9, 32, 11), (1, 1, 1), (FIXED, REFLECT, FIXED), "d"),
         ((17, 18, 15), (1, 1, 1e-5), (REFLECT, WRAP, REFLECT), "d"),
+        ((9, 20, 37), (1, 1, 1), (WRAP, FIXED, FIXED), "d"),
     ],
 )
 def test_levels_too_large_for_one_block(gpu, shape, steps, mode, dtype):
