@@ -145,6 +145,9 @@ static void assess(const solver *s, int64_t k, assessment *all) {
     const double size =
         fmax(fmin(sure, fmax(level, sure - level)), fmax(source, history->level_residual / 2) / 2);
 
+    /* With no fixed edge, the level is a mean. */
+    const double level_rounding = hierarchy->is_singular ? SUM_ULPS * DBL_EPSILON * level : 0;
+
     history->stalls += s->problem->cycles > 0 && !(change < history->least_change / 2);
     history->least_change = fmin(history->least_change, change);
     all->residual = worse(all->residual, isfinite(spread + source) ? residual : NAN);
@@ -152,7 +155,7 @@ static void assess(const solver *s, int64_t k, assessment *all) {
     all->error = hypot(all->error, error);
     all->rounding = hypot(all->rounding, rounding);
     all->size = fmax(all->size, size);
-    all->is_exact &= residual == 0 && spread == 0 && history->rhs_magnitude == 0;
+    all->is_exact &= residual == 0 && spread <= level_rounding && history->rhs_magnitude == 0;
     all->stalls &= history->stalls >= MOST_STALLS || fmin(bound, change) <= ulp * (level + spread);
     all->is_insoluble |= is_insoluble(s, k, level + spread);
 }

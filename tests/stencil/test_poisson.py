@@ -205,6 +205,14 @@ def test_with_no_fixed_edge_u_has_the_mean_of_u0(device):
         assert np.mean(result.u) == pytest.approx(mean, abs=1e-14)
 
 
+def test_a_level_guess_with_no_source_and_no_fixed_edge_is_the_solution(device):
+    """Its mean is rounded, so it may differ from the cells themselves."""
+    u0 = np.ones((8, 7, 11)) * noise((8, 1, 1))
+    result = poisson(0, u0, mode=WRAP, axes=(1, 2), device=device)
+    assert np.all(result.success)
+    np.testing.assert_array_equal(result.u, u0)
+
+
 @pytest.mark.parametrize("excess", [1, 1e-11])
 def test_a_source_with_no_outlet_is_flagged(device, excess):
     rhs = noise((10, 13))
