@@ -1,8 +1,8 @@
 /* The same as ode/sparse.h for a group of threads, by the tasks of gpuint/_passes/schedule.py.
  * ode/solver.h includes this for each such system.
  *
- * GI_FACTORS holds the entries, and then a vector of unknowns. A task changes one of these cells,
- * and those of one level need nothing of each other. */
+ * GI_FACTORS holds the entries, a vector of unknowns, 0 and 1. A task changes one of these cells,
+ * and those of one round need nothing of each other. */
 
 GI_INLINE double *gi_ode_diagonal(GI_MAYBE_UNUSED const gi_function_job *job,
                                   GI_MAYBE_UNUSED double *v, int i) {
@@ -12,8 +12,8 @@ GI_INLINE double *gi_ode_diagonal(GI_MAYBE_UNUSED const gi_function_job *job,
 GI_INLINE void gi_ode_differentiate(const gi_function_job *job, const gi_system *system,
                                     const double *t, double *v) {
     gi_group_sync(GI_GROUP);
-    GI_SHARE_OUT (e, 0, GI_ENTRIES)
-        GI_FACTORS[e] = 0;
+    GI_SHARE_OUT (e, 0, GI_ENTRIES + GI_EQUATIONS + 2)
+        GI_FACTORS[e] = e == GI_ENTRIES + GI_EQUATIONS + 1;
     GI_NO_UNROLL
     for (int colour = 0; colour < GI_COLOURS; colour++) {
         GI_EACH_VALUE (i)
@@ -25,39 +25,39 @@ GI_INLINE void gi_ode_differentiate(const gi_function_job *job, const gi_system 
     gi_group_sync(GI_GROUP);
 }
 
-/* A task has four cells, of 16 bits each. From the first it takes the product of the next two.
- * Then it multiplies that by the last, or inverts it if the last is the first. */
-GI_INLINE void gi_ode_do_levels(GI_MAYBE_UNUSED const gi_function_job *job, int first, int end) {
-    const unsigned none = 0xffff;
+/* A thread fetches its next task while it waits for the others. */
+GI_INLINE void gi_ode_do_rounds(GI_MAYBE_UNUSED const gi_function_job *job, int first, int last) {
     double *cells = GI_FACTORS;
+    int start = gi_ode_rounds[first], end = gi_ode_rounds[first + 1];
+    gi_task_of_cells next = gi_ode_tasks[start + GI_RANK];
     GI_NO_UNROLL
-    for (int level = first; level < end; level++) {
+    for (int round = first; round < last; round++) {
+        const gi_task_of_cells task = next;
+        const bool is_due = start + GI_RANK < end;
+        next = gi_ode_tasks[end + GI_RANK];
+        start = end;
+        end = gi_ode_rounds[round + 2];
         gi_group_sync(GI_GROUP);
-        GI_SHARE_OUT (k, gi_ode_levels[level], gi_ode_levels[level + 1]) {
-            const uint64_t task = gi_ode_tasks[k];
-            const unsigned target = task & none, a = task >> 16 & none, b = task >> 32 & none;
-            const unsigned scale = task >> 48;
+        if (is_due) {
+            const unsigned target = task.cell[0] & 0xffff, scale = task.cell[2] >> 16;
+            const double factor = cells[scale];
             double value = cells[target];
-            if (a != none)
-                value = gi_fma(-cells[a], cells[b], value);
-            if (first == 0 && scale == target)
-                value = 1 / value;
-            else if (scale != none)
-                value *= cells[scale];
-            cells[target] = value;
+            value = gi_fma(-cells[task.cell[0] >> 16], cells[task.cell[1] & 0xffff], value);
+            value = gi_fma(-cells[task.cell[1] >> 16], cells[task.cell[2] & 0xffff], value);
+            cells[target] = first == 0 && scale == target ? 1 / value : value * factor;
         }
     }
 }
 
 GI_INLINE void gi_ode_factor(const gi_function_job *job, GI_MAYBE_UNUSED double *v,
                              GI_MAYBE_UNUSED bool pivots) {
-    gi_ode_do_levels(job, 0, GI_FACTOR_LEVELS);
+    gi_ode_do_rounds(job, 0, GI_FACTOR_ROUNDS);
     gi_group_sync(GI_GROUP);
 }
 
 GI_INLINE void gi_ode_lu_solve(const gi_function_job *job, double *v, int vector) {
     GI_EACH_VALUE (i)
         GI_FACTORS[GI_ENTRIES + GI_EQUATION(i)] = GI_AT(vector, i);
-    gi_ode_do_levels(job, GI_FACTOR_LEVELS, GI_LEVELS);
+    gi_ode_do_rounds(job, GI_FACTOR_ROUNDS, GI_ROUNDS);
     gi_ode_collect(GI_FACTORS + GI_ENTRIES, GI_VECTOR_AT(vector));
 }

@@ -34,7 +34,7 @@
 #define gi_ode_batches GI_OWN(gi_ode_batches)
 #define gi_ode_sources GI_OWN(gi_ode_sources)
 #define gi_ode_targets GI_OWN(gi_ode_targets)
-#define gi_ode_levels GI_OWN(gi_ode_levels) /* these two are ode/group_sparse.h's */
+#define gi_ode_rounds GI_OWN(gi_ode_rounds) /* these two are ode/group_sparse.h's */
 #define gi_ode_tasks GI_OWN(gi_ode_tasks)
 
 /* ode/dense.h */
@@ -80,7 +80,7 @@
 #define gi_ode_renew_floors GI_OWN(gi_ode_renew_floors)
 
 /* ode/group_sparse.h */
-#define gi_ode_do_levels GI_OWN(gi_ode_do_levels)
+#define gi_ode_do_rounds GI_OWN(gi_ode_do_rounds)
 
 /* ode/guard.h */
 #define gi_ode_slide GI_OWN(gi_ode_slide)

@@ -21,7 +21,7 @@
  * In a program for groups of GI_ITEM_THREADS, gpuint/_codegen/emit_group.py adds:
  *     GI_GROUP                                 how many of those work: see ode/rows.h
  *     GI_GIVEN, GI_FOUND, GI_FACTORS           common memory: what f reads, fills, and the matrix
- *     GI_LEVELS, GI_FACTOR_LEVELS              see ode/group_sparse.h */
+ *     GI_ROUNDS, GI_FACTOR_ROUNDS              see ode/group_sparse.h */
 #ifndef GI_ODE_PATHS_H
 #define GI_ODE_PATHS_H
 
@@ -162,6 +162,11 @@ typedef struct {
     double time, length; /* of the first */
     double shape, spread;
 } gi_onset;
+
+/* Six numbers of 16 bits, which one load fetches: see ode/group_sparse.h. */
+typedef struct __attribute__((aligned(16))) {
+    uint32_t cell[3];
+} gi_task_of_cells;
 
 /* The trajectories that a method is to solve, and how they end. */
 typedef struct {

@@ -16,14 +16,6 @@ _WARP = 32
 _MOST_SINGLES = 8  # of f, if each thread is to pick its own
 _INLINE_NODES = 400  # of a function that is called at each step
 _BY_WARPS = True
-_DEEPEST_INDEX = 5
-_OF_INTEGERS = {
-    Op.ADD: "({} + {})",
-    Op.SUBTRACT: "({} - {})",
-    Op.MULTIPLY: "((int64_t){} * {})",
-    Op.LESS: "({} < {})",
-    Op.SELECT: "({} ? {} : {})",
-}
 
 # How many vectors each function reads, if any: y, and those that follow it.
 _READS = {"rhs": 1, "event": 1, "jump": 1, "rounding": 1, "dfdt": 1}
@@ -94,21 +86,7 @@ class _GroupWriter(StoringWriter):
         node = self.graph[number]
         if node.op is Op.STATE and node.operands[1] == self.own:
             return "rows[k * GI_STRIDE]"
-        if node.op is Op.STATE and (place := self._in_integers(node.operands[1], _DEEPEST_INDEX)):
-            return f"y[{place}]"
         return super().expression(number)
-
-    def _in_integers(self, number: int, depth: int) -> str | None:
-        """Return a simple index without float64, whose conversion would cost as much as f."""
-        op, operands, literal = *self.graph[number][:2], self.graph[number].literal
-        if op is Op.COUNTER:
-            return f"i{number}"
-        if literal is not None and literal.is_integer() and abs(literal) < 2**15:
-            return f"({literal:.0f})"
-        if op not in _OF_INTEGERS or not depth:
-            return None
-        texts = [self._in_integers(each, depth - 1) for each in operands]
-        return None if None in texts else _OF_INTEGERS[op].format(*texts)
 
     def address(self, number: int, index: int) -> str:
         return f"gi_group_workspace(job) + {self.places[number]} + i{index}"
@@ -222,8 +200,13 @@ class GroupEmitter(Emitter):
     def tables(self) -> Iterable[str]:
         yield from super().tables()
         if self.layout.sparse:
-            levels, factor_levels = schedule.of(self.layout.sparse)
-            starts = ", ".join(map(str, accumulate(map(len, levels), initial=0)))
-            yield f"#define GI_LEVELS {len(levels)}\n#define GI_FACTOR_LEVELS {factor_levels}"
-            yield f"GI_FOLDED int gi_ode_levels[] = {{{starts}}};"
-            yield f"GI_FOLDED uint64_t gi_ode_tasks[] = {{{', '.join(map(hex, chain(*levels)))}}};"
+            rounds, factor_rounds = schedule.of(self.layout.sparse, self.system.group)
+            starts = ", ".join(map(str, accumulate(map(len, [*rounds, []]), initial=0)))
+            words = (
+                [a | b << 16 for a, b in zip(x[::2], x[1::2], strict=True)] for x in chain(*rounds)
+            )
+            tasks = (f"{{{{{', '.join(map(str, task))}}}}}" for task in words)
+            size = sum(map(len, rounds)) + self.system.group  # a thread reads ahead
+            yield f"#define GI_ROUNDS {len(rounds)}\n#define GI_FACTOR_ROUNDS {factor_rounds}"
+            yield f"GI_FOLDED int gi_ode_rounds[] = {{{starts}}};"
+            yield f"GI_FOLDED gi_task_of_cells gi_ode_tasks[{size}] = {{{', '.join(tasks)}}};"

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpuint._codegen.system_layout import Layout
+from gpuint._passes import schedule
 
 _BLOCK_WORDS = 6000  # of shared memory, within the 48 KB that every GPU has
 _BLOCK_THREADS = 64  # at least: GI_WORK_THREADS
@@ -25,7 +26,7 @@ def of(layout: Layout, start: str) -> Common:
     parts = {
         "GI_GIVEN": count * (4 if has.screen else 2 if is_stiff or has.slope else 1),
         "GI_FOUND": max(count, system.events, entries),
-        "GI_FACTORS": (len(sparse.columns) + count if sparse else count**2) * is_stiff,
+        "GI_FACTORS": (schedule.cells(sparse) if sparse else count**2) * is_stiff,
     }
     room = _BLOCK_WORDS // max(_BLOCK_THREADS // system.item_threads, 1) - _BANKS
     shared, workspace, places = 0, layout.workspace * system.group, {}

@@ -32,6 +32,15 @@ _LITERALS = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
 _CONSTANTS = {op for op in Op if op.family is Family.CONSTANT}
 _FETCHES = (Op.INPUT, Op.START, Op.COMPONENT)
 
+_DEEPEST_INDEX = 5
+_OF_INTEGERS = {
+    Op.ADD: "({} + {})",
+    Op.SUBTRACT: "({} - {})",
+    Op.MULTIPLY: "((int64_t){} * {})",
+    Op.LESS: "({} < {})",
+    Op.SELECT: "({} ? {} : {})",
+}
+
 
 def indent(lines: Iterable[str]) -> list[str]:
     """Return lines one level deeper."""
@@ -100,6 +109,18 @@ class Writer:
         """Return the same for a node that holds a whole number."""
         is_index = self.graph[number].op is Op.COUNTER
         return f"i{number}" if is_index else f"(int64_t){self.value(number)}"
+
+    def _in_integers(self, number: int, depth: int) -> str | None:
+        """Return a simple index without float64, whose conversion would cost as much as its use."""
+        op, operands, literal = *self.graph[number][:2], self.graph[number].literal
+        if op is Op.COUNTER:
+            return f"i{number}"
+        if literal is not None and literal.is_integer() and abs(literal) < 2**20:
+            return f"({literal:.0f})"
+        if op not in _OF_INTEGERS or not depth:
+            return None
+        texts = [self._in_integers(each, depth - 1) for each in operands]
+        return None if None in texts else _OF_INTEGERS[op].format(*texts)
 
     def block(self, roots: Iterable[int], bound: int, known: set[int]) -> list[str]:
         """Compute what the roots need and the binders in `bound` allow, and add it to `known`."""
@@ -208,7 +229,8 @@ class Writer:
         if op is Op.GRID:
             return self.grid("gi_grid_sum", number, self._spans(number), "gi_no_span()")
         if op is Op.STATE:
-            return f"y[{self.integer(operands[1])} * GI_PITCH + l]"
+            place = self._in_integers(operands[1], _DEEPEST_INDEX) or self.integer(operands[1])
+            return f"y[{place} * GI_PITCH + l]"
         if op is Op.CURSOR:
             return "cursor[l]"
         if op is Op.SOLVED:

@@ -1,6 +1,6 @@
-"""A sparse factorisation and its solves as levels of tasks, for csrc/ode/group_sparse.h.
+"""A sparse factorisation and its solves as rounds of tasks, for csrc/ode/group_sparse.h.
 
-Each task is put in the first level at which its operands are final.
+Each task is put in the first round at which its operands are final, and that has a thread free.
 """
 
 import collections
@@ -9,60 +9,68 @@ from typing import NamedTuple
 
 from gpuint._passes.elimination import Elimination
 
-_NONE = 0xFFFF  # in place of a cell
-_MOST_UPDATES = 200_000
+_MOST_CELLS, _MOST_UPDATES = 1 << 16, 200_000
+
+# A cell, two pairs whose products are taken from it, and its scale; or itself, to be inverted.
+Task = tuple[int, ...]
 
 
 class Schedule(NamedTuple):
     """The tasks of the factorisation, and then those of a solve."""
 
-    levels: list[list[int]]
-    factor_levels: int
+    rounds: list[list[Task]]
+    factor_rounds: int
+
+
+def cells(sparse: Elimination) -> int:
+    """Count the entries, the unknowns, and the two cells that hold 0 and 1."""
+    return len(sparse.columns) + len(sparse.order) + 2
 
 
 def fits(sparse: Elimination) -> bool:
     """Say whether its cells can be numbered in a task, and its tasks are few enough to compile."""
-    return len(sparse.columns) + len(sparse.order) < _NONE and sparse.updates <= _MOST_UPDATES
+    return cells(sparse) <= _MOST_CELLS and sparse.updates <= _MOST_UPDATES
 
 
 class _Sweep:
-    """Levels of tasks, in which each cell is finished once."""
+    """Rounds of tasks, in which each cell is finished once."""
 
-    def __init__(self) -> None:
-        self.levels: list[list[int]] = []
-        self.ready = collections.defaultdict[int, int](int)  # the first level that may read a cell
+    def __init__(self, threads: int, zero: int) -> None:
+        self.threads, self.zero, self.one = threads, zero, zero + 1
+        self.rounds = collections.defaultdict[int, list[Task]](list)
+        self.ready = collections.defaultdict[int, int](int)  # the first round that may read a cell
 
-    def finish(self, cell: int, products: Iterable[tuple[int, int]], scale: int = _NONE) -> None:
+    def finish(self, cell: int, products: Iterable[tuple[int, int]], scale: int | None) -> None:
         """Subtract the products of pairs of cells from one, and then scale it."""
-        tasks, level = [], 0
-        for soonest, a, b in sorted((max(self.ready[a], self.ready[b]), a, b) for a, b in products):
-            tasks.append([max(level, soonest), cell, a, b, _NONE])
-            level = max(level, soonest) + 1
-        if scale != _NONE and level <= self.ready[scale]:
-            tasks.append([self.ready[scale], cell, _NONE, _NONE, scale])
-        elif tasks:
-            tasks[-1][-1] = scale
-        for level, *cells in tasks:
-            self.levels += [[] for _ in range(len(self.levels), level + 1)]
-            self.levels[level].append(sum(each << 16 * k for k, each in enumerate(cells)))
-            self.ready[cell] = level + 1
+        pairs = sorted(products, key=lambda pair: max(map(self.ready.__getitem__, pair)))
+        pairs += [(self.zero, self.zero)] * (len(pairs) % 2 if pairs or scale is None else 2)
+        for k in range(0, len(pairs), 2):
+            is_last = k + 2 == len(pairs)
+            factor = scale if is_last and scale is not None else self.one
+            task = cell, *pairs[k], *pairs[k + 1], factor
+            soonest = max(map(self.ready.__getitem__, task))
+            while len(self.rounds[soonest]) == self.threads:
+                soonest += 1
+            self.rounds[soonest].append(task)
+            self.ready[cell] = soonest + 1
 
 
-def of(sparse: Elimination) -> Schedule:
+def of(sparse: Elimination, threads: int) -> Schedule:
     """Return the schedule of Doolittle's elimination, and of the two substitutions."""
     columns, diagonals, unknowns = sparse.columns, sparse.diagonals, len(sparse.columns)
     rows = dict(zip(sparse.order, map(range, sparse.starts, sparse.starts[1:]), strict=False))
-    factor, forward, backward = _Sweep(), _Sweep(), _Sweep()
+    factor, forward, backward = sweeps = [_Sweep(threads, cells(sparse) - 2) for _ in range(3)]
     for i, row in rows.items():
         products: dict[int, list[tuple[int, int]]] = {columns[e]: [] for e in row}
         for entry in row:
             pivot = diagonals[k := columns[entry]]
-            factor.finish(entry, products[k], pivot if entry <= diagonals[i] else _NONE)
+            factor.finish(entry, products[k], pivot if entry <= diagonals[i] else None)
             for upper in range(pivot + 1, rows[k].stop) if entry < diagonals[i] else ():
                 products[columns[upper]].append((entry, upper))
         lower = range(row.start, diagonals[i])
-        forward.finish(unknowns + i, ((e, unknowns + columns[e]) for e in lower))
+        forward.finish(unknowns + i, ((e, unknowns + columns[e]) for e in lower), None)
     for i, row in reversed(rows.items()):
         later = range(diagonals[i] + 1, row.stop)
         backward.finish(unknowns + i, ((e, unknowns + columns[e]) for e in later), diagonals[i])
-    return Schedule(factor.levels + forward.levels + backward.levels, len(factor.levels))
+    rounds = [sweep.rounds[k] for sweep in sweeps for k in range(len(sweep.rounds))]
+    return Schedule(rounds, len(factor.rounds))
