@@ -53,4 +53,4 @@ def definitions(methods: list[Layout]) -> list[str]:
 
 def registers(words: int) -> int:
     """Return what a thread may have, given the words of its vectors."""
-    return 128 if words <= 36 else 168 if words <= 56 else 255
+    return 128 if words <= 48 else 168 if words <= 64 else 255

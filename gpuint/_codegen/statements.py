@@ -110,6 +110,16 @@ class Writer:
         is_index = self.graph[number].op is Op.COUNTER
         return f"i{number}" if is_index else f"(int64_t){self.value(number)}"
 
+    def _place_in_y(self, number: int) -> str | None:
+        """Return a STATE's place as an integer, if that is a formula which is short enough."""
+        node = self.graph[number]
+        is_formula = node.op is Op.STATE and self.graph[node.operands[1]].op in _OF_INTEGERS
+        return (
+            self._in_integers(node.operands[1], _DEEPEST_INDEX)
+            if is_formula and self.varies(number)
+            else None
+        )
+
     def _in_integers(self, number: int, depth: int) -> str | None:
         """Return a simple index without float64, whose conversion would cost as much as its use."""
         op, operands, literal = *self.graph[number][:2], self.graph[number].literal
@@ -229,7 +239,7 @@ class Writer:
         if op is Op.GRID:
             return self.grid("gi_grid_sum", number, self._spans(number), "gi_no_span()")
         if op is Op.STATE:
-            place = self._in_integers(operands[1], _DEEPEST_INDEX) or self.integer(operands[1])
+            place = f"at{number}" if self._place_in_y(number) else self.integer(operands[1])
             return f"y[{place} * GI_PITCH + l]"
         if op is Op.CURSOR:
             return "cursor[l]"
@@ -340,6 +350,8 @@ class Writer:
         graph = self.graph
         kinds = {n: "gi_outcome" if graph[n].op is Op.QUAD else "double" for n in numbers}
         lines = [f"GI_MAYBE_UNUSED {kind} v{number}[GI_LANES];" for number, kind in kinds.items()]
+        places = ((number, self._place_in_y(number)) for number in numbers)
+        lines += [f"GI_MAYBE_UNUSED const int64_t at{n} = {place};" for n, place in places if place]
         for is_plain, group in itertools.groupby(numbers, lambda n: graph[n].op in _PLAIN):
             if is_plain:
                 body = [f"v{number}[l] = {self.expression(number)};" for number in group]

@@ -2,10 +2,10 @@
 
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Stiffness, System
-from gpuint._ir.operations import SOLVERS, Op
+from gpuint._ir.operations import NONLINEAR, SOLVERS, Op
 from gpuint._passes import elimination, schedule
 
-LEAST_EQUATIONS = 9
+LEAST_EQUATIONS, _LEAST_EXPLICIT = 9, 13
 MOST_ROWS = 8  # that a thread can keep in registers
 _ROWS, _STIFF_ROWS = 4, 2  # that it does best with
 _MOST_THREADS, _WARP = 256, 32
@@ -33,14 +33,18 @@ def _threads(work: int, each: int) -> int:
 
 
 def _explicit(graph: Graph, system: System, ode: Ode) -> int:
-    time, count = graph.free[ode.time], system.equations
+    """Return the threads for an explicit method. A plain polynomial needs fewer vectors."""
+    count, nodes = system.equations, graph.varying([ode.rhs], graph.free[ode.time])
     loops = graph.bits(graph.among(graph.reach([ode.rhs]), Op.COUNTER, Op.AXIS))
-    serial = sum(
-        graph[n].op.cost for n in graph.varying([ode.rhs], time) if not graph.free[n] & loops
-    )
+    serial = sum(graph[n].op.cost for n in nodes if not graph.free[n] & loops)
     spare = _SPARE_BESIDE_REGISTERS if count <= _FITS_A_THREAD else _SPARE_BESIDE_MEMORY
-    choices = (_threads(count, rows) for rows in (_ROWS, MOST_ROWS))
-    return next((size for size in choices if (size - 1) * serial <= spare * count), 1)
+    is_plain = (
+        not graph.among(nodes, *NONLINEAR, Op.DIVIDE, Op.REDUCE) and system.method != "dop853"
+    )
+    is_plain = is_plain and not graph.among([ode.when, ode.event], Op.VECTOR)
+    choices = (_threads(count, rows) for rows in (MOST_ROWS if is_plain else _ROWS, MOST_ROWS))
+    fitting = (size for size in choices if (size - 1) * serial <= spare * count)
+    return next(fitting, 1) if count >= _LEAST_EXPLICIT else 1
 
 
 def _stiff(system: System) -> int:

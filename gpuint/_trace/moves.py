@@ -19,7 +19,7 @@ from gpuint._trace.numpy_api import provides
 from gpuint._trace.shapes import on_items
 from gpuint._trace.values import FUNCTIONS, Value, items_of
 
-_MOST_ROLLED = 128  # values of an ODE that are written out, which is faster than a loop
+_MOST_ROLLED = 32  # values of an ODE that are written out, which is faster than a loop
 _PADDINGS = ("constant", "edge", "wrap", "reflect", "symmetric")
 
 
