@@ -15,7 +15,7 @@ from gpuint._passes import schedule, vectors
 _WARP = 32
 _MOST_SINGLES = 8  # of f, if each thread is to pick its own
 _INLINE_NODES = 400  # of a function that is called at each step
-_BY_WARPS = True
+_LEAST_PASSES = 12  # of each thread that shares a row of a matrix
 
 # How many vectors each function reads, if any: y, and those that follow it.
 _READS = {"rhs": 1, "event": 1, "jump": 1, "rounding": 1, "dfdt": 1}
@@ -142,7 +142,7 @@ class GroupEmitter(Emitter):
         return 2 if has_loops or self.system.method == "rodas" or not self.layout.is_small else 64
 
     def passes(self, fill: int, writer: Writer, body: Emitter.Body) -> list[str]:
-        """Give each pass a thread; or a warp, whose threads then read a matrix side by side."""
+        """Share out the passes."""
         index, count, group = (
             self.graph[fill].operands[0],
             self.graph[fill].get(int),
@@ -150,7 +150,7 @@ class GroupEmitter(Emitter):
         )
         if not isinstance(writer, _GroupWriter):
             return [f"GI_SHARE_OUT(i{index}, 0, {count}) {{", *indent(chain(*body())), "}"]
-        each, i = min(group, _WARP) if self._is_by_warps(fill) else 1, f"i{index}"
+        each, i = self._threads_of_pass(fill), f"i{index}"
         with writer.with_threads(each):
             values, stores = body()
         return [
@@ -160,14 +160,18 @@ class GroupEmitter(Emitter):
             "}",
         ]
 
-    def _is_by_warps(self, fill: int) -> bool:
-        return _BY_WARPS and _reads_along_rows(self.graph, fill)
+    def _threads_of_pass(self, fill: int) -> int:
+        """Return 1, or more if they can read a row side by side, which takes fewer cache lines."""
+        if not _reads_along_rows(self.graph, fill):
+            return 1
+        most = min(self.graph[fill].get(int) // _LEAST_PASSES, self.system.group, _WARP)
+        return 1 << max(most.bit_length() - 1, 0)
 
     def _has_own_rows(self) -> bool:
         """Say whether a thread can compute just its own values of f, with no more exchange."""
         items = self.graph[self.ode.rhs].items
         fills = self.graph.among(items, Op.FILL)
-        is_plain = all(len(self.graph[n].items) == 1 and not self._is_by_warps(n) for n in fills)
+        is_plain = all(len(self.graph[n].items) == self._threads_of_pass(n) == 1 for n in fills)
         return is_plain and len(items) <= _MOST_SINGLES
 
     def _own_rows(self) -> str:

@@ -7,7 +7,7 @@ from gpuint._passes import elimination, schedule
 
 LEAST_EQUATIONS, _LEAST_EXPLICIT = 9, 13
 MOST_ROWS = 8  # that a thread can keep in registers
-_ROWS, _STIFF_ROWS = 4, 2  # that it does best with
+_ROWS = 4  # that it does best with, unless its vectors are few
 _MOST_THREADS, _WARP = 256, 32
 _MATRIX_WORDS = 64  # of shared memory for each thread, which leaves room for a dozen warps
 _FITS_A_THREAD = 22  # equations
@@ -15,7 +15,7 @@ _FITS_A_THREAD = 22  # equations
 # A formula that is in no loop is computed by all threads of a group. For each equation, they can
 # spend these nanoseconds of one core on that, and still be ahead of a thread that has its vectors
 # in registers, or in device memory.
-_SPARE_BESIDE_REGISTERS, _SPARE_BESIDE_MEMORY = 2.0, 45.0
+_SPARE_BESIDE_REGISTERS, _SPARE_BESIDE_MEMORY = 2.0, 22.0
 
 
 def may_share(graph: Graph, solver: int) -> bool:
@@ -53,9 +53,7 @@ def _stiff(system: System) -> int:
     if not (schedule.fits(sparse) if sparse else count <= elimination.MOST_DENSE):
         return 0
     cells = len(sparse.columns) if sparse else count**2
-    return max(
-        _threads(count, _STIFF_ROWS), min(_threads(cells, _MATRIX_WORDS), _threads(count, 1))
-    )
+    return max(_threads(count, _ROWS), min(_threads(cells, _MATRIX_WORDS), _threads(count, 1)))
 
 
 def assign(graph: Graph, system: System, ode: Ode) -> System | None:

@@ -28,7 +28,7 @@ def groups(monkeypatch):
     return sizes
 
 
-@pytest.mark.parametrize(("n", "size"), [(13, 4), (150, 64), (2100, 256)])
+@pytest.mark.parametrize(("n", "size"), [(13, 2), (300, 64), (2100, 256)])
 def test_part_of_a_warp_a_block_and_rows_beyond_the_registers(gpu, groups, n, size):
     y0 = np.random.default_rng(n).normal(8, 1, (20 if n < 20 else 2, n))
     y = solve(odes.lorenz96, (0, 0.05), y0, (8,), device=gpu).y
