@@ -19,7 +19,18 @@ from gpuint._device.cpu import set_num_threads
 from gpuint._device.devices import devices, synchronize
 from gpuint._device.exchange import stream
 from gpuint._device.memory import memory_info, release_memory, set_memory_limit
-from gpuint._quad import cubature, dblquad, fixed_quad, jit, nquad, quad, tplquad, vectorize
+from gpuint._quad import (
+    cubature,
+    dblquad,
+    fixed_quad,
+    grad,
+    jit,
+    nquad,
+    quad,
+    tplquad,
+    value_and_grad,
+    vectorize,
+)
 from gpuint._sampled import cumulative_simpson, cumulative_trapezoid, simpson, trapezoid, trapz
 from gpuint._tabulate import tabulate
 from gpuint._trace.arguments import whole
@@ -40,6 +51,7 @@ __all__ = [
     "empty",
     "fixed_quad",
     "from_dlpack",
+    "grad",
     "info",
     "jit",
     "memory_info",
@@ -63,6 +75,7 @@ __all__ = [
     "tplquad",
     "trapezoid",
     "trapz",
+    "value_and_grad",
     "vectorize",
     "whole",
     "zeros",

@@ -21,7 +21,7 @@ from gpuint._device.placement import GPU_LATENCY, Work, place
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, Jitted, plain
 from gpuint._launch.plan import Plan, bind, witness
-from gpuint._launch.stiffness import StiffError, with_rodas
+from gpuint._launch.retrace import RetraceError
 from gpuint._trace.arguments import NUMBERS, Whole, as_batch, is_lazy_batch
 from gpuint._trace.values import current_graph
 
@@ -138,10 +138,10 @@ def launch(
     where = place(problem.name, device, out, arrays, work)
     try:
         answer = problem.solve(Call(problem.name, bound, shape, where, progress))
-    except StiffError:
-        answer = None
+    except RetraceError as error:
+        answer, (flag,) = None, error.args
     if answer is None:  # outside the handler, whose traceback holds the first results
-        with setting(with_rodas, True), setting(witness, None):
+        with setting(flag, True), setting(witness, None):
             return launch(problem, f, values, shape, device, progress, out)
     if work and where[0] == CPU and work.core_seconds < GPU_LATENCY:
         plan.tiny_batch = shape

@@ -20,7 +20,7 @@ from gpuint._ir.graph import Graph
 from gpuint._ir.operations import INLINE, LIBRARY, SPECIAL, Op
 from gpuint._ir.recipe import Recipe
 from gpuint._launch import program
-from gpuint._launch.stiffness import with_rodas
+from gpuint._launch.retrace import with_rodas
 from gpuint._trace.scipy import ufuncs
 
 # The sample that completes each kernel. The library takes seconds, so only one has all of it.

@@ -271,7 +271,7 @@ gi_status gi_batch_run(gi_batch *batch, gi_function_job *job, int64_t most_items
     piece_plan plan = {job, solve, most_items, 0};
     GI_TRY(size_pieces(batch, &plan.most_bytes));
     GI_TRY(solve_in_pieces(batch, &plan));
-    if (batch->counters.needs_waves || batch->counters.needs_rodas)
+    if (batch->counters.needs_waves || batch->counters.needs_rodas || batch->counters.needs_pieces)
         call->delivers = false; /* another program will need the inputs as they were */
     return GI_OK;
 }

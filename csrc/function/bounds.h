@@ -157,15 +157,16 @@ GI_INLINE gi_bound gi_bound_narrowed(gi_bound u) {
     return u;
 }
 
-/* Both parts of a complex value, as one bound. */
+/* All parts of a value, as one bound. */
 GI_INLINE gi_bound gi_bound_of_parts(const gi_bound *parts, int count) {
     gi_bound u = parts[0];
-    if (count > 1) {
-        u.lo = gi_lesser(u.lo, parts[count - 1].lo);
-        u.hi = gi_greater(u.hi, parts[count - 1].hi);
-        u.doubt = gi_times(2, gi_greater(u.doubt, parts[count - 1].doubt));
-        u.marks |= parts[count - 1].marks;
+    for (int part = 1; part < count; part++) {
+        u.lo = gi_lesser(u.lo, parts[part].lo);
+        u.hi = gi_greater(u.hi, parts[part].hi);
+        u.doubt = gi_greater(u.doubt, parts[part].doubt);
+        u.marks |= parts[part].marks;
     }
+    u.doubt = count > 1 ? gi_times(count, u.doubt) : u.doubt;
     return u;
 }
 
@@ -405,6 +406,10 @@ GI_INLINE gi_bound gi_bound_sum_error(gi_bound a, gi_bound b) {
 }
 
 #define gi_bound_product_error gi_bound_sum_error
+
+GI_INLINE gi_bound gi_bound_frozen(gi_bound u) {
+    return u;
+}
 
 GI_BOUND_FORM gi_bound gi_bound_select(gi_bound condition, gi_bound a, gi_bound b) {
     if (condition.lo == condition.hi)

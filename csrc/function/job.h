@@ -57,6 +57,7 @@ typedef struct {
     int raised[GI_RAISES];                    /* whether each error has been met */
     int needs_waves;                          /* see quad/wave_panels.h */
     int needs_rodas;                          /* see ode/stiffness.h */
+    int needs_pieces;                         /* see quad/walk.h */
 } gi_counters;
 
 typedef struct {

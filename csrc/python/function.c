@@ -75,7 +75,8 @@ static PyObject *run(PyObject *arguments, gi_function_job *job, gi_piece_solver 
         results[GI_VALUE] = PY_CALL_RUN(&call, solve(&batch, job));
     if (results[GI_VALUE]) {
         const unsigned long long *failures = batch.counters.failures;
-        long raised = (long)(batch.counters.needs_waves | batch.counters.needs_rodas << 1)
+        long raised = (long)(batch.counters.needs_waves | batch.counters.needs_rodas << 1 |
+                             batch.counters.needs_pieces << 2)
                       << GI_RAISES;
         for (int k = 0; k < GI_RAISES; k++)
             raised |= batch.counters.raised[k] << k;

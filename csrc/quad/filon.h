@@ -92,7 +92,7 @@ GI_OUTLINE_ON_CPU void gi_filon_fast(const double *series, double kappa, gi_comp
 
 /* The sums of the rule, for each part of the integrand. */
 typedef struct {
-    double value[2], error, rounding;
+    double value[GI_MOST_PARTS], error, rounding;
     double mass; /* of a few periods only, or a small integral would pass for one that vanishes */
 } gi_filon_sums;
 
@@ -142,8 +142,7 @@ GI_INLINE gi_measure gi_with_steady(gi_measure waves, gi_measure steady) {
         steady.cut = waves.error > steady.error ? waves.cut : steady.cut;
     else if (waves.kind == GI_ROUNDED && steady.error < waves.error / 8 && !steady.is_unchecked)
         steady.kind = GI_ROUNDED;
-    steady.value[0] += waves.value[0];
-    steady.value[1] += waves.value[1];
+    GI_EACH_PART steady.value[part] += waves.value[part];
     steady.error += waves.error;
     steady.mass += waves.mass;
     steady.status = (int8_t)gi_worse(steady.status, waves.status);
@@ -158,10 +157,11 @@ GI_INLINE gi_measure gi_discounted(gi_measure measure, double a, double b) {
         if (measure.status == GI_DIVERGENT || measure.status == GI_ROUNDOFF)
             measure.status = GI_FINE, measure.kind = GI_REDUCIBLE, measure.error = INFINITY;
     }
-    const double size = fabs(measure.value[0]) + fabs(measure.value[1]);
+    const double size = gi_sum_of_parts(measure.value);
     if (measure.kind == GI_REDUCIBLE && measure.error > size / 4) {
         measure.error += size;
-        measure.value[0] = measure.value[1] = measure.mass = 0;
+        measure.mass = 0;
+        GI_EACH_PART measure.value[part] = 0;
     }
     return measure;
 }

@@ -275,7 +275,7 @@ GI_INLINE gi_measure GI_OWN(gi_judge)(const gi_function_job *job,
     }
 
     /* A panel that is to be split anyway needs no guard, unless that can tell where to. */
-    gi_budget_raise(&budget, fabs(measure.value[0]) + fabs(measure.value[1]));
+    gi_budget_raise(&budget, gi_sum_of_parts(measure.value));
     const double tolerance = budget.tolerance;
     const bool is_wanted = (GI_OWN(gi_guarded) || fitted || sought) && status < GI_DIVERGENT;
     measure.is_unchecked = is_wanted && budget.may_skip && !is_narrow && !sought &&

@@ -17,7 +17,7 @@
 enum { GI_FEW_PENDING = 6, GI_ATTEMPTS = 3 };
 
 typedef struct {
-    double a, b, cut, value[2];
+    double a, b, cut, value[GI_MOST_PARTS];
     double error; /* negative if the panel is unchecked */
     double inherited;
 } gi_pending;
@@ -34,17 +34,19 @@ typedef struct {
 GI_INLINE gi_pending gi_pending_get(gi_pending_list list, int i) {
     const int n = list.stride;
     const double *at = list.fields + i * GI_STORED_FIELDS * n;
-    gi_pending panel = {
-        at[0], at[n], at[2 * n], {at[3 * n], at[4 * n]}, at[5 * n], GI_INHERITS ? at[6 * n] : 0};
+    const double inherited = GI_INHERITS ? at[(4 + GI_MOST_PARTS) * n] : 0;
+    gi_pending panel = {at[0], at[n], at[2 * n], {0}, at[3 * n], inherited};
+    GI_EACH_PART panel.value[part] = at[(4 + part) * n];
     return panel;
 }
 
 GI_INLINE void gi_pending_put(gi_pending_list list, int i, gi_pending panel) {
-    const double fields[] = {panel.a,        panel.b,     panel.cut,      panel.value[0],
-                             panel.value[1], panel.error, panel.inherited};
-    GI_UNROLL
-    for (int k = 0; k < GI_STORED_FIELDS; k++)
-        list.fields[(i * GI_STORED_FIELDS + k) * list.stride] = fields[k];
+    const int n = list.stride;
+    double *at = list.fields + i * GI_STORED_FIELDS * n;
+    at[0] = panel.a, at[n] = panel.b, at[2 * n] = panel.cut, at[3 * n] = panel.error;
+    GI_EACH_PART at[(4 + part) * n] = panel.value[part];
+    if (GI_INHERITS)
+        at[(4 + GI_MOST_PARTS) * n] = panel.inherited;
 }
 
 typedef struct {
@@ -106,8 +108,7 @@ GI_INLINE void gi_serial_retire(gi_serial *s, const double *value, double inheri
                                 double error) {
     if (GI_INHERITS)
         s->retired.inherited += inherited;
-    s->retired.value[0] += value[0];
-    s->retired.value[1] += value[1];
+    GI_EACH_PART s->retired.value[part] += value[part];
     *errors += error;
 }
 
@@ -130,9 +131,10 @@ GI_INLINE void gi_serial_add(gi_serial *s, gi_pending_list pending, const gi_mea
         gi_serial_retire(s, measure->value, measure->inherited, &s->retired.stuck, measure->error);
         s->retired.shortfall = gi_worse(s->retired.shortfall, measure->shortfall);
     } else if (gi_serial_skips_halves(s, measure)) {
-        const double cut = measure->cut, re = measure->value[0] / 2, im = measure->value[1] / 2;
-        gi_pending low = {s->a, cut, gi_middle(s->a, cut), {re, im}, INFINITY, 0};
-        gi_pending high = {cut, s->b, gi_middle(cut, s->b), {re, im}, INFINITY, 0};
+        const double cut = measure->cut;
+        gi_pending low = {s->a, cut, gi_middle(s->a, cut), {0}, INFINITY, 0};
+        gi_pending high = {cut, s->b, gi_middle(cut, s->b), {0}, INFINITY, 0};
+        GI_EACH_PART low.value[part] = high.value[part] = measure->value[part] / 2;
         gi_pending_put(pending, s->count++, low);
         gi_pending_put(pending, s->count++, high);
         s->splits++;
@@ -141,9 +143,10 @@ GI_INLINE void gi_serial_add(gi_serial *s, gi_pending_list pending, const gi_mea
         gi_pending panel = {s->a,
                             s->b,
                             measure->cut,
-                            {measure->value[0], measure->value[1]},
+                            {0},
                             measure->is_unchecked ? -measure->error : measure->error,
                             measure->inherited};
+        GI_EACH_PART panel.value[part] = measure->value[part];
         gi_pending_put(pending, s->count++, panel);
         return;
     }
@@ -158,9 +161,8 @@ GI_INLINE gi_tally gi_serial_tally(const gi_serial *s, gi_pending_list pending, 
     GI_NO_UNROLL
     for (int i = 0; i < s->count; i++) {
         gi_pending panel = gi_pending_get(pending, i);
-        tally.value[0] += panel.value[0];
-        tally.value[1] += panel.value[1];
-        tally.mass += fabs(panel.value[0]) + fabs(panel.value[1]);
+        GI_EACH_PART tally.value[part] += panel.value[part];
+        tally.mass += gi_sum_of_parts(panel.value);
         tally.reducible += fabs(panel.error);
         if (GI_INHERITS)
             tally.inherited += panel.inherited;
@@ -186,7 +188,7 @@ GI_INLINE void gi_serial_sift(gi_serial *s, gi_pending_list pending, const gi_ta
         if (gives_up || (panel.error >= 0 && panel.error * (double)shares <= room)) {
             gi_serial_retire(s, panel.value, panel.inherited, &s->retired.reducible,
                              panel.error < 0 ? INFINITY : panel.error);
-            s->retired.mass += fabs(panel.value[0]) + fabs(panel.value[1]);
+            s->retired.mass += gi_sum_of_parts(panel.value);
             s->retired_count++;
         } else if (kept++ < i) {
             gi_pending_put(pending, kept - 1, panel);

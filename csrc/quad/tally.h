@@ -7,6 +7,25 @@
 #define GI_EPSILON 0x1p-52
 #define GI_FARTHEST 0x1p1000 /* that the guard looks, and its reciprocal the nearest to 0 */
 
+/* Of a complex value; or more, of an inner integral with its derivatives: see quad/joint.h. The
+ * host knows only the first, so a program whose own regions it keeps has no more. */
+#ifndef GI_MOST_PARTS
+#define GI_MOST_PARTS 2
+#endif
+#define GI_EACH_PART GI_UNROLL for (int part = 0; part < GI_MOST_PARTS; part++)
+
+GI_INLINE double gi_largest_part(const double *value) {
+    double size = fabs(value[0]);
+    GI_EACH_PART size = gi_fmax(size, fabs(value[part]));
+    return size;
+}
+
+GI_INLINE double gi_sum_of_parts(const double *value) {
+    double size = fabs(value[0]);
+    GI_EACH_PART size = part ? size + fabs(value[part]) : size;
+    return size;
+}
+
 /* What kind of error a region has. */
 enum {
     GI_REDUCIBLE,
@@ -16,7 +35,7 @@ enum {
 };
 
 typedef struct {
-    double value[2], error;
+    double value[GI_MOST_PARTS], error;
     double mass; /* the integral of |f| */
     double cut;  /* where to split it */
     double
@@ -49,7 +68,9 @@ GI_INLINE double gi_inherit(gi_measure *measure, double error, double rounding) 
     return rounding;
 }
 
-enum { GI_PENDING_FIELDS = 7 }; /* the most doubles that quad/serial.h keeps of a panel */
+enum {
+    GI_PENDING_FIELDS = 5 + GI_MOST_PARTS
+}; /* the most doubles that quad/serial.h keeps of a panel */
 
 typedef struct {
     double rtol, atol;
@@ -57,20 +78,20 @@ typedef struct {
 } gi_goal;
 
 typedef struct {
-    double value[2], mass;
+    double value[GI_MOST_PARTS], mass;
     double reducible, rounded, stuck, inherited; /* errors */
     int status, shortfall;
 } gi_tally;
 
 typedef struct {
-    double value[2], error;
+    double value[GI_MOST_PARTS], error;
     double rounding; /* the part of the error that is no more than the rounding of its mass */
     int64_t nfev;
     int status;
 } gi_outcome;
 
 GI_INLINE double gi_tally_size(const gi_tally *tally) {
-    return gi_fmax(fabs(tally->value[0]), fabs(tally->value[1]));
+    return gi_largest_part(tally->value);
 }
 
 /* The tolerance for a value of some size. Nothing is relative to what underflows. */
@@ -154,12 +175,8 @@ GI_INLINE gi_outcome gi_tally_outcome(const gi_tally *tally, const gi_goal *goal
     status = status != GI_FINE && tally->shortfall ? tally->shortfall : status;
     status = gi_worse(isfinite(tally->mass) ? status : GI_DIVERGENT, tally->status);
     double rounding = gi_fmin(tally->rounded, GI_INNER_ROUNDING * tally->mass);
-    gi_outcome outcome = {
-        {sign * tally->value[0], sign * tally->value[1]}, error, rounding, nfev, status};
-    if (status >= GI_DIVERGENT) {
-        outcome.value[0] = outcome.value[1] = NAN;
-        outcome.error = INFINITY;
-    }
+    gi_outcome outcome = {{0}, status >= GI_DIVERGENT ? INFINITY : error, rounding, nfev, status};
+    GI_EACH_PART outcome.value[part] = status >= GI_DIVERGENT ? NAN : sign * tally->value[part];
     return outcome;
 }
 

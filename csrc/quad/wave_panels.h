@@ -44,7 +44,7 @@ GI_OUTLINE void GI_OWN(gi_ask_for_waves)(const gi_function_job *job,
         rate += fabs(waves[j].rate.high);
     if (!(rate * (b - a) > GI_FEW_RADIANS && rate < INFINITY))
         return;
-    gi_budget_raise(&budget, fabs(measure.value[0]) + fabs(measure.value[1]));
+    gi_budget_raise(&budget, gi_sum_of_parts(measure.value));
     const bool is_first_tail = splits == 0 && isinf(b - a) && measure.is_unchecked;
     if (gi_needs_waves(a, b, rate, splits, budget, &measure) ||
         (is_first_tail && GI_OWN(gi_lingers)(job, closure, a, b, rate, budget.tolerance)))
@@ -208,13 +208,12 @@ GI_OUTLINE bool GI_OWN(gi_measure_waves)(const gi_function_job *job,
                                          GI_OWN(gi_wavy_panel) * w, gi_budget budget,
                                          gi_measure *measure) {
     const gi_filon_sums sums = GI_OWN(gi_filon)(job, closure, w);
-    if (!(sums.error + sums.mass + fabs(sums.value[0]) + fabs(sums.value[1]) < INFINITY))
+    if (!(sums.error + sums.mass + gi_sum_of_parts(sums.value) < INFINITY))
         return false;
-    measure->value[0] = sums.value[0];
-    measure->value[1] = sums.value[1];
+    GI_EACH_PART measure->value[part] = sums.value[part];
     measure->error = sums.error;
     measure->mass = sums.mass;
-    gi_budget_raise(&budget, fabs(sums.value[0]) + fabs(sums.value[1]));
+    gi_budget_raise(&budget, gi_sum_of_parts(sums.value));
     budget.negligible = gi_greater(budget.negligible, sums.rounding / 2);
     budget.tolerance = gi_greater(budget.tolerance, 4 * budget.negligible);
     measure->is_unchecked = budget.may_skip && sums.error > budget.tolerance;

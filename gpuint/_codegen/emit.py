@@ -10,6 +10,7 @@ from gpuint._codegen import (
     emit_logarithm,
     emit_stencil,
     emit_system,
+    emit_walk,
     emit_waves,
     group_layout,
     inner_enclosure,
@@ -85,6 +86,15 @@ $factored
 #define GI_OWN(word) word##_$name
 #include "quad/integrand.h"
 #endif""")
+
+_JOINT = Template("""
+GI_INLINE void gi_keep_only_$name(gi_closure_$name *c, int part) {
+$body
+}
+
+#define GI_OWN(word) word##_$name
+#include "quad/joint.h"
+""")
 
 _PREPARE = Template("""
 GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, gi_closure_top *c,
@@ -195,12 +205,14 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     binders += [graph.add(Op.POINT)] if recipe.sampling else []
     may_rerun = not recipe.sampling and not recipe.stencil  # which keep state between launches
     headers = {graph[number].op.header for number in nodes}
+    parts = max((len(inner.outputs[0]) for inner in inners.values()), default=0)
     group = graph[solvers[-1]].get(System).item_threads if recipe.is_system else 0
     pieces = [
         f"#define GI_CPU_LANES {lanes}",
         f"#define GI_DIMENSIONS {dimensions}",
         *["#define GI_CROWDED"] * (sum(graph[n].op in LIBRARY for n in nodes) > _CROWD),
         f"#define GI_INHERITS {int(any(each.inherited for each in (recipe, *inners.values())))}",
+        *[f"#define GI_MOST_PARTS {parts}"] * (parts > 2),
         f"#define GI_MAY_RAISE {int(bool(graph.among(nodes, Op.RAISE)))}",
         *(group_layout.definitions(system_layout.layouts(graph, solvers[-1])) if group else []),
         '#include "function/support.h"',
@@ -209,6 +221,9 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     if recipe.variables or inners:
         pieces += [f'#include "quad/{name}.h"' for name in ("descent", "serial", "suspects")]
     for number in solvers:
+        if graph[number].op is Op.WALK:
+            pieces.append(emit_walk.text(graph, number))
+            continue
         if number not in inners:
             is_inner = not (recipe.is_system and number == solvers[-1])
             system, room = emit_system.system(graph, number, rooms, is_inner)
@@ -221,9 +236,14 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         inner = inners[number], taken, graph.free[number], may_rerun
         is_second = not graph.free[number] & graph.bits(x.variables[0] for x in inners.values())
         pieces.append(_integrand(graph, str(number), *inner, is_second))
-        if outer := [binder for binder in binders if graph.free[binder] & graph.free[number]]:
+        kind = graph[number].get(Integrand)
+        outer = [binder for binder in binders if graph.free[binder] & graph.free[number]]
+        if outer and not kind.is_piece:
             pieces.append(inner_enclosure.text(graph, number, outer))
-        pieces += emit_logarithm.text(number, graph[number].get(Integrand).scale, bool(outer))
+        pieces += emit_logarithm.text(number, kind.scale, bool(outer))
+        if kind.is_joint:
+            keep = (f"c->v{switch} = part == {k};" for k, switch in enumerate(kind.switches))
+            pieces.append(_JOINT.substitute(name=number, body=as_body(keep)))
     pieces.append(f"#define GI_HAS_WORKSPACE {int(any(room.fixed for room in rooms))}")
     if recipe.sampling:
         pieces.append(_cube(graph, recipe, recipe.sampling, nodes))

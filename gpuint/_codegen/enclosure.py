@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from gpuint._codegen.statements import Writer, closure_of, solver_name
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Field, Quad, Source, Table
+from gpuint._ir.nodes import EXPECT_ONE, Field, Integrand, Quad, Source, Table, Walk
 from gpuint._ir.operations import CHOICES, NONLINEAR, Op
 from gpuint._ir.records import Family, Tighten
 from gpuint._passes import dependence
@@ -173,6 +173,10 @@ class BoundWriter(Writer):
             step = f"gi_bound_unknown(b{total}.doubt + b{term}.doubt)"
         return f"b{total} = {self._marked(step, [total, term])};"
 
+    def passes(self, count: int, limit: str) -> str:
+        """Return the same, or else 1: nothing is known of pieces that move."""
+        return "1" if self.varies(count) else super().passes(count, limit)
+
     def _row(self, number: int) -> str:
         return f"gi_row(rows, {self.rows[number]})" if number in self.rows else "gi_no_samples()"
 
@@ -208,6 +212,8 @@ class BoundWriter(Writer):
     def inputs(self, number: int) -> Sequence[int]:
         """Return the nodes from whose bounds a node's bound is made."""
         op, operands = self.graph[number].op, self.graph[number].operands
+        if op is Op.WALK:
+            return []
         if op is Op.QUAD:
             quad = Quad.of(self.graph[number])
             return [quad.a, quad.b, *swept(self.graph, number)]
@@ -219,7 +225,9 @@ class BoundWriter(Writer):
         for number in numbers:
             if self.graph[number].op is Op.QUAD:
                 taken = [*map(self.bound, swept(self.graph, number))] or ["gi_bound_exactly(0)"]
-                lines.append(f"const gi_bound swept{number}[] = {{{', '.join(taken)}}};")
+                lines.append(
+                    f"GI_MAYBE_UNUSED const gi_bound swept{number}[] = {{{', '.join(taken)}}};"
+                )
             bound = self._marked(self._enclose(number), self.inputs(number))
             lines.append(f"GI_MAYBE_UNUSED gi_bound b{number} = {bound};")
             lines += self.finish(number)
@@ -238,8 +246,16 @@ class BoundWriter(Writer):
         op, operands, moving = node.op, node.operands, self.graph.moving(number, self.lanes)
         if op in (Op.COORDINATE, Op.LOAD_ITEM):
             return self._enclose_item(op, *operands)
+        if op is Op.WALK or (op is Op.QUAD and node.get(Integrand).is_piece):
+            return "gi_bound_unknown(0)"
         if op is Op.QUAD:
             return self._enclose_integral(number)
+        if (
+            op is Op.FIELD
+            and node.attribute is Field.COUNT
+            and Walk.of(self.graph[operands[0]]).piece == self.graph.literal(EXPECT_ONE)
+        ):
+            return "gi_bound_exactly(0)"
         if op is Op.FIELD:
             self._unknown.add(number)
             return f"b{operands[0]}" if node.get(Field) < Field.ERROR else "gi_bound_unknown(0)"

@@ -8,7 +8,18 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import MAX_GRID_AXES, Field, Grid, Integrand, Quad, Source, Stride, Table
+from gpuint._ir.nodes import (
+    MAX_GRID_AXES,
+    PASS_COUNT,
+    Field,
+    Grid,
+    Integrand,
+    Quad,
+    Source,
+    Stride,
+    Table,
+    Walk,
+)
 from gpuint._ir.operations import INLINE, LIBRARY, LOOPS, Op
 from gpuint._ir.recipe import ARRAYS
 from gpuint._ir.records import Family
@@ -26,8 +37,9 @@ _FOLDS = {
 
 # These vectorise in one loop.
 _PLAIN = {*INLINE, Op.COORDINATE, Op.LOAD_ITEM, Op.STATE, Op.CELL} - {Op.RAISE}
-_SLOW = ("GI_LOOP", "gi_integrate", "gi_ode")
-_FIELDS = ("value[0]", "value[1]", "error", "status", "nfev", "rounding")
+_SLOW = ("GI_LOOP", "gi_integrate", "gi_ode", "gi_walk")
+_FIELDS = {each: f"value[{each:d}]" if each < Field.ERROR else each.name.lower() for each in Field}
+_OUTCOMES = {Op.QUAD: "gi_outcome", Op.WALK: "gi_piece"}
 _LITERALS = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
 _CONSTANTS = {op for op in Op if op.family is Family.CONSTANT}
 _FETCHES = (Op.INPUT, Op.START, Op.COMPONENT)
@@ -68,6 +80,8 @@ def closure_of(graph: Graph, solver: int) -> list[int]:
     if graph[solver].op is Op.QUAD:
         quad = Quad.of(graph[solver])
         roots = (quad.next_break, *quad.parts, *quad.errors)
+    elif graph[solver].op is Op.WALK:
+        roots = Walk.of(graph[solver]).sides
     return captures(graph, roots, graph.free[solver])
 
 
@@ -172,16 +186,32 @@ class Writer:
         within = known | {index}
         body = self.block_within(terms, bound | graph.free[index], within)
         running = sorted(graph.among(within - known, Op.RUNNING))
+        walks = sorted(graph.among(within - known, Op.WALK))
         is_slow = any(word in line for line in body for word in _SLOW)
         return [
             *(line for total in totals + running for line in self.start(total)),
-            self.opening(index, 8 if is_slow else 4096),
+            *(f"GI_MAYBE_UNUSED gi_piece memo{n}[GI_LANES] = {{{{0, 0, 0, 0}}}};" for n in walks),
+            self._shortened(index, terms) or self.opening(index, 8 if is_slow else 4096),
             f"    GI_MAYBE_UNUSED const double v{index} = (double)i{index};",
             *indent(body),
             *indent(map(self.fold, totals)),
             "}",
             *(line for total in totals for line in self.finish(total)),
         ]
+
+    def _shortened(self, index: int, terms: list[int]) -> str | None:
+        """Return the first line of a loop whose terms all say how many passes they need."""
+        graph = self.graph
+        conditions = {graph[n].operands[0] if graph[n].op is Op.SELECT else index for n in terms}
+        if len(conditions) > 1 or (condition := graph[conditions.pop()]).attribute != PASS_COUNT:
+            return None
+        limit = self.integer(graph[index].operands[0])
+        return f"GI_LOOP(i{index}, {self.passes(condition.operands[1], limit)}, 1) {{"
+
+    def passes(self, count: int, limit: str) -> str:
+        """Return the C for the largest of a count's lanes."""
+        lanes = f"v{count}, GI_LANES" if self.varies(count) else f"&v{count}, 1"
+        return f"gi_most_passes({lanes}, {limit})"
 
     def block_within(self, roots: Iterable[int], bound: int, known: set[int]) -> list[str]:
         """Return a block that is the body of a loop."""
@@ -330,25 +360,33 @@ class Writer:
                 f"const double v{number} = address{number}[0];",
                 f"GI_EACH failed[l] = gi_worse(failed[l], failed{number}[0]);",
             ]
-        if self.graph[number].op is not Op.QUAD:
+        if (kind := _OUTCOMES.get(self.graph[number].op)) is None:
             return [f"GI_MAYBE_UNUSED const double v{number} = {self.expression(number)};"]
         return [
-            f"const gi_outcome v{number} = {self._solve(number, '1')};",
+            f"const {kind} v{number} = {self._solve(number, '1')};",
             f"GI_EACH failed[l] = gi_worse(failed[l], v{number}.status);",
         ]
 
     def _solve(self, number: int, is_live: str) -> str:
-        quad, taken = Quad.of(self.graph[number]), closure_of(self.graph, number)
+        node, taken = self.graph[number], closure_of(self.graph, number)
         closure = f"gi_close_{number}({', '.join(map(self.value, taken))})"
+        if node.op is Op.WALK:
+            walk = Walk.of(node)
+            is_counted = self.graph[walk.piece].op is Op.COUNTER
+            memo = f"memo{number} + {'l' if self.varies(number) else 0}" if is_counted else "0"
+            given = ", ".join(map(self.value, (walk.low, walk.high, walk.piece)))
+            wanted = f"{is_live} && {self.value(walk.wanted)} != 0"
+            return f"gi_walk_{number}(job, {closure}, {wanted}, {given}, {memo})"
+        quad = Quad.of(node)
         goal = map(self.value, (quad.a, quad.b, quad.rtol, quad.aim, quad.atol, quad.limit))
         wanted = f"{is_live} && {self.value(quad.wanted)} != 0"
-        name = solver_name(self.graph, number)
+        name = "joint_" * node.get(Integrand).is_joint + solver_name(self.graph, number)
         return f"gi_integrate_{name}(job, {closure}, {wanted}, {', '.join(goal)})"
 
     def varying(self, numbers: list[int]) -> list[str]:
         """Compute nodes that differ between lanes. Runs of plain arithmetic share one loop."""
         graph = self.graph
-        kinds = {n: "gi_outcome" if graph[n].op is Op.QUAD else "double" for n in numbers}
+        kinds = {n: _OUTCOMES.get(graph[n].op, "double") for n in numbers}
         lines = [f"GI_MAYBE_UNUSED {kind} v{number}[GI_LANES];" for number, kind in kinds.items()]
         places = ((number, self._place_in_y(number)) for number in numbers)
         lines += [f"GI_MAYBE_UNUSED const int64_t at{n} = {place};" for n, place in places if place]
@@ -366,7 +404,7 @@ class Writer:
             return [f"gi_{op}_lanes(job, {self._source(number)}item, count, v{number});"]
         if op is Op.ODE:
             return self._solve_system(number, "count", f"v{number}", "failed")
-        if op is Op.QUAD:
+        if op in _OUTCOMES:
             return [
                 f"GI_EACH v{number}[l] = {self._solve(number, 'l < count')};",
                 f"GI_EACH failed[l] = gi_worse(failed[l], v{number}[l].status);",

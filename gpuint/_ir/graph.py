@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gpuint._base.errors import TraceError
 from gpuint._ir.blame import Line, refuse
-from gpuint._ir.nodes import IS_ZERO, Attribute, Node
+from gpuint._ir.nodes import IS_ZERO, Attribute, Field, Node
 from gpuint._ir.operations import LOOPS, SOLVERS, Op
 from gpuint._ir.records import BOOL, INDEX, REAL, Family, Type
 
@@ -99,6 +99,9 @@ class Graph:
         self.edges: list[int] = []  # nodes at whose zeros an integrand is known to jump or bend
         self.aim = math.inf  # the relative error that the integral being traced can bear in f
         self.is_in_integrand = False
+        self.seeds = 0  # the bits of the binders that stand for what is being differentiated by
+        self.has_pieces = False  # whether singular points may move: see _passes/leibniz.py
+        self.most_parts = int(Field.ERROR)  # of an inner integral
         self.errors: list[str] = []  # that some elements may raise: see _trace/raising.py
         self.last_error: Exception | None = None  # kept only while the trace lasts
         self.path: Branch | None = None

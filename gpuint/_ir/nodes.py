@@ -2,6 +2,7 @@
 
 import builtins
 import enum
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from gpuint._ir.operations import Op
@@ -10,6 +11,9 @@ from gpuint._ir.records import Type
 # Attributes of arithmetic, which `zeros` takes off: a value that is 0 or -0, and the sum or
 # difference of such a value and another.
 IS_ZERO, SIGN_ONLY = "is zero", "sign only"
+
+# That of the comparison of a loop's index with the count of passes after which its terms are 0.
+PASS_COUNT = "pass count"
 
 
 class Source(NamedTuple):
@@ -41,6 +45,7 @@ class Table(NamedTuple):
     terms: int
     is_left: bool = False  # whether a knot belongs to the piece before it
     order: int = 0  # of the derivative
+    joins: int = 0  # the orders below this are known to be continuous at the knots
 
     @property
     def degree(self) -> int:
@@ -70,12 +75,19 @@ class Integrand(NamedTuple):
     guard: bool
     scale: tuple[int, ...] = ()  # as in a Recipe
     is_swept: int | None = None  # a false condition, which hides the form for an outer guard
+    is_joint: bool = False  # whether its parts include derivatives: see csrc/quad/joint.h
+    is_piece: bool = (
+        False  # whether it lies between edges, whose places an outer guard cannot bound
+    )
+    switches: tuple[int, ...] = ()  # of a joint one's parts, which simplify.py adds
 
 
 class Field(enum.IntEnum):
-    """What can be read of an inner integral."""
+    """What can be read of an inner integral, whose parts come first, or of a WALK."""
 
-    REAL, IMAG, ERROR, STATUS, NFEV, ROUNDING = range(6)
+    REAL, IMAG, THIRD, FOURTH, FIFTH, SIXTH, SEVENTH, EIGHTH = range(8)
+    ERROR, STATUS, NFEV, ROUNDING = range(8, 12)
+    START, END, COUNT = range(12, 15)
 
 
 class Stiffness(enum.IntEnum):
@@ -101,7 +113,9 @@ class System(NamedTuple):
     item_threads: int = 0  # those of its second method, if it has one, and else the same
 
 
-Attribute = int | str | Op | Source | Stride | Cell | Table | Grid | Integrand | System | None
+Attribute = (
+    int | str | range | Op | Source | Stride | Cell | Table | Grid | Integrand | System | None
+)
 _A = TypeVar("_A", bound=Attribute)
 
 
@@ -147,14 +161,38 @@ class Quad(NamedTuple):
     @classmethod
     def of(cls, node: Node) -> "Quad":
         """Name a node's operands."""
-        variable, wanted, a, b, rtol, aim, atol, limit, next_break, *rest = node.operands
-        count = node.get(Integrand).parts
+        return cls.from_operands(node.operands, node.get(Integrand).parts)
+
+    @classmethod
+    def from_operands(cls, operands: Sequence[int], count: int) -> "Quad":
+        """Name some operands, among which are `count` parts."""
+        variable, wanted, a, b, rtol, aim, atol, limit, next_break, *rest = operands
         parts, errors = tuple(rest[:count]), tuple(rest[count:])
         return cls(variable, wanted, a, b, rtol, aim, atol, limit, next_break, parts, errors)
 
     def operands(self) -> tuple[int, ...]:
         """Return them in a row."""
         return *self[:-2], *self.parts, *self.errors
+
+
+COUNT_PIECES, EXPECT_ONE = -1, -2  # in place of a piece's index, as in csrc/quad/pieces.h
+
+
+class Walk(NamedTuple):
+    """The operands of a WALK node, which finds a piece of a range: see csrc/quad/walk.h."""
+
+    variable: int
+    wanted: int
+    low: int
+    high: int
+    piece: int  # its index
+    sides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, node: Node) -> "Walk":
+        """Name a node's operands."""
+        variable, wanted, low, high, piece, *sides = node.operands
+        return cls(variable, wanted, low, high, piece, tuple(sides))
 
 
 class Ode(NamedTuple):

@@ -297,7 +297,8 @@ class Op(Operation, enum.Enum):
 
     # Solvers.
     QUAD = _special("*Quad", REAL, SOLVER, REFUSED, 0.15, SMOOTH, loose(ALWAYS), [UNSIGNED])
-    FIELD = _special("quad", REAL, OTHER, REFUSED)  # Field
+    WALK = _special("*Walk", REAL, SOLVER, REFUSED, traits=[UNSIGNED])  # its count of jumps
+    FIELD = _special("solver", REAL, OTHER, REFUSED)  # Field
     ODE = _special("*Ode", INDEX, SOLVER, REFUSED, traits=[UNSIGNED])  # System. An address
     SOLVED = _special("ode position", REAL, OTHER, FLAT)
     STATE = _special("time position", REAL, OTHER, BY_PASS, 0.4)  # one of y, which time stands for
@@ -306,6 +307,8 @@ class Op(Operation, enum.Enum):
     FILL = _special("index time *parts", REAL, BINDING, REFUSED)  # a part of one, by so many passes
 
     # What passes leave for each other, or for bounds alone.
+    SEED = _special("variable value place", REAL, OTHER, REFUSED)  # see _quad/seeds.py
+    FROZEN = _inline("x", REAL, "{0}", OTHER, SMOOTH, NEVER, [], FLAT, None)  # a scale
     POWER_PART = _special("polar *z *w", REAL, OTHER, REFUSED)  # which part of z ** w: zeros.py
     COMPLETED = _inline("value other margin", REAL, "{0}", OTHER, SMOOTH, NEVER, [], REFUSED, None)
     SURROGATE = _special("value terms", REAL, OTHER, REFUSED, traits=[KEEPS_MODES])

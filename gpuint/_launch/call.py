@@ -13,7 +13,7 @@ from gpuint._base.result import Result, Status, verdict
 from gpuint._device.placement import Placement
 from gpuint._ir.recipe import FIRST_ARGUMENT
 from gpuint._launch.plan import FLOAT, Bound, Operand
-from gpuint._launch.stiffness import StiffError
+from gpuint._launch.retrace import RetraceError, in_pieces, with_rodas
 from gpuint._trace.arguments import Whole
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Form = tuple[Shape, np.dtype[Any]]  # of an array
 
 _STATUS, _COUNT = np.dtype(np.int32), np.dtype(np.int64)
-_NEEDS_WAVES, _NEEDS_RODAS = 1 << 31, 1 << 32  # the flags after those of the errors
+_NEEDS_WAVES, _NEEDS_RODAS, _NEEDS_PIECES = 1 << 31, 1 << 32, 1 << 33  # after the errors' flags
 
 
 class Outcome(NamedTuple):
@@ -104,8 +104,7 @@ class Call:
             if own & _NEEDS_WAVES:
                 del fields
                 *fields, own = solver(_with_waves(call, program), *goal)
-        if own & _NEEDS_RODAS:
-            raise StiffError
+        _check_complete(own)
         flags |= own
         raised = [text for k, text in enumerate(errors) if flags >> k & 1] if flags else ()
         return tuple.__new__(Outcome, (*fields, raised))
@@ -130,13 +129,17 @@ class Call:
             values, *_, counts, own = _core.map_function(call)
             if own & _NEEDS_WAVES:
                 values, *_, counts, own = _core.map_function(_with_waves(call, feed))
-            if own & _NEEDS_RODAS:
-                raise StiffError
+            _check_complete(own)
             flags |= inner | own
             operands = (*operands, (values, 2))
             if feed.nests:
                 failed = max(failed, *(status * (n > 0) for status, n in enumerate(counts)))
         return operands, failed, flags
+
+
+def _check_complete(flags: int) -> None:
+    if flags & (_NEEDS_RODAS | _NEEDS_PIECES):
+        raise RetraceError(with_rodas if flags & _NEEDS_RODAS else in_pieces)
 
 
 def _with_waves(call: tuple[Any, ...], program: "Program") -> tuple[Any, ...]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from gpuint._base.aliases import Shape
 from gpuint._launch.plan import Bound, Plan, bind
-from gpuint._launch.stiffness import with_rodas
+from gpuint._launch.retrace import in_pieces, with_rodas
 from gpuint._trace.arguments import Parameter, Rebound, Whole
 from gpuint._trace.values import current_graph
 
@@ -130,7 +130,12 @@ class Jitted:
 
     def bind(self, problem: Traceable, shape: Shape, values: Sequence[Any]) -> Bound:
         """Return a plan with a call's classified values."""
-        key: list[object] = [problem.kind(shape), id(self._owner), with_rodas.get()]
+        key: list[object] = [
+            problem.kind(shape),
+            id(self._owner),
+            with_rodas.get(),
+            in_pieces.get(),
+        ]
         leading = len(problem.leading)
         for k, value in enumerate(values):
             form = type(value)

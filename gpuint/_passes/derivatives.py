@@ -1,21 +1,26 @@
-"""Derivatives of a graph's nodes, in forward mode. One that is zero by its form is None."""
+"""The tangent of each plain operation, for forward.py. One that is zero by its form is None."""
 
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Sequence
 
 from gpuint._ir import blame
 from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Grid, Table
+from gpuint._ir.nodes import IS_ZERO, Grid, Table
 from gpuint._ir.operations import LOOPS, Op
 from gpuint._ir.records import Derivative, Family, Trait
 
+_HUGE = 1e290  # a divisor beyond this may have a tangent that has overflowed
 
-def _chain(partial: Expr, tangent: Expr, is_finite: bool) -> Expr:
+
+def _times(partial: Expr, tangent: Expr) -> Expr:
+    return partial if tangent.node == tangent.graph.literal(1) else partial * tangent
+
+
+def chain(partial: Expr, tangent: Expr) -> Expr:
     """Return their product. A tangent of 0 stays 0, where the root of 0 would make it NaN."""
-    if tangent.node == tangent.graph.literal(1):
-        return partial
-    product = partial * tangent
-    return product if is_finite else Op.SELECT(tangent == 0, 0, product)
+    product = _times(partial, tangent)
+    return product if product is partial else Op.SELECT(tangent == 0, 0, product)
 
 
 def _of_loop(loop: Op, y: Expr, index: Expr, term: Expr, tangent: Expr) -> Expr:
@@ -44,51 +49,75 @@ def table_slopes(graph: Graph, table: int, moves: Sequence[object]) -> dict[int,
     return {place: Expr(graph, slope) for place, slope in slopes.items()}
 
 
-def _tangent(graph: Graph, number: int, tangents: list[Expr | None]) -> Expr | None:
-    op, y, x = (
-        graph[number].op,
-        Expr(graph, number),
-        [Expr(graph, n) for n in graph[number].operands],
-    )
-    full = [each or y.constant(0) for each in tangents]
-    if op.derivative is Derivative.REFUSED:
-        raise blame.refuse(
-            'uses method="rodas", which cannot differentiate an inner quad or ode.solve that '
-            "depends on t or y. Use fixed_quad or a table there, or an explicit method"
-        )
+def trichotomy(graph: Graph, condition: int, otherwise: int) -> list[int]:
+    """Return a choice's a > b and the a < c that follows it. If b is c, they leave one point."""
+    if graph[otherwise].op is not Op.SELECT:
+        return []
+    first, second = graph[condition], graph[other := graph[otherwise].operands[0]]
+    is_pair = first.op is second.op is Op.LESS
+    shares = is_pair and any(map(operator.eq, first.operands, second.operands[::-1]))
+    return [condition, other] * shares
+
+
+def _of_function(
+    y: Expr, x: list[Expr], tangents: Sequence[Expr | None], is_point: bool
+) -> Expr | None:
+    op, terms = y.graph[y.node].op, []
+    assert isinstance(op.derivative, tuple)
+    for name, partial, dx in zip(op.operands.split(), op.derivative, tangents, strict=True):
+        if dx and partial is Derivative.REFUSED:
+            raise blame.refuse(
+                f"needs the derivative of {op} by its parameter {name}, which cannot be formed. "
+                "Write it as a quad, or fit it with gpuint.tabulate. If that is for "
+                'method="rodas", an explicit method needs none'
+            )
+        if not dx or not callable(partial):
+            continue
+        if op is Op.DIVIDE and name == "b":  # in this order, large values do not overflow
+            term = -y * (dx / x[1])
+            terms.append(Op.SELECT(abs(x[1]) > _HUGE, 0, term) if is_point else term)
+        elif op is Op.DIVIDE or Trait.SINGULAR not in op.traits:
+            terms.append(_times(partial(y, *x), dx))
+        else:
+            terms.append(chain(partial(y, *x), dx))
+    return total(terms)
+
+
+def _of_running(y: Expr, index: Expr, term: Expr, tangent: Expr) -> Expr:
+    graph = y.graph
+    loop = graph[y.node].get(Op)
+    if loop not in (Op.SUM, Op.PROD):
+        raise blame.refuse("differentiates a running maximum, minimum or logaddexp of a long array")
+    own = tangent if loop is Op.SUM else tangent / term
+    running = Expr(graph, graph.add(Op.RUNNING, index.node, own.node, attribute=Op.SUM))
+    return running if loop is Op.SUM else y * running
+
+
+def tangent(
+    graph: Graph, number: int, tangents: Sequence[Expr | None], is_point: bool
+) -> Expr | None:
+    """Return a node's tangent, given its operands'. It `is_point` unless a guard encloses it."""
+    node = graph[number]
+    op, y, x = node.op, Expr(graph, number), [Expr(graph, n) for n in node.operands]
+    if op.derivative is Derivative.FLAT or not any(tangents) or node.attribute == IS_ZERO:
+        return None
     if isinstance(op.derivative, tuple):
-        terms = []
-        for name, partial, dx in zip(op.operands.split(), op.derivative, tangents, strict=True):
-            if dx and partial is Derivative.REFUSED:
-                raise blame.refuse(
-                    f'uses method="rodas", which cannot differentiate {op} by its parameter '
-                    f"{name}, and that depends on t or y. Use an explicit method"
-                )
-            if dx and callable(partial):
-                terms.append(_chain(partial(y, *x), dx, Trait.FINITE_SLOPE in op.traits))
-        return total(terms)
+        return _of_function(y, x, tangents, is_point)
+    full = [each or y.constant(0) for each in tangents]
     if op.family is Family.LINEAR:
         return total(tangents if op is Op.ADD else [*tangents[:-1], tangents[-1] and -full[-1]])
     if op is Op.SELECT:
-        return Op.SELECT(x[0], full[1], full[2])
+        return Op.SELECT(x[0], full[1], full[2]) if any(tangents[1:]) else None
     if op.family is Family.EXTREME:
-        return Op.SELECT(y == x[0], full[0], full[1])
+        is_second = x[1] > x[0] if op is Op.MAXIMUM else x[0] > x[1]
+        return Op.SELECT(is_second, full[1], full[0])
     if op in LOOPS:
         return _of_loop(op, y, x[0], x[1], full[1])
+    if op is Op.RUNNING:
+        return _of_running(y, x[0], x[1], full[1])
+    if op in (Op.POWER_PART, Op.COMPLETED):  # other forms of their first operand
+        return tangents[0]
+    if op in (Op.STATE, Op.NEXT_KNOT):  # a choice of item, and a hint
+        return None
     assert op in (Op.TABLE, Op.GRID), op
     return total(slope * full[k] for k, slope in table_slopes(graph, number, tangents).items())
-
-
-def differentiate(
-    graph: Graph, roots: Sequence[int], binder: int, seed: Callable[[int], int | None]
-) -> list[int | None]:
-    """Return the roots' derivatives, given those of a system's time and of its STATE nodes."""
-    found: dict[int, Expr | None] = {}
-    for number in graph.varying(roots, graph.free[binder]):
-        node = graph[number]
-        tangents = [*map(found.get, node.operands)]
-        if number == binder or (node.op is Op.STATE and node.operands[0] == binder):
-            found[number] = None if (given := seed(number)) is None else Expr(graph, given)
-        elif node.op.derivative is not Derivative.FLAT and any(tangents):
-            found[number] = _tangent(graph, number, tangents)
-    return [tangent.node if tangent else None for tangent in map(found.get, roots)]

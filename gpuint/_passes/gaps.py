@@ -27,7 +27,7 @@ _POINTS: dict[Op, tuple[float, ...]] = {
 _ONE_SIDED = (Op.SQRT, Op.POWER, Op.LOG, Op.LOG2, Op.LOG10, Op.LOG1P)  # NaN beyond that point
 
 
-def _factors(graph: Graph, number: int, mask: int) -> Iterator[tuple[int, bool]]:
+def factors(graph: Graph, number: int, mask: int) -> Iterator[tuple[int, bool]]:
     """Yield the nodes whose zeros are a node's zeros and poles, and whether each is folded.
 
     A folded one may change its sign while the node does not, as under abs.
@@ -51,12 +51,14 @@ def _factors(graph: Graph, number: int, mask: int) -> Iterator[tuple[int, bool]]
             yield entry
 
 
-def _distances(graph: Graph, number: int) -> list[Expr]:
+def distances(graph: Graph, number: int, has_divisors: bool = False) -> list[Expr]:
     """Return how far an operation's operand is from each of its singular points."""
     op = graph[number].op
     if Trait.SINGULAR not in op.traits:
         return []
     u = Expr(graph, graph[number].operands[0 if op is Op.POWER else -1])
+    if has_divisors and op is Op.DIVIDE:
+        return [u]
     return [u - point if point else u for point in _POINTS.get(op, (0,))]
 
 
@@ -98,8 +100,8 @@ def find(graph: Graph, x: int, parts: Sequence[int], outside: int) -> list[int]:
     found: list[Expr] = []
     for number in _own_nodes(graph, x, parts, outside):
         op, last = graph[number].op, graph[number].operands[-1:]
-        for distance in _distances(graph, number):
-            for factor, is_folded in _factors(graph, distance.node, mask):
+        for distance in distances(graph, number):
+            for factor, is_folded in factors(graph, distance.node, mask):
                 may_cross = is_folded or has_choice or op not in _ONE_SIDED
                 if _is_worth_searching(graph, x, factor, may_cross, outside):
                     gap = Expr(graph, factor)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Grid, Table
+from gpuint._ir.nodes import Grid, Source, Table
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import ARRAYS
 from gpuint._ir.records import Family
@@ -58,6 +58,26 @@ def staircase(graph: Graph, lookup: Lookup) -> int:
     """Return a node that jumps at each inner knot, however smooth the table is there."""
     table = Table(lookup.input, lookup.input, 1)
     return graph.add(Op.TABLE, lookup.point, *lookup.knots, *lookup.knots[1:], attribute=table)
+
+
+def _knot(graph: Graph, lookup: Lookup, index: Expr) -> Expr:
+    place = lookup.knots[1], index.node, lookup.knots[2]
+    return Expr(graph, graph.add(Op.LOAD, *place, attribute=Source(lookup.input, 0)))
+
+
+def knots_passed(graph: Graph, lookup: Lookup) -> Expr:
+    """Return a node that jumps at each knot, the outermost too, and is constant between them."""
+    point, count = Expr(graph, lookup.point), Expr(graph, lookup.knots[0])
+    first, last = _knot(graph, lookup, count.constant(0)), _knot(graph, lookup, count - 1)
+    inner = Expr(graph, staircase(graph, lookup))
+    return Op.SELECT(first > point, first - (last - first), Op.SELECT(last > point, inner, last))
+
+
+def has_repeats(graph: Graph, lookup: Lookup) -> Expr:
+    """Return whether a knot is given twice, which makes a step between straight lines."""
+    index = Expr(graph, graph.new_counter(lookup.knots[0], [lookup.point, *lookup.knots]))
+    before = _knot(graph, lookup, Op.MAXIMUM(index - 1, 0))
+    return Op.AMAX(index, (index > 0) & (_knot(graph, lookup, index) == before))
 
 
 def _unclipped(graph: Graph, number: int, mask: int) -> int:

@@ -7,7 +7,7 @@ import collections
 from typing import NamedTuple
 
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Ode, Quad, Source, System
+from gpuint._ir.nodes import Integrand, Ode, Quad, Source, System
 from gpuint._ir.operations import COSTLY, LOOPS, SOLVERS, Op
 from gpuint._ir.recipe import FIRST_ARGUMENT, Recipe
 from gpuint._passes import (
@@ -62,6 +62,26 @@ def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
     return _hoist(graph, recipe) if recipe.repeats else (recipe, [])
 
 
+def _with_switches(graph: Graph, quad: Quad, kind: Integrand) -> tuple[Quad, Integrand]:
+    """Let a joint integral's solver turn off each part, by a field of its closure that is 1."""
+    if not kind.is_joint:
+        return quad, kind
+    names = (f"part {k} of {quad.variable}" for k in range(kind.parts))
+    switches = tuple(graph.add(Op.NEGATIVE, graph.literal(-1), attribute=name) for name in names)
+    # A part that is constant would be chosen outside the closure.
+    zero = graph.add(Op.SELECT, graph.literal(0), quad.variable, graph.literal(0))
+    parts = (
+        graph.add(
+            Op.SELECT,
+            switch,
+            part,
+            graph.literal(0) if graph.free[part] & graph.free[zero] else zero,
+        )
+        for switch, part in zip(switches, quad.parts, strict=True)
+    )
+    return quad._replace(parts=tuple(parts)), kind._replace(switches=switches)
+
+
 def _complete_quad(graph: Graph, quad: Quad, outer: int) -> Quad:
     """Add break points and inherited errors. `outer` has the variables of integrals around it."""
     x = quad.variable
@@ -85,8 +105,9 @@ def _complete(graph: Graph, roots: list[int]) -> list[int]:
             index = graph.new_counter(count, [term])
             new[number] = graph.add(node.get(Op), index, *graph.substitute([term], {axis: index}))
         elif node.op is Op.QUAD:
-            quad = _complete_quad(graph, Quad.of(node), graph.free[number] & variables)
-            new[number] = graph.add(Op.QUAD, *quad.operands(), attribute=node.attribute)
+            quad, kind = _with_switches(graph, Quad.of(node), node.get(Integrand))
+            quad = _complete_quad(graph, quad, graph.free[number] & variables)
+            new[number] = graph.add(Op.QUAD, *quad.operands(), attribute=kind)
         elif node.op is Op.ODE:
             new[number] = systems.complete(graph, node.get(System), Ode(*node.operands))
         else:
@@ -101,13 +122,14 @@ def _hoist(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
     indices = {graph.free[n]: n for n in graph.among(nodes, Op.COUNTER)}
     calls: set[int] = set()  # nodes that take a function to compute
     loops = dependence.resting_on(graph, nodes, LOOPS | SOLVERS)  # and those that take a loop
+    pieces = dependence.resting_on(graph, nodes, [Op.WALK])  # which are found one after another
     for number in nodes:
         if graph[number].op in _COSTLY or not calls.isdisjoint(graph.moving(number, ~0)):
             calls.add(number)
 
     def is_hoisted(number: int) -> bool:
         free = graph.free[number]
-        if graph[number].op in SOLVERS:
+        if graph[number].op in SOLVERS or (free and number in pieces):
             return False
         return number in loops if not free else number in calls and free in indices
 

@@ -8,7 +8,7 @@ import math
 from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Field, Quad
-from gpuint._ir.operations import LOOPS, Op
+from gpuint._ir.operations import LOOPS, SOLVERS, Op
 from gpuint._passes.terms import EXTREMES
 
 _EXP1, _EXPI, _VOIGT = Op["EXP1"], Op["EXPI"], Op["VOIGT_PROFILE"]
@@ -18,7 +18,7 @@ _LINE_SHAPES = (_VOIGT, Op["WOFZ_REAL"], Op["WOFZ_IMAG"])
 def rewrite(graph: Graph, roots: list[int]) -> list[int]:
     """Return the roots of an integrand on the cube, as its probe computes them."""
     point = graph.free[graph.add(Op.POINT)]
-    nodes = graph.reach(roots, lambda n: graph.free[n] & point and graph[n].op is not Op.QUAD)
+    nodes = graph.reach(roots, lambda n: graph.free[n] & point and graph[n].op not in SOLVERS)
     stored = set(graph.reach(graph.among(nodes, Op.MATERIALISE)))  # memory goes by the node
     new: dict[int, int] = {}
     for number in nodes:

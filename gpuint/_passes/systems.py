@@ -8,7 +8,7 @@ from gpuint._base.errors import TraceError
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Stiffness, System
 from gpuint._ir.operations import Op
-from gpuint._passes import derivatives, elimination, rounding, screen, switches, vectors
+from gpuint._passes import elimination, forward, rounding, screen, switches, vectors
 
 _MOST_BY_ENTRY = 16  # equations, of a dense Jacobian
 _FEW_COLOURS = 4
@@ -47,7 +47,7 @@ def _with_error_control(graph: Graph, system: System, ode: Ode) -> Ode:
 def _tangents(
     graph: Graph, time: int, roots: Sequence[int], seed: Callable[[int], int | None]
 ) -> list[int]:
-    found = derivatives.differentiate(graph, roots, time, seed)
+    found = forward.differentiate(graph, roots, time, seed)
     return [graph.literal(0) if each is None else each for each in found]
 
 

@@ -75,7 +75,7 @@ class Vectorized:
         **named: Any,
     ) -> Any:
         given = (*arrays, *named.values())
-        return drive(_Elementwise(tuple(named)), self._f, given, device, progress, out)
+        return drive(Elementwise(tuple(named)), self._f, given, device, progress, out)
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else Vectorized(self._f.__get__(instance))
@@ -90,7 +90,7 @@ def _revive(pickled: bytes) -> Vectorized:
 
 
 @dataclass(slots=True)
-class _Elementwise(Problem[Any]):
+class Elementwise(Problem[Any]):
     """A call of a vectorized function. Its last values go to the function by their keywords."""
 
     name = "vectorize"
@@ -98,7 +98,9 @@ class _Elementwise(Problem[Any]):
 
     keywords: tuple[str, ...]
 
-    def _by_position(self, f: Function) -> Function:
+    def of_element(self, f: Function) -> Function:
+        """Return the function of one element's values, all of which it takes by position."""
+
         def with_keywords(*values: Any) -> Any:
             from gpuint._trace import copies
 
@@ -123,7 +125,7 @@ class _Elementwise(Problem[Any]):
     def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Any:
         from gpuint._trace import nested
 
-        return nested.vectorize(graph, self._by_position(f), given)
+        return nested.vectorize(graph, self.of_element(f), given)
 
     def kind(self, shape: Shape) -> Hashable:
         return self.name, self.keywords, bool(shape)
@@ -135,13 +137,13 @@ class _Elementwise(Problem[Any]):
             values = [
                 Whole(np.asarray(x), 0) if isinstance(x, float | np.inexact) else x for x in values
             ]
-        return trace_values(self._by_position(f), values, bool(shape))
+        return trace_values(self.of_element(f), values, bool(shape))
 
     def solve(self, call: Call) -> Any:
         outcome, program = call.launch(_core.map_function), call.plan.program
         if any(outcome.counts[1:]) and (program.nests or outcome.raised):
             inner, causes = ("solvers", OF_ODES) if program.has_systems() else ("integrals", {})
-            name = "vectorize" if outcome.raised else f"vectorize's inner {inner}"
+            name = self.name if outcome.raised else f"{self.name}'s inner {inner}"
             size = math.prod(call.shape) * call.plan.components
             report(name, outcome.counts, size, outcome.explained(causes))
         return outcome.value

@@ -12,6 +12,7 @@ from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Field, Integrand
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import ARRAYS, Recipe
+from gpuint._passes import edges
 from gpuint._passes.lines import straight_lines
 from gpuint._quad import weights
 from gpuint._quad.fixed_rules import RULES
@@ -49,6 +50,7 @@ def trace_integrand(
 
     def make(graph: Graph) -> Trace:
         inputs: list[Whole] = []
+        graph.most_parts = 2  # see GI_MOST_PARTS
         own = [tracer_of(graph, value, inputs) for value in leading]
         seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         x = [Real(graph, graph.new_variable()) for _ in range(dimensions)]
@@ -152,10 +154,10 @@ def _break_at_edges(x: Real, value: Value, first: int) -> int:
     parts = [node for item in items_of(value).flat for node in arrays.nodes_of(item)]
     outside = graph.bits([x.node, *parts]) | ELEMENT
     lines = straight_lines(graph, x.node, graph.varying(graph.edges, graph.free[x.node]))
-    edges = [n for n in dict.fromkeys(graph.edges) if n in lines and not graph.free[n] & ~outside]
-    if edges:
+    known = [n for n in dict.fromkeys(graph.edges) if n in lines and not graph.free[n] & ~outside]
+    if known:
         knots = graph.length(1), graph.store(np.zeros(1)), graph.literal(8)
-        for edge in edges:
+        for edge in known:
             zero = graph.add(Op.NEXT_KNOT, x.node, *knots, *lines[edge], attribute=ARRAYS)
             first = graph.add(Op.MINIMUM, first, zero)
     return first
@@ -201,6 +203,9 @@ def fixed_sum(
             x = a + (b - a) * t
             x = tnp.where(t == ONE, b, x) if RULES[rule].has_ends else x
             y = branches.explore(graph, lambda: copies.call(f, x, *args))
+            if graph.seeds:
+                parts = [node for item in items_of(y).flat for node in arrays.nodes_of(item)]
+                edges.refuse_moving_edges(graph, parts, graph.free[j.node], "fixed_quad")
             return y * (weight if chunks == 1 else tnp.where(j < n, weight, ZERO))
 
         def chunk(first: Real | None) -> Value:

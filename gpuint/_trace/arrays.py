@@ -451,6 +451,16 @@ def each(
 
     The function is traced once for all of a lazy axis. Its own axes come last in the result.
     """
+    return each_of_several(graph, lambda *element: [function(*element)], values, whole)[0]
+
+
+def each_of_several(
+    graph: Graph,
+    function: Callable[..., Sequence[object]],
+    values: Sequence[Value],
+    whole: Sequence[int],
+) -> list[Value]:
+    """Do the same for a function with several results."""
     batches = [value.shape[: value.ndim - n] for value, n in zip(values, whole, strict=True)]
     shape = np.broadcast_shapes(*batches)
     if 0 in shape:
@@ -475,11 +485,13 @@ def each(
                 element.is_writable = False
             arguments.append(element)
         results.append(function(*arguments))
-    joined = stack(graph, results)
-    own = joined.shape[1:]
-    axes = {variable: axis_index(graph, d, ndim + len(own)) for d, variable in variables.items()}
-    items = substitute(items_of(joined), axes)
-    return build(graph, shape + own, items.reshape(held + items.shape[1:]))
+    joined = []
+    for result in (stack(graph, column) for column in zip(*results, strict=True)):
+        own = result.shape[1:]
+        axes = {x: axis_index(graph, d, ndim + len(own)) for d, x in variables.items()}
+        items = substitute(items_of(result), axes)
+        joined.append(build(graph, shape + own, items.reshape(held + items.shape[1:])))
+    return joined
 
 
 class Table(np.ndarray[Any, Any]):

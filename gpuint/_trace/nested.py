@@ -21,6 +21,14 @@ def each(
 
     An array after the `leading` ones, such as two limits, is an ODE's state or in the user's args.
     """
+    (value,), ndim = each_of_several(graph, lambda *x: [function(*x)], arguments, leading)
+    return value, ndim
+
+
+def each_of_several(
+    graph: Graph, function: Callable[..., Sequence[object]], arguments: Sequence[Any], leading: int
+) -> tuple[list[Value], int]:
+    """Do the same for a function with several results."""
     seen, places, values, whole = list(arguments), [], [], []
     for place, argument in enumerate(arguments):
         is_record = hasattr(argument, "_fields") and not isinstance(argument, Whole)
@@ -43,7 +51,7 @@ def each(
         if value.shape and value.shape[-1] > 1
     }
 
-    def call(*elements: Value) -> object:
+    def call(*elements: Value) -> Sequence[object]:
         for place, element in zip(places, elements, strict=True):
             seen[place] = element
         for place, length in unmarked.items():
@@ -55,7 +63,7 @@ def each(
             ambiguity.judge(graph, len(unmarked))
 
     ndim = max([value.ndim - n for value, n in zip(values, whole, strict=True)], default=0)
-    return arrays.each(graph, call, values, whole), ndim
+    return arrays.each_of_several(graph, call, values, whole), ndim
 
 
 def vectorize(graph: Graph, f: Callable[..., object], arguments: Sequence[object]) -> Value:

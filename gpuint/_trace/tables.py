@@ -196,6 +196,18 @@ def require_real(x: Value) -> None:
         raise blame.refuse("looks up a complex value in a table. Pass its real part")
 
 
+def _count_joins(knots: Floats, c: Floats) -> int:
+    """Count the orders of derivative, from the value on, that are continuous but for rounding."""
+    widths, c = np.diff(knots)[:-1, None], c.reshape(*c.shape[:2], -1)
+    for order in range(len(c)):
+        with np.errstate(all="ignore"):
+            terms = c[:, :-1] * widths ** np.arange(len(c))[::-1, None, None]
+            if not (abs(terms.sum(0) - c[-1, 1:]) <= 1e-10 * abs(terms).sum(0)).all():
+                return order
+        c = c[:-1] * np.arange(len(c) - 1, 0, -1)[:, None, None]
+    return order + 1
+
+
 def pieces(x: Value, knots: Floats, c: Floats, is_left: bool = False) -> Value:
     """Look up polynomials between ascending knots. `c` has the axes power, piece and value."""
     graph = x.graph
@@ -203,7 +215,8 @@ def pieces(x: Value, knots: Floats, c: Floats, is_left: bool = False) -> Value:
     if c.dtype.kind == "c":
         return arrays.from_parts(*[pieces(x, knots, part, is_left) for part in (c.real, c.imag)])
     layout = graph.length(len(knots)), *_stored(graph, knots)[1:]
-    table, stride = Table(ARRAYS, ARRAYS, len(c), is_left), graph.literal(8)
+    joins = _count_joins(knots, c) if graph.seeds else 0
+    table, stride = Table(ARRAYS, ARRAYS, len(c), is_left, joins=joins), graph.literal(8)
 
     def read(offset: int, point: Real) -> Real:
         return Real(

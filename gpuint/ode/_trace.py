@@ -13,7 +13,7 @@ from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Settings, Stiffness, System
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import Recipe
-from gpuint._launch.stiffness import with_rodas
+from gpuint._launch.retrace import with_rodas
 from gpuint._passes import elimination, sparsity
 from gpuint._trace import arrays, branches, complexes, copies, flat, nested, signatures
 from gpuint._trace.arguments import Whole

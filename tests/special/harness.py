@@ -3,7 +3,7 @@
 import numpy as np
 
 import gpuint
-from gpuint._passes import derivatives
+from gpuint._passes import forward
 from gpuint._trace.scalars import Real
 from tests.trace.harness import unoptimised
 
@@ -76,7 +76,7 @@ def slopes_of(f, x):
         graph = x.graph
         variable = graph.new_variable()
         roots = [value.node for value in f(Real(graph, variable))]
-        found = derivatives.differentiate(graph, roots, variable, lambda _: graph.literal(1))
+        found = forward.differentiate(graph, roots, variable, lambda _: graph.literal(1))
         return [Real(graph, node) for node in graph.substitute(found, {variable: x.node})]
 
     with unoptimised():

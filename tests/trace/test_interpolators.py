@@ -5,7 +5,7 @@ import pytest
 from scipy import interpolate
 
 import gpuint
-from gpuint._passes import derivatives
+from gpuint._passes import forward
 from gpuint._trace.scalars import Real
 from tests.trace.harness import (
     Suite,
@@ -168,7 +168,7 @@ def slope(f, x):
     graph = x.graph
     variable, one = graph.new_variable(), graph.literal(1)
     y = f(Real(graph, variable))
-    (found,) = derivatives.differentiate(graph, [y.node], variable, lambda _: one)
+    (found,) = forward.differentiate(graph, [y.node], variable, lambda _: one)
     return 0 * x if found is None else Real(graph, *graph.substitute([found], {variable: x.node}))
 
 

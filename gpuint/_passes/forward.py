@@ -1,0 +1,157 @@
+"""Forward-mode differentiation of a graph, in several directions at once.
+
+derivatives.py has the rules of plain operations, and each solver has a module for its own.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from gpuint._ir import blame
+from gpuint._ir.expressions import Expr
+from gpuint._ir.graph import Graph
+from gpuint._ir.operations import Op
+from gpuint._passes import derivatives
+
+Tangents = tuple[Expr | None, ...]  # one for each direction. One that is 0 by its form is None
+
+
+class Dual(NamedTuple):
+    """What a node becomes. Its value is another node, since a solver gives both together."""
+
+    value: Expr
+    tangents: Tangents
+
+
+Seed = Callable[["Forward", int], Dual | None]  # gives the nodes at which the tangents start
+Reader = Callable[[int], Dual]  # gives the nodes that read a solver's results
+Rules = Mapping[Op, Callable[["Forward", int], Reader]]  # for each kind of solver
+
+
+class Forward:
+    """Differentiates the nodes that depend on a binder. Those of a solver have their own scope."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        binder: int,
+        scales: Sequence[Expr],
+        seed: Seed,
+        rules: Rules,
+        outer: "Forward | None" = None,
+    ) -> None:
+        self.graph, self.seed, self.rules, self.outer = graph, seed, rules, outer
+        self.scales = scales  # the size of each direction's parameter, which is positive
+        self.own = graph.free[binder]
+        self.mask: int = self.own | (outer.mask if outer else 0)
+        # The variables of solvers. A tie that depends on one is only a point of its range.
+        self.swept: int = self.own | outer.swept if outer else 0
+        self.zero: Tangents = (None,) * len(scales)
+        self._duals: dict[int, Dual] = {}
+        self._readers: dict[int, Reader] = {}
+
+    def within(self, binder: int, seed: Seed = lambda scope, number: None) -> "Forward":
+        """Return the scope of a solver's variable."""
+        return Forward(self.graph, binder, self.scales, seed, self.rules, self)
+
+    def __call__(self, root: int) -> Dual:
+        """Return a node's value and tangents."""
+        if (known := self._find(root)) is not None:
+            return known
+        pending = [root]
+        while pending:
+            number = pending.pop()
+            if number in self._duals:
+                continue
+            if (dual := self.seed(self, number) or self._of_solver(number)) is None:
+                operands = self.graph[number].operands
+                duals = [each for each in map(self._find, operands) if each is not None]
+                if len(duals) < len(operands):
+                    pending += [number, *(n for n in operands if self._find(n) is None)]
+                    continue
+                dual = self._of_operation(number, duals)
+            self._duals[number] = dual
+        return self._duals[root]
+
+    def _find(self, number: int) -> Dual | None:
+        if self.graph.free[number] & self.own:
+            return self._duals.get(number)
+        return self.outer(number) if self.outer else Dual(Expr(self.graph, number), self.zero)
+
+    def values(self, numbers: Iterable[int]) -> list[int]:
+        """Return the nodes that some become."""
+        return [self(number).value.node for number in numbers]
+
+    def _of_solver(self, number: int) -> Dual | None:
+        node = self.graph[number]
+        if node.op not in (Op.FIELD, Op.SOLVED):
+            return None
+        return self.reader(node.operands[0])(number)
+
+    def reader(self, solver: int) -> Reader:
+        """Differentiate a solver, once for all that read it."""
+        if self.outer and not self.graph.free[solver] & self.own:
+            return self.outer.reader(solver)
+        if solver not in self._readers:
+            if (rule := self.rules.get(self.graph[solver].op)) is None:
+                raise blame.refuse(
+                    'uses method="rodas", which cannot differentiate an inner quad or ode.solve '
+                    "that depends on t or y. Use fixed_quad or a table there, or an explicit method"
+                )
+            self._readers[solver] = rule(self, solver)
+        return self._readers[solver]
+
+    def _of_operation(self, number: int, duals: list[Dual]) -> Dual:
+        graph, node = self.graph, self.graph[number]
+        if not duals:
+            return Dual(Expr(graph, number), self.zero)
+        value = graph.add(node.op, *(each.value.node for each in duals), attribute=node.attribute)
+        directions = [*zip(*(each.tangents for each in duals), strict=True)]
+        if node.op is Op.SELECT and any(map(any, directions)):
+            return Dual(Expr(graph, value), self._of_choice(number, value, directions))
+        is_point = not graph.free[number] & (self.swept | graph.systems)
+        tangents = (derivatives.tangent(graph, value, each, is_point) for each in directions)
+        return Dual(Expr(graph, value), tuple(tangents))
+
+    def _of_choice(self, number: int, value: int, directions: list[Tangents]) -> Tangents:
+        """Take the tangent of the branch that is taken, unless that holds at a single point."""
+        graph, (condition, yes, no) = self.graph, self.graph[number].operands
+        taken = [derivatives.tangent(graph, value, each, False) for each in directions]
+        if graph.free[condition] & (self.swept | graph.systems):
+            return tuple(taken)
+        is_equal = graph[condition].op is Op.EQUAL
+        ties = [condition] if is_equal else derivatives.trichotomy(graph, condition, no)
+        if not ties or self.graph.literal(float("inf")) in graph[condition].operands:
+            return tuple(taken)
+        (a, da), (b, db) = map(self, graph[condition].operands)
+        is_tied = a == b
+        for other in ties[1:]:
+            is_tied &= Op.EQUAL(*(self(each).value for each in graph[other].operands))
+        nearby, zero = self(no if is_equal else yes).tangents, a.constant(0)
+        return tuple(
+            Op.SELECT(Op.SELECT((left or zero) == (right or zero), 0, is_tied), far or 0, own or 0)
+            if (left or right) and (far or own)
+            else own
+            for own, far, left, right in zip(taken, nearby, da, db, strict=True)
+        )
+
+
+def differentiate(
+    graph: Graph,
+    roots: Sequence[int],
+    binder: int,
+    seed: Callable[[int], int | None],
+    rules: Rules | None = None,
+) -> list[int | None]:
+    """Return the roots' derivatives, given those of a variable and of its STATE nodes."""
+
+    def start(scope: Forward, number: int) -> Dual | None:
+        node = graph[number]
+        if number != binder and not (node.op is Op.STATE and node.operands[0] == binder):
+            return None
+        given = seed(number)
+        return Dual(Expr(graph, number), (None if given is None else Expr(graph, given),))
+
+    scope = Forward(graph, binder, [Expr(graph, graph.literal(1))], start, rules or {})
+    scope.swept = scope.own
+    tangents = (scope(root).tangents[0] for root in roots)
+    return [tangent.node if tangent else None for tangent in tangents]
