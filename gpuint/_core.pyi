@@ -98,7 +98,13 @@ def integrate(
     *axes: Axis,
 ) -> object: ...
 def pupil_rings(
-    layers: tuple[float, ...], v: float, planes: Floats, breaks: Floats | None, vectorial: bool, /
+    layers: tuple[float, ...],
+    v: float,
+    planes: Floats,
+    breaks: Floats | None,
+    vectorial: bool,
+    by_ns: bool,
+    /,
 ) -> Complexes: ...
 def mix_harmonics(rings: Complexes, terms: Complexes, mix: Complexes, /) -> Complexes: ...
 
@@ -116,6 +122,7 @@ def debye(
     y: Array,
     sources: Array,
     grid: Shape,
+    has_gradient: bool,
     shape: Shape,
     dtype: np.dtype,
     /,

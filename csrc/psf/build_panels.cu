@@ -1,5 +1,8 @@
 /* A block builds one panel: a warp integrates at each of its points, and two threads fit the real
- * and the imaginary parts. */
+ * and the imaginary parts.
+ *
+ * variant PART: 0 1 2
+ */
 #include "psf/field.h"
 
 extern "C" __global__ void __launch_bounds__(GI_PANEL_TERMS *GI_WARP)
@@ -8,8 +11,8 @@ extern "C" __global__ void __launch_bounds__(GI_PANEL_TERMS *GI_WARP)
     int64_t index = job.first + blockIdx.x;
     int point = threadIdx.x / GI_WARP;
     gi_integral_plan plan = gi_field_plan_panel(&job, index);
-    gi_complex value =
-        gi_pupil_integrate(&job.pupil, plan.defocus, gi_panel_point(plan.v, point), plan.segments);
+    gi_complex value = gi_pupil_integrate(&job.pupil, (gi_field_part)PART, plan.defocus,
+                                          gi_panel_point(plan.v, point), plan.segments);
     if (threadIdx.x % GI_WARP == 0)
         values[point] = value;
     __syncthreads();

@@ -19,6 +19,7 @@ typedef struct {
     gi_array x, y, sources;
     int64_t points; /* for each source */
     gi_field_job job;
+    int parts; /* how many of gi_field_part are wanted */
 } debye;
 
 static double wavenumber(const gi_optics *optics) {
@@ -183,8 +184,9 @@ static gi_status run_batch(debye *plan, const batch *next, int64_t room) {
 
     int segments = gi_pupil_segments(&job->pupil, next->most_kz, job->first_v + job->panels);
     int64_t panels = next->depth_count * job->panels, points = job->points.size;
-    double from = (double)next->first / (double)plan->sources.shape[0];
-    double to = (double)(next->first + next->count) / (double)plan->sources.shape[0];
+    double all = (double)plan->sources.shape[0], before = job->part * all + (double)next->first;
+    double from = before / (plan->parts * all),
+           to = (before + (double)next->count) / (plan->parts * all);
     if (panels > MOST_PANELS || points <= panels * GI_PANEL_TERMS) {
         gi_watch_span(from, to);
         return do_step(plan, GI_INTEGRATE_POINTS, points, segments);
@@ -201,7 +203,7 @@ static gi_status run_batch(debye *plan, const batch *next, int64_t room) {
     return do_step(plan, GI_EXPAND_POINTS, points, segments);
 }
 
-static gi_status run_batches(debye *plan, const gi_array *out) {
+static gi_status run_batches(debye *plan, char *out, int64_t item_bytes) {
     gi_call *call = plan->call;
     int64_t count = plan->sources.shape[0], room = gi_min(count, BATCH_SOURCES);
     void *memory;
@@ -212,7 +214,7 @@ static gi_status run_batches(debye *plan, const gi_array *out) {
         if (next.first > 0)
             GI_TRY(gi_kernel_pause(call->device, 1));
         fill_batch(plan, &next, room);
-        plan->job.out = out->data + next.first * plan->points * gi_dtype_size(out->dtype);
+        plan->job.out = out + next.first * plan->points * item_bytes;
         GI_TRY(run_batch(plan, &next, room));
         gi_call_release(call, mark);
     }
@@ -220,7 +222,7 @@ static gi_status run_batches(debye *plan, const gi_array *out) {
 }
 
 gi_status gi_debye(gi_call *call, const gi_optics *optics, double tol, gi_array *x, gi_array *y,
-                   gi_array *sources, gi_array *out) {
+                   gi_array *sources, bool has_gradient, gi_array *out) {
     if (gi_array_size(out) == 0)
         return GI_OK;
     /* Coordinates on the host are searched there, which saves waiting for the GPU. */
@@ -233,7 +235,14 @@ gi_status gi_debye(gi_call *call, const gi_optics *optics, double tol, gi_array 
     GI_TRY(gi_range_find(call, coordinates, 2, box));
     GI_TRY(gi_call_input(call, sources, GI_CPU));
 
-    debye plan = {call, optics, coordinates[0], coordinates[1], *sources, gi_array_size(x), {}};
+    debye plan = {call,
+                  optics,
+                  coordinates[0],
+                  coordinates[1],
+                  *sources,
+                  gi_array_size(x),
+                  {},
+                  has_gradient ? 3 : 1};
     plan.job.pupil = make_pupil(optics, tol);
     plan.job.v_per_length = 2 * GI_PI * optics->NA / (optics->wvl * optics->magnification);
     GI_TRY(find_reach(&plan, box));
@@ -246,5 +255,17 @@ gi_status gi_debye(gi_call *call, const gi_optics *optics, double tol, gi_array 
     plan.job.x_type = plan.x.dtype;
     plan.job.y_type = plan.y.dtype;
     plan.job.narrow = out->dtype == GI_COMPLEX64;
-    return run_batches(&plan, out);
+    plan.job.y_after_x = plan.points * sources->shape[0];
+
+    /* v's derivative by a source's x is v_per_length^2 M / v times the offset along x. */
+    double c = plan.job.v_per_length, scale = plan.job.pupil.scale;
+    const double factors[] = {1, c * c * optics->magnification, wavenumber(optics)};
+    const int64_t places[] = {0, 1, 3}, item_bytes = gi_dtype_size(out->dtype);
+    for (int part = 0; part < (has_gradient ? 3 : 1); part++) {
+        plan.job.part = part;
+        plan.job.pupil.scale = scale * factors[part];
+        GI_TRY(run_batches(&plan, out->data + places[part] * plan.job.y_after_x * item_bytes,
+                           item_bytes));
+    }
+    return GI_OK;
 }

@@ -2,12 +2,13 @@
  * takes a strip of points, which in a grid mostly share a panel, and keeps that in registers.
  *
  * variant COORDINATE: GI_FLOAT64 GI_ANY
+ * variant PART: 0 1
  */
 #include "psf/field.h"
 
-GI_INLINE double radius(const gi_field_job *job, const gi_source *source, const char *x,
-                        const char *y) {
-    return gi_field_radius(job, source, gi_load_variant(x, COORDINATE, job->x_type),
+GI_INLINE gi_offset offset_at(const gi_field_job *job, const gi_source *source, const char *x,
+                              const char *y) {
+    return gi_field_offset(source, gi_load_variant(x, COORDINATE, job->x_type),
                            gi_load_variant(y, COORDINATE, job->y_type));
 }
 
@@ -27,7 +28,8 @@ extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS, 5)
         const gi_source source = gi_field_source(&job, offset[GI_AT_SOURCE]);
         const char *x = job.x + offset[GI_AT_X], *y = job.y + offset[GI_AT_Y];
         const int64_t stop = gi_min(index - index % strips->run + strips->run, end);
-        double v = radius(&job, &source, x, y);
+        gi_offset ahead = offset_at(&job, &source, x, y);
+        double v = gi_field_radius(&job, ahead);
         GI_NO_UNROLL
         while (index < stop) {
             double distance;
@@ -39,8 +41,11 @@ extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS, 5)
             const int64_t next = index + strips->apart;
             x += next < stop ? strips->stride[GI_AT_X] : 0;
             y += next < stop ? strips->stride[GI_AT_Y] : 0;
-            v = radius(&job, &source, x, y); /* the next point's, while the terms arrive */
-            gi_field_store(&job, index, gi_panel_evaluate(terms, distance));
+            const gi_offset here = ahead;
+            ahead = offset_at(&job, &source, x, y); /* the next point's, while the terms arrive */
+            v = gi_field_radius(&job, ahead);
+            gi_field_deliver(&job, (gi_field_part)PART, index, here,
+                             gi_panel_evaluate(terms, distance));
             index = next;
         }
     }

@@ -42,6 +42,7 @@ typedef struct {
 
 typedef struct {
     gi_pupil pupil;
+    gi_field_part part;
     double v_per_length; /* on the camera */
     const char *x, *y;
     const gi_source *sources; /* NULL for a lone source, which is spared an upload */
@@ -54,6 +55,7 @@ typedef struct {
     gi_dtype x_type, y_type;
     bool narrow; /* complex64 */
     char *out;
+    int64_t y_after_x;  /* in `out`, from a derivative by x to that by y */
     int64_t first, end; /* the panels, points or strips of this step */
     gi_strips strips;
     gi_layout points; /* in the order of `out` */
@@ -69,9 +71,15 @@ GI_INLINE gi_defocus gi_field_defocus(const gi_field_job *job, int64_t depth) {
     return job->sources ? job->depths[depth] : job->lone_depth;
 }
 
+/* From a source's image to a point, on the camera. */
+typedef struct {
+    double x, y;
+} gi_offset;
+
 /* Where an integral is taken, and how finely. */
 typedef struct {
     double v;
+    gi_offset offset; /* of a point */
     gi_defocus defocus;
     int segments;
 } gi_integral_plan;
@@ -79,6 +87,7 @@ typedef struct {
 /* Panel `index`, counted over all the tables. Its v is where it starts. */
 GI_INLINE gi_integral_plan gi_field_plan_panel(const gi_field_job *job, int64_t index) {
     gi_integral_plan plan;
+    plan.offset.x = plan.offset.y = 0;
     plan.v = job->first_v + (double)(index % job->panels);
     plan.defocus = gi_field_defocus(job, index / job->panels);
     plan.segments = gi_pupil_segments(&job->pupil, plan.defocus.kz, plan.v + 1);
@@ -107,12 +116,14 @@ GI_INLINE void gi_panel_fit(double c[GI_PANEL_TERMS]) {
     }
 }
 
+GI_INLINE gi_offset gi_field_offset(const gi_source *source, double x, double y) {
+    gi_offset offset = {(x + source->x) + source->x_low, (y + source->y) + source->y_low};
+    return offset;
+}
+
 /* The optical radius of a camera point. It is not finite if a coordinate is not. */
-GI_INLINE double gi_field_radius(const gi_field_job *job, const gi_source *source, double x,
-                                 double y) {
-    x = (x + source->x) + source->x_low;
-    y = (y + source->y) + source->y_low;
-    return job->v_per_length * sqrt(x * x + y * y);
+GI_INLINE double gi_field_radius(const gi_field_job *job, gi_offset offset) {
+    return job->v_per_length * sqrt(offset.x * offset.x + offset.y * offset.y);
 }
 
 /* The panel that holds v, and v's distance from its middle: NaN where v is not finite. */
@@ -146,8 +157,9 @@ GI_INLINE gi_integral_plan gi_field_plan_point(const gi_field_job *job, int64_t 
     gi_layout_locate(&job->points, index, offset);
     const gi_source source = gi_field_source(job, offset[GI_AT_SOURCE]);
     gi_integral_plan plan;
-    plan.v = gi_field_radius(job, &source, gi_load_any(job->x + offset[GI_AT_X], job->x_type),
-                             gi_load_any(job->y + offset[GI_AT_Y], job->y_type));
+    plan.offset = gi_field_offset(&source, gi_load_any(job->x + offset[GI_AT_X], job->x_type),
+                                  gi_load_any(job->y + offset[GI_AT_Y], job->y_type));
+    plan.v = gi_field_radius(job, plan.offset);
     bool inside = plan.v < job->first_v + job->panels;
     plan.defocus = gi_field_defocus(job, source.depth);
     plan.segments = inside ? gi_pupil_segments(&job->pupil, plan.defocus.kz, plan.v) : 1;
@@ -169,6 +181,17 @@ GI_INLINE void gi_field_store(const gi_field_job *job, int64_t index, gi_complex
         ((gi_complex *)job->out)[index] = value;
     }
 #endif
+}
+
+/* One integral across the axis gives the derivatives by both x and y. */
+GI_INLINE void gi_field_deliver(const gi_field_job *job, gi_field_part part, int64_t index,
+                                gi_offset offset, gi_complex value) {
+    if (part == GI_FIELD_ACROSS) {
+        gi_field_store(job, index, gi_complex_scale(value, offset.x));
+        gi_field_store(job, index + job->y_after_x, gi_complex_scale(value, offset.y));
+    } else {
+        gi_field_store(job, index, value);
+    }
 }
 
 #ifndef __CUDACC_RTC__

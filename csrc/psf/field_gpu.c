@@ -7,16 +7,21 @@ enum { LAUNCH_SEGMENTS = 1 << 16 };
 enum { LONGEST_STRIP = 16, STRIPS_EACH = 2048 };
 
 static gi_status launch(const gi_field_job *job, gi_field_step step, int device) {
-    static const gi_kernel build = {.file = "psf/build_panels.cu"},
-                           integrate = {.file = "psf/integrate_points.cu"};
     int64_t count = job->end - job->first;
-    if (step == GI_BUILD_PANELS)
+    if (step == GI_BUILD_PANELS) {
+        const gi_kernel build = gi_kernel_variant("psf/build_panels.cu", "PART=%d", (int)job->part);
         return gi_kernel_launch(device, &build, count, GI_PANEL_TERMS * GI_WARP, job);
-    if (step == GI_INTEGRATE_POINTS)
+    }
+    if (step == GI_INTEGRATE_POINTS) {
+        const gi_kernel integrate =
+            gi_kernel_variant("psf/integrate_points.cu", "PART=%d", (int)job->part);
         return gi_kernel_cover(device, &integrate, count * GI_WARP, GI_FIELD_THREADS, job);
+    }
+    /* The derivative along the axis is read from its table as the field itself is. */
     const bool plain = job->x_type == GI_FLOAT64 && job->y_type == GI_FLOAT64;
     const gi_kernel expand =
-        gi_kernel_variant("psf/expand_points.cu", "COORDINATE=%s", plain ? "GI_FLOAT64" : "GI_ANY");
+        gi_kernel_variant("psf/expand_points.cu", "COORDINATE=%s PART=%d",
+                          plain ? "GI_FLOAT64" : "GI_ANY", job->part == GI_FIELD_ACROSS);
     return gi_kernel_cover(device, &expand, count, GI_FIELD_THREADS, job);
 }
 

@@ -107,26 +107,42 @@ GI_INLINE void gi_spread_harmonics(const gi_integrals_job *job, int ring, int bl
     }
 }
 
-GI_INLINE void gi_deliver_mirrored(const gi_integrals_job *job, int plane, int point) {
-    const int64_t count = job->count, columns = job->points.columns;
-    const double *from = job->fields + 8 * count * job->aperture.channels * plane + point;
-    double intensity[2][2] = {{0}}; /* by the signs of y and of x */
-    for (int k = 0; k < 2 * job->aperture.channels; k++, from += 4 * count) {
-        double even_cos = from[0], odd_cos = from[count];
-        double even_sin = from[2 * count], odd_sin = from[3 * count];
-        GI_UNROLL
-        for (int left = 0; left < 2; left++) {
-            double cosines = left ? even_cos - odd_cos : even_cos + odd_cos;
-            double sines = left ? odd_sin - even_sin : odd_sin + even_sin;
-            intensity[0][left] += (cosines + sines) * (cosines + sines);
-            intensity[1][left] += (cosines - sines) * (cosines - sines);
-        }
-    }
-    int own = (int)job->first + point, row = own / (int)columns;
-    double *to = job->intensity + 4 * job->points.count * plane + row * columns + own;
+/* From its four parts, which are `count` apart, gives a field at a point and at its images in the y
+ * axis, the x axis and both. */
+GI_INLINE void gi_mirror(const double *parts, int64_t count, double field[4]) {
+    double even_cos = parts[0], odd_cos = parts[count];
+    double even_sin = parts[2 * count], odd_sin = parts[3 * count];
     GI_UNROLL
-    for (int k = 0; k < 4; k++)
-        to[k / 2 * 2 * job->points.count + k % 2 * columns] = intensity[k / 2][k % 2];
+    for (int left = 0; left < 2; left++) {
+        double cosines = left ? even_cos - odd_cos : even_cos + odd_cos;
+        double sines = left ? odd_sin - even_sin : odd_sin + even_sin;
+        field[left] = cosines + sines;
+        field[2 + left] = cosines - sines;
+    }
+}
+
+/* Where the intensity of one of those four goes. */
+GI_INLINE double *gi_mirror_place(const gi_integrals_job *job, int plane, int point, int image) {
+    const int64_t columns = job->points.columns;
+    int own = (int)job->first + point, row = own / (int)columns;
+    return job->intensity + (4L * plane + image / 2 * 2L) * job->points.count +
+           (row + image % 2) * columns + own;
+}
+
+GI_INLINE void gi_deliver_mirrored(const gi_integrals_job *job, int plane, int point) {
+    const int64_t count = job->count;
+    const double *from = job->fields + 8 * count * job->aperture.channels * plane + point;
+    double intensity[4] = {0};
+    for (int k = 0; k < 2 * job->aperture.channels; k++, from += 4 * count) {
+        double field[4];
+        gi_mirror(from, count, field);
+        GI_UNROLL
+        for (int image = 0; image < 4; image++)
+            intensity[image] += field[image] * field[image];
+    }
+    GI_UNROLL
+    for (int image = 0; image < 4; image++)
+        *gi_mirror_place(job, plane, point, image) = intensity[image];
 }
 
 #ifndef __CUDACC_RTC__

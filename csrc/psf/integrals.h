@@ -25,6 +25,28 @@ typedef struct {
     int orders;
 } gi_aperture;
 
+/* Another pupil, whose field is a term of a derivative of the aperture's: see psf/tangents.h. */
+typedef struct {
+    int derivative;   /* which it belongs to, from 0 */
+    int adds;         /* whether an earlier tangent belongs to that too */
+    int is_per_depth; /* whether a plane's depth multiplies it */
+    int order;        /* the harmonics are multiplied by cos(order phi), or by sin(-order phi) */
+    int is_by_ns;     /* whether they are the harmonics' derivatives by ns */
+} gi_tangent;
+
+typedef struct {
+    const gi_tangent *tangent; /* on the host */
+    int count, derivatives;
+    /* For each tangent and ring, three amplitudes in place of a round pupil's. For any other, the
+     * first multiplies the ring. */
+    const gi_complex *weights;
+    const gi_complex *by_ns; /* harmonics, or NULL */
+} gi_tangents;
+
+GI_INLINE int gi_modulated_orders(const gi_aperture *aperture, int order) {
+    return aperture->orders + ((order < 0 ? -order : order) + 1) / 2 * 2;
+}
+
 /* In optical units. Without x they are 0, step, 2 step and so on. Without y they are radii. With
  * both they are a quadrant of a grid, in C order: see psf/harmonics.h. */
 typedef struct {
@@ -47,6 +69,12 @@ typedef struct {
     gi_complex *field;
     int64_t channel_stride;
     double axial;
+
+    /* In a tangent's steps, the intensity is the derivative. */
+    gi_tangent tangent;
+    const gi_complex *weights; /* the tangent's, or else NULL */
+    gi_complex *modulated;
+    double *tangent_fields;
 } gi_integrals_job;
 
 GI_INLINE void gi_set_phase(const gi_integrals_job *job, int plane, int number) {
@@ -55,8 +83,13 @@ GI_INLINE void gi_set_phase(const gi_integrals_job *job, int plane, int number) 
     gi_complex wave = gi_cis(at.defocus * ring->per_defocus + at.depth * ring->per_depth.re);
     if (ring->per_depth.im != 0)
         wave = gi_complex_scale(wave, gi_exp(-at.depth * ring->per_depth.im));
+    if (job->tangent.is_per_depth)
+        wave = gi_complex_scale(wave, at.depth);
+    const gi_complex *amplitude = job->weights ? job->weights + 3L * number : ring->amplitude;
     int64_t rings = job->aperture.rings;
     if (job->aperture.harmonics) {
+        if (job->weights)
+            wave = gi_complex_multiply(amplitude[0], wave);
         double *to = job->phases + 4 * rings * plane + number;
         to[0] = to[3 * rings] = wave.re;
         to[rings] = -wave.im;
@@ -65,7 +98,7 @@ GI_INLINE void gi_set_phase(const gi_integrals_job *job, int plane, int number) 
     }
     for (int64_t m = 0; m < job->aperture.channels; m++) {
         double *to = job->phases + 2 * rings * (m * job->planes + plane) + number;
-        gi_complex value = gi_complex_multiply(ring->amplitude[m], wave);
+        gi_complex value = gi_complex_multiply(amplitude[m], wave);
         to[0] = value.re;
         to[rings] = value.im;
     }
@@ -129,9 +162,9 @@ GI_INLINE void gi_deliver_round(const gi_integrals_job *job, int plane, int poin
 #include "runtime/call.h"
 
 /* `job` has its aperture, points, planes and result, all on the call's device. Progress is told as
- * going from `from` to `to`. */
-gi_status gi_pupil_integrals(gi_call *call, gi_integrals_job job, int64_t planes, double from,
-                             double to);
+ * going from `from` to `to`. Any derivatives follow the intensity, each `apart` from the last. */
+gi_status gi_pupil_integrals(gi_call *call, gi_integrals_job job, const gi_tangents *tangents,
+                             int64_t apart, int64_t planes, double from, double to);
 
 #endif
 #endif

@@ -1,4 +1,7 @@
-/* A warp integrates for one point. */
+/* A warp integrates for one point.
+ *
+ * variant PART: 0 1 2
+ */
 #include "psf/field.h"
 
 extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
@@ -7,7 +10,8 @@ extern "C" __global__ void __launch_bounds__(GI_FIELD_THREADS)
     if (index >= job.end)
         return;
     gi_integral_plan plan = gi_field_plan_point(&job, index);
-    gi_complex value = gi_pupil_integrate(&job.pupil, plan.defocus, plan.v, plan.segments);
+    gi_complex value =
+        gi_pupil_integrate(&job.pupil, (gi_field_part)PART, plan.defocus, plan.v, plan.segments);
     if (threadIdx.x % GI_WARP == 0)
-        gi_field_store(&job, index, value);
+        gi_field_deliver(&job, (gi_field_part)PART, index, plan.offset, value);
 }

@@ -118,7 +118,7 @@ static gi_status find_native_fields(const light *plan, int64_t first, int64_t co
     gi_call step;
     gi_call_begin(&step, fields.device);
     gi_watch_swap(&watch);
-    gi_status status = gi_debye(&step, plan->optics, FIELD_TOL, &x, &y, &sources, &fields);
+    gi_status status = gi_debye(&step, plan->optics, FIELD_TOL, &x, &y, &sources, false, &fields);
     gi_watch_swap(watch.context);
     return gi_call_end(&step, status);
 }

@@ -27,6 +27,7 @@ typedef struct {
     double pitch; /* in v */
     gi_normalisation normalisation;
     bool is_single;
+    bool is_derivative; /* which may be negative, or above the total */
 
     int64_t depth; /* planes in a volume */
     int64_t first; /* of these planes, counted from the start of the first volume in `totals` */
@@ -58,6 +59,11 @@ GI_INLINE int gi_pixel_above(gi_image_axis axis, int q) {
     return index < axis.pixels && index != gi_pixel_below(axis, q) ? index : -1;
 }
 
+/* Interpolation can leave a dark pixel a rounding error below 0. */
+GI_INLINE double gi_not_negative(const gi_pixels_job *job, double value) {
+    return value > 0 || job->is_derivative ? value : 0;
+}
+
 GI_INLINE void gi_sampled_mean(const gi_pixels_job *job, int group, int qx, int qy,
                                double *restrict mean) {
     const int sub = job->sub;
@@ -73,7 +79,7 @@ GI_INLINE void gi_sampled_mean(const gi_pixels_job *job, int group, int qx, int 
         }
     }
     for (int l = 0; l < GI_GROUP; l++)
-        mean[l] = sum[l] > 0 ? sum[l] : 0;
+        mean[l] = gi_not_negative(job, sum[l]);
 }
 
 /* The centre, in v, of the j-th square along the q-th pixel from the axis. */
@@ -105,7 +111,7 @@ GI_INLINE void gi_exact_means(const gi_pixels_job *job, int group, int qx, int q
     const double weight = 1.0 / (squares->across * squares->across);
     for (int q = 0; q < count; q++)
         for (int l = 0; l < GI_GROUP; l++)
-            mean[q][l] = mean[q][l] > 0 ? weight * mean[q][l] : 0;
+            mean[q][l] = gi_not_negative(job, weight * mean[q][l]);
 }
 
 #ifndef __CUDACC_RTC__
@@ -235,7 +241,7 @@ GI_INLINE void gi_total_volume(const gi_pixels_job *job, int volume) {
 }
 
 GI_INLINE double gi_normalise(const gi_pixels_job *job, double scale, double value) {
-    double most = job->normalisation == GI_AS_IT_IS ? INFINITY : 1;
+    double most = job->normalisation == GI_AS_IT_IS || job->is_derivative ? INFINITY : 1;
     return value * scale < most ? value * scale : most;
 }
 
@@ -299,11 +305,10 @@ GI_INLINE void gi_write_quadrant(const gi_pixels_job *job, int row, int run) {
     }
 }
 
-/* Interpolation can leave a dark pixel a rounding error below 0. */
 GI_INLINE void gi_write_image(const gi_pixels_job *job, int plane, int pixel) {
     int64_t at = (int64_t)plane * job->x.pixels * job->y.pixels + pixel;
     double scale = gi_scale_of(job, gi_volume_of(job, plane)), value = job->images[at];
-    gi_store_pixel(job, job->is_single, at, value > 0 ? gi_normalise(job, scale, value) : 0);
+    gi_store_pixel(job, job->is_single, at, gi_normalise(job, scale, gi_not_negative(job, value)));
 }
 
 #endif

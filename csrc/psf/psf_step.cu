@@ -1,6 +1,6 @@
 /* One step of psf/steps.h, a cell to a thread or to a block.
  *
- * variant STEP: 0 1 2 3 4 5 6 7 8 9 10 11 12 13
+ * variant STEP: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
  */
 #include "psf/steps.h"
 

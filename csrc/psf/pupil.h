@@ -10,9 +10,14 @@
 #define GI_PUPIL_H
 
 #include "maths/bessel.h"
+#include "maths/complex.h"
 #include "maths/warp.h"
 
 enum { GI_SEGMENT_NODES = 32 };
+
+/* The integral itself, or a derivative up to a real factor: by v, over v, which is smooth on the
+ * axis too; or by -k z. */
+typedef enum { GI_FIELD_ITSELF, GI_FIELD_ACROSS, GI_FIELD_ALONG } gi_field_part;
 
 typedef struct {
     double s_max, over_sin_alpha;
@@ -25,7 +30,8 @@ typedef struct {
     double phase; /* k z modulo 2 pi, taken before k z was rounded */
 } gi_defocus;
 
-/* The integral is the sum over nodes of weight * J0(v * height). */
+/* The integral is the sum over nodes of weight * J0(x), at x = v * height. Across the axis it has
+ * J1(x) / x in place of J0. */
 typedef struct {
     double height;
     gi_complex weight;
@@ -47,8 +53,8 @@ GI_INLINE gi_pupil_angle gi_pupil_angle_at(double s) {
 }
 
 /* Node `node` of a segment that is `width` wide in s. */
-GI_INLINE gi_pupil_node gi_pupil_sample(const gi_pupil *pupil, gi_defocus defocus, double width,
-                                        int segment, int node) {
+GI_INLINE gi_pupil_node gi_pupil_sample(const gi_pupil *pupil, gi_field_part part,
+                                        gi_defocus defocus, double width, int segment, int node) {
     double s = (segment + gi_gauss_nodes[node]) * width;
     gi_pupil_angle angle = gi_pupil_angle_at(s);
     double cosine = angle.cosine, versine = angle.versine;
@@ -56,22 +62,34 @@ GI_INLINE gi_pupil_node gi_pupil_sample(const gi_pupil *pupil, gi_defocus defocu
         4 * pupil->scale * width * gi_gauss_weights[node] * s * cosine * (1 + cosine);
     gi_pupil_node sample;
     sample.height = sqrt(versine * (1 + cosine)) * pupil->over_sin_alpha;
-    sample.weight = gi_cis(defocus.phase - defocus.kz * versine);
-    sample.weight.re *= amplitude;
-    sample.weight.im *= amplitude;
+    sample.weight = gi_complex_scale(gi_cis(defocus.phase - defocus.kz * versine), amplitude);
+    if (part == GI_FIELD_ACROSS)
+        sample.weight = gi_complex_scale(sample.weight, -sample.height * sample.height);
+    if (part == GI_FIELD_ALONG)
+        sample.weight = gi_complex_of(cosine * sample.weight.im, -cosine * sample.weight.re);
     return sample;
+}
+
+GI_INLINE double gi_pupil_bessel_far(gi_field_part part, double x) {
+    return part == GI_FIELD_ACROSS ? gi_bessel_far(1, x) / x : gi_j0_far(x);
+}
+
+GI_INLINE double gi_pupil_bessel(gi_field_part part, double x) {
+    return x < GI_J0_SPLIT ? gi_bessel_near(part == GI_FIELD_ACROSS, x)
+                           : gi_pupil_bessel_far(part, x);
 }
 
 #ifdef __CUDACC_RTC__
 
 /* The integral, by a whole warp with a node to each lane. Lane 0 gets it. */
-GI_INLINE gi_complex gi_pupil_integrate(const gi_pupil *pupil, gi_defocus defocus, double v,
-                                        int segments) {
+GI_INLINE gi_complex gi_pupil_integrate(const gi_pupil *pupil, gi_field_part part,
+                                        gi_defocus defocus, double v, int segments) {
     gi_complex sum = {0, 0};
     double width = pupil->s_max / segments;
     for (int segment = 0; segment < segments; segment++) {
-        gi_pupil_node node = gi_pupil_sample(pupil, defocus, width, segment, threadIdx.x % GI_WARP);
-        double bessel = gi_j0(v * node.height);
+        gi_pupil_node node =
+            gi_pupil_sample(pupil, part, defocus, width, segment, threadIdx.x % GI_WARP);
+        double bessel = gi_pupil_bessel(part, v * node.height);
         sum.re += node.weight.re * bessel;
         sum.im += node.weight.im * bessel;
     }
@@ -83,8 +101,8 @@ GI_INLINE gi_complex gi_pupil_integrate(const gi_pupil *pupil, gi_defocus defocu
 #else
 
 /* The integral at `count` radii, at most 12, which share the nodes. Nodes go to SIMD lanes. */
-GI_INLINE void gi_pupil_integrate(const gi_pupil *pupil, gi_defocus defocus, const double *v,
-                                  int count, int segments, gi_complex *sums) {
+GI_INLINE void gi_pupil_integrate(const gi_pupil *pupil, gi_field_part part, gi_defocus defocus,
+                                  const double *v, int count, int segments, gi_complex *sums) {
     enum { N = GI_SEGMENT_NODES };
     double re[12][N], im[12][N], width = pupil->s_max / segments;
     memset(re, 0, count * sizeof *re);
@@ -92,7 +110,7 @@ GI_INLINE void gi_pupil_integrate(const gi_pupil *pupil, gi_defocus defocus, con
     for (int segment = 0; segment < segments; segment++) {
         double height[N], weight_re[N], weight_im[N], bessel[N];
         for (int j = 0; j < N; j++) {
-            gi_pupil_node node = gi_pupil_sample(pupil, defocus, width, segment, j);
+            gi_pupil_node node = gi_pupil_sample(pupil, part, defocus, width, segment, j);
             height[j] = node.height;
             weight_re[j] = node.weight.re;
             weight_im[j] = node.weight.im;
@@ -100,10 +118,10 @@ GI_INLINE void gi_pupil_integrate(const gi_pupil *pupil, gi_defocus defocus, con
         for (int i = 0; i < count; i++) {
             if (v[i] * height[0] >= GI_J0_SPLIT) /* heights rise, so every lane is far */
                 for (int j = 0; j < N; j++)
-                    bessel[j] = gi_j0_far(v[i] * height[j]);
+                    bessel[j] = gi_pupil_bessel_far(part, v[i] * height[j]);
             else
                 for (int j = 0; j < N; j++)
-                    bessel[j] = gi_j0(v[i] * height[j]);
+                    bessel[j] = gi_pupil_bessel(part, v[i] * height[j]);
             for (int j = 0; j < N; j++) {
                 re[i][j] += weight_re[j] * bessel[j];
                 im[i][j] += weight_im[j] * bessel[j];

@@ -43,9 +43,9 @@ typedef struct {
 } gi_reach;
 
 /* Gives the rule's count of rings, and writes them unless `rings` is NULL. A scalar model has only
- * the first amplitude. */
+ * the first amplitude. With `by_ns`, the amplitudes and per_depth are their derivatives by ns. */
 gi_status gi_pupil_rule(const gi_layers *layers, const gi_reach *reach, bool is_vectorial,
-                        gi_ring *rings, int *count);
+                        bool by_ns, gi_ring *rings, int *count);
 
 #endif
 #endif

@@ -93,14 +93,42 @@ static void polarise(const piece *p, ray r, gi_complex factor[3]) {
     factor[2] = gi_complex_subtract(ts, gi_complex_multiply(tp, w));
 }
 
-static gi_ring ring_at(const piece *p, double t, double dt, bool is_vectorial) {
+/* Turns those into their derivatives by ns, and per_depth too, at a fixed ray. The integrand is
+ * continuous at the critical ray, so that ray's own move adds nothing. The derivative of w, ns / w,
+ * is infinite there, but the weights vanish as w does. */
+static void differentiate(const piece *p, ray r, gi_ring *ring, gi_complex factor[3]) {
+    const gi_layers *o = p->layers;
+    double ns = o->ns, ng = o->ng, k = 2 * GI_PI / o->wvl;
+    gi_complex ws = w_in(p, r, ns), dws = gi_complex_divide(gi_complex_of(ns, 0), ws);
+    ring->per_depth = gi_complex_scale(dws, k);
+    ring->per_depth.re -= k + ring->per_defocus * o->ni / (ns * ns);
+    if (!factor)
+        return;
+    /* ts goes as 1 / (wg + ws), and tp / ns as 1 / (ns^2 wg + ng^2 ws). */
+    gi_complex wg = w_in(p, r, ng), tp = gi_complex_scale(factor[1], 1 / r.s);
+    gi_complex ts = gi_complex_scale(gi_complex_add(factor[0], factor[2]), 0.5);
+    gi_complex dts = gi_complex_multiply(
+        ts, gi_complex_divide(gi_complex_scale(dws, -1), gi_complex_add(wg, ws)));
+    gi_complex below = gi_complex_add(gi_complex_scale(wg, ns * ns), gi_complex_scale(ws, ng * ng));
+    gi_complex fall =
+        gi_complex_add(gi_complex_scale(wg, -2 * ns), gi_complex_scale(dws, -ng * ng));
+    gi_complex dtp = gi_complex_multiply(tp, gi_complex_divide(fall, below));
+    gi_complex radial = gi_complex_add(gi_complex_multiply(dtp, ws), gi_complex_multiply(tp, dws));
+    factor[0] = gi_complex_add(dts, radial);
+    factor[1] = gi_complex_scale(dtp, r.s);
+    factor[2] = gi_complex_subtract(dts, radial);
+}
+
+static gi_ring ring_at(const piece *p, double t, double dt, bool is_vectorial, bool by_ns) {
     const gi_layers *o = p->layers;
     ray r = ray_at(p, t);
     gi_ring ring;
-    gi_complex phase = set_phases(p, r, &ring), factor[3] = {{1, 0}};
+    gi_complex phase = set_phases(p, r, &ring), factor[3] = {{!by_ns, 0}};
     double weight = 4 * p->span * p->span * r.c * t * (1 - t * t) * dt; /* s ds */
     if (is_vectorial)
         polarise(p, r, factor);
+    if (by_ns)
+        differentiate(p, r, &ring, is_vectorial ? factor : NULL);
     weight /= is_vectorial ? o->ni * sqrt(o->ni * w_in(p, r, o->ni).re) : o->NA * o->NA;
     gi_complex wave =
         gi_complex_scale(gi_cis(phase.re), phase.im == 0 ? weight : weight * exp(-phase.im));
@@ -163,7 +191,7 @@ static double segment_end(const piece *p, double t) {
 }
 
 gi_status gi_pupil_rule(const gi_layers *layers, const gi_reach *reach, bool is_vectorial,
-                        gi_ring *rings, int *count) {
+                        bool by_ns, gi_ring *rings, int *count) {
     *count = 0;
     for (double low = 0; low < layers->NA;) {
         piece p = piece_above(layers, low);
@@ -186,7 +214,7 @@ gi_status gi_pupil_rule(const gi_layers *layers, const gi_reach *reach, bool is_
                 end = fmin(end, parameter_of(&p, reach->breaks[cut] * layers->NA));
             for (int j = 0; rings && j < GI_SEGMENT_NODES; j++)
                 rings[*count + j] = ring_at(&p, t + (end - t) * gi_gauss_nodes[j],
-                                            (end - t) * gi_gauss_weights[j], is_vectorial);
+                                            (end - t) * gi_gauss_weights[j], is_vectorial, by_ns);
             t = end;
         }
         low = p.high;

@@ -25,6 +25,13 @@ static void pack_aperture(staging_buffer *buffer, gi_aperture *a) {
     a->ring = pack(buffer, a->ring, a->rings, sizeof(gi_ring));
 }
 
+static void pack_tangents(staging_buffer *buffer, gi_tangents *t, const gi_aperture *a) {
+    t->weights = pack(buffer, t->weights, 3L * a->rings * t->count, sizeof(gi_complex));
+    if (t->by_ns)
+        t->by_ns =
+            pack(buffer, t->by_ns, 2L * a->rings * a->orders * a->channels, sizeof(gi_complex));
+}
+
 static void pack_resampling(staging_buffer *buffer, gi_resampling *r) {
     r->across =
         pack(buffer, r->across, 2 * r->grid.columns * r->terms * r->columns, sizeof(double));
@@ -36,6 +43,7 @@ static void pack_resampling(staging_buffer *buffer, gi_resampling *r) {
 static void pack_stack(staging_buffer *buffer, gi_stack *stack) {
     pack_aperture(buffer, &stack->aperture);
     pack_aperture(buffer, &stack->emission);
+    pack_tangents(buffer, &stack->tangents, &stack->aperture);
     pack_resampling(buffer, &stack->to_pixels);
     pack_resampling(buffer, &stack->over_pinhole);
     stack->plane = pack(buffer, stack->plane, stack->planes, sizeof(gi_plane));

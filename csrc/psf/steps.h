@@ -3,8 +3,8 @@
 #ifndef GI_PSF_STEPS_H
 #define GI_PSF_STEPS_H
 
-#include "psf/harmonics.h"
 #include "psf/pixels.h"
+#include "psf/tangents.h"
 
 typedef enum {
     GI_PHASES,
@@ -12,6 +12,9 @@ typedef enum {
     GI_HARMONICS,
     GI_DELIVER_ROUND,
     GI_DELIVER_MIRRORED,
+    GI_MODULATE,
+    GI_DELIVER_ROUND_TANGENT,
+    GI_DELIVER_MIRRORED_TANGENT,
     GI_FIT,
     GI_FIT_SQUARES,
     GI_PINHOLE,
@@ -52,6 +55,15 @@ GI_INLINE void gi_psf_do(const gi_psf_job *job, gi_psf_step step, int row, int c
         break;
     case GI_DELIVER_MIRRORED:
         gi_deliver_mirrored(&job->integrals, row, column);
+        break;
+    case GI_MODULATE:
+        gi_modulate(&job->integrals, row, column);
+        break;
+    case GI_DELIVER_ROUND_TANGENT:
+        gi_deliver_round_tangent(&job->integrals, row, column);
+        break;
+    case GI_DELIVER_MIRRORED_TANGENT:
+        gi_deliver_mirrored_tangent(&job->integrals, row, column);
         break;
     case GI_FIT:
         gi_profile_fit(&job->pixels.profile, row, column);

@@ -9,6 +9,7 @@
 #include "runtime/watch.h"
 
 enum { SLAB_BYTES = 112 << 20, MEASURE_SAMPLES = 8192 };
+enum { MOST_SLABS = 3 }; /* how many times as large a slab may be with derivatives */
 
 typedef struct {
     gi_call *call;
@@ -17,6 +18,8 @@ typedef struct {
     int64_t room;             /* planes in a slab */
     double *rough;            /* with harmonics: planes that are resampled along x only */
     char *buffer;             /* for a slab of a result that lives elsewhere, or NULL */
+    gi_tangents tangents;     /* of this sweep */
+    int64_t apart;            /* from a slab's samples to their first derivative, and so on */
     double done, plane_share; /* of the call's progress */
 } stack_plan;
 
@@ -31,7 +34,7 @@ gi_status gi_psf_fields(gi_call *call, gi_stack *stack, double axial, gi_array *
                             .field = (gi_complex *)out->data,
                             .channel_stride = stack->planes * stack->to_pixels.grid.count,
                             .axial = axial};
-    return gi_pupil_integrals(call, job, stack->planes, 0, 1);
+    return gi_pupil_integrals(call, job, &stack->tangents, 0, stack->planes, 0, 1);
 }
 
 static int groups_of(int64_t planes) {
@@ -58,13 +61,25 @@ static gi_status sample(stack_plan *plan, const gi_aperture *aperture, gi_points
                             .intensity = samples};
     double from = plan->done;
     plan->done += share * planes * plan->plane_share;
-    return gi_pupil_integrals(plan->call, job, planes, from, plan->done);
+    return gi_pupil_integrals(plan->call, job, &plan->tangents, plan->apart, planes, from,
+                              plan->done);
 }
 
 static gi_status fit(const stack_plan *plan, const gi_profile *profile) {
     gi_psf_job job = {.pixels.profile = *profile};
     return gi_psf_run(plan->call->device, &job, GI_FIT, groups_of(profile->planes) * GI_GROUP,
                       profile->panels, 100);
+}
+
+/* From the profile's samples to the tables that pixels read. */
+static gi_status tabulate(const stack_plan *plan) {
+    const gi_pixels_job *pixels = &plan->job.pixels;
+    GI_TRY(fit(plan, &pixels->profile));
+    if (pixels->sub > 0)
+        return GI_OK;
+    int vectors = plan->call->device == GI_CPU ? GI_GROUP / GI_VECTOR : GI_GROUP;
+    return gi_psf_run(plan->call->device, &plan->job, GI_FIT_SQUARES,
+                      groups_of(pixels->profile.planes) * vectors, pixels->profile.panels, 400);
 }
 
 /* A confocal profile's v is the sum of the excitation's and the emission's. */
@@ -85,12 +100,7 @@ static gi_status make_profile(stack_plan *plan, int64_t plane) {
                           groups_of(pixels->profile.planes), (int)radii.count,
                           5000 + 200 * pixels->pinhole));
     }
-    GI_TRY(fit(plan, &pixels->profile));
-    if (pixels->sub > 0)
-        return GI_OK;
-    int vectors = plan->call->device == GI_CPU ? GI_GROUP / GI_VECTOR : GI_GROUP;
-    return gi_psf_run(plan->call->device, &plan->job, GI_FIT_SQUARES,
-                      groups_of(pixels->profile.planes) * vectors, pixels->profile.panels, 400);
+    return tabulate(plan);
 }
 
 /* In place. */
@@ -144,7 +154,9 @@ static gi_status write_slab(stack_plan *plan, const gi_array *out, int64_t plane
         GI_TRY(gi_psf_run(device, &plan->job, GI_IMAGE, planes, (int)area(pixels), 3));
     } else {
         int run = device == GI_CPU ? GI_PIXEL_RUN : 1;
-        gi_watch_span(plan->done, plan->done + planes * plan->plane_share / 2);
+        double from = plan->done;
+        plan->done += planes * plan->plane_share / 2 / (1 + plan->tangents.derivatives);
+        gi_watch_span(from, plan->done);
         GI_TRY(gi_psf_run(device, &plan->job, GI_QUADRANT,
                           groups_of(planes) * gi_quadrant_side(pixels->y),
                           (int)gi_ceil_div(gi_quadrant_side(pixels->x), run),
@@ -156,11 +168,25 @@ static gi_status write_slab(stack_plan *plan, const gi_array *out, int64_t plane
                          planes * plane_bytes);
 }
 
+/* Pixels are linear in the samples, so each derivative goes the way that its slab has just gone. */
+static gi_status write_derivatives(stack_plan plan, const gi_array *out, int64_t plane) {
+    gi_pixels_job *pixels = &plan.job.pixels;
+    pixels->is_derivative = true;
+    for (int k = 1; k <= plan.tangents.derivatives; k++) {
+        *(pixels->images ? &pixels->images : &pixels->profile.samples) += plan.apart;
+        GI_TRY(pixels->images ? resample(&plan, &plan.stack->to_pixels, pixels->images)
+                              : tabulate(&plan));
+        GI_TRY(write_slab(&plan, out, k * plan.stack->planes + plane));
+    }
+    return GI_OK;
+}
+
 /* Goes through some whole volumes, a slab at a time. */
 static gi_status sweep(stack_plan *plan, const gi_array *out, int64_t start, int volumes,
                        bool measures, bool writes) {
     gi_pixels_job *pixels = &plan->job.pixels;
     int64_t planes = volumes * pixels->depth;
+    plan->tangents = writes ? plan->stack->tangents : (gi_tangents){0};
     for (pixels->first = 0; pixels->first < planes; pixels->first += plan->room) {
         int64_t plane = start + pixels->first;
         double done = plan->done;
@@ -170,8 +196,10 @@ static gi_status sweep(stack_plan *plan, const gi_array *out, int64_t start, int
         GI_TRY(pixels->images ? make_images(plan, plane) : make_profile(plan, plane));
         if (measures)
             GI_TRY(measure(plan, volumes));
-        if (writes)
+        if (writes) {
             GI_TRY(write_slab(plan, out, plane));
+            GI_TRY(write_derivatives(*plan, out, plane));
+        }
         plan->done = done + pixels->profile.planes * plan->plane_share;
     }
     return GI_OK;
@@ -200,6 +228,9 @@ static gi_status lay_out_slab(stack_plan *plan, const gi_array *out) {
     bool is_buffered = out->device != plan->call->device && !stack->gives_totals;
     const gi_resampling *own = &stack->to_pixels, *back = &stack->over_pinhole;
     int64_t blurred = gi_max(4 * back->grid.count, (int64_t)back->rows * back->columns);
+    int64_t results = 1 + stack->tangents.derivatives;
+    int64_t samples = is_round ? pixels->profile.panels + GI_FILTER_REACH
+                               : gi_max(area(pixels), 4 * own->grid.count);
     const struct {
         double **pointer;
         int64_t words; /* for each plane */
@@ -208,9 +239,9 @@ static gi_status lay_out_slab(stack_plan *plan, const gi_array *out) {
         {&pixels->squares.table,
          pixels->sub > 0 ? 0 : (int64_t)pixels->profile.panels * GI_SQUARE_TERMS},
         {&pixels->emission.table, (int64_t)pixels->emission.panels * GI_PROFILE_ROWS},
-        {&pixels->profile.samples, pixels->profile.panels + GI_FILTER_REACH},
+        {&pixels->profile.samples, is_round ? results * samples : 0},
         {&pixels->emission.samples, gi_max(pixels->emission.panels + GI_FILTER_REACH, blurred)},
-        {&pixels->images, is_round ? 0 : gi_max(area(pixels), 4 * own->grid.count)},
+        {&pixels->images, is_round ? 0 : results * samples},
         {&pixels->measure, pixels->measures},
         {&plan->rough, gi_max(gi_resampling_rows(own) * own->columns,
                               gi_resampling_rows(back) * back->terms * back->columns)},
@@ -222,12 +253,13 @@ static gi_status lay_out_slab(stack_plan *plan, const gi_array *out) {
         words += arrays[k].words;
 
     int device = plan->call->device;
-    int64_t bytes = gi_min(SLAB_BYTES, gi_memory_share(device, 2));
+    int64_t bytes = gi_min(SLAB_BYTES * gi_min(results, MOST_SLABS), gi_memory_share(device, 2));
     int64_t lookups = area(pixels) * (is_round ? lookups_in_pixel(pixels) : 1);
     plan->room =
         gi_min(bytes / (8 * words + buffer_bytes), gi_max(((int64_t)1 << 33) / lookups, 8));
     plan->room = gi_max(gi_min(plan->room, stack->planes), 1);
     int64_t padded = is_round ? (int64_t)groups_of(plan->room) * GI_GROUP : plan->room;
+    plan->apart = samples * padded;
     double *memory;
     GI_TRY(gi_call_scratch(plan->call, device, 8 * words * padded + buffer_bytes * plan->room,
                            (void **)&memory));

@@ -20,6 +20,7 @@ GI_INLINE int64_t gi_resampling_rows(const gi_resampling *r) {
 
 typedef struct {
     gi_aperture aperture;
+    gi_tangents tangents; /* none for a confocal microscope */
     const gi_plane *plane;
     int64_t planes;
 
@@ -39,7 +40,8 @@ typedef struct {
 /* Points a stack at copies of its arrays on the call's device, unless that is the CPU. */
 gi_status gi_stack_bring(gi_call *call, gi_stack *stack);
 
-/* `out` is real, and holds the planes in C order. */
+/* `out` is real, and holds the planes in C order, and then as many for each derivative. Those are
+ * divided by their volume's total, as if that were constant. */
 gi_status gi_psf_stack(gi_call *call, gi_stack *stack, gi_array *out);
 
 /* `out` is complex128, with a channel, a plane and a radius as its axes. */

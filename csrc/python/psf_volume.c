@@ -1,4 +1,5 @@
-/* Every array here is a NumPy array of float64 or complex128, in C order, that the caller made. */
+/* Every array here is a NumPy array of float64, complex128 or C ints, in C order, that the caller
+ * made. */
 #include "python/binding.h"
 
 #include "psf/volume.h"
@@ -11,15 +12,16 @@ static int64_t length_of(PyObject *array, int axis) {
     return array == Py_None ? 0 : PyArray_DIM((PyArrayObject *)array, axis);
 }
 
-/* pupil_rings(a gi_layers, v, planes, breaks, is_vectorial) gives a row of five complex numbers for
- * each gi_ring. */
+/* pupil_rings(a gi_layers, v, planes, breaks, is_vectorial, by_ns) gives a row of five complex
+ * numbers for each gi_ring. */
 static PyObject *pupil_rings(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_layers o;
     gi_reach reach;
     PyObject *planes, *breaks;
-    int is_vectorial, count;
-    if (!PyArg_ParseTuple(args, "(dddddddddd)dOOp", &o.NA, &o.wvl, &o.ns, &o.ni, &o.ni0, &o.ng,
-                          &o.ng0, &o.tg, &o.tg0, &o.ti0, &reach.v, &planes, &breaks, &is_vectorial))
+    int is_vectorial, by_ns, count;
+    if (!PyArg_ParseTuple(args, "(dddddddddd)dOOpp", &o.NA, &o.wvl, &o.ns, &o.ni, &o.ni0, &o.ng,
+                          &o.ng0, &o.tg, &o.tg0, &o.ti0, &reach.v, &planes, &breaks, &is_vectorial,
+                          &by_ns))
         return NULL;
     const gi_plane *plane = data_of(planes);
     reach.low = reach.high = plane[0];
@@ -31,11 +33,11 @@ static PyObject *pupil_rings(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     reach.breaks = data_of(breaks);
     reach.break_count = (int)length_of(breaks, 0);
-    if (!py_check(gi_pupil_rule(&o, &reach, is_vectorial, NULL, &count)))
+    if (!py_check(gi_pupil_rule(&o, &reach, is_vectorial, by_ns, NULL, &count)))
         return NULL;
     npy_intp shape[] = {count, sizeof(gi_ring) / sizeof(gi_complex)};
     PyObject *rings = PyArray_SimpleNew(2, shape, NPY_COMPLEX128);
-    if (rings && !py_check(gi_pupil_rule(&o, &reach, is_vectorial, data_of(rings), &count)))
+    if (rings && !py_check(gi_pupil_rule(&o, &reach, is_vectorial, by_ns, data_of(rings), &count)))
         Py_CLEAR(rings);
     return rings;
 }
@@ -65,6 +67,20 @@ static int to_aperture(PyObject *object, void *address) {
     aperture->rings = (int)length_of(rings, 0);
     aperture->harmonics = data_of(harmonics);
     aperture->orders = (int)length_of(harmonics, 1);
+    return 1;
+}
+
+/* From (a row of ints for each gi_tangent, weights, by_ns, the number of derivatives). The arrays
+ * may be None. */
+static int to_tangents(PyObject *object, void *address) {
+    gi_tangents *tangents = address;
+    PyObject *table, *weights, *by_ns;
+    if (!PyArg_ParseTuple(object, "OOOi", &table, &weights, &by_ns, &tangents->derivatives))
+        return 0;
+    tangents->tangent = data_of(table);
+    tangents->count = (int)length_of(table, 0);
+    tangents->weights = data_of(weights);
+    tangents->by_ns = data_of(by_ns);
     return 1;
 }
 
@@ -104,8 +120,8 @@ static PyObject *psf_fields(PyObject *Py_UNUSED(module), PyObject *args) {
     return PY_CALL_RUN(&call, gi_psf_fields(&call.call, &stack, axial, &out));
 }
 
-/* psf_stack(placement, progress, aperture, resampling, (emission, resampling, scale, pinhole),
- * (nx, twice its centre, ny, twice its centre, sub, pitch), planes, (planes in a volume,
+/* psf_stack(placement, progress, aperture, tangents, resampling, (emission, resampling, scale,
+ * pinhole), (nx, twice its centre, ny, twice its centre, sub, pitch), planes, (planes in a volume,
  * normalisation, gives_totals), the result's shape, its dtype) */
 static PyObject *psf_stack(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *placement, *progress, *planes, *shape, *dtype;
@@ -114,13 +130,13 @@ static PyObject *psf_stack(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_array out;
     py_call call;
     int normalisation, gives_totals;
-    if (!PyArg_ParseTuple(args, "OOO&O&(O&O&dd)(iiiiid)O(lip)OO", &placement, &progress,
-                          to_aperture, &stack.aperture, to_resampling, &stack.to_pixels,
-                          to_aperture, &stack.emission, to_resampling, &stack.over_pinhole,
-                          &pixels->emission_scale, &pixels->pinhole, &pixels->x.pixels,
-                          &pixels->x.twice_centre, &pixels->y.pixels, &pixels->y.twice_centre,
-                          &pixels->sub, &pixels->pitch, &planes, &pixels->depth, &normalisation,
-                          &gives_totals, &shape, &dtype) ||
+    if (!PyArg_ParseTuple(args, "OOO&O&O&(O&O&dd)(iiiiid)O(lip)OO", &placement, &progress,
+                          to_aperture, &stack.aperture, to_tangents, &stack.tangents, to_resampling,
+                          &stack.to_pixels, to_aperture, &stack.emission, to_resampling,
+                          &stack.over_pinhole, &pixels->emission_scale, &pixels->pinhole,
+                          &pixels->x.pixels, &pixels->x.twice_centre, &pixels->y.pixels,
+                          &pixels->y.twice_centre, &pixels->sub, &pixels->pitch, &planes,
+                          &pixels->depth, &normalisation, &gives_totals, &shape, &dtype) ||
         !py_to_form(shape, dtype, &out))
         return NULL;
     if (!py_call_begin(&call, placement, progress) || !py_call_result(&call, &out, NULL))

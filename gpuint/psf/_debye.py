@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._base.numbers import as_dtype, as_positive, as_real
 from gpuint._base.progress import Progress
 from gpuint._device.alignment import by_name
@@ -82,6 +83,34 @@ def debye(
     >>> print(field.shape, f"{field[64, 64].real:.6e}")
     (129, 129) 2.369913e-05
     """
+    optics = (NA, wvl, ni, magnification, f_obj)
+    return compute_field(x, y, source, optics, tol, dtype, device, out, progress)
+
+
+def grid_of(x: Shape, y: Shape) -> Shape:
+    """Return the shape of the points, from those of their coordinates."""
+    grid = broadcast_shapes(x, y)
+    if grid is None:
+        raise ValueError(
+            f"x has shape {x} and y {y}, which do not broadcast. For a grid, pass x and y[:, None]"
+        )
+    return grid
+
+
+def compute_field(
+    x: Any,
+    y: Any,
+    source: Any,
+    given: tuple[object, ...],
+    tol: float,
+    dtype: DTypeLike,
+    device: str | None,
+    out: object,
+    progress: bool | None,
+    has_gradient: bool = False,
+) -> Any:
+    """Do the work of `debye`. With `has_gradient`, a first axis has the field and its gradient."""
+    NA, wvl, ni, magnification, f_obj = given
     NA, ni = as_aperture(NA, ni)
     wvl = as_wavelength(wvl, "wvl")
     optics = (NA, wvl, ni, as_positive(magnification, "magnification"), as_positive(f_obj, "f_obj"))
@@ -90,19 +119,17 @@ def debye(
     dtype = as_dtype(dtype, np.complex128, np.complex64)
     y, x = by_name({"y": y, "x": x})
     x, y, source = as_real_array(x, "x"), as_real_array(y, "y"), as_sources(source)
-    grid = broadcast_shapes(x.shape, y.shape)
-    if grid is None:
-        raise ValueError(
-            f"x has shape {x.shape} and y {y.shape}, which do not broadcast. For a grid, pass x "
-            "and y[:, None]"
-        )
+    grid = grid_of(x.shape, y.shape)
 
-    shape = source.shape[:-1] + grid
-    points, sources = math.prod(shape), math.prod(source.shape[:-1])
+    batch = (4,) * has_gradient + source.shape[:-1]
+    shape = batch + grid
+    points, sources = math.prod(shape), math.prod(batch)
     # A lookup for each point, and integrals for a table of ordinary length or for the few points.
     seconds = 5e-9 * points + 4e-7 * min(points, 2000 * sources)
     work = Work(seconds, stored_bytes(x) + stored_bytes(y), points * dtype.itemsize, float64=True)
     where = place("debye", device, out, (x, y, source), work)
     positions = on_host(source).reshape(-1, 3)
     with Progress("debye", progress) as bar:
-        return _core.debye(where, bar, optics, tol, x, y, positions, grid, shape, dtype)
+        return _core.debye(
+            where, bar, optics, tol, x, y, positions, grid, has_gradient, shape, dtype
+        )

@@ -30,7 +30,7 @@ class Mask(NamedTuple):
 
     def at(self, rho: Floats, phi: Floats) -> Complexes:
         """Return its values, with a row for each rho."""
-        radial = np.array([c * _radial(n, abs(m), rho) for (n, m), c in self.waves.items()])
+        radial = np.array([c * zernike_radial(n, abs(m), rho) for (n, m), c in self.waves.items()])
         angular = [np.sin(-m * phi) if m < 0 else np.cos(m * phi) for _, m in self.waves]
         values = np.exp(2j * np.pi * np.einsum("kr,kp->rp", radial, angular)) if angular else 1
         if self.function is not None:
@@ -55,6 +55,20 @@ class Mask(NamedTuple):
         return self.function is None and not any(m for _, m in self.waves)
 
 
+def as_orders(key: object) -> tuple[int, int]:
+    """Return the n and m of a Zernike term."""
+    if not isinstance(key, tuple) or len(key) != 2:
+        raise TypeError(
+            f"zernike has the key {key!r}, but must have pairs (n, m). For a single index, use "
+            "zernike_index"
+        )
+    n = as_count(key[0], "zernike's n", 0, MAX_ORDER)
+    m = as_count(key[1], "zernike's m", -MAX_ORDER, MAX_ORDER)
+    if abs(m) > n or (n - m) % 2:
+        raise ValueError(f"zernike has the pair {key}, but needs |m| <= n, with n - m even")
+    return n, m
+
+
 def as_mask(zernike: object, mask: object) -> Mask | None:
     """Check the two arguments. Returns None if they change nothing."""
     if mask is not None and not callable(mask):
@@ -65,15 +79,7 @@ def as_mask(zernike: object, mask: object) -> Mask | None:
         )
     waves = {}
     for key, value in (zernike or {}).items():
-        if not isinstance(key, tuple) or len(key) != 2:
-            raise TypeError(
-                f"zernike has the key {key!r}, but must have pairs (n, m). For a single index, use "
-                "zernike_index"
-            )
-        n = as_count(key[0], "zernike's n", 0, MAX_ORDER)
-        m = as_count(key[1], "zernike's m", -MAX_ORDER, MAX_ORDER)
-        if abs(m) > n or (n - m) % 2:
-            raise ValueError(f"zernike has the pair {key}, but needs |m| <= n, with n - m even")
+        n, m = as_orders(key)
         if not abs(size := as_real(value, f"zernike[{key}]")) <= 100:
             raise ValueError(f"zernike[{key}] is {size}, but must be in waves RMS, up to 100")
         if size:
@@ -81,7 +87,7 @@ def as_mask(zernike: object, mask: object) -> Mask | None:
     return Mask(waves, mask) if waves or mask is not None else None
 
 
-def _radial(n: int, m: int, rho: Floats) -> Floats:
+def zernike_radial(n: int, m: int, rho: Floats) -> Floats:
     """Return a Zernike polynomial's radial part, for unit RMS, by Jacobi's recurrence."""
     x = 2 * rho * rho - 1
     last, now = np.zeros_like(rho), rho**m

@@ -8,17 +8,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuint import _core
-from gpuint._base.numbers import as_real, check_choice
+from gpuint._base.numbers import as_real
 from gpuint._base.progress import Progress
 from gpuint._device.inputs import as_real_array, on_host
 from gpuint._device.placement import Work, place
 from gpuint.psf._grid import as_pixels, plane_table
-from gpuint.psf._masks import as_mask
 from gpuint.psf._optics import Layers, as_aperture, as_layers, as_wavelength
-from gpuint.psf._pupil import Aperture, Pupil, as_dipole, make_rings
+from gpuint.psf._pupil import Aperture, as_pupil, make_rings
 from gpuint.psf._stack import Confocal, Microscope, compute
 
-_MODELS = ("vectorial", "scalar")
 _AIRY_RADIUS = 0.61 * 2 * math.pi  # in v
 _WIDEST_PINHOLE = 1000
 
@@ -175,10 +173,9 @@ def make_psf(
     >>> print(psf.shape, psf[15, 31, 31])
     (31, 63, 63) 1.0
     """
-    check_choice(model, "model", _MODELS)
     layers = as_layers(as_wavelength(wvl, "wvl"), NA, ns, ni, ni0, ng, ng0, tg, tg0, ti0)
     pixels = as_pixels(nx, ny, dxy, oversample_factor, origin, layers)
-    pupil = Pupil(layers, model == "vectorial", as_dipole(dipole, model), as_mask(zernike, mask))
+    pupil = as_pupil(layers, model, dipole, zernike, mask)
     rest = (center, normalize, dtype, device, out, progress)
     return compute("make_psf", Microscope(pupil, pixels), (z, dz, pz, origin), *rest)
 
@@ -240,15 +237,14 @@ def confocal_psf(
     >>> print(psf.shape, psf[15, 31, 31])
     (31, 63, 63) 1.0
     """
-    check_choice(model, "model", _MODELS)
     layers = as_layers(as_wavelength(ex_wvl, "ex_wvl"), NA, ns, ni, ni0, ng, ng0, tg, tg0, ti0)
-    pupil = (model == "vectorial", as_dipole(dipole, model), as_mask(zernike, mask))
-    back = Pupil(layers._replace(wvl=as_wavelength(em_wvl, "em_wvl")), *pupil)
+    pupil = (model, dipole, zernike, mask)
+    back = as_pupil(layers._replace(wvl=as_wavelength(em_wvl, "em_wvl")), *pupil)
     size = as_real(pinhole_au, "pinhole_au")
     if not (0 <= size <= _WIDEST_PINHOLE or size == math.inf):
         raise ValueError(f"pinhole_au is {size}, but must be from 0 to {_WIDEST_PINHOLE}, or inf")
     pixels = as_pixels(nx, ny, dxy, oversample_factor, origin, layers)
     emission = Confocal(back, size * _AIRY_RADIUS) if size < math.inf else None
-    microscope = Microscope(Pupil(layers, *pupil), pixels, emission)
+    microscope = Microscope(as_pupil(layers, *pupil), pixels, emission)
     rest = (center, normalize, dtype, device, out, progress)
     return compute("confocal_psf", microscope, (z, dz, pz, origin), *rest)

@@ -2,18 +2,27 @@
 
 import math
 import reprlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuint import _core
 from gpuint._base.aliases import Complexes, Floats
+from gpuint._base.numbers import check_choice
 from gpuint.psf import _masks
 from gpuint.psf._grid import as_finite
 from gpuint.psf._masks import Mask
 from gpuint.psf._optics import Layers
+from gpuint.psf._tangents import (
+    AMPLITUDES,
+    PER_DEPTH,
+    Tangents,
+    Variable,
+    extra_band,
+    make_tangents,
+)
 
-_PER_DEPTH, _AMPLITUDES = 1, 2  # columns of a gi_ring
 _MOST_HARMONICS_BYTES = 24 << 20
 
 # For each channel, the factors of g_|k| exp(i k phi) for k from -2 to 2, with g the amplitudes.
@@ -45,30 +54,46 @@ def as_dipole(dipole: object, model: str) -> Complexes | None:
 
 
 def make_rings(
-    layers: Layers, v: float, planes: Floats, is_vectorial: bool, breaks: Floats | None = None
+    layers: Layers,
+    v: float,
+    planes: Floats,
+    is_vectorial: bool,
+    breaks: Floats | None = None,
+    by_ns: bool = False,
 ) -> Complexes:
     """Return the rule for radii up to v, in some planes. A ring's height is its first number."""
-    return _core.pupil_rings(layers, v, planes, breaks, is_vectorial)
+    return _core.pupil_rings(layers, v, planes, breaks, is_vectorial, by_ns)
 
 
 class Pupil:
-    """A microscope's pupil. `error` is how far its mask, as used so far, may be from resolved."""
+    """A microscope's pupil. `error` is how far its mask, as used so far, may be from resolved.
+
+    `variables` are what it is to be differentiated by.
+    """
 
     def __init__(
-        self, layers: Layers, is_vectorial: bool, dipole: Complexes | None, mask: Mask | None
+        self,
+        layers: Layers,
+        is_vectorial: bool,
+        dipole: Complexes | None,
+        mask: Mask | None,
+        variables: Sequence[Variable] = (),
     ) -> None:
         self.layers, self._is_vectorial = layers, is_vectorial
         self._dipole, self._mask = dipole, mask
         self._waves = {} if mask is None else mask.waves
+        self.variables = variables
+        self._varied = [variable for variable in variables if isinstance(variable, tuple)]
         self._mix = dipole if dipole is not None else _ROTATING if is_vectorial else _SCALAR
         self._breaks, self._band, self.error = None, 0.0, 0.0
         if mask is not None:
             self._breaks = _masks.find_jumps(mask)
             self._band, self.error = _masks.radial_band(mask, self._heights)
+        self._band += extra_band(max((n for n, _ in self._varied), default=0))
 
     def may_be_round(self) -> bool:
-        """Say whether it is round, as far as is known before its mask is sampled."""
-        return self._dipole is None and not any(m for _, m in self._waves)
+        """Say whether it and its tangents are round, as far as is known without sampling."""
+        return self._dipole is None and not any(m for _, m in (*self._waves, *self._varied))
 
     def rounded(self) -> "Pupil":
         """Return a round pupil that focuses much as this does."""
@@ -90,32 +115,60 @@ class Pupil:
         bare = self.layers._replace(tg=0.0, tg0=0.0, ti0=0.0)
         return make_rings(bare, v, np.zeros((1, 2)), False, self._breaks)[:, 0].real
 
-    def aperture(self, v: float, planes: Floats, is_round: bool | None = None) -> Aperture:
+    def aperture(
+        self, v: float, planes: Floats, is_round: bool | None = None
+    ) -> tuple[Aperture, Tangents]:
         """Return it for radii up to v in some planes. It has no harmonics if it is round.
 
         `is_round` settles that, where another wavelength's aperture has already shown it.
         """
-        rings = make_rings(self.layers, v + self._band, planes, self._is_vectorial, self._breaks)
+        rule = (self.layers, v + self._band, planes, self._is_vectorial, self._breaks)
+        rings = make_rings(*rule)
         mask = self._mask
         terms = None if mask is None else self._fourier_terms(mask, rings, v, planes[:, 1].max())
         if is_round is None:
             is_round = self.may_be_round() and (terms is None or terms.shape[1] == 1)
+        aperture, by_ns = self._masked(rings, terms, is_round), None
+        if not self.variables:
+            return aperture, Tangents()
+        if "ns" in self.variables:
+            slopes = make_rings(*rule, by_ns=True)
+            by_ns = slopes, self._masked(slopes, terms, is_round).harmonics
+        return aperture, make_tangents(self.variables, rings, is_round, by_ns)
+
+    def _masked(self, rings: Complexes, terms: Complexes | None, is_round: bool) -> Aperture:
+        """Return the aperture of some rings, which it may change, with the mask's terms."""
         if is_round:
-            rings[:, _AMPLITUDES + 1] *= math.sqrt(2)  # it stands for the orders 1 and -1
+            rings[:, AMPLITUDES + 1] *= math.sqrt(2)  # it stands for the orders 1 and -1
             if terms is not None:
-                rings[:, _AMPLITUDES:] *= terms[:, terms.shape[1] // 2, None]
+                rings[:, AMPLITUDES:] *= terms[:, terms.shape[1] // 2, None]
             return Aperture(rings, 3 if self._is_vectorial else 1)
         terms = np.ones((len(rings), 1), complex) if terms is None else terms
         return Aperture(rings, len(self._mix), _core.mix_harmonics(rings, terms, self._mix))
 
     def _fourier_terms(self, mask: Mask, rings: Complexes, v: float, depth: float) -> Complexes:
         needed = int(v + 3.6 * math.sqrt(v)) + 17  # J of higher orders vanishes
+        needed += max((abs(m) for _, m in self._varied), default=0)  # a tangent brings them down
         most = _MOST_HARMONICS_BYTES // (32 * len(rings) * len(self._mix))
         terms, error = _masks.harmonics(mask, rings[:, 0].real, needed, most)
         self.error = max(self.error, error)
-        passed = abs(rings[:, _AMPLITUDES]) * np.exp(-depth * rings[:, _PER_DEPTH].imag)
+        passed = abs(rings[:, AMPLITUDES]) * np.exp(-depth * rings[:, PER_DEPTH].imag)
         if np.max(abs(terms).max(1) * passed) < 1e-140:
             raise ValueError(
                 f"mask passes no light, or only rays that are evanescent at a depth pz of {depth:g}"
             )
         return np.ascontiguousarray(terms)
+
+
+def as_pupil(
+    layers: Layers,
+    model: str,
+    dipole: object,
+    zernike: object,
+    mask: object,
+    variables: Sequence[Variable] = (),
+) -> Pupil:
+    """Check the arguments that describe a pupil."""
+    check_choice(model, "model", ["vectorial", "scalar"])
+    channels = as_dipole(dipole, model)
+    return Pupil(layers, model == "vectorial", channels, _masks.as_mask(zernike, mask), variables)

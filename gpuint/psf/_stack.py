@@ -18,14 +18,15 @@ from gpuint.psf import _focus
 from gpuint.psf._grid import MAX_PLANES, Pixels, as_planes, plane_table
 from gpuint.psf._pupil import Aperture, Pupil
 from gpuint.psf._resampling import Resampling, over_pinhole, to_pixels
+from gpuint.psf._tangents import Tangents
 
 ACCURACY = 1e-10
 _MARGIN = 26  # in v: a profile is sampled this far beyond the image
 
 _AS_IT_IS, _BY_PEAK, _BY_SUM = range(3)  # gi_normalisation
 
-# The aperture, resampling, emission and pixels of `_core.psf_stack`.
-Optics = tuple[Aperture, Resampling, tuple[Aperture, Resampling, float, float], Pixels]
+# The aperture, tangents, resampling, emission and pixels of `_core.psf_stack`.
+Optics = tuple[Aperture, Tangents, Resampling, tuple[Aperture, Resampling, float, float], Pixels]
 
 
 class Confocal(NamedTuple):
@@ -45,11 +46,11 @@ class Microscope(NamedTuple):
     def describe(self, planes: Floats) -> Optics:
         """Return it as the extension takes it, for some planes."""
         margin = _MARGIN * self.pupil.may_be_round()
-        aperture = self.pupil.aperture(self.pixels.corner() + margin, planes)
+        aperture, tangents = self.pupil.aperture(self.pixels.corner() + margin, planes)
         if self.emission is not None:
             return self._with_emission(aperture, self.emission, planes)
         grid = Resampling() if aperture.harmonics is None else to_pixels(self.pixels)
-        return aperture, grid, (Aperture(None, 0), Resampling(), 0, 0), self.pixels
+        return aperture, tangents, grid, (Aperture(None, 0), Resampling(), 0, 0), self.pixels
 
     def _with_emission(self, aperture: Aperture, way: Confocal, planes: Floats) -> Optics:
         """Do the same with the sum of the excitation's v and the emission's as the pixels' unit."""
@@ -61,8 +62,8 @@ class Microscope(NamedTuple):
             grid = to_pixels(pixels)
             grid, blur = grid.scaled(1 - share), over_pinhole(grid.scaled(share), way.pinhole)
         beyond = way.pinhole + 2 * _MARGIN if is_round else math.sqrt(2) * (way.pinhole + 1)
-        back = way.pupil.aperture(self.pixels.corner() * ratio + beyond, planes, is_round)
-        return aperture, grid, (back, blur, share, way.pinhole), pixels
+        back, _ = way.pupil.aperture(self.pixels.corner() * ratio + beyond, planes, is_round)
+        return aperture, Tangents(), grid, (back, blur, share, way.pinhole), pixels
 
     def peaks(self, where: Placement, bar: Progress, depths: Floats, defocus: Floats) -> Floats:
         """Return the largest pixel of each plane, for a last axis of defocuses."""
@@ -146,7 +147,10 @@ def compute(
     out: object,
     progress: bool | None,
 ) -> object:
-    """Return the volumes. `stack` is the user's z, dz, pz and origin."""
+    """Return the volumes. `stack` is the user's z, dz, pz and origin.
+
+    If the pupil has variables, a first axis holds the volumes and then each derivative.
+    """
     pupil, pixels = microscope.pupil, microscope.pixels
     check_choice(center, "center", ["paraxial", "peak"])
     normalisation = _normalisation(normalize)
@@ -156,6 +160,8 @@ def compute(
         raise ValueError("z gives the planes' positions, so center='peak' cannot choose them")
 
     shape = (*depths.shape, len(positions), pixels.ny, pixels.nx)
+    if pupil.variables:
+        shape = (1 + len(pupil.variables), *shape)
     voxels = math.prod(shape)
     seconds = 3e-4 + voxels * (1e-9 + 3e-10 * pixels.lookups() if pupil.may_be_round() else 1e-7)
     work = Work(seconds, bytes_out=voxels * dtype.itemsize, streams=True, float64=True)
