@@ -36,7 +36,7 @@ _OWN_ROWS = Template("""
 GI_INLINE void gi_ode_rhs(const gi_function_job *job, const gi_system *c, const double *t,
                           const double *rows, const double *cursor, double *out) {
     GI_MAYBE_UNUSED const double *y = GI_GIVEN;
-    GI_MAYBE_UNUSED const int count = GI_LANES, l = 0;
+    GI_MAYBE_UNUSED const int count = GI_LANES;
     gi_ode_share(job, rows, 1);
 $body
 }""")
@@ -180,7 +180,7 @@ class GroupEmitter(Emitter):
         writer.threads = 1
         for item, first in vectors.places(graph, self.ode.rhs):
             if graph[item].op is not Op.FILL:
-                choices.append(f"value = row == {first} ? {writer.value(item)} : value;")
+                choices.append(f"GI_EACH value = row == {first} ? {writer.value(item)} : value;")
                 continue
             index, _, value = graph[item].operands
             writer.own = None if first else index
@@ -188,7 +188,7 @@ class GroupEmitter(Emitter):
                 f"GI_MAYBE_UNUSED const int i{index} = row - {first};",
                 f"GI_MAYBE_UNUSED const double v{index} = i{index};",
                 *writer.block([value], self.bound | graph.free[index], known | {index}),
-                f"value = {writer.value(value)};",
+                f"GI_EACH value = {writer.value(value)};",
             ]
             end = first + graph[item].get(int)
             choices += [f"if (row >= {first} && row < {end}) {{", *indent(lines), "}"]

@@ -8,6 +8,7 @@ from gpuint._passes import schedule
 _BLOCK_WORDS = 6000  # of shared memory, within the 48 KB that every GPU has
 _BLOCK_THREADS = 64  # at least: GI_WORK_THREADS
 _BANKS = 16  # of float64
+_RULES = 3  # of each event: see csrc/ode/paths.h
 
 
 class Common(NamedTuple):
@@ -25,7 +26,7 @@ def of(layout: Layout, start: str) -> Common:
     entries = (len(sparse.nonzeros) if sparse else count**2) * (is_stiff and system.is_by_entry)
     parts = {
         "GI_GIVEN": count * (4 if has.screen else 2 if is_stiff or has.slope else 1),
-        "GI_FOUND": max(count, system.events, entries),
+        "GI_FOUND": max(count, _RULES * system.events, entries),
         "GI_FACTORS": (schedule.cells(sparse) if sparse else count**2) * is_stiff,
     }
     room = _BLOCK_WORDS // max(_BLOCK_THREADS // system.item_threads, 1) - _BANKS

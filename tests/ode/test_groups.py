@@ -49,7 +49,7 @@ def test_a_python_loop_is_shared_with_new_numbers_and_irregular_neighbours(gpu, 
     for k in rng.uniform(1, 2, (2, 20)):  # noqa: B007, as springs reads it
         matrix = np.array([springs(0, column, 3) for column in np.eye(40)]).T
         assert miss(solve(springs, (0, 1), y0, (3,), device=gpu).y, linalg.expm(matrix) @ y0) < 1e-7
-    assert groups == [16, 16]
+    assert groups == [8, 8]
 
 
 def test_sums_extremes_and_a_matrix_are_shared(gpu, groups):
@@ -92,15 +92,23 @@ def test_events_jumps_impulses_and_times(gpu, groups):
     assert miss(np.asarray(solution.y_events[0])[0], 0.5**rates) < 1e-7
 
 
+def test_more_events_than_equations(gpu, groups):
+    levels, y0 = np.linspace(0.9, 0.3, 20), np.linspace(1, 1.5, 16)[:, None] * np.ones(13)
+    events = [marked(lambda t, y, c=c: y[-1] - c, direction=-1) for c in levels]
+    solution = solve(lambda t, y: -y, (0, 2), y0, events=events, max_events=1, device=gpu)
+    assert groups == [4]
+    assert miss(np.hstack(solution.t_events), np.log(y0[:, :1] / levels)) < 1e-7
+
+
 def test_a_mild_trajectory_keeps_its_bits_beside_a_stiff_one(gpu, groups):
     def ring(t, y, k):
-        return k * (np.roll(y, 1) - 2 * y + np.roll(y, -1)) - y.mean() * (np.arange(30) == 0)
+        return k * (np.roll(y, 1) - 2 * y + np.roll(y, -1)) - y[0]
 
     y0, options = np.cos(np.arange(30)), {"rtol": 1e-5, "atol": 1e-6, "device": gpu}
     mild, both = (
         np.asarray(solve(ring, (0, 1), y0, (k,), **options).y) for k in ([1, 2], [1, 1e5])
     )
-    assert groups == [8, 8, 16]
+    assert groups == [4, 4, 8]
     assert same_bits(mild[0], both[0])
     matrix = np.array([ring(0, column, 1e5) for column in np.eye(30)]).T
     assert miss(both[1], linalg.expm(matrix) @ y0) < 1e-5
