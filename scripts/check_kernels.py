@@ -22,7 +22,7 @@ from gpuint import CompileError
 from gpuint._compilers import kernels
 from gpuint._compilers.nvrtc import Nvrtc
 from gpuint._device.devices import OLDEST_ARCHITECTURE
-from scripts.sample_programs import sources_for
+from scripts.sample_programs import sources_for, sources_for_groups
 from tests import emulator
 
 # An error and a warning. The check must name both, or its silence about the kernels means nothing.
@@ -113,6 +113,7 @@ def main() -> None:
             (file, variant, architecture, sources_for(file), variant not in optimised)
             for variant in choose(variants)
         ]
+        jobs += [(file, "", architecture, each, True) for each in sources_for_groups(file)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = [*filter(None, pool.map(lambda job: nvrtc.complaint(*job), jobs))]
     for failure in failures:

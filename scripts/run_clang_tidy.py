@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy
 
 from gpuint._compilers import kernels
-from scripts.sample_programs import ON_CPU, sources_for
+from scripts.sample_programs import ON_CPU, sources_for, sources_for_groups
 
 COMMON = ["-Icsrc", "-Wall", "-Wextra"]
 C = ["-std=gnu11", "-D_GNU_SOURCE", "-DPy_LIMITED_API=0x030A0000"]
@@ -36,12 +36,14 @@ def commands(path: Path, scratch: Path) -> list[list[str]]:
         return [[*tidy, "--", *COMMON, *BUDGET, *C]]
     file = path.relative_to("csrc").as_posix()
     if kernels.needs_function(file):
-        folder, name = scratch / path.stem, kernels.FUNCTION_HEADER
-        folder.mkdir()
-        (folder / name).write_bytes(sources_for(file)[name])
-        flags = [KERNEL_CHECKS, "--", *COMMON, *SHALLOW, f"-I{folder}"]
-        on_cpu = f"csrc/{ON_CPU.get(file, file)}"
-        return [[*tidy, *flags, *CUDA], [*tidy[:-1], on_cpu, *flags, "-xc", "-std=gnu11"]]
+        flags = []
+        for k, sources in enumerate([sources_for(file), *sources_for_groups(file)]):
+            folder, name = scratch / f"{path.stem}{k}", kernels.FUNCTION_HEADER
+            folder.mkdir()
+            (folder / name).write_bytes(sources[name])
+            flags.append([KERNEL_CHECKS, "--", *COMMON, *SHALLOW, f"-I{folder}"])
+        on_cpu = [*tidy[:-1], f"csrc/{ON_CPU.get(file, file)}", *flags[0], "-xc", "-std=gnu11"]
+        return [*([*tidy, *each, *CUDA] for each in flags), on_cpu]
     variants = kernels.variants(file)
     return [
         [

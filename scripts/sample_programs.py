@@ -135,6 +135,19 @@ def drift(u: Any, v: Any, speed: Any, source: Any) -> Any:
     return u + v[0, 1].real, v
 
 
+def network(t: Any, y: Any) -> Any:
+    return np.eye(30) @ np.tanh(y) - y.mean()
+
+
+def dense_group() -> Any:
+    with setting(with_rodas, True):
+        return gpuint.ode.solve(network, (0, 1), np.ones(30), **LEAPS)
+
+
+def chain(t: Any, y: Any) -> Any:
+    return np.roll(y, 1) - t * y
+
+
 GRID = np.ones((2, 3), np.float32)
 
 CALLS: dict[str, Callable[[], Any]] = {
@@ -153,6 +166,12 @@ CALLS: dict[str, Callable[[], Any]] = {
     ),
 }
 
+# Systems that a GPU's threads share: part of a warp with both methods, and a block.
+GROUPS: list[Callable[[], Any]] = [
+    dense_group,
+    lambda: gpuint.ode.solve(chain, (0, 1), np.ones(200), atol=np.ones(200), method="rodas"),
+]
+
 
 class _EmittedError(Exception):
     """Ends a call before it compiles anything."""
@@ -165,11 +184,17 @@ def _excuse_unused_parameters(header: str) -> str:
     return re.sub("#include .*\n", lambda line: warn + line[0] + ignore, header) + warn
 
 
-def _header_of(call: Callable[[], Any], operations: set[Op], with_waves: bool) -> bytes:
+def _header_of(
+    call: Callable[[], Any], operations: set[Op], with_waves: bool = False, for_groups: bool = False
+) -> bytes:
     find = program.find
 
     def stop(graph: Graph, recipe: Recipe) -> None:
         found = find(graph, recipe)
+        if for_groups:
+            shared = program.for_groups(found, graph, recipe)
+            assert shared, "a sample for groups is solved by one thread"
+            found = shared.program
         number = found.with_waves.number if with_waves else found.number
         operations.update(node.op for node in graph.nodes)
         raise _EmittedError(kernels.header_of(number))
@@ -197,3 +222,10 @@ def sources_for(file: str) -> dict[str, bytes]:
     if kernels.needs_function(file):
         sources[kernels.FUNCTION_HEADER] = _headers()[USES[file]]
     return sources
+
+
+def sources_for_groups(file: str) -> list[dict[str, bytes]]:
+    """Return the same with each sample for groups, if the kernel has those. They are for GPUs."""
+    calls = GROUPS if file == "ode/solve.cu" else []
+    headers = (_header_of(call, set(), for_groups=True) for call in calls)
+    return [{**kernels.sources(), kernels.FUNCTION_HEADER: header} for header in headers]

@@ -113,7 +113,7 @@ GI_INLINE int64_t gi_most_passes(const double *counts, int lanes, int64_t limit)
  * way out, so a compiler can unroll it and load ahead. The threads of a group must not part, so
  * their loops are short ones, which do not listen. */
 #ifdef GI_ITEM_THREADS
-#define GI_LOOP(i, n, period) for (int i = 0; (i) < (int)(n); (i)++)
+#define GI_LOOP(i, n, period) for (int32_t i = 0; (i) < (int)(n); (i)++)
 #else
 #define GI_LOOP(i, n, period)                                                                      \
     for (int64_t i = 0; (i) < (n) && ((i) == 0 || !gi_cancelled(&job->cancel));)                   \
