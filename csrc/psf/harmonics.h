@@ -9,6 +9,12 @@
 
 #include "psf/integrals.h"
 
+#ifdef __CUDACC_RTC__
+enum { GI_POINT_RUN = 1 };
+#else
+enum { GI_POINT_RUN = 64 }; /* points that one step delivers, in SIMD lanes */
+#endif
+
 /* Miller's method: the recurrence of the J_m(x), run down from an order where they vanish, and
  * scaled afterwards so that J_0 + 2 J_2 + 2 J_4 + ... = 1. */
 typedef struct {
@@ -54,9 +60,20 @@ GI_INLINE void gi_add_order(gi_complex_vector sums[GI_MOST_CHANNELS][2], int cha
     }
 }
 
-/* The aperture has an even number of orders. */
+/* The order from which J(x) vanishes. */
+GI_INLINE double gi_vanishing_order(double x) {
+    return floor(x + 3.6 * sqrt(x) + 15);
+}
+
+/* How many orders reach any point from a ring: an even number, as the aperture's is. It is the same
+ * for all points, so that none depends on which others share its vector. */
+GI_INLINE int gi_orders_of_ring(const gi_integrals_job *job, int ring) {
+    double x = job->points.farthest * job->aperture.ring[ring].height;
+    return (int)gi_min(((int64_t)gi_vanishing_order(x) + 1) / 2 * 2, job->aperture.orders);
+}
+
 GI_INLINE void gi_spread_harmonics(const gi_integrals_job *job, int ring, int block) {
-    const int channels = job->aperture.channels, orders = job->aperture.orders;
+    const int channels = job->aperture.channels, orders = gi_orders_of_ring(job, ring);
     const gi_vector zero = {0};
     gi_descent j = {zero, zero, zero, zero, zero, INFINITY};
     gi_complex_vector turn = {zero, zero}, wave = {zero + 1, zero};
@@ -65,7 +82,7 @@ GI_INLINE void gi_spread_harmonics(const gi_integrals_job *job, int ring, int bl
         int point = (int)gi_point_of_lane(job, block, l), columns = (int)job->points.columns;
         double x = job->points.x[point % columns] + 1e-100, y = job->points.y[point / columns];
         double v = sqrt(x * x + y * y), argument = v * job->aperture.ring[ring].height;
-        double start = floor(argument + 3.6 * sqrt(argument) + 15);
+        double start = gi_vanishing_order(argument);
         GI_LANE(j.start, l) = start;
         GI_LANE(j.two_over_x, l) = 2 / (argument + 1e-18);
         GI_LANE(turn.re, l) = x / v;
@@ -85,7 +102,8 @@ GI_INLINE void gi_spread_harmonics(const gi_integrals_job *job, int ring, int bl
     wave.im = -wave.im;
 
     gi_complex_vector sums[2][GI_MOST_CHANNELS][2] = {{{{zero, zero}}}};
-    const gi_complex *factor = job->aperture.harmonics + (ring + 1L) * orders * 2 * channels;
+    const gi_complex *factor =
+        job->aperture.harmonics + ((int64_t)ring * job->aperture.orders + orders) * 2 * channels;
     for (int even = orders - 2; even >= 0; even -= 2) {
         GI_UNROLL
         for (int odd = 1; odd >= 0; odd--) {
@@ -121,28 +139,34 @@ GI_INLINE void gi_mirror(const double *parts, int64_t count, double field[4]) {
     }
 }
 
-/* Where the intensity of one of those four goes. */
-GI_INLINE double *gi_mirror_place(const gi_integrals_job *job, int plane, int point, int image) {
-    const int64_t columns = job->points.columns;
-    int own = (int)job->first + point, row = own / (int)columns;
-    return job->intensity + (4L * plane + image / 2 * 2L) * job->points.count +
-           (row + image % 2) * columns + own;
-}
-
-GI_INLINE void gi_deliver_mirrored(const gi_integrals_job *job, int plane, int point) {
-    const int64_t count = job->count;
-    const double *from = job->fields + 8 * count * job->aperture.channels * plane + point;
-    double intensity[4] = {0};
-    for (int k = 0; k < 2 * job->aperture.channels; k++, from += 4 * count) {
-        double field[4];
-        gi_mirror(from, count, field);
-        GI_UNROLL
-        for (int image = 0; image < 4; image++)
-            intensity[image] += field[image] * field[image];
+/* Gives the intensities of a run of points and of their images, or a tangent's term of their
+ * derivative. */
+GI_INLINE void gi_deliver_mirrored(const gi_integrals_job *job, bool is_tangent, int plane,
+                                   int run) {
+    const int64_t count = job->count, columns = job->points.columns;
+    const int first = run * GI_POINT_RUN;
+    const int length = GI_POINT_RUN == 1 ? 1 : (int)gi_min(count - first, GI_POINT_RUN);
+    const double *others = is_tangent ? job->tangent_fields : job->fields;
+    int64_t at = 8 * count * job->aperture.channels * plane + first;
+    double sum[4][GI_POINT_RUN] = {{0}};
+    for (int k = 0; k < 2 * job->aperture.channels; k++, at += 4 * count) {
+        for (int j = 0; j < length; j++) {
+            double field[4], other[4];
+            gi_mirror(job->fields + at + j, count, field);
+            gi_mirror(others + at + j, count, other);
+            GI_UNROLL
+            for (int image = 0; image < 4; image++)
+                sum[image][j] += field[image] * other[image];
+        }
     }
-    GI_UNROLL
-    for (int image = 0; image < 4; image++)
-        *gi_mirror_place(job, plane, point, image) = intensity[image];
+    for (int j = 0; j < length; j++) {
+        int own = (int)job->first + first + j, row = own / (int)columns;
+        double *to = job->intensity + 4 * job->points.count * plane + row * columns + own;
+        GI_UNROLL
+        for (int k = 0; k < 4; k++)
+            gi_store_intensity(job, is_tangent,
+                               to + k / 2 * 2 * job->points.count + k % 2 * columns, sum[k][j]);
+    }
 }
 
 #ifndef __CUDACC_RTC__

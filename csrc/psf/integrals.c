@@ -37,13 +37,20 @@ static gi_status multiply(int device, const gi_integrals_job *own, double *field
     return gi_multiply(device, product);
 }
 
+static gi_status deliver(int device, const gi_psf_job *job, gi_psf_step round,
+                         gi_psf_step mirrored) {
+    const gi_integrals_job *own = &job->integrals;
+    int run = own->aperture.harmonics && device == GI_CPU ? GI_POINT_RUN : 1;
+    return gi_psf_run(device, job, own->aperture.harmonics ? mirrored : round, own->planes,
+                      (int)gi_ceil_div(own->count, run), 20 * run);
+}
+
 static gi_status run_pass(int device, const gi_psf_job *job) {
     const gi_integrals_job *own = &job->integrals;
     GI_TRY(set_phases(device, job));
     GI_TRY(spread(device, job));
     GI_TRY(multiply(device, own, own->fields));
-    return gi_psf_run(device, job, own->aperture.harmonics ? GI_DELIVER_MIRRORED : GI_DELIVER_ROUND,
-                      own->planes, own->count, 20);
+    return deliver(device, job, GI_DELIVER_ROUND, GI_DELIVER_MIRRORED);
 }
 
 /* Replaces the right factor with the tangent's. */
@@ -65,8 +72,6 @@ static gi_status run_tangents(int device, gi_psf_job job, const gi_tangents *tan
                               int64_t apart, int64_t phases_apart) {
     gi_integrals_job *own = &job.integrals;
     double *intensity = own->intensity;
-    gi_psf_step deliver =
-        own->aperture.harmonics ? GI_DELIVER_MIRRORED_TANGENT : GI_DELIVER_ROUND_TANGENT;
     for (int k = 0; k < tangents->count; k++) {
         gi_tangent last = own->tangent;
         own->tangent = tangents->tangent[k];
@@ -77,7 +82,7 @@ static gi_status run_tangents(int device, gi_psf_job job, const gi_tangents *tan
         if (own->tangent.order != last.order || own->tangent.is_by_ns != last.is_by_ns)
             GI_TRY(spread_tangent(device, job, tangents));
         GI_TRY(multiply(device, own, own->tangent_fields));
-        GI_TRY(gi_psf_run(device, &job, deliver, own->planes, own->count, 40));
+        GI_TRY(deliver(device, &job, GI_DELIVER_ROUND_TANGENT, GI_DELIVER_MIRRORED_TANGENT));
     }
     return GI_OK;
 }

@@ -53,6 +53,7 @@ typedef struct {
     const double *x, *y;
     int64_t count, columns;
     double step;
+    double farthest; /* of a grid's points, from the axis */
 } gi_points;
 
 typedef struct {
@@ -140,6 +141,12 @@ GI_INLINE void gi_spread_round(const gi_integrals_job *job, int ring, int block)
     for (int m = 0; m < 3; m++)
         if (m < job->aperture.channels)
             gi_store_spread(job, m * job->aperture.rings + ring, block, (gi_vector *)bessel[m]);
+}
+
+/* `product` is that of the field with itself, or with a tangent's. */
+GI_INLINE void gi_store_intensity(const gi_integrals_job *job, bool is_tangent, double *to,
+                                  double product) {
+    *to = !is_tangent ? product : job->tangent.adds ? *to + 2 * product : 2 * product;
 }
 
 GI_INLINE void gi_deliver_round(const gi_integrals_job *job, int plane, int point) {

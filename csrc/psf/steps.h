@@ -3,6 +3,7 @@
 #ifndef GI_PSF_STEPS_H
 #define GI_PSF_STEPS_H
 
+#include "psf/harmonics.h"
 #include "psf/pixels.h"
 #include "psf/tangents.h"
 
@@ -54,7 +55,7 @@ GI_INLINE void gi_psf_do(const gi_psf_job *job, gi_psf_step step, int row, int c
         gi_deliver_round(&job->integrals, row, column);
         break;
     case GI_DELIVER_MIRRORED:
-        gi_deliver_mirrored(&job->integrals, row, column);
+        gi_deliver_mirrored(&job->integrals, false, row, column);
         break;
     case GI_MODULATE:
         gi_modulate(&job->integrals, row, column);
@@ -63,7 +64,7 @@ GI_INLINE void gi_psf_do(const gi_psf_job *job, gi_psf_step step, int row, int c
         gi_deliver_round_tangent(&job->integrals, row, column);
         break;
     case GI_DELIVER_MIRRORED_TANGENT:
-        gi_deliver_mirrored_tangent(&job->integrals, row, column);
+        gi_deliver_mirrored(&job->integrals, true, row, column);
         break;
     case GI_FIT:
         gi_profile_fit(&job->pixels.profile, row, column);

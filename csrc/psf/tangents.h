@@ -7,7 +7,7 @@
 #ifndef GI_TANGENTS_H
 #define GI_TANGENTS_H
 
-#include "psf/harmonics.h"
+#include "psf/integrals.h"
 
 /* A channel's factors of cos(k phi) and sin(k phi) in the pupil, times i^m, for k of either sign.
  * The constant term counts twice, as it does for k and -k together. */
@@ -49,10 +49,6 @@ GI_INLINE void gi_modulate(const gi_integrals_job *job, int ring, int m) {
     }
 }
 
-GI_INLINE void gi_store_derivative(const gi_integrals_job *job, double *to, double half) {
-    *to = job->tangent.adds ? *to + 2 * half : 2 * half;
-}
-
 GI_INLINE void gi_deliver_round_tangent(const gi_integrals_job *job, int plane, int point) {
     double sum = 0;
     for (int64_t c = 0; c < job->aperture.channels; c++) {
@@ -60,24 +56,8 @@ GI_INLINE void gi_deliver_round_tangent(const gi_integrals_job *job, int plane, 
         sum +=
             job->fields[re] * job->tangent_fields[re] + job->fields[im] * job->tangent_fields[im];
     }
-    gi_store_derivative(job, job->intensity + plane * job->points.count + job->first + point, sum);
-}
-
-GI_INLINE void gi_deliver_mirrored_tangent(const gi_integrals_job *job, int plane, int point) {
-    const int64_t count = job->count;
-    int64_t at = 8 * count * job->aperture.channels * plane + point;
-    double sum[4] = {0};
-    for (int k = 0; k < 2 * job->aperture.channels; k++, at += 4 * count) {
-        double field[4], tangent[4];
-        gi_mirror(job->fields + at, count, field);
-        gi_mirror(job->tangent_fields + at, count, tangent);
-        GI_UNROLL
-        for (int image = 0; image < 4; image++)
-            sum[image] += field[image] * tangent[image];
-    }
-    GI_UNROLL
-    for (int image = 0; image < 4; image++)
-        gi_store_derivative(job, gi_mirror_place(job, plane, point, image), sum[image]);
+    gi_store_intensity(job, true, job->intensity + plane * job->points.count + job->first + point,
+                       sum);
 }
 
 #endif

@@ -12,6 +12,13 @@ static int64_t length_of(PyObject *array, int axis) {
     return array == Py_None ? 0 : PyArray_DIM((PyArrayObject *)array, axis);
 }
 
+static double largest_of(PyObject *vector) {
+    double largest = 0;
+    for (int64_t k = 0; k < length_of(vector, 0); k++)
+        largest = gi_fmax(largest, ((const double *)data_of(vector))[k]);
+    return largest;
+}
+
 /* pupil_rings(a gi_layers, v, planes, breaks, is_vectorial, by_ns) gives a row of five complex
  * numbers for each gi_ring. */
 static PyObject *pupil_rings(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -91,7 +98,8 @@ static int to_resampling(PyObject *object, void *address) {
     if (!PyArg_ParseTuple(object, "OOOO", &x, &across, &y, &down))
         return 0;
     int64_t columns = length_of(x, 0);
-    r->grid = (gi_points){data_of(x), data_of(y), columns * length_of(y, 0), columns, 0};
+    r->grid = (gi_points){data_of(x), data_of(y), columns * length_of(y, 0),
+                          columns,    0,          hypot(largest_of(x), largest_of(y))};
     r->across = data_of(across);
     r->down = data_of(down);
     r->terms = (int)length_of(across, 1);

@@ -60,6 +60,15 @@ def psf_form(*args: Any, **keywords: Any) -> tuple[Shape, np.dtype]:
     return (*_shape(a.pz), *planes, ny, nx), as_dtype(a.dtype, np.float64, np.float32)
 
 
+def refuse_search(center: object) -> None:
+    """Refuse to differentiate planes that are centred on the brightest."""
+    if center == "peak":
+        raise ValueError(
+            "center='peak' moves the planes by a search, which cannot be differentiated. Pass the "
+            "planes' positions as z"
+        )
+
+
 def _as_variable(name: Variable, has_positions: bool) -> Variable:
     if name == "z" and not has_positions:
         raise TypeError("z counts the planes, so it has no derivative. Pass their positions")
@@ -80,11 +89,7 @@ def psf_derivatives(by: Sequence[Variable], /, *args: Any, **keywords: Any) -> A
     """
     a = _bind(make_psf, *args, **keywords)
     variables = [_as_variable(name, bool(_shape(a.z))) for name in by]
-    if a.center == "peak":
-        raise ValueError(
-            "center='peak' moves the planes by a search, which cannot be differentiated. Pass the "
-            "planes' positions as z"
-        )
+    refuse_search(a.center)
     media = (a.ns, a.ni, a.ni0, a.ng, a.ng0, a.tg, a.tg0, a.ti0)
     layers = as_layers(as_wavelength(a.wvl, "wvl"), a.NA, *media)
     if "ns" in variables and a.model == "vectorial" and layers.ns == layers.ng <= layers.NA:
