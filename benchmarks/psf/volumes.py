@@ -19,7 +19,9 @@ from benchmarks.harness import (
     peer,
     scratch,
 )
+from gpuint.psf._derivatives import psf_derivatives
 from tests.reference import psf as reference
+from tests.reference.psf_derivatives import derivative, image
 
 WAVES = {(2, 2): 0.1, (3, 1): 0.1}
 Intensity = Callable[[Any, Any, Any], Any]  # of the points x and y, in the planes z
@@ -58,6 +60,28 @@ def row_of(
     error = checked_error(psf[:, rows, columns], expected / expected.max(), 1e-10)
     del psf
     return Row(work, seconds, error=error, scratch=scratch(call, device))
+
+
+def derivatives_row(device: str, nz: int, nx: int) -> Row:
+    """Time the call behind gpuint.jax and gpuint.torch. Its floor is the PSF alone."""
+    waves = {gpuint.psf.zernike_index(j, "noll"): 0.03 * (-1) ** j for j in range(5, 16)}
+    options = {"zernike": waves, "normalize": False, "device": device}
+    call = partial(psf_derivatives, list(waves), nz, nx, **options)
+    seconds, stack = measure_ours(call, device)
+    got = np.asarray(stack[:, :, nx // 2 + 2, nx // 2 - 3])
+    del stack
+    nodes, weights = reference.pixel_nodes(1, 0.05, 5, "gauss")
+    x, y = np.meshgrid(nodes - 0.15, nodes + 0.1)
+
+    def pixel(z: Any, optics: reference.Optics, waves: Any) -> Any:
+        return image(z, x, y, optics, waves, n=64) @ np.kron(weights, weights)
+
+    point = (np.arange(nz) - (nz - 1) / 2) * 0.05, reference.Optics(), waves
+    expected = [pixel(*point), *(derivative(pixel, term, *point) for term in waves)]
+    row = Row(f"`make_psf({nz}, {nx})` with 11 Zernike derivatives", seconds)
+    row.floor = measure_ours(partial(gpuint.psf.make_psf, nz, nx, **options), device)[0]
+    row.error, row.scratch = checked_error(got, np.array(expected), 1e-10), scratch(call, device)
+    return row
 
 
 def reference_seconds() -> float:
@@ -100,6 +124,8 @@ def run(device: str) -> Iterator[Row]:
         add_peer(row, "the tests' vectorial reference", reference_seconds)
         add_peer(row, "the tests' scalar reference", scalar_reference_seconds)
     yield row
+    yield derivatives_row(device, 15, 21)
+    yield derivatives_row(device, 127, 127)
 
 
 def more(device: str) -> Iterator[Row]:

@@ -134,7 +134,8 @@ gi_status gi_pupil_integrals(gi_call *call, gi_integrals_job job, const gi_tange
             pass.integrals.first = first;
             pass.integrals.count = (int)gi_min(columns, points - first);
             GI_TRY(run_pass(call->device, &pass));
-            GI_TRY(run_tangents(call->device, pass, tangents, apart, 6 * rings * rows));
+            if (job.intensity)
+                GI_TRY(run_tangents(call->device, pass, tangents, apart, 6 * rings * rows));
         }
     }
     gi_call_release(call, mark);

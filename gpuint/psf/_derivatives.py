@@ -25,39 +25,41 @@ from gpuint.psf._tangents import Variable
 _SIGNATURES = {function: inspect.signature(function) for function in (debye, make_psf)}
 
 
-def _bind(function: Callable[..., Any], *args: Any, **keywords: Any) -> SimpleNamespace:
+def bind(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> SimpleNamespace:
+    """Return all the arguments of a call of `debye` or `make_psf`, by name."""
     bound = _SIGNATURES[function].bind(*args, **keywords)
     bound.apply_defaults()
     return SimpleNamespace(**bound.arguments)
 
 
-def _shape(value: Any) -> Shape:
+def shape_of(value: Any) -> Shape:
+    """Return the shape of any library's array, or of what NumPy takes for one."""
     return tuple(value.shape if hasattr(value, "shape") else np.shape(value))
 
 
 def debye_form(*args: Any, **keywords: Any) -> tuple[Shape, np.dtype]:
     """Return the shape and dtype of `debye`'s result. Of its arrays, only shapes are read."""
-    a = _bind(debye, *args, **keywords)
-    if (source := _shape(a.source))[-1:] != (3,):
+    a = bind(debye, *args, **keywords)
+    if (source := shape_of(a.source))[-1:] != (3,):
         raise ValueError(f"source has shape {source}, but must have shape (..., 3)")
-    shape = source[:-1] + grid_of(_shape(a.x), _shape(a.y))
+    shape = source[:-1] + grid_of(shape_of(a.x), shape_of(a.y))
     return shape, as_dtype(a.dtype, np.complex128, np.complex64)
 
 
 def debye_derivatives(*args: Any, **keywords: Any) -> Any:
     """Return `debye`'s fields, and each one's derivatives by the three parts of its own source."""
-    a = _bind(debye, *args, **keywords)
+    a = bind(debye, *args, **keywords)
     optics, rest = (a.NA, a.wvl, a.ni, a.magnification, a.f_obj), (a.device, a.out, a.progress)
     return compute_field(a.x, a.y, a.source, optics, a.tol, a.dtype, *rest, has_gradient=True)
 
 
 def psf_form(*args: Any, **keywords: Any) -> tuple[Shape, np.dtype]:
     """Return the shape and dtype of `make_psf`'s result. Of its arrays, only shapes are read."""
-    a = _bind(make_psf, *args, **keywords)
-    planes = _shape(a.z)[:1] or (as_count(a.z, "z", 1, MAX_PLANES),)
+    a = bind(make_psf, *args, **keywords)
+    planes = shape_of(a.z)[:1] or (as_count(a.z, "z", 1, MAX_PLANES),)
     sides = {"ny": a.nx if a.ny is None else a.ny, "nx": a.nx}
     nx, ny = (as_count(sides[name], name, 1, MAX_PIXELS) for name in ("nx", "ny"))
-    return (*_shape(a.pz), *planes, ny, nx), as_dtype(a.dtype, np.float64, np.float32)
+    return (*shape_of(a.pz), *planes, ny, nx), as_dtype(a.dtype, np.float64, np.float32)
 
 
 def refuse_search(center: object) -> None:
@@ -87,8 +89,8 @@ def psf_derivatives(by: Sequence[Variable], /, *args: Any, **keywords: Any) -> A
     constant. Its own change ties every plane to every z, so it is left to the caller: a change t of
     the volume v stands for ``t - v * total(t)``, where total is the sum, or the value at v's peak.
     """
-    a = _bind(make_psf, *args, **keywords)
-    variables = [_as_variable(name, bool(_shape(a.z))) for name in by]
+    a = bind(make_psf, *args, **keywords)
+    variables = [_as_variable(name, bool(shape_of(a.z))) for name in by]
     refuse_search(a.center)
     media = (a.ns, a.ni, a.ni0, a.ng, a.ng0, a.tg, a.tg0, a.ti0)
     layers = as_layers(as_wavelength(a.wvl, "wvl"), a.NA, *media)
