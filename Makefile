@@ -41,7 +41,7 @@ clean:
 	rm -rf build gpuint/*.so $(VENV)/installed
 
 # The stages of CI other than `test`, longest first. CONTRIBUTING.md describes them.
-CHECKS := check-address check-wheel tidy check-kernels check-sdist check-simd check-git \
+CHECKS := check-address check-wheel check-frameworks tidy check-kernels check-sdist check-simd check-git \
 	check-notebooks check-programs check-threads check-coefficients lint types
 
 .PHONY: check format $(CHECKS)
@@ -122,6 +122,9 @@ ONE_OF_EACH := $(foreach name,interface/test_kept_files interface/test_names dev
 
 check-sdist: $(VENV)/tools
 	bash scripts/check_install.sh sdist $(BIN)/python -q --gpu=none $(ONE_OF_EACH) $(ARGS)
+
+check-frameworks: $(VENV)/tools
+	bash scripts/check_frameworks.sh $(BIN)/python -q $(ARGS)
 
 check-git: $(VENV)/tools
 	bash scripts/check_install.sh git $(BIN)/python

@@ -41,6 +41,7 @@ COMPILING = (
     "tests/swarm/",
     "tests/orbits/",
     "tests/dask/",
+    "tests/frameworks/",
     "tests/stencil/test_evolve",
     "tests/stencil/test_physics",
 )

@@ -127,7 +127,7 @@ def launch(
     out: object = None,
 ) -> Answer:
     """Answer it in this process, given classified values: plan, bind, place and solve."""
-    if type(f) is Jitted:
+    if isinstance(f, Jitted):
         bound = f.bind(problem, shape, values)
     else:
         bound = bind(problem.trace(f, shape, values))

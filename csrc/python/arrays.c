@@ -1,7 +1,7 @@
 /* Making and copying arrays. */
 #include "python/binding.h"
 
-#include "runtime/copy.h"
+#include "runtime/cast.h"
 #include "runtime/memory.h"
 
 /* empty(placement, shape, dtype, zeroed) */
@@ -35,8 +35,22 @@ static PyObject *copy(PyObject *Py_UNUSED(module), PyObject *args) {
     return PY_CALL_RUN(&call, gi_copy(&to, &from));
 }
 
+/* cast(placement, to, source): the two have one shape, and types that gi_cast takes. */
+static PyObject *cast(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *placement, *target, *source;
+    py_call call;
+    gi_array from, to;
+    if (!PyArg_ParseTuple(args, "OOO", &placement, &target, &source))
+        return NULL;
+    if (!py_call_begin(&call, placement, Py_None) || !py_call_input(&call, target, &to) ||
+        !py_call_input(&call, source, &from))
+        return py_call_abandon(&call);
+    return PY_CALL_RUN(&call, gi_cast(&to, &from));
+}
+
 PyMethodDef py_array_functions[] = {
     {"empty", empty, METH_VARARGS, NULL},
     {"copy", copy, METH_VARARGS, NULL},
+    {"cast", cast, METH_VARARGS, NULL},
     {0},
 };

@@ -86,28 +86,30 @@ static void delete_versioned(const py_resource *tensor) {
         managed->deleter(managed);
 }
 
+/* Giving memory back waits for our stream, unless the caller `orders` the lender's after it. */
 static PyObject *borrow(const gi_array *array, void (*release)(const py_resource *), void *pointer,
-                        bool readonly) {
+                        bool readonly, bool orders) {
     PyObject *owner =
-        py_owner_new((py_resource){release, pointer, array->device, .borrowed = true});
+        py_owner_new((py_resource){release, pointer, array->device, .borrowed = !orders});
     PyObject *handle = owner ? py_handle_new(array, owner, readonly) : NULL;
     Py_XDECREF(owner);
     return handle;
 }
 
-/* from_capsule(capsule, readonly): until it is renamed, a capsule deletes its own tensor. */
+/* from_capsule(capsule, readonly[, orders]): until it is renamed, a capsule deletes its own tensor.
+ */
 static PyObject *from_capsule(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *capsule;
-    int readonly;
+    int readonly, orders = false;
     gi_array array = {0};
-    if (!PyArg_ParseTuple(args, "Op", &capsule, &readonly))
+    if (!PyArg_ParseTuple(args, "Op|p", &capsule, &readonly, &orders))
         return NULL;
     if (PyCapsule_IsValid(capsule, LEGACY)) {
         dl_legacy *managed = PyCapsule_GetPointer(capsule, LEGACY);
         if (!read_tensor(&managed->tensor, &array))
             return NULL;
         PyCapsule_SetName(capsule, "used_dltensor");
-        return borrow(&array, delete_legacy, managed, readonly);
+        return borrow(&array, delete_legacy, managed, readonly, orders);
     }
     if (!PyCapsule_IsValid(capsule, VERSIONED))
         return PyErr_Format(PyExc_TypeError, "__dlpack__ gave %R, not an unused capsule", capsule);
@@ -117,22 +119,23 @@ static PyObject *from_capsule(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!read_tensor(&managed->tensor, &array))
         return NULL;
     PyCapsule_SetName(capsule, "used_dltensor_versioned");
-    return borrow(&array, delete_versioned, managed, readonly || managed->flags & DL_READ_ONLY);
+    return borrow(&array, delete_versioned, managed, readonly || managed->flags & DL_READ_ONLY,
+                  orders);
 }
 
 static void drop_object(const py_resource *lender) {
     Py_DECREF((PyObject *)lender->pointer);
 }
 
-/* from_address(address, shape, strides or None, dtype, device, readonly, the object that owns it)
- */
+/* from_address(address, shape, strides or None, dtype, device, readonly, the object that owns it
+ * [, orders]) */
 static PyObject *from_address(PyObject *Py_UNUSED(module), PyObject *args) {
     unsigned long long address;
     PyObject *shape, *strides, *dtype, *lender;
-    int readonly;
+    int readonly, orders = false;
     gi_array array;
-    if (!PyArg_ParseTuple(args, "KOOOipO", &address, &shape, &strides, &dtype, &array.device,
-                          &readonly, &lender) ||
+    if (!PyArg_ParseTuple(args, "KOOOipO|p", &address, &shape, &strides, &dtype, &array.device,
+                          &readonly, &lender, &orders) ||
         !py_to_form(shape, dtype, &array))
         return NULL;
     if (strides == Py_None)
@@ -140,7 +143,7 @@ static PyObject *from_address(PyObject *Py_UNUSED(module), PyObject *args) {
     else if (!py_to_dims(strides, &array.ndim, array.strides))
         return NULL;
     array.data = (char *)address;
-    return borrow(&array, drop_object, Py_NewRef(lender), readonly);
+    return borrow(&array, drop_object, Py_NewRef(lender), readonly, orders);
 }
 
 static PyObject *find_gpu(PyObject *Py_UNUSED(module), PyObject *address) {

@@ -1,6 +1,7 @@
 #include "python/binding.h"
 
 #include "sampled/sampled.h"
+#include "sampled/spread.h"
 
 /* `item` is (axis, gi_spacing, dx, x), where x is None, has y's shape, or is 1-D along the axis. */
 static bool read_axis(py_call *call, PyObject *item, const gi_array *y, gi_sampled_axis *axis) {
@@ -107,7 +108,28 @@ static PyObject *integrate(PyObject *Py_UNUSED(module), PyObject *const *args, P
     return PY_CALL_RUN(&call, gi_sampled_integrate(&call.call, &problem));
 }
 
+/* spread(placement, lines, the result's shape, axis, dx, x or None) */
+static PyObject *spread(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *placement, *given, *shape, *points;
+    int axis;
+    double dx;
+    py_call call;
+    gi_array out, lines, x;
+    if (!PyArg_ParseTuple(args, "OOOidO", &placement, &given, &shape, &axis, &dx, &points) ||
+        !py_to_dims(shape, &out.ndim, out.shape))
+        return NULL;
+    if (!py_call_begin(&call, placement, Py_None) || !py_call_input(&call, given, &lines) ||
+        (points != Py_None && !py_call_input(&call, points, &x)))
+        return py_call_abandon(&call);
+    out.dtype = gi_dtype_plain(lines.dtype);
+    if (!py_call_result(&call, &out, NULL))
+        return py_call_abandon(&call);
+    gi_array *places = points == Py_None ? NULL : &x;
+    return PY_CALL_RUN(&call, gi_sampled_spread(&call.call, out, lines, axis, dx, places));
+}
+
 PyMethodDef py_sampled_functions[] = {
     {"integrate", (PyCFunction)(void (*)(void))integrate, METH_FASTCALL, NULL},
+    {"spread", spread, METH_VARARGS, NULL},
     {0},
 };

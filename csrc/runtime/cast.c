@@ -19,7 +19,7 @@ static void cast_piece(const void *argument, int64_t piece) {
             gi_convert(values, job->from + offset[GI_FROM], NULL, step[GI_FROM], count,
                        job->from_dtype);
         for (int64_t k = 0; k < count; k++)
-            gi_store(job->to + offset[GI_TO] + k * step[GI_TO], job->to_dtype, values[k]);
+            gi_store_cast(job->to + offset[GI_TO] + k * step[GI_TO], job->to_dtype, values[k]);
     }
 }
 

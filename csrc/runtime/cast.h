@@ -1,4 +1,4 @@
-/* Copies that change the type: from any numbers to floats or complex numbers. */
+/* Copies that change the type: from any numbers to floats or complex numbers, or to counts. */
 #ifndef GI_CAST_H
 #define GI_CAST_H
 
@@ -11,6 +11,16 @@ typedef struct {
     gi_dtype to_dtype, from_dtype;
     gi_layout layout; /* operands GI_TO and GI_FROM */
 } gi_cast_job;
+
+/* An integer is a count: it takes NaN as 0, and stops at its largest value. */
+GI_INLINE void gi_store_cast(char *at, gi_dtype dtype, double value) {
+    if (dtype == GI_INT32)
+        *(int32_t *)at = (int32_t)fmin(fmax(value, 0.0), 0x1p31 - 1);
+    else if (dtype == GI_INT64)
+        *(int64_t *)at = (int64_t)fmin(fmax(value, 0.0), 0x1p62);
+    else
+        gi_store(at, dtype, value);
+}
 
 #ifndef __CUDACC_RTC__
 

@@ -9,6 +9,6 @@ extern "C" __global__ void __launch_bounds__(GI_COPY_THREADS)
         int64_t offset[GI_OPERANDS];
         gi_layout_locate(&job.layout, i, offset);
         double value = job.from ? gi_load(job.from + offset[GI_FROM], job.from_dtype) : 0;
-        gi_store(job.to + offset[GI_TO], job.to_dtype, value);
+        gi_store_cast(job.to + offset[GI_TO], job.to_dtype, value);
     }
 }

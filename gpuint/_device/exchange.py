@@ -9,6 +9,7 @@ import numpy as np
 
 from gpuint import _core
 from gpuint._core import Handle
+from gpuint._device import watched
 from gpuint._device.devices import CPU, cuda_has_started, device_name, resolve
 
 # NumPy has no bfloat16, so a record of its bits stands for it.
@@ -44,6 +45,8 @@ def _borrow_by_dlpack(value: Any, name: str) -> Handle:
     library = type(value).__module__.partition(".")[0]
     if getattr(value, "requires_grad", False) is True:
         raise TypeError(f"{name} requires gradients, which would be lost. Pass {name}.detach()")
+    if watched.library_of(value) == "torch":
+        value = watched.unwrapped(value)  # `refuse_annotated` has let it pass
     try:
         kind, index = value.__dlpack_device__()
     except ValueError:  # PyTorch's devices that DLPack has no name for

@@ -11,6 +11,7 @@ import numpy as np
 
 from gpuint._base.aliases import Shape
 from gpuint._core import Handle
+from gpuint._device import watched
 from gpuint._device.devices import CPU
 from gpuint._device.exchange import BFLOAT16, borrow
 
@@ -124,6 +125,7 @@ def _attribute(value: object, name: str) -> object:
 def refuse_annotated(value: object, name: str, where: str = "") -> None:
     """Refuse arrays that carry something which converting them would drop."""
     mask, subject = _attribute(value, "mask"), f"{where}{name}"
+    watched.refuse(value, subject)
     if hasattr(type(value), "jd1") and hasattr(type(value), "to_value"):
         raise TypeError(
             f"{subject} is astropy's {type(value).__name__}, which holds no plain numbers. Pass "

@@ -38,7 +38,7 @@ class Traceable(Protocol):
     def trace(self, f: Function, shape: Shape, values: Sequence[Any]) -> "Trace": ...
 
 
-class _Entry:
+class Entry:
     """The plan for one kind of call, and where each of a call's values goes."""
 
     def __init__(
@@ -106,7 +106,8 @@ class Jitted:
         functools.update_wrapper(self, f, updated=())
         self.function = f
         self._owner = None if type(f) is FunctionType else getattr(f, "__self__", f)
-        self._cache: collections.OrderedDict[Hashable, _Entry] = collections.OrderedDict()
+        self._cache: collections.OrderedDict[Hashable, Entry] = collections.OrderedDict()
+        self.sources: dict[Hashable, Any] = {}  # for gpuint/_bridge/source.py
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if current_graph() is None:
@@ -122,7 +123,7 @@ class Jitted:
         if instance is None or not hasattr(self.function, "__get__"):
             return self
         method = Jitted(self.function.__get__(instance))
-        method._cache = self._cache
+        method._cache, method.sources = self._cache, self.sources
         return method
 
     def __reduce__(self) -> str | tuple[Any, ...]:
@@ -150,14 +151,20 @@ class Jitted:
             entry = self._cache.get(known := tuple(key))
         except TypeError as error:
             return self._trace_anew(problem, shape, values, f"An argument is of an {error}.")
-        if not (entry and entry.read.are_current()) or (entry.spaces and entry.is_stale(values)):
-            marked = [_mark(value, k < leading) for k, value in enumerate(values)]
-            entry = self._cache[known] = _Entry(problem, self.function, shape, marked, self._owner)
+        if entry is None or not self._holds(entry, values):
+            entry = self._cache[known] = self._record(problem, shape, values)
             if len(self._cache) > _MOST_KINDS:
                 self._cache.popitem(last=False)
         if entry.plan is None:
             return self._trace_anew(problem, shape, values, entry.obstacle)
         return entry.bind(entry.plan, values)
+
+    def _holds(self, entry: Entry, values: Sequence[Any]) -> bool:
+        return entry.read.are_current() and not (entry.spaces and entry.is_stale(values))
+
+    def _record(self, problem: Traceable, shape: Shape, values: Sequence[Any]) -> Entry:
+        marked = [_mark(value, k < len(problem.leading)) for k, value in enumerate(values)]
+        return Entry(problem, self.function, shape, marked, self._owner)
 
     def _trace_anew(
         self, problem: Traceable, shape: Shape, values: Sequence[Any], reason: str

@@ -22,7 +22,7 @@ MAX_DIMENSIONS = 8
 MAX_LIMIT = 10**6
 
 # quad's defaults. They are made at run time, so that no number of the user's is the same object.
-_RTOL, ATOL = float("1e-10"), float("0")
+RTOL, ATOL = float("1e-10"), float("0")
 _SCIPYS_EPSABS = 1.49e-8
 
 
@@ -58,17 +58,22 @@ def fixed_quad(
     >>> gpuint.fixed_quad(lambda x: x**3, 0, [1, 2], n=2).value.round(12)
     array([0.25, 4.  ])
     """
-    from gpuint._quad.fixed_rules import RULES
-
     if unknown:
         raise keywords.refusal("fixed_quad", unknown)
     check_callable(f)
+    return drive(pose_fixed(a, b, n, rule), f, (a, b, *as_args(args)), device, progress)
+
+
+def pose_fixed(a: Any, b: Any, n: int, rule: str) -> Fixed:
+    """Check `fixed_quad`'s options, and return its problem."""
+    from gpuint._quad.fixed_rules import RULES
+
     check_choice(rule, "rule", RULES)
     n = as_count(n, "n", 2 if RULES[rule].has_ends else 1, RULES[rule].most_nodes)
     for name, limit in (("a", a), ("b", b)):
         if isinstance(limit, float) and math.isinf(limit):
             raise ValueError(f"{name} is {limit}, but a fixed rule needs finite limits. Use quad")
-    return drive(Fixed(n, rule), f, (a, b, *as_args(args)), device, progress)
+    return Fixed(n, rule)
 
 
 @keywords.hide_unknown
@@ -78,7 +83,7 @@ def quad(
     b: Any,
     args: Any = (),
     *,
-    rtol: float = _RTOL,
+    rtol: float = RTOL,
     atol: float = ATOL,
     points: Any = None,
     limit: int = 2000,
@@ -147,7 +152,7 @@ def quad(
         raise keywords.refusal("quad", unknown)
     check_callable(f)
     options = rtol, atol, epsrel, epsabs, limit, guard, log, points, weight, wvar
-    problem, own = pose(a, b, _RTOL, *options)
+    problem, own = pose(a, b, RTOL, *options)
     return drive(problem, f, (*own, *as_args(args)), device, progress)
 
 

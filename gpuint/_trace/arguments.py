@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuint._base.numbers import as_count
 from gpuint._core import Handle
+from gpuint._device import watched
 from gpuint._device.alignment import by_name
 from gpuint._device.inputs import (
     BARE,
@@ -68,6 +69,12 @@ class _Labelled(Whole):
     source: Any
 
 
+class _Borrowed(Whole):
+    """Whole data from JAX or PyTorch."""
+
+    source: Any
+
+
 def whole(a: Any, ndim: int = 1) -> Whole:
     """Mark an argument whose last `ndim` axes a function gets whole. The other axes broadcast.
 
@@ -87,13 +94,17 @@ def whole(a: Any, ndim: int = 1) -> Whole:
     """
     ndim = as_count(ndim, "ndim", 0, MAX_WHOLE_DIMS)
     a = a if (traced := as_traced(a)) is None else traced
-    stays = isinstance(a, Traced) or (is_lazy(a) and a.ndim > ndim and a.size != 0)
+    stays = (
+        isinstance(a, Traced)
+        or watched.watcher(a)
+        or (is_lazy(a) and a.ndim > ndim and a.size != 0)
+    )
     array = unlabelled(a) if stays else as_array(a, "a")
     if array.ndim < ndim:
         raise ValueError(f"ndim is {ndim}, but the array has shape {array.shape}")
-    if not has_labels(a):
+    if not (is_labelled := has_labels(a)) and not watched.library_of(a):
         return Whole(array, ndim)
-    marked = _Labelled(array, ndim)
+    marked = (_Labelled if is_labelled else _Borrowed)(array, ndim)
     marked.source = a
     return marked
 
@@ -154,7 +165,7 @@ def classify(value: Any, name: str) -> Any:
         return np.float64(value)
     if (type(value) is np.ndarray or isinstance(value, Handle)) and value.ndim:
         return Whole(as_array(value, name), 0)
-    if isinstance(value, Whole) and is_lazy(value.array):
+    if isinstance(value, Whole) and (is_lazy(value.array) or watched.library_of(value.array)):
         return Whole(as_array(value.array, name), value.ndim)
     if isinstance(value, Whole | int | str | Traced):
         return value

@@ -6,6 +6,7 @@ through which its calls reach our `substitutes`. Nothing of anyone else's is cha
 """
 
 import functools
+import sys
 import traceback
 from collections.abc import Container, Sequence
 from types import BuiltinFunctionType, CellType, CodeType, FrameType, FunctionType, MethodType
@@ -15,7 +16,7 @@ import numpy as np
 
 from gpuint._ir import blame
 from gpuint._ir.graph import Graph
-from gpuint._trace import arrays, creation, proxies, python_maths, substitutes
+from gpuint._trace import arrays, creation, frameworks, proxies, python_maths, substitutes
 from gpuint._trace.namespaces import Globals
 from gpuint._trace.proxies import behind, each, unwrap, wrap
 from gpuint._trace.values import FUNCTIONS, Traced, current_graph
@@ -46,7 +47,8 @@ def _note(code: CodeType, *rebound: str) -> None:
 def note_callers(frame: FrameType | None) -> None:
     """Note the code that leads from the user's function to a frame."""
     while frame is not None and frame.f_code is not call.__code__:
-        if type(frame.f_globals) is dict and not frame.f_globals.get("__tracebackhide__"):
+        is_hidden = frame.f_globals.get("__tracebackhide__") or blame.package(frame) == "jax"
+        if type(frame.f_globals) is dict and not is_hidden:
             _note(frame.f_code)
         frame = frame.f_back
 
@@ -82,7 +84,7 @@ def on_failure(error: Exception) -> None:
 def call(f: Any, /, *arguments: object, **keywords: object) -> Any:
     """Call a user's function on tracers."""
     graph, scope = current_graph(), proxies.scope.get()
-    if graph is None or not (scope or (graph.may_copy and _is_noted(graph, f))):
+    if graph is None or not (scope or (graph.may_copy and _needs_copy(graph, f))):
         return f(*arguments, **keywords)
     graph.has_copies = True
     wrapped: dict[int, tuple[object, object]] = {}
@@ -102,6 +104,12 @@ def _python_call(f: Any) -> Any:
     return method if type(method) in (MethodType, FunctionType) else None
 
 
+def _needs_copy(graph: Graph, f: Any) -> bool:
+    if frameworks.captives.get() is not None or _is_noted(graph, f):
+        return True
+    return "jax" in sys.modules and bool(frameworks.substitute(f) or frameworks.within(f))
+
+
 def _is_noted(graph: Graph, f: Any) -> bool:
     if type(f) is FunctionType:
         return graph.traces_blanks or f.__code__ in _noted
@@ -119,6 +127,10 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
         return proxies.call_original(f, arguments, keywords)
     if type(f) is BuiltinFunctionType and f in python_maths.SUBSTITUTES:
         return python_maths.SUBSTITUTES[f](*arguments, **keywords)
+    if of_jax := frameworks.substitute(f):
+        return of_jax(graph, *map(unwrap, arguments), **each(unwrap, keywords))
+    if (inner := frameworks.within(f)) is not None:
+        return _dispatch(inner, arguments, keywords)
     if type(f) is np.vectorize and callable(f.pyfunc):  # else it is yet to decorate one
         f = functools.partial(creation.vectorized, f, functools.partial(call, f.pyfunc))
         return proxies.call_original(f, arguments, keywords)
@@ -152,6 +164,8 @@ def _is_copied(graph: Graph, f: FunctionType, arguments: list[object]) -> bool:
     """Say whether a function that is not noted must run as a copy all the same."""
     if blame.is_installed(f.__code__.co_filename):
         return graph.traces_blanks and arrays.holds_traced(arguments)
+    if frameworks.captives.get() is not None:  # it may read an array that has a derivative
+        return True
     # Nothing shows who has made a blank array, and unwrapping would change the caller's list.
     return graph.traces_blanks or any(map(proxies.holds_proxy, arguments))
 

@@ -87,6 +87,7 @@ def elementwise(
             return values[0] | values[1]
         return arrays.elementwise(graph, of_scalars, values)
 
+    vars(function)["is_elementwise"] = True
     return function
 
 

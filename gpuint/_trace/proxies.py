@@ -20,8 +20,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gpuint._device import watched
 from gpuint._ir import blame
-from gpuint._trace import arrays, creation
+from gpuint._trace import arrays, creation, frameworks
 from gpuint._trace.values import current_graph
 
 __tracebackhide__ = True  # an error in these frames is that of the line that called them
@@ -199,7 +200,7 @@ def _needs_proxy(value: Any) -> bool:
     if kind is ModuleType:
         return blame.home(value.__name__) not in _TAKE_PROXIES
     if kind in _COLLECTIONS:  # an empty one is there to be filled
-        return not value or any(wrap(item) is not item for item in _items(value))
+        return not value or any(watched.watcher(x) or wrap(x) is not x for x in _items(value))
     if kind is BuiltinFunctionType:
         if value.__self__ is not None and type(value.__self__) is not ModuleType:
             return wrap(value.__self__) is not value.__self__
@@ -230,7 +231,9 @@ def wrap(value: Any) -> Any:
     if issubclass(kind, Proxy):
         return wrap(_target(value))
     known, key = present[1], id(value)
-    if key not in known:
+    if key not in known and watched.library_of(value):
+        known[key] = value, frameworks.seen_by_copy(value)
+    elif key not in known:
         known[key] = value, value  # in case it holds itself
         if kind is np.ndarray and not value.dtype.hasobject and creation.traces_captured():
             known[key] = value, value.view(arrays.Captured)

@@ -183,11 +183,19 @@ class Traced:
         name = f"{home}.{function.__name__}" if is_apart else function.__name__
         return self.call(name, *arguments, **keywords)
 
+    @classmethod
+    def __torch_function__(
+        cls, function: Method, types: object, arguments: Any = (), keywords: Any = None
+    ) -> object:
+        return FUNCTIONS["call_torch"](function, arguments, keywords or {})
+
     def __getattr__(self, name: str) -> Method:
         if name in _METHODS:
             return lambda *arguments, **keywords: self.call(name, self, *arguments, **keywords)
         if isinstance(vars(np).get(name), np.ufunc):  # how NumPy works on an array of objects
             return lambda *others: self.call(name, self, *others)
+        if name == "__jax_array__" and self.graph.is_open:  # only a copy gets past JAX
+            FUNCTIONS["note_callers"](sys._getframe(1))
         if name == "__array_interface__":
             self.graph.has_objects = True
             FUNCTIONS["on_conversion"](sys._getframe(1), self)

@@ -14,4 +14,4 @@ def test_every_public_name_and_signature():
 
 def test_all_other_modules_are_private():
     modules = {each.name for each in pkgutil.iter_modules(gpuint.__path__)}
-    assert {name for name in modules if name[0] != "_"} <= set(gpuint.__all__)
+    assert {name for name in modules if name[0] != "_"} <= {*gpuint.__all__, "jax", "torch"}

@@ -1,0 +1,1 @@
+"""What `gpuint.jax` and `gpuint.torch` share. It imports neither library."""
