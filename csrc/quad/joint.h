@@ -2,46 +2,69 @@
  * includes this after quad/integrand.h, and defines
  *
  *     gi_keep_only(closure, part)      which makes all other parts 0
+ *     gi_is_piece                      whether it may have singular ends that move
  *
  * Each derivative has been multiplied by the size of its parameter, so all have one unit. They
  * share their panels, and one error bounds them all. A part that is too small for that error, or
- * that another has spoilt, is then integrated alone. */
+ * that another has spoilt, is then integrated alone. Where rounding keeps a derivative from its own
+ * tolerance, it is held to that of the largest part. */
 
-GI_OUTLINE gi_outcome GI_OWN(gi_integrate_joint)(const gi_function_job *job,
-                                                 GI_OWN(gi_closure) closure, bool is_wanted,
-                                                 double a, double b, double rtol, double aim,
-                                                 double atol, double limit) {
-    const gi_outcome all =
-        GI_OWN(gi_integrate)(job, closure, is_wanted, a, b, rtol, aim / 16, atol, limit);
-    const gi_goal goal = {rtol, atol, 0};
-    const double noise = gi_fmax(gi_tolerance(&goal, gi_largest_part(all.value)), all.error);
+/* Returns `all` with what its parts give alone, where that is needed. */
+GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
+                                                 GI_OWN(gi_closure) closure, gi_outcome all,
+                                                 double a, double b, gi_goal goal, double aim) {
     gi_outcome outcome = all;
     outcome.status = GI_FINE;
-    outcome.error = all.status == GI_FINE ? all.error : 0;
+    outcome.error = 0;
     GI_NO_UNROLL
     for (int part = 0; part < GI_OWN(gi_parts); part++) {
-        double value = all.value[0];
-        GI_UNROLL /* so that the values stay in registers */
-            for (int k = 1; k < GI_OWN(gi_parts); k++) value = k == part ? all.value[k] : value;
-        if (all.status == GI_FINE && all.error <= gi_tolerance(&goal, fabs(value)))
-            continue;
+        const double size = fabs(all.value[part]);
+        const double whole = gi_tolerance(&goal, gi_largest_part(outcome.value));
+        const bool is_known = all.status == GI_FINE;
         /* What is 0 on the scale of the whole may be mere rounding, which no panels resolve. */
-        const bool vanishes = all.status == GI_FINE && fabs(value) <= noise;
-        const double few = gi_lesser(limit, 100 + (double)(all.nfev / GI_SAMPLES));
+        const bool vanishes = is_known && size <= gi_fmax(whole, all.error);
+        const int64_t few = gi_min(goal.limit, 100 + all.nfev / GI_SAMPLES);
+        double error = all.error, atol = goal.atol;
+        int status = is_known && error <= gi_tolerance(&goal, size) ? GI_FINE : GI_LIMIT;
         GI_OWN(gi_keep_only)(&closure, part);
-        const gi_outcome alone = GI_OWN(gi_integrate)(job, closure, is_wanted, a, b, rtol, aim,
-                                                      atol, vanishes ? few : limit);
-        outcome.nfev += alone.nfev;
-        const bool is_excused = vanishes || (all.status == GI_FINE && alone.status == GI_ROUNDOFF);
-        if (is_excused && !(alone.error < all.error))
-            continue;
-        GI_UNROLL
-        for (int k = 0; k < GI_OWN(gi_parts); k++)
-            outcome.value[k] = k == part ? alone.value[k] : outcome.value[k];
-        outcome.error = gi_fmax(outcome.error, alone.error);
-        outcome.status = gi_worse(outcome.status, is_excused ? GI_FINE : alone.status);
+        GI_NO_UNROLL
+        for (int attempt = 0; status != GI_FINE && attempt < 1 + (part > 0); attempt++) {
+            const gi_outcome alone =
+                GI_OWN(gi_integrate)(job, closure, true, a, b, goal.rtol, aim, atol,
+                                     (double)(vanishes ? few : goal.limit));
+            outcome.nfev += alone.nfev;
+            if (alone.error < error || (alone.status >= GI_DIVERGENT && !vanishes) ||
+                alone.status == GI_FINE)
+                outcome.value[part] = alone.value[part], error = alone.error;
+            const bool is_excused = vanishes || (is_known && alone.status == GI_ROUNDOFF);
+            status = is_excused ? GI_FINE : alone.status;
+            if (status >= GI_DIVERGENT || (status == GI_LIMIT && alone.error < INFINITY))
+                break;
+            atol = whole;
+        }
+        outcome.error = gi_fmax(outcome.error, error);
+        outcome.status = gi_worse(outcome.status, status);
     }
     return outcome;
+}
+
+/* A smaller error spares most parts a second pass. But at a singular end it would drive the panels
+ * into the rounding of x. */
+GI_INLINE gi_outcome GI_OWN(gi_integrate_joint)(const gi_function_job *job,
+                                                GI_OWN(gi_closure) closure, bool is_wanted,
+                                                double a, double b, double rtol, double aim,
+                                                double atol, double limit) {
+    const double closer = GI_OWN(gi_is_piece) ? aim : aim / 16;
+    const gi_outcome all =
+        GI_OWN(gi_integrate)(job, closure, is_wanted, a, b, rtol, closer, atol, limit);
+    const gi_goal goal = {rtol, atol, (int64_t)limit};
+    double least = INFINITY;
+    GI_UNROLL
+    for (int part = 0; part < GI_OWN(gi_parts); part++)
+        least = gi_lesser(fabs(all.value[part]), least);
+    if (all.status == GI_FINE && all.error <= gi_tolerance(&goal, least))
+        return all;
+    return GI_OWN(gi_integrate_apart)(job, closure, all, a, b, goal, aim);
 }
 
 #undef GI_OWN

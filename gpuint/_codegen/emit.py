@@ -88,6 +88,8 @@ $factored
 #endif""")
 
 _JOINT = Template("""
+enum { gi_is_piece_$name = $is_piece };
+
 GI_INLINE void gi_keep_only_$name(gi_closure_$name *c, int part) {
 $body
 }
@@ -243,7 +245,9 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         pieces += emit_logarithm.text(number, kind.scale, bool(outer))
         if kind.is_joint:
             keep = (f"c->v{switch} = part == {k};" for k, switch in enumerate(kind.switches))
-            pieces.append(_JOINT.substitute(name=number, body=as_body(keep)))
+            pieces.append(
+                _JOINT.substitute(name=number, is_piece=int(kind.is_piece), body=as_body(keep))
+            )
     pieces.append(f"#define GI_HAS_WORKSPACE {int(any(room.fixed for room in rooms))}")
     if recipe.sampling:
         pieces.append(_cube(graph, recipe, recipe.sampling, nodes))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from gpuint._codegen.statements import Writer, closure_of, solver_name
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import EXPECT_ONE, Field, Integrand, Quad, Source, Table, Walk
+from gpuint._ir.nodes import EXPECT_ONE, PASS_COUNT, Field, Integrand, Quad, Source, Table, Walk
 from gpuint._ir.operations import CHOICES, NONLINEAR, Op
 from gpuint._ir.records import Family, Tighten
 from gpuint._passes import dependence
@@ -256,6 +256,9 @@ class BoundWriter(Writer):
             and Walk.of(self.graph[operands[0]]).piece == self.graph.literal(EXPECT_ONE)
         ):
             return "gi_bound_exactly(0)"
+        if op is Op.SELECT and self.graph[operands[0]].attribute == PASS_COUNT:
+            self._unknown.add(number)
+            return "gi_bound_unknown(0)"
         if op is Op.FIELD:
             self._unknown.add(number)
             return f"b{operands[0]}" if node.get(Field) < Field.ERROR else "gi_bound_unknown(0)"

@@ -106,8 +106,6 @@ def tangent(
     full = [each or y.constant(0) for each in tangents]
     if op.family is Family.LINEAR:
         return total(tangents if op is Op.ADD else [*tangents[:-1], tangents[-1] and -full[-1]])
-    if op is Op.SELECT:
-        return Op.SELECT(x[0], full[1], full[2]) if any(tangents[1:]) else None
     if op.family is Family.EXTREME:
         is_second = x[1] > x[0] if op is Op.MAXIMUM else x[0] > x[1]
         return Op.SELECT(is_second, full[1], full[0])

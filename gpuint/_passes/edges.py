@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gpuint._ir import blame
 from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Table
+from gpuint._ir.nodes import EXPECT_ONE, Table, Walk
 from gpuint._ir.operations import SOLVERS, Op
 from gpuint._ir.records import Family
 from gpuint._passes import dependence, gaps, knots
@@ -15,6 +15,7 @@ from gpuint._passes import dependence, gaps, knots
 class Edge(NamedTuple):
     """Places at which one operation jumps or is singular."""
 
+    node: int  # that operation
     side: int  # a node that is constant between them
     level: int  # and a smooth one, which keeps its value on each as that moves
     is_jump: bool
@@ -35,8 +36,8 @@ def _of_comparison(graph: Graph, number: int, mask: int) -> list[Edge]:
         if is_zero and graph[own].op in (Op.MULTIPLY, Op.DIVIDE):
             parts = graph.moving(own, mask)
             if len(parts) == 1:
-                return [Edge(_sign(Expr(graph, parts[0])), parts[0], True)]
-    return [Edge(number, graph.add(Op.SUBTRACT, *graph[number].operands), True)]
+                return [Edge(number, _sign(Expr(graph, parts[0])), parts[0], True)]
+    return [Edge(number, number, graph.add(Op.SUBTRACT, *graph[number].operands), True)]
 
 
 def _may_jump(graph: Graph, table: int) -> Expr | None:
@@ -55,17 +56,17 @@ def _jumps(graph: Graph, number: int, mask: int) -> Iterator[Edge]:
     if node.op in (Op.LESS, Op.LESS_EQUAL):
         yield from _of_comparison(graph, number, mask)
     elif node.op.family is Family.ROUNDING:
-        yield Edge(number, x[0].node, True)
+        yield Edge(number, number, x[0].node, True)
     elif node.op is Op.FMOD:
-        yield Edge(Op.TRUNC(x[0] / x[1]).node, (x[0] / x[1]).node, True)
+        yield Edge(number, Op.TRUNC(x[0] / x[1]).node, (x[0] / x[1]).node, True)
     elif node.op in (Op.COPYSIGN, Op.ARCTAN2):
         level = x[node.op is Op.COPYSIGN]
-        yield Edge(Op.COPYSIGN(1, level).node, level.node, True)
+        yield Edge(number, Op.COPYSIGN(1, level).node, level.node, True)
     elif (lookups := knots.lookups(graph, number)) and (jumps := _may_jump(graph, number)):
         for lookup in lookups:
             point = Expr(graph, lookup.point)
             side = Op.SELECT(jumps, knots.knots_passed(graph, lookup), 0)
-            yield Edge(side.node, point.node, True)
+            yield Edge(number, side.node, point.node, True)
 
 
 def find(graph: Graph, roots: Sequence[int], mask: int, has_poles: bool = True) -> list[Edge]:
@@ -78,17 +79,23 @@ def find(graph: Graph, roots: Sequence[int], mask: int, has_poles: bool = True) 
         if has_poles and number not in opaque:
             for distance in gaps.distances(graph, number, has_divisors=True):
                 zeros = _zeros(graph, distance.node, mask)
-                found += (Edge(_sign(Expr(graph, each)), each, False) for each in zeros)
+                found += (Edge(number, _sign(Expr(graph, each)), each, False) for each in zeros)
         elif graph[number].op is Op.DIVIDE:  # as in u / abs(u)
             above, below = ({*gaps.factors(graph, n, mask)} for n in graph[number].operands)
             signs = (n for n, is_folded in above if not is_folded and (n, True) in below)
-            found += (Edge(_sign(Expr(graph, each)), each, True) for each in sorted(signs))
+            found += (Edge(number, _sign(Expr(graph, each)), each, True) for each in sorted(signs))
     return [edge for edge in dict.fromkeys(found) if graph.free[edge.side] & mask]
 
 
 def check_visible(graph: Graph, roots: Sequence[int], mask: int, seeds: int) -> None:
     """Refuse moving jumps that `find` cannot place."""
     nodes = graph.varying(roots, mask)
+    for number in graph.among(nodes, Op.WALK):
+        if graph[Walk.of(graph[number]).piece].literal != EXPECT_ONE and graph.free[number] & seeds:
+            raise blame.refuse(
+                "takes a second derivative of nested integrals, of which the inner has an edge "
+                "that moves. Make that edge a limit of the inner integral"
+            )
     for number in graph.among(nodes, Op.EQUAL):
         extremes = graph.among(graph.moving(number, mask), Op.AMAX, Op.AMIN)
         if extremes and graph.free[number] & seeds:

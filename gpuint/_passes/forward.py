@@ -3,6 +3,9 @@
 derivatives.py has the rules of plain operations, and each solver has a module for its own.
 """
 
+import functools
+import math
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,6 +13,7 @@ from gpuint._ir import blame
 from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
+from gpuint._ir.records import Type
 from gpuint._passes import derivatives
 
 Tangents = tuple[Expr | None, ...]  # one for each direction. One that is 0 by its form is None
@@ -106,33 +110,55 @@ class Forward:
             return Dual(Expr(graph, number), self.zero)
         value = graph.add(node.op, *(each.value.node for each in duals), attribute=node.attribute)
         directions = [*zip(*(each.tangents for each in duals), strict=True)]
-        if node.op is Op.SELECT and any(map(any, directions)):
-            return Dual(Expr(graph, value), self._of_choice(number, value, directions))
+        if node.op is Op.SELECT:
+            return Dual(Expr(graph, value), self._of_choice(number, directions))
         is_point = not graph.free[number] & (self.swept | graph.systems)
         tangents = (derivatives.tangent(graph, value, each, is_point) for each in directions)
         return Dual(Expr(graph, value), tuple(tangents))
 
-    def _of_choice(self, number: int, value: int, directions: list[Tangents]) -> Tangents:
-        """Take the tangent of the branch that is taken, unless that holds at a single point."""
-        graph, (condition, yes, no) = self.graph, self.graph[number].operands
-        taken = [derivatives.tangent(graph, value, each, False) for each in directions]
-        if graph.free[condition] & (self.swept | graph.systems):
-            return tuple(taken)
-        is_equal = graph[condition].op is Op.EQUAL
-        ties = [condition] if is_equal else derivatives.trichotomy(graph, condition, no)
-        if not ties or self.graph.literal(float("inf")) in graph[condition].operands:
-            return tuple(taken)
-        (a, da), (b, db) = map(self, graph[condition].operands)
-        is_tied = a == b
-        for other in ties[1:]:
-            is_tied &= Op.EQUAL(*(self(each).value for each in graph[other].operands))
-        nearby, zero = self(no if is_equal else yes).tangents, a.constant(0)
-        return tuple(
-            Op.SELECT(Op.SELECT((left or zero) == (right or zero), 0, is_tied), far or 0, own or 0)
-            if (left or right) and (far or own)
-            else own
-            for own, far, left, right in zip(taken, nearby, da, db, strict=True)
-        )
+    def _of_choice(self, number: int, directions: list[Tangents]) -> Tangents:
+        """Take the tangent of the branch that is taken nearby. A tie holds at a single point."""
+        graph, (condition, _, otherwise) = self.graph, self.graph[number].operands
+        if not any(yes or no for _, yes, no in directions):
+            return self.zero
+        truths = graph.reach([condition], self._is_truth)
+        ties = {each: [each] for each in graph.among(truths, Op.EQUAL)}
+        ties |= {
+            each: derivatives.trichotomy(graph, each, otherwise)
+            for each in {condition} & {*truths} - ties.keys()
+        }
+        tangents = []
+        for d, (_, yes, no) in enumerate(directions):
+            near: dict[int, int] = {}
+            for each in truths:
+                operands = (near.get(n, self(n).value.node) for n in graph[each].operands)
+                near[each] = graph.add(graph[each].op, *operands, attribute=graph[each].attribute)
+                if ties.get(each) and (leaves := self._leaves_tie(ties[each], d)):
+                    near[each] = Op.SELECT(
+                        leaves, graph[each].op is Op.LESS, Expr(graph, near[each])
+                    ).node
+            chosen = Expr(graph, near[condition]) if truths else self(condition).value
+            tangents.append((yes or no) and Op.SELECT(chosen, yes or 0, no or 0))
+        return tuple(tangents)
+
+    def _is_truth(self, number: int) -> bool:
+        """Say whether a node is logic on the parameters, and on no solver's variable."""
+        node, free = self.graph[number], self.graph.free[number]
+        is_logic = node.type is not Type.REAL and node.op.code
+        return bool(is_logic and free & self.mask and not free & (self.swept | self.graph.systems))
+
+    def _leaves_tie(self, comparisons: list[int], direction: int) -> Expr | None:
+        """Return whether the sides of some comparisons are equal here, and not nearby."""
+        sides = [[*map(self, self.graph[each].operands)] for each in comparisons]
+        left, right = (side.tangents[direction] for side in sides[0])
+        if (
+            not (left or right)
+            or self.graph.literal(math.inf) in self.graph[comparisons[0]].operands
+        ):
+            return None
+        zero = Expr(self.graph, self.graph.literal(0))
+        is_tied = functools.reduce(operator.and_, (a.value == b.value for a, b in sides))
+        return Op.SELECT((left or zero) == (right or zero), 0, is_tied)
 
 
 def differentiate(

@@ -13,7 +13,7 @@ that, and the call is traced again, with pieces, if it fails: see gpuint/_launch
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gpuint._ir import blame
 from gpuint._ir.expressions import Expr, total
@@ -25,9 +25,15 @@ from gpuint._passes import dependence, derivatives, edges, forward
 from gpuint._passes.edges import Edge
 from gpuint._passes.forward import Dual, Forward, Reader, Rules, Tangents
 from gpuint._passes.switches import over_loops
+from gpuint._trace import raising
 
 _MOST_PIECES = 4096  # as in csrc/quad/pieces.h
 _AROUND = 2.0**-45  # of an edge's place: twice GI_ONE_PLACE
+_SAME_SPEED = 1e-9
+_PARTING = (
+    "two edges of an integrand coincide and move apart, where its integral may have no derivative. "
+    "Move the parameter off that point"
+)
 _BEYOND = 2.0**-36  # of a limit: a singular point this near may be meant to lie on it
 
 
@@ -147,31 +153,45 @@ def _walk(
 
 
 def _speeds(scope: Forward, walk: Walk, place: Expr) -> Tangents:
-    """Return how fast the edge at a place moves: that of the first side that changes there."""
+    """Return how fast the edge at a place moves. That is NaN where several are about to part."""
     graph, x = scope.graph, walk.variable
-    inner, speeds = scope.within(x), scope.zero
+    inner, found = scope.within(x), edges.find(graph, walk.sides, graph.free[x], has_poles=False)
     outside = graph.bits([place.node, *inner.values(walk.sides)])
     radius = Op.MAXIMUM(_AROUND * abs(place), 2.0**-999)
-
-    def over_all(term: Expr) -> Expr:
-        return Expr(graph, over_loops(graph, Op.SUM, term.node, outside))
-
-    for edge in edges.find(graph, walk.sides, graph.free[x], has_poles=False)[::-1]:
+    changes, speeds = dict[int, Expr](), list[tuple[Expr, Expr, Tangents]]()
+    for edge in found:
         side, (level, tangents) = inner(edge.side).value, inner(edge.level)
-        if not any(tangents) and not any(speeds):
-            continue
-        changes = 1 - (_at(x, place - radius, side) == _at(x, place + radius, side))
-        (slope,) = forward.differentiate(graph, [level.node], x, lambda _: graph.literal(1))
-        if slope is None:  # it jumps only where an operand does
-            continue
-        count, new = over_all(changes), []
-        for tangent, other in zip(tangents, speeds, strict=True):
-            own = tangent and _at(x, place, derivatives.chain(-1 / Expr(graph, slope), tangent))
-            if own:
-                own = over_all(Op.SELECT(changes, own, 0)) / count
-            new.append((own or other) and Op.SELECT(count > 0, own or 0, other or 0))
-        speeds = tuple(new)
-    return speeds
+        passes = _at(x, place - radius, side) == _at(x, place + radius, side)
+        for operand in changes.keys() & graph.varying([edge.level], graph.free[x]):
+            passes |= changes[operand]  # then its level jumps across, and has no say
+        changes[edge.node] = 1 - passes
+        if (slope := forward.differentiate(graph, [level.node], x, _unit(graph))[0]) is not None:
+            is_here = Op.SELECT(passes, 0, _is_finite(_at(x, place, level)))
+            speeds.append((is_here, -1 / Expr(graph, slope), tangents))
+
+    def extreme(loop: Op, direction: int, none: float) -> Expr:
+        terms = []
+        for is_here, factor, tangents in speeds:
+            own = tangents[direction]
+            speed = _at(x, place, derivatives.chain(factor, own)) if own else 0
+            terms.append(
+                Expr(graph, over_loops(graph, loop, Op.SELECT(is_here, speed, none).node, outside))
+            )
+        return functools.reduce(Op.MAXIMUM if loop is Op.AMAX else Op.MINIMUM, terms)
+
+    def speed(direction: int) -> Expr | None:
+        if not any(tangents[direction] for _, _, tangents in speeds):
+            return None
+        most, least = extreme(Op.AMAX, direction, -math.inf), extreme(Op.AMIN, direction, math.inf)
+        parts = most - least > _SAME_SPEED * (abs(most) + abs(place) / scope.scales[direction])
+        unknown = Expr(graph, raising.flagged(graph, _PARTING, parts.node))
+        return Op.SELECT(parts, unknown, Op.SELECT(least > most, 0, most))
+
+    return tuple(map(speed, range(len(scope.scales))))
+
+
+def _unit(graph: Graph) -> Callable[[int], int]:
+    return lambda _: graph.literal(1)
 
 
 def _of_walk(scope: Forward, solver: int) -> Reader:

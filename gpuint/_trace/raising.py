@@ -25,13 +25,18 @@ def failure(
     """Return the value of an element that raises an error where the node `is_taken` is true."""
     text = text or f"{type(error).__name__}: {error}".removesuffix(": ")
     message = "{}:{} raised {}".format(*line, text.replace("<traced float64>", "..."))
+    graph.last_error = error
+    return Real(graph, flagged(graph, message, is_taken))
+
+
+def flagged(graph: Graph, message: str, is_taken: int) -> int:
+    """Return a node that is NaN, and has the warning quote a message where `is_taken` is true."""
     if message not in graph.errors:
         graph.errors.append(message)
     del graph.errors[_MOST_ERRORS:]
     if message not in graph.errors:
         message = graph.errors[-1] = "the function raised an error"
-    graph.last_error, place = error, graph.literal(graph.errors.index(message))
-    return Real(graph, graph.add(Op.RAISE, is_taken, place))
+    return graph.add(Op.RAISE, is_taken, graph.literal(graph.errors.index(message)))
 
 
 @functools.lru_cache(1024)
