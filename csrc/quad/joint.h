@@ -7,7 +7,11 @@
  * Each derivative has been multiplied by the size of its parameter, so all have one unit. They
  * share their panels, and one error bounds them all. A part that is too small for that error, or
  * that another has spoilt, is then integrated alone. Where rounding keeps a derivative from its own
- * tolerance, it is held to that of the largest part. */
+ * tolerance, it is held to that of the largest part.
+ *
+ * A derivative at a singular end has several times the rounding of the integrand. The rule's error
+ * there allows for a stronger power that rounding might hide, and is some 100 times the true one.
+ * The integral itself has ruled that out, so a last attempt takes 16 times the tolerance. */
 
 /* Returns `all` with what its parts give alone, where that is needed. */
 GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
@@ -24,11 +28,13 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
         /* What is 0 on the scale of the whole may be mere rounding, which no panels resolve. */
         const bool vanishes = is_known && size <= gi_fmax(whole, all.error);
         const int64_t few = gi_min(goal.limit, 100 + all.nfev / GI_SAMPLES);
+        const bool may_excuse = GI_OWN(gi_is_piece) && outcome.status == GI_FINE;
+        const int attempts = part == 0 ? 1 : 2 + may_excuse;
         double error = all.error, atol = goal.atol;
         int status = is_known && error <= gi_tolerance(&goal, size) ? GI_FINE : GI_LIMIT;
         GI_OWN(gi_keep_only)(&closure, part);
         GI_NO_UNROLL
-        for (int attempt = 0; status != GI_FINE && attempt < 1 + (part > 0); attempt++) {
+        for (int attempt = 0; status != GI_FINE && attempt < attempts; attempt++) {
             const gi_outcome alone =
                 GI_OWN(gi_integrate)(job, closure, true, a, b, goal.rtol, aim, atol,
                                      (double)(vanishes ? few : goal.limit));
@@ -38,9 +44,9 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
                 outcome.value[part] = alone.value[part], error = alone.error;
             const bool is_excused = vanishes || (is_known && alone.status == GI_ROUNDOFF);
             status = is_excused ? GI_FINE : alone.status;
-            if (status >= GI_DIVERGENT || (status == GI_LIMIT && alone.error < INFINITY))
+            if (status >= GI_LIMIT && !may_excuse)
                 break;
-            atol = whole;
+            atol = attempt ? 16 * whole : whole;
         }
         outcome.error = gi_fmax(outcome.error, error);
         outcome.status = gi_worse(outcome.status, status);

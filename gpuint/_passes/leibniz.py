@@ -339,11 +339,11 @@ def _of_integral(scope: Forward, solver: int) -> _Results:
     moving = [edge for edge in found if any(inner(edge.level).tangents)]
     if any(edge.is_jump or graph.has_pieces for edge in moving):
         return _in_pieces(scope, quad, kind, found)
-    unmoved = _unmoved(scope, quad)
+    unmoved, checked = _unmoved(scope, quad), _check(scope, quad, moving) if moving else None
+    if checked:
+        wanted = Op.SELECT(Op.ISNAN(checked), 0, Expr(graph, unmoved.wanted))
+        unmoved = unmoved._replace(wanted=wanted.node)
     results = _jointly(scope, unmoved, kind, parts).add(_at_limits(scope, quad, unmoved.parts))
-    if not moving:
-        return results
-    checked = _check(scope, quad, moving)
     return results.add([tuple(x and checked for x in part.tangents) for part in results.parts])
 
 

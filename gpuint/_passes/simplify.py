@@ -6,6 +6,7 @@ Arithmetic is never rearranged, so a function rounds as it does in NumPy.
 import collections
 from typing import NamedTuple
 
+from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Integrand, Ode, Quad, Source, System
 from gpuint._ir.operations import COSTLY, LOOPS, SOLVERS, Op
@@ -66,20 +67,14 @@ def _with_switches(graph: Graph, quad: Quad, kind: Integrand) -> tuple[Quad, Int
     """Let a joint integral's solver turn off each part, by a field of its closure that is 1."""
     if not kind.is_joint:
         return quad, kind
-    names = (f"part {k} of {quad.variable}" for k in range(kind.parts))
-    switches = tuple(graph.add(Op.NEGATIVE, graph.literal(-1), attribute=name) for name in names)
-    # A part that is constant would be chosen outside the closure.
-    zero = graph.add(Op.SELECT, graph.literal(0), quad.variable, graph.literal(0))
-    parts = (
-        graph.add(
-            Op.SELECT,
-            switch,
-            part,
-            graph.literal(0) if graph.free[part] & graph.free[zero] else zero,
-        )
-        for switch, part in zip(switches, quad.parts, strict=True)
-    )
-    return quad._replace(parts=tuple(parts)), kind._replace(switches=switches)
+    x, switches, parts = Expr(graph, quad.variable), [], []
+    for k, number in enumerate(quad.parts):
+        name, part = f"part {k} of {x.node}", Expr(graph, number)
+        switches.append(graph.add(Op.NEGATIVE, graph.literal(-1), attribute=name))
+        if not graph.free[number] & graph.free[x.node]:  # or the choice would leave the closure
+            part = Op.SELECT(0, x, part)
+        parts.append(Op.SELECT(Expr(graph, switches[-1]), part, 0).node)
+    return quad._replace(parts=tuple(parts)), kind._replace(switches=tuple(switches))
 
 
 def _complete_quad(graph: Graph, quad: Quad, outer: int) -> Quad:
