@@ -15,7 +15,7 @@
  *     gi_next_break_N(job, closure, x)                the first break point after x, or infinity
  *     gi_gap_N, gi_knots_N, gi_gaps_N, gi_curves_N    see quad/cuts.h
  *     gi_factored_N, gi_has_factored_N                see quad/guard.h
- *     gi_parts_N, gi_rows_N, gi_guarded_N, gi_nests_N, gi_needs_samples_N: constants
+ *     gi_parts_N, gi_rows_N, gi_guarded_N, gi_nests_N, gi_needs_samples_N, gi_is_piece_N: constants
  * For one with waves:
  *     gi_waves_N, gi_terms_N, gi_sample_amplitudes_N  and others: see quad/wave_panels.h
  * For one within another integral:

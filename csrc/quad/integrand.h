@@ -141,6 +141,11 @@ GI_OUTLINE int GI_OWN(gi_mend)(const gi_function_job *job, const GI_OWN(gi_closu
         const double offset = GI_OWN(gi_offset)(job, closure, k % 2 ? panel.b : panel.a,
                                                 budget->inner_ends >> k % 2 & 1);
         enclosed[k] = gi_bound_narrowed(GI_OWN(gi_look_near)(job, closure, x, offset, part));
+        /* At a turning point, a derivative is a quotient of two values that are both all rounding.
+         */
+        if (GI_OWN(gi_is_piece) && !GI_OWN(gi_nests) && k < 2 && enclosed[k].lo == -INFINITY &&
+            enclosed[k].hi == INFINITY)
+            row[k * GI_LAST_SAMPLE] = NAN;
     }
     return gi_mend_ends(&panel, row, enclosed, budget->span, estimate, fit);
 }

@@ -1,8 +1,7 @@
 /* An inner integral together with its derivatives, which are its further parts. Generated code
  * includes this after quad/integrand.h, and defines
  *
- *     gi_keep_only(closure, part)      which makes all other parts 0
- *     gi_is_piece                      whether it may have singular ends that move
+ *     gi_keep_only(closure, part)      which puts a part first, and makes the others 0
  *
  * Each derivative has been multiplied by the size of its parameter, so all have one unit. They
  * share their panels, and one error bounds them all. A part that is too small for that error, or
@@ -41,7 +40,7 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
             outcome.nfev += alone.nfev;
             if (alone.error < error || (alone.status >= GI_DIVERGENT && !vanishes) ||
                 alone.status == GI_FINE)
-                outcome.value[part] = alone.value[part], error = alone.error;
+                outcome.value[part] = alone.value[0], error = alone.error;
             const bool is_excused = vanishes || (is_known && alone.status == GI_ROUNDOFF);
             status = is_excused ? GI_FINE : alone.status;
             if (status >= GI_LIMIT && !may_excuse)

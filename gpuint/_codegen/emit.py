@@ -43,7 +43,7 @@ _INTEGRAND = Template("""
 #define GI_OWN_HAS_WAVES $has_waves
 enum { gi_parts_$name = $parts, gi_rows_$name = $rows, gi_guarded_$name = $guard };
 enum { gi_nests_$name = $nests, gi_needs_samples_$name = $needs_samples };
-enum { gi_is_short_$name = $is_short, gi_by_warp_$name = $by_warp };
+enum { gi_is_short_$name = $is_short, gi_by_warp_$name = $by_warp, gi_is_piece_$name = $is_piece };
 typedef struct {
     double $fields;
 #if GI_OWN_HAS_WAVES && GI_EXPANDS_WAVES
@@ -88,8 +88,6 @@ $factored
 #endif""")
 
 _JOINT = Template("""
-enum { gi_is_piece_$name = $is_piece };
-
 GI_INLINE void gi_keep_only_$name(gi_closure_$name *c, int part) {
 $body
 }
@@ -192,6 +190,7 @@ def _check_nesting(graph: Graph, recipe: Recipe, solvers: list[int]) -> None:
 def _inner_recipe(graph: Graph, number: int) -> Recipe:
     quad, guard = Quad.of(graph[number]), graph[number].get(Integrand).guard
     recipe = Recipe((quad.parts,), 0, False, (quad.variable,), (), (), quad.next_break, guard)
+    recipe = recipe._replace(is_piece=graph[number].get(Integrand).is_piece)
     return recipe._replace(inherited=(quad.errors,)) if quad.errors else recipe
 
 
@@ -244,10 +243,8 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
             pieces.append(inner_enclosure.text(graph, number, outer))
         pieces += emit_logarithm.text(number, kind.scale, bool(outer))
         if kind.is_joint:
-            keep = (f"c->v{switch} = part == {k};" for k, switch in enumerate(kind.switches))
-            pieces.append(
-                _JOINT.substitute(name=number, is_piece=int(kind.is_piece), body=as_body(keep))
-            )
+            keep = (f"c->v{n} = {f'part == {k}' if k else 1};" for k, n in enumerate(kind.switches))
+            pieces.append(_JOINT.substitute(name=number, body=as_body(keep)))
     pieces.append(f"#define GI_HAS_WORKSPACE {int(any(room.fixed for room in rooms))}")
     if recipe.sampling:
         pieces.append(_cube(graph, recipe, recipe.sampling, nodes))
@@ -377,6 +374,7 @@ def _integrand(
         guard=int(recipe.guard),
         nests=int(bool(recipe.inherited)),
         needs_samples=int(len(recipe.outputs) == 1 and bounds.needs_samples()),
+        is_piece=int(recipe.is_piece),
         is_short=int(len(operations) <= _SHORT),
         by_warp=by_warp,
         fields=", ".join(fields) or "none",

@@ -61,6 +61,7 @@ class Recipe(NamedTuple):
     stencil: Stencil | None = None
     inherited: tuple[tuple[int, ...], ...] = ()  # for each value: see inherited.py
     scale: tuple[int, ...] = ()  # with log=True, the nodes that quad/logarithm.h sets
+    is_piece: bool = False  # as in an Integrand
 
     def parts(self) -> list[int]:
         """Return the nodes of all outputs."""

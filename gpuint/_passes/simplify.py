@@ -64,17 +64,25 @@ def simplify(graph: Graph, recipe: Recipe) -> tuple[Recipe, list[Hoisted]]:
 
 
 def _with_switches(graph: Graph, quad: Quad, kind: Integrand) -> tuple[Quad, Integrand]:
-    """Let a joint integral's solver turn off each part, by a field of its closure that is 1."""
+    """Let a joint integral's solver take any part alone, and in the place of the first.
+
+    The switches are fields of its closure, and 0 until it sets them: one for that, and one for each
+    part after the first. See csrc/quad/joint.h.
+    """
     if not kind.is_joint:
         return quad, kind
-    x, switches, parts = Expr(graph, quad.variable), [], []
-    for k, number in enumerate(quad.parts):
-        name, part = f"part {k} of {x.node}", Expr(graph, number)
-        switches.append(graph.add(Op.NEGATIVE, graph.literal(-1), attribute=name))
-        if not graph.free[number] & graph.free[x.node]:  # or the choice would leave the closure
-            part = Op.SELECT(0, x, part)
-        parts.append(Op.SELECT(Expr(graph, switches[-1]), part, 0).node)
-    return quad._replace(parts=tuple(parts)), kind._replace(switches=tuple(switches))
+    x, names = Expr(graph, quad.variable), (f"{k} of {quad.variable}" for k in range(kind.parts))
+    switches = [graph.add(Op.NEGATIVE, graph.literal(0), attribute=name) for name in names]
+    # A choice between constants would be made outside the closure.
+    own = [Expr(graph, n) for n in quad.parts]
+    first, *others = (
+        n if graph.free[n.node] & graph.free[x.node] else Op.SELECT(0, x, n) for n in own
+    )
+    is_alone, *are_chosen = (Expr(graph, each) for each in switches)
+    for is_chosen, part in zip(are_chosen, others, strict=True):
+        first = Op.SELECT(is_chosen, part, first)
+    parts = (first.node, *(Op.SELECT(is_alone, 0, part).node for part in others))
+    return quad._replace(parts=parts), kind._replace(switches=tuple(switches))
 
 
 def _complete_quad(graph: Graph, quad: Quad, outer: int) -> Quad:
