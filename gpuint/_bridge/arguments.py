@@ -13,7 +13,7 @@ from gpuint._bridge.operation import Form, placeholder
 from gpuint._device import watched
 from gpuint._launch.jit import Function
 from gpuint._trace import arrays, copies, frameworks
-from gpuint._trace.arguments import MAX_WHOLE_DIMS, Whole, batch_shape, classify
+from gpuint._trace.arguments import MAX_WHOLE_DIMS, Whole, as_args, batch_shape, classify
 
 
 class Slot(NamedTuple):
@@ -119,6 +119,11 @@ class Arguments:
             values[slot.place] = Whole(array, slot.rank)
         return values
 
+    @staticmethod
+    def batch_of(values: Sequence[Any]) -> Shape:
+        """Return the shape of the batch of filled values."""
+        return batch_shape(("", value) for value in values)
+
     def as_written(self) -> list[Any]:
         """Return the values with placeholders, and marked as whole only where the user's were."""
         values = self.filled([placeholder(slot.form) for slot in self.slots])
@@ -138,6 +143,11 @@ class Arguments:
                 slot.form.dtype.kind,
             )
         return self.layout, bool(self.batch), *kinds
+
+
+def named_args(args: Any) -> dict[str, Any]:
+    """Return f's args by the names that messages give them."""
+    return {f"args[{k}]": value for k, value in enumerate(as_args(args))}
 
 
 def is_hashable(value: object) -> bool:

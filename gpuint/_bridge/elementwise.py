@@ -12,11 +12,12 @@ from gpuint import _core, _quad
 from gpuint._base import keywords
 from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, Result, report
+from gpuint._bridge.arguments import named_args
 from gpuint._bridge.library import Library, refuse_out
 from gpuint._bridge.operation import Form, deliver
-from gpuint._bridge.rows import Block, Row, rows_of, scatter
+from gpuint._bridge.rows import Block, Orders, Row, scatter, worst
 from gpuint._bridge.source import Pinned, rehearse
-from gpuint._bridge.traced import COUNT, STATUS, Orders, Request
+from gpuint._bridge.traced import COUNT, STATUS, Request
 from gpuint._device.array import DeviceArray
 from gpuint._driver import Problem, contents, drive, launch
 from gpuint._launch.call import Call, Outcome
@@ -26,7 +27,7 @@ from gpuint._quad.elementwise import Elementwise, Vectorized
 from gpuint._quad.integrals import RTOL, pose, pose_fixed
 from gpuint._quad.problems import Fixed, Quadrature
 from gpuint._trace import arrays
-from gpuint._trace.arguments import Whole, as_args, batch_shape, check_callable
+from gpuint._trace.arguments import Whole, check_callable
 from gpuint._trace.scalars import tnp
 from gpuint._trace.tracing import trace_values
 from gpuint._trace.values import current_graph
@@ -102,25 +103,21 @@ class _Values(Request):
         return self.source.derived(row.groups, make)
 
     def _launch(self, row: Row, values: Sequence[Any], device: str) -> tuple[Outcome, str]:
-        shape = batch_shape(("", value) for value in values)
+        shape = self.arguments.batch_of(values)
         problem, f = _Rows(self.name, bool(self.reports)), self._function(row, values)
         return launch(problem, f, values, shape, device, self.progress)
 
-    def _rows(self, orders: Orders) -> list[Row]:
-        return self.source.kept(orders, lambda: rows_of(self.name, self.arguments.slots, orders))
-
     def plan_jacobians(self, orders: Orders, values: Sequence[Any]) -> None:
-        for row in self._rows(orders):
+        for row in self.rows(orders):
             rehearse(functools.partial(self._launch, row, values, "cpu"))
 
     def fill_jacobians(
         self, orders: Orders, values: Sequence[Any], outputs: Sequence[DeviceArray], device: str
     ) -> None:
         status = None
-        for row in self._rows(orders):
+        for row in self.rows(orders):
             outcome, message = self._launch(row, values, device)
             result, extra = outcome.value, len(self.reports) * row.has_value
-            result = result if isinstance(result, DeviceArray) else np.asarray(result)
             for block in row.blocks:
                 scatter(outputs[block.output], result, row.width + extra, block)
             if row.has_value:
@@ -130,12 +127,9 @@ class _Values(Request):
                     width = (row.width + extra) * (each if name == "nfev" else 1)
                     scatter(outputs[k - extra], result, width, Block(0, row.width + k, (), ()))
             elif self.reports and any(outcome.counts[1:]):
-                status, self.message = _WORST(status, outcome.status, device=device), message
+                status, self.message = worst(status, outcome.status, device), message
         if self.reports:
             deliver(outputs[-1 - len(self.reports)], status)
-
-
-_WORST = Vectorized(np.maximum)
 
 
 def _without_zeros(f: Function, depth: int, *values: Any) -> Any:
@@ -199,11 +193,6 @@ class _Integral(_Values):
         limits = dict(zip(self.problem.leading, own, strict=True))
         value, status, *error, nfev = self.answer(library, f, limits, named_args(args))
         return Result(value, error[0] if error else None, status, ~status.any(), self.message, nfev)
-
-
-def named_args(args: Any) -> dict[str, Any]:
-    """Return f's args by the names that messages give them."""
-    return {f"args[{k}]": value for k, value in enumerate(as_args(args))}
 
 
 def vectorize(library: Library, f: Function) -> Callable[..., Any]:

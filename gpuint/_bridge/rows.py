@@ -13,10 +13,11 @@ import numpy as np
 
 from gpuint._bridge.arguments import Slot
 from gpuint._bridge.operation import deliver, view
-from gpuint._bridge.traced import Orders
 from gpuint._device.array import DeviceArray
+from gpuint._quad.elementwise import Vectorized
 from gpuint._quad.gradients import MOST_JOINT, MOST_VALUES
 
+Orders = tuple[tuple[int, ...], ...]  # for each order of derivative, the inputs that it is by
 Group = tuple[int | None, ...]  # the places of arguments among the values, and None for the value
 
 
@@ -83,7 +84,13 @@ def scatter(output: DeviceArray, result: Any, width: int, block: Block) -> None:
     """Copy a block of a contiguous result's rows into an output. A real one takes real parts."""
     if not output.size:
         return
+    result = result if isinstance(result, DeviceArray) else np.asarray(result)
     item, shape = result.dtype.itemsize, (output.size // math.prod(block.shape), *block.shape)
     dtype = result.dtype if output.dtype.kind == "c" else np.dtype(float)
     strides = tuple(stride * item for stride in (width, *block.strides))
     deliver(output, view(result, block.start * item, shape, strides, dtype))
+
+
+def worst(first: Any, second: Any, device: str) -> Any:
+    """Return the larger of two launches' statuses, for each element."""
+    return Vectorized(np.maximum)(first, second, device=device)

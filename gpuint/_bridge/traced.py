@@ -12,6 +12,7 @@ from gpuint._base.errors import TraceError, messenger
 from gpuint._bridge.arguments import Arguments, is_hashable
 from gpuint._bridge.library import Library
 from gpuint._bridge.operation import Form, Operation, jacobian_forms, placeholder
+from gpuint._bridge.rows import Orders, Row, rows_of
 from gpuint._bridge.source import Source, present, rehearse
 from gpuint._device.array import DeviceArray
 from gpuint._ir import blame
@@ -24,9 +25,6 @@ _NOT_THE_CALLERS = frozenset({"gpuint", "jax", "torch"})
 _IS_COMPILED = "The call is compiled, so see status. A warning comes if any element falls short."
 
 STATUS, COUNT = Form((), np.dtype(np.int32)), Form((), np.dtype(np.int64))
-
-# For each order of derivative, the inputs that it is taken by.
-Orders = tuple[tuple[int, ...], ...]
 
 
 class _Line(NamedTuple):
@@ -90,6 +88,10 @@ class Request:
     ) -> None:
         """Compute the outputs with Jacobians, as `Operation.with_jacobians` lays them out."""
         raise NotImplementedError
+
+    def rows(self, orders: Orders) -> list[Row]:
+        """Return the launches for some derivatives."""
+        return self.source.kept(orders, lambda: rows_of(self.name, self.arguments.slots, orders))
 
     def form(self, shape: Shape, is_complex: bool = False) -> Form:
         """Return the form of an output, in the inputs' precision."""

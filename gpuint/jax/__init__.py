@@ -5,13 +5,16 @@ from gpuint._base.optional import require
 require("jax", "gpuint.jax", "jax")
 
 from gpuint import _quad, _sampled
-from gpuint._bridge import elementwise, sampled
+from gpuint._bridge import boxes, elementwise, sampled
+from gpuint.jax import qmc
 from gpuint.jax._library import JAX
 
 __all__ = [
+    "cubature",
     "cumulative_simpson",
     "cumulative_trapezoid",
     "fixed_quad",
+    "qmc",
     "quad",
     "simpson",
     "trapz",
@@ -27,3 +30,4 @@ cumulative_simpson = JAX.export(sampled.cumulative_simpson, _sampled.cumulative_
 vectorize = JAX.export(elementwise.vectorize, _quad.vectorize, __name__)
 fixed_quad = JAX.export(elementwise.fixed_quad, _quad.fixed_quad, __name__)
 quad = JAX.export(elementwise.quad, _quad.quad, __name__)
+cubature = JAX.export(boxes.cubature, _quad.cubature, __name__)

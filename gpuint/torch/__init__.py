@@ -5,13 +5,16 @@ from gpuint._base.optional import require
 require("torch", "gpuint.torch", "torch")
 
 from gpuint import _quad, _sampled
-from gpuint._bridge import elementwise, sampled
+from gpuint._bridge import boxes, elementwise, sampled
+from gpuint.torch import qmc
 from gpuint.torch._library import TORCH
 
 __all__ = [
+    "cubature",
     "cumulative_simpson",
     "cumulative_trapezoid",
     "fixed_quad",
+    "qmc",
     "quad",
     "simpson",
     "trapz",
@@ -27,3 +30,4 @@ cumulative_simpson = TORCH.export(sampled.cumulative_simpson, _sampled.cumulativ
 vectorize = TORCH.export(elementwise.vectorize, _quad.vectorize, __name__)
 fixed_quad = TORCH.export(elementwise.fixed_quad, _quad.fixed_quad, __name__)
 quad = TORCH.export(elementwise.quad, _quad.quad, __name__)
+cubature = TORCH.export(boxes.cubature, _quad.cubature, __name__)
