@@ -130,7 +130,8 @@ check-git: $(VENV)/tools
 	bash scripts/check_install.sh git $(BIN)/python
 
 check-notebooks: $(VENV)/installed $(VENV)/tools
-	GPUINT_DEVICE=cpu $(BIN)/jupyter-execute --timeout=300 $(wildcard notebooks/*.ipynb)
+	GPUINT_DEVICE=cpu $(BIN)/jupyter-execute --timeout=300 \
+		$$(grep -LE 'import gpuint\.(jax|torch)' notebooks/*.ipynb) # check-frameworks runs the rest
 
 check-coefficients: $(VENV)/installed
 	$(BIN)/python -m scripts.coefficients --check

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuint._base.aliases import Complexes, Floats
 from gpuint._base.numbers import as_count, as_real
+from gpuint._device import watched
 from gpuint._device.inputs import refuse_annotated
 
 MAX_ORDER = 100
@@ -80,6 +81,7 @@ def as_mask(zernike: object, mask: object) -> Mask | None:
     waves = {}
     for key, value in (zernike or {}).items():
         n, m = as_orders(key)
+        watched.refuse(value, f"zernike[{key}]")
         if not abs(size := as_real(value, f"zernike[{key}]")) <= 100:
             raise ValueError(f"zernike[{key}] is {size}, but must be in waves RMS, up to 100")
         if size:

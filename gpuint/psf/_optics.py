@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gpuint._base.errors import warn
 from gpuint._base.numbers import as_positive, as_real
+from gpuint._device import watched
 from gpuint._device.inputs import Array, as_real_array
 
 
@@ -106,6 +107,7 @@ def _index(value: object, name: str) -> float:
 def as_layers(wvl: float, NA: object, *media: object) -> Layers:
     """Check the optics that follow a wavelength, which are in the order of `Layers`."""
     ns, ni, ni0, ng, ng0, *thicknesses = media
+    watched.refuse(ns, "ns")
     NA, ni = as_aperture(NA, _index(ni, "ni"))
     ni0, ng0 = ni if ni0 is None else _index(ni0, "ni0"), _index(ng0, "ng0")
     for name, index in (("ni0", ni0), ("ng0", ng0)):

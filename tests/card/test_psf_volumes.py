@@ -6,6 +6,7 @@ import pytest
 import gpuint
 from gpuint import _core
 from gpuint.psf import make_psf
+from gpuint.psf._derivatives import psf_derivatives
 from tests.reference import psf as reference
 
 
@@ -28,3 +29,14 @@ def test_scratch_stays_under_256_mb(shape, options):
     got = make_psf(*arguments, out=np.empty(shape), device="cuda", **options)
     assert _core.gpu_usage(0)[1] - used < 256e6
     assert abs(got - make_psf(*arguments, device="cpu", **options)).max() < 1e-12
+
+
+@pytest.mark.parametrize("term", [(4, 0), (3, -1)], ids=str)
+def test_derivatives_in_several_slabs_are_the_cpus_and_take_under_512_mb(term):
+    by, shape = [term, "ns", "pz"], (4, 2, 200, 256, 256)
+    options = {"pz": [0.5, 1], "dxy": 0.02, "ns": 1.33, "zernike": {term: 0.1}}
+    gpuint.synchronize("cuda")
+    used = _core.gpu_usage(0)[0]
+    got = psf_derivatives(by, 200, 256, out=np.empty(shape), device="cuda", **options)
+    assert _core.gpu_usage(0)[1] - used < 512 << 20
+    assert abs(got - psf_derivatives(by, 200, 256, device="cpu", **options)).max() < 1e-10

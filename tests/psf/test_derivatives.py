@@ -7,8 +7,10 @@ import pytest
 from scipy import special
 
 import gpuint
+from gpuint._bridge.operation import Form
+from gpuint._bridge.psf import _Field, _Volumes
 from gpuint.psf import debye, make_psf
-from gpuint.psf._derivatives import debye_derivatives, debye_form, psf_derivatives, psf_form
+from gpuint.psf._derivatives import bind, debye_derivatives, debye_form, psf_derivatives, psf_form
 from tests.helpers import OPTICS
 from tests.reference import psf as reference
 from tests.reference.psf import Optics
@@ -171,6 +173,33 @@ def test_volumes_larger_than_a_slab_go_to_the_host_in_single_precision(fast_devi
 def test_results_stay_on_the_device(gpu):
     got = psf_derivatives(["pz"], [0.1], 2, pz=gpuint.to_device(np.array([0.5]), gpu))
     assert (got.shape, got.device) == ((2, 1, 1, 2, 2), gpuint.to_device(Z, gpu).device)
+
+
+def run_on(gpu, operation, batch, *inputs):
+    outputs = [gpuint.empty(batch + shape, dtype, gpu) for shape, dtype in operation.outputs]
+    operation.run([gpuint.to_device(np.array(each), gpu) for each in inputs], outputs)
+    return [*map(np.asarray, outputs)]
+
+
+def test_the_frameworks_operations_fill_mapped_buffers_on_a_gpu(gpu):
+    """tests/frameworks does this only on a real one."""
+    arguments, source = vars(bind(debye, None, 10, **OPTICS)), np.array([0.1, 0.2, 0.3])
+    field = _Field(arguments, {"x": (), "source": (3,)}, Form((), np.dtype(complex)), 0)
+    (value,) = run_on(gpu, field, (2,), [30.0, 50.0], source)
+    _, gradient = run_on(gpu, field.with_jacobians((1,)), (2,), [30.0, 50.0], source)
+    x = np.array([30.0, 50.0])
+    assert_each_close(value, reference.debye(x, 10, source=source, **OPTICS))
+    assert_each_close(gradient.T, debye_gradient(x, 10, source, **OPTICS))
+
+    def pixels(z, o, waves):
+        return image(z, 0, 0, o, waves).reshape(2, 1, 1)
+
+    arguments, form = vars(bind(make_psf, Z, 1, **RAW)), Form((2, 1, 1), np.dtype(float))
+    volumes = _Volumes(arguments, {"pz": (1,), "ns": ()}, form).with_jacobians((0, 1))
+    got = run_on(gpu, volumes, (2, 2), [0.4], [[1.33], [1.45]])
+    for k, ns in enumerate([1.33, 1.45]):
+        expected = with_derivatives(pixels, ["pz", "ns"], Optics(pz=0.4, ns=ns), {})
+        assert_each_close([each[k] for each in got], expected)
 
 
 def test_forms_are_those_of_the_results():
