@@ -32,6 +32,7 @@ TIMINGS = [
     "tables",
     "tabulate",
     "jit",
+    "frameworks",
     "ode.solve",
     "ode.systems",
     "swarm",
