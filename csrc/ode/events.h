@@ -273,10 +273,14 @@ GI_INLINE void gi_ode_locate(const gi_function_job *job, const gi_system *system
     gi_ode_measure_slack(job, system, p, v, fraction, is_cut);
 #endif
 #endif
-    GI_EACH_EQUATION (i) {
+    GI_EACH_EQUATION (i)
+        gi_take(GI_ROW_AT(GI_NEXT, i), GI_ROW_AT(GI_SPARE, i), is_cut);
+#if GI_HAS_CROSSINGS
+    GI_EACH p->has_crossed[l] &= !is_cut[l]; /* a jump sets the sensitivities for the far side */
+    gi_ode_cross_step(job, system, p, v, p->has_fired);
+#endif
+    GI_EACH_EQUATION (i)
         gi_take(GI_ROW_AT(GI_Y, i), GI_ROW_AT(GI_NEXT, i), p->has_fired);
-        gi_take(GI_ROW_AT(GI_Y, i), GI_ROW_AT(GI_SPARE, i), is_cut);
-    }
     gi_take(p->size, p->later_size, p->has_fired);
     GI_EACH {
         p->now[l] = until[l];

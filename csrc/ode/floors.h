@@ -14,6 +14,10 @@
 #define GI_AHEAD GI_STAGE(2)
 #define GI_LATER GI_STAGE(3)
 #define GI_IS_DRIVEN GI_STAGE(4)
+#define GI_SCALE GI_IS_DRIVEN
+
+/* What the error estimate can make of an error in f. */
+#define GI_ROUNDING_GAIN (GI_ULP * (GI_METHOD == GI_DOPRI5 ? 2 : GI_METHOD == GI_DOP853 ? 8 : 64))
 
 /* What turns a value of f into a change. A stiff step has its matrix's diagonal in GI_SPARE. */
 GI_INLINE double gi_ode_response(const gi_paths *p, const double *v, int i, int l) {
@@ -53,7 +57,6 @@ GI_INLINE bool gi_ode_matters(const gi_paths *p, const double *v, double least, 
  * rounds coarsely, which must not excuse a long step away from it. */
 GI_INLINE void gi_ode_bound_rounding(const gi_function_job *job, const gi_system *system,
                                      const gi_paths *p, double *v) {
-    const double gain = GI_ULP * (GI_METHOD == GI_DOPRI5 ? 2 : GI_METHOD == GI_DOP853 ? 8 : 64);
     gi_flags matters = {0};
     GI_NO_UNROLL
     for (int half = 0; half < 1 + gi_any(matters); half++) {
@@ -65,7 +68,7 @@ GI_INLINE void gi_ode_bound_rounding(const gi_function_job *job, const gi_system
         }
         gi_ode_rounding(job, system, t, GI_VECTOR_AT(GI_NEXT), t, GI_VECTOR_AT(GI_LATER));
         GI_EACH_VALUE (i) {
-            double rounding = gain * GI_AT(GI_LATER, i);
+            double rounding = GI_ROUNDING_GAIN * GI_AT(GI_LATER, i);
             if (!half)
                 GI_AT(GI_ROUNDING, i) = rounding = gi_finite_or_zero(rounding);
             const bool counts =
@@ -75,6 +78,16 @@ GI_INLINE void gi_ode_bound_rounding(const gi_function_job *job, const gi_system
         }
         GI_ANY_OF_GROUP(matters[0]);
     }
+}
+
+/* A sensitivity may be 0 but for the errors of the others, or die out while y stays. So it need not
+ * be better than a share of the tolerance of the terms of its own f, nor than the rounding of its
+ * peak, as long as that is also negligible beside y over its parameter, which gi_ode_scales gives.
+ */
+GI_INLINE double gi_ode_sensitivity_floor(const gi_paths *p, const double *v, int i, int l) {
+    const double share = 0x1p-10 * p->rtol[l], terms = GI_AT(GI_LATER, i) * (1 / GI_ROUNDING_GAIN);
+    const double own = gi_greater(share * terms, GI_ULP * GI_AT(GI_PEAK, i));
+    return GI_EQUATION(i) < GI_VALUES ? 0 : gi_lesser(share * GI_AT(GI_SCALE, i), own);
 }
 
 /* Renews the floors of the lanes that are due. A stiff step may have filled GI_AHEAD. It also
@@ -98,6 +111,11 @@ GI_LANES_FORM void gi_ode_renew_floors(const gi_function_job *job, const gi_syst
     GI_EACH is_settled[l] = is_due[l] & (p->next[l] - p->now[l] > 4 * gi_paths_instant(p, l));
     gi_ode_raise_peaks(v, is_settled);
     GI_EACH p->has_floor[l] &= !is_due[l];
+#if GI_HAS_SCALES
+    gi_ode_scales(job, system, p->now, GI_VECTOR_AT(GI_Y), p->now, GI_VECTOR_AT(GI_SCALE));
+    GI_EACH_VALUE (i)
+        GI_AT(GI_LATER, i) += gi_ode_sensitivity_floor(p, v, i, l);
+#endif
     GI_EACH_VALUE (i) {
         double least = gi_finite_or_zero(gi_fma(GI_ULP, GI_AT(GI_AHEAD, i), GI_AT(GI_LATER, i)));
         const bool matters = gi_ode_matters(p, v, least, i, l);

@@ -59,9 +59,11 @@ GI_INLINE void gi_ode_start_impulses(const gi_function_job *job, const gi_system
 GI_INLINE void gi_ode_add_impulses(const gi_function_job *job, const gi_system *system, gi_paths *p,
                                    double *v, const gi_flags lanes) {
     gi_flags is_due;
+    gi_lanes t;
     GI_EACH is_due[l] = lanes[l];
+    gi_paths_time(p, 0, t);
     while (gi_any(is_due)) {
-        gi_ode_amounts(job, system, p->impulse, p->impulse, p->impulse, GI_VECTOR_AT(GI_SPARE));
+        gi_ode_amounts(job, system, t, GI_VECTOR_AT(GI_Y), p->impulse, GI_VECTOR_AT(GI_SPARE));
         GI_EACH_EQUATION (i) {
             GI_EACH GI_AT(GI_SPARE, i) += GI_AT(GI_Y, i);
             gi_take(GI_ROW_AT(GI_Y, i), GI_ROW_AT(GI_SPARE, i), is_due);
@@ -183,6 +185,8 @@ GI_LANES_FORM void gi_ode_leap(const gi_function_job *job, const gi_system *syst
         if (is_jump) {
             gi_lanes t;
             GI_EACH t[l] = p->sign[l] * p->now[l];
+            if (GI_HAS_CROSSINGS) /* a switch at this time is yet to be passed */
+                gi_paths_time(p, 0, t);
             gi_ode_jump(job, system, t, GI_VECTOR_AT(GI_Y), cause, GI_VECTOR_AT(GI_SPARE));
             GI_EACH_EQUATION (i)
                 gi_take(GI_ROW_AT(GI_Y, i), GI_ROW_AT(GI_SPARE, i), lanes);

@@ -23,6 +23,9 @@
 #define gi_ode_switches GI_OWN(gi_ode_switches)         /* likewise */
 #define gi_ode_screen GI_OWN(gi_ode_screen)             /* see ode/guard.h */
 #define gi_ode_enclose GI_OWN(gi_ode_enclose)           /* likewise */
+#define gi_ode_scales GI_OWN(gi_ode_scales)             /* see ode/floors.h */
+#define gi_ode_changes GI_OWN(gi_ode_changes)           /* see ode/crossings.h */
+#define gi_ode_saltation GI_OWN(gi_ode_saltation)       /* likewise */
 
 /* So are the tables of ode/sparse.h. */
 #define gi_ode_order GI_OWN(gi_ode_order)
@@ -36,6 +39,12 @@
 #define gi_ode_targets GI_OWN(gi_ode_targets)
 #define gi_ode_rounds GI_OWN(gi_ode_rounds) /* these two are ode/group_sparse.h's */
 #define gi_ode_tasks GI_OWN(gi_ode_tasks)
+
+/* ode/crossings.h */
+#define gi_ode_cross GI_OWN(gi_ode_cross)
+#define gi_ode_cross_step GI_OWN(gi_ode_cross_step)
+#define gi_ode_cross_stop GI_OWN(gi_ode_cross_stop)
+#define gi_ode_watch_switches GI_OWN(gi_ode_watch_switches)
 
 /* ode/dense.h */
 #define gi_ode_fit_cubic GI_OWN(gi_ode_fit_cubic)
@@ -77,6 +86,7 @@
 #define gi_ode_foresee_forcing GI_OWN(gi_ode_foresee_forcing)
 #define gi_ode_matters GI_OWN(gi_ode_matters)
 #define gi_ode_bound_rounding GI_OWN(gi_ode_bound_rounding)
+#define gi_ode_sensitivity_floor GI_OWN(gi_ode_sensitivity_floor)
 #define gi_ode_renew_floors GI_OWN(gi_ode_renew_floors)
 
 /* ode/group_sparse.h */

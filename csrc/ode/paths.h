@@ -5,6 +5,7 @@
  *     GI_METHOD, GI_STAGES, GI_DENSE_STAGES    the last counts those of dense output too
  *     GI_TERMS                                 of its dense output; 3 for the guard alone, or 0
  *     GI_EQUATIONS, GI_PARTS_OF_Y              real ones; a complex y has two parts
+ *     GI_VALUES, GI_VALUE_WEIGHT               those before any sensitivities: see ode/stages.h
  *     GI_TIMES, GI_IMPULSES                    the lengths of t_eval and of the impulses' times
  *     GI_EVENTS, GI_CAPACITY                   the event functions; the room for each one's zeros
  *     GI_WORDS, GI_IS_SMALL                    the room for its vectors; whether that is local
@@ -14,6 +15,7 @@
  *     GI_TRIES_UNHEARD                         between two looks for Ctrl-C; a power of two
  *     GI_STIFFNESS, GI_STEP_COST               see ode/stiffness.h
  *     GI_HAS_TIMES, _JUMPS, _IMPULSES, _ATOLS, _BREAKS, _SWITCHES, _GUARD, _DFDT
+ *     GI_HAS_SCALES, GI_HAS_CROSSINGS          for sensitivities: ode/floors.h, ode/crossings.h
  *     GI_IS_INNER, GI_IS_RELATIVE, GI_IS_FORCED, GI_FORESEES, GI_SHARES_SWITCHES
  *     GI_IS_BY_ENTRY, GI_MATRIX_VECTORS        see ode/linear.h
  *     GI_ENTRIES, GI_COLOURS                   see ode/sparse.h; 0 if the Jacobian is dense
@@ -37,8 +39,9 @@
 #define GI_TERM(k) (1 + (k))
 #define GI_NEXT GI_TERM(GI_TERMS) /* each stage's argument, and so at last the new state */
 #define GI_SPARE (GI_NEXT + 1)
-#define GI_FLOOR (GI_SPARE + GI_IS_RELATIVE) /* in place of atol: see ode/floors.h */
-#define GI_PEAK (GI_FLOOR + GI_IS_RELATIVE)  /* see ode/excuses.h */
+#define GI_FLOOR                                                                                   \
+    (GI_SPARE + (GI_IS_RELATIVE | GI_HAS_SCALES)) /* in place of atol: see ode/floors.h */
+#define GI_PEAK (GI_FLOOR + GI_IS_RELATIVE)       /* see ode/excuses.h */
 #define GI_STAGE(s) (GI_PEAK + 1 + (s))
 #define GI_PIVOTS GI_STAGE(GI_DENSE_STAGES)
 #define GI_DFDT (GI_PIVOTS + 1)
@@ -107,6 +110,7 @@ enum {
 
 #define GI_ULP 0x1p-52
 #define GI_LEAST_ERROR 1e-300
+#define GI_HELD 1e30 /* the error of a step that is only too long: see ode/crossings.h */
 
 /* What becomes of a trajectory that proves stiff: see ode/stiffness.h. */
 #define GI_IGNORED 0
@@ -204,6 +208,9 @@ typedef struct {
     gi_flags has_fired;   /* whether it waits with a step that holds a zero of an event */
     gi_lanes later_size;  /* `size` for the step after that one */
     gi_flags has_stopped; /* at an event */
+
+    gi_flags has_crossed;    /* see ode/crossings.h, for the next two too */
+    gi_lanes stride, delays; /* the length of recent steps; the tries that were held back */
 
     bool watches;
     gi_lanes stiffness, forecast;

@@ -47,6 +47,9 @@
 #include "ode/stiffness.h"
 #endif
 #include "ode/layers.h"
+#if GI_HAS_CROSSINGS
+#include "ode/crossings.h"
+#endif
 #if GI_EVENTS
 #include "ode/events.h"
 #endif
@@ -78,7 +81,8 @@ GI_INLINE void gi_ode_start(const gi_function_job *job, const gi_system *system,
         p->onset[l].time = NAN;
         p->onset[l].shape = p->onset[l].spread = 0;
         p->has_fired[l] = p->has_stopped[l] = p->is_endless[l] = false;
-        p->slides[l] = p->has_floor[l] = false;
+        p->slides[l] = p->has_floor[l] = p->has_crossed[l] = false;
+        p->stride[l] = p->delays[l] = 0;
     }
 #if GI_EVENTS
     gi_ode_start_events(job, system, p, v);
@@ -100,6 +104,9 @@ GI_INLINE void gi_ode_start(const gi_function_job *job, const gi_system *system,
             GI_AT(GI_FLOOR, i) = GI_LEAST_ERROR;
             GI_AT(GI_PEAK, i) = fabs(GI_AT(GI_Y, i));
         }
+#if GI_HAS_SCALES && !GI_IS_RELATIVE
+    gi_ode_scales(job, system, t, t, t, GI_VECTOR_AT(GI_FLOOR)); /* each equation's atol */
+#endif
 #if GI_HAS_TIMES
     gi_ode_find_when(job, system, p);
 #endif
@@ -124,9 +131,16 @@ GI_INLINE bool gi_ode_resume(const gi_function_job *job, const gi_system *system
 #endif
     if (!gi_any(p->is_running))
         return false;
+#if GI_HAS_CROSSINGS && GI_HAS_BREAKS + GI_HAS_SWITCHES
+    gi_lanes behind;
+    gi_paths_time(p, 0, behind);
+#endif
     gi_ode_find_stops(job, system, p);
     gi_lanes t;
     gi_paths_time(p, 0, t);
+#if GI_HAS_CROSSINGS && GI_HAS_BREAKS + GI_HAS_SWITCHES
+    gi_ode_cross_stop(job, system, p, v, behind, t);
+#endif
     gi_ode_rhs(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_STAGE(0)));
     if (is_first && GI_METHOD != GI_RK4)
         gi_ode_guess_size(job, p, v);

@@ -25,13 +25,15 @@ GI_INLINE void gi_ode_stage(const gi_function_job *job, const gi_system *system,
     gi_ode_rhs(job, system, t, GI_VECTOR_AT(argument), t, GI_VECTOR_AT(GI_STAGE(s)));
 }
 
-/* One over an equation's tolerance, given its value at the other end of the step. */
+/* One over an equation's tolerance, given its value at the other end of the step. However many
+ * sensitivities there are, the values make up half of the mean square. */
 GI_INLINE double gi_ode_error_weight(const gi_function_job *job, const gi_paths *p, const double *v,
                                      int other, int i, int l) {
     double atol = p->atol[l]; /* or else the offset of one for each equation */
     atol = GI_HAS_ATOLS ? gi_captured(job, (int64_t)p->atol[0] + GI_EQUATION(i) / GI_PARTS_OF_Y * 8)
                         : atol;
-    atol = GI_IS_RELATIVE ? GI_AT(GI_FLOOR, i) : atol;
+    atol = GI_IS_RELATIVE | GI_HAS_SCALES ? GI_AT(GI_FLOOR, i) : atol;
     double size = gi_greater(fabs(GI_AT(GI_Y, i)), fabs(GI_AT(other, i)));
-    return gi_rough_reciprocal(gi_fma(p->rtol[l], size, atol));
+    const double weight = gi_rough_reciprocal(gi_fma(p->rtol[l], size, atol));
+    return GI_HAS_SCALES && GI_EQUATION(i) < GI_VALUES ? GI_VALUE_WEIGHT * weight : weight;
 }

@@ -37,6 +37,8 @@ GI_INLINE void gi_ode_control(gi_paths *p, double *v, const gi_flags moves) {
         double least = factor >= 1 ? size : 0; /* a step that a stop has cut short says little */
         resized[l] = gi_within(factor * (p->next[l] - p->now[l]), least, longest);
         resized[l] = GI_METHOD != GI_RK4 ? resized[l] : error == 0 ? size : 0;
+        if (GI_METHOD == GI_RK4 && GI_HAS_CROSSINGS)
+            resized[l] = error == GI_HELD ? size / 4 : gi_lesser(2 * resized[l], longest);
     }
     GI_EACH p->steps[l] += (p->is_running[l] & (p->error[l] <= 1)) ? 1.0 : 0.0;
     if (GI_EVENTS > 0) {
@@ -79,6 +81,9 @@ GI_INLINE void gi_ode_step(const gi_function_job *job, const gi_system *system, 
 #if GI_HAS_GUARD
     gi_ode_guard(job, system, p, v);
 #endif
+#if GI_HAS_CROSSINGS
+    gi_ode_watch_switches(job, system, p, v);
+#endif
 #if GI_EVENTS
     gi_ode_watch(job, system, p, v);
 #endif
@@ -92,6 +97,9 @@ GI_INLINE void gi_ode_step(const gi_function_job *job, const gi_system *system, 
     GI_EACH until[l] = p->now[l];
     gi_take(until, p->next, moves);
     gi_ode_record(job, system, p, v, until, false);
+#endif
+#if GI_HAS_CROSSINGS
+    gi_ode_cross_step(job, system, p, v, moves);
 #endif
     gi_ode_control(p, v, moves);
 }

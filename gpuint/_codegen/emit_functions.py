@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable
 from string import Template
 
@@ -16,10 +17,11 @@ from gpuint._ir.operations import LIBRARY, SOLVERS, SWITCHES, Op
 from gpuint._passes import dependence, step_bounds, switches, vectors
 
 _INLINE_NODES = 1500  # of f times its stages, beyond which a GPU calls f
+_OF_TWO_POINTS = ("changes", "saltation")
 
 _VECTOR = Template("""
 $form void gi_ode_$name(const gi_function_job *job, const gi_system *c, const double *t,
-                        const double *restrict y, const double *cursor, double *restrict out) {
+                        const double *restrict y, const double *cursor,$later double *restrict out) {
     GI_MAYBE_UNUSED const int count = GI_LANES;
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $body
@@ -58,7 +60,8 @@ $body
 
 def vector_function(form: str, name: str, body: list[str]) -> str:
     """Return one of the functions that fill a vector."""
-    return _VECTOR.substitute(form=form, name=name, body=as_body(body))
+    later = " const double *later," * (name in _OF_TWO_POINTS)
+    return _VECTOR.substitute(form=form, name=name, later=later, body=as_body(body))
 
 
 class Emitter:
@@ -248,6 +251,10 @@ class Emitter:
             "GI_DENSE_STAGES": layout.dense_stages,
             "GI_TERMS": layout.terms,
             "GI_EQUATIONS": system.equations,
+            "GI_VALUES": system.values or system.equations,
+            "GI_VALUE_WEIGHT": math.sqrt(
+                max(system.equations / (2 * system.values or math.inf), 1)
+            ),
             "GI_PARTS_OF_Y": system.parts,
             "GI_EVENTS": system.events,
             "GI_TIMES": f"({count(ode.times)})",
@@ -267,6 +274,8 @@ class Emitter:
             "GI_HAS_BREAKS": int(graph[graph[ode.next_break].items[0]].op is not Op.LITERAL),
             "GI_HAS_SWITCHES": int(has.switches),
             "GI_HAS_GUARD": int(has.screen),
+            "GI_HAS_SCALES": int(has.scales),
+            "GI_HAS_CROSSINGS": int(has.saltation),
             "GI_HAS_DFDT": int(has.dfdt),
             "GI_IS_RELATIVE": int(system.is_relative),
             "GI_IS_FORCED": int(self.is_forced()),

@@ -18,9 +18,9 @@ _INLINE_NODES = 400  # of a function that is called at each step
 _LEAST_PASSES = 12  # of each thread that shares a row of a matrix
 
 # How many vectors each function reads, if any: y, and those that follow it.
-_READS = {"rhs": 1, "event": 1, "jump": 1, "rounding": 1, "dfdt": 1}
+_READS = {"rhs": 1, "event": 1, "jump": 1, "rounding": 1, "dfdt": 1, "amounts": 1, "scales": 1}
 _READS |= {"jacobian": 2, "slope": 2, "screen": 4}
-_LIKE_Y = ("initial", "rhs", "jump", "amounts", "rounding", "dfdt")
+_LIKE_Y = ("initial", "rhs", "jump", "amounts", "rounding", "dfdt", "scales")
 
 _WHOLE = Template("""
 $form void GI_OWN(gi_ode_whole_$name)(const gi_function_job *job, gi_system system, double time,

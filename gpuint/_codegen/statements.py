@@ -9,14 +9,18 @@ from collections.abc import Iterable, Sequence
 
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import (
+    LATER,
     MAX_GRID_AXES,
     PASS_COUNT,
     Field,
     Grid,
     Integrand,
+    Ode,
     Quad,
+    Solved,
     Source,
     Stride,
+    System,
     Table,
     Walk,
 )
@@ -270,11 +274,11 @@ class Writer:
             return self.grid("gi_grid_sum", number, self._spans(number), "gi_no_span()")
         if op is Op.STATE:
             place = f"at{number}" if self._place_in_y(number) else self.integer(operands[1])
-            return f"y[{place} * GI_PITCH + l]"
+            return f"{'later' if node.attribute == LATER else 'y'}[{place} * GI_PITCH + l]"
         if op is Op.CURSOR:
             return "cursor[l]"
         if op is Op.SOLVED:
-            return f"gi_solved(job, {', '.join(map(self.integer, operands))})"
+            return f"gi_solved(job, {self.integer(operands[0])}, {self._solved(number)})"
         if op is Op.NEXT_KNOT:
             knots = f"{self.table(node.get(int), *operands[2:4])}, {self.integer(operands[1])}"
             return f"gi_next_knot({knots}, {values[4]}, {values[5]}, {values[0]})"
@@ -286,6 +290,24 @@ class Writer:
             return f"(double){values[0]}.{_FIELDS[node.get(Field)]}"
         assert op in _FETCHES, op
         return f"gi_{op}_at(job, {self._source(number)}item)"
+
+    def _solved(self, number: int) -> str:
+        """Return the position of a SOLVED node among its solver's results."""
+        node = self.graph[number]
+        kind, solver = node.get(Solved), self.graph[node.operands[0]]
+        system, ode = solver.get(System), Ode(*solver.operands)
+        row, column = map(self.integer, node.operands[1:])
+        times = self.integer(ode.times) if self.graph[ode.when].op is Op.VECTOR else "1"
+        if kind < Solved.STATES:
+            return f"{kind:d}"
+        if kind is Solved.STATES:
+            parts = system.parts
+            return f"{kind:d} + ({row} / {parts} * {times} + {column}) * {parts} + {row} % {parts}"
+        first = f"{Solved.STATES:d} + {system.equations} * {times}"
+        if kind is Solved.EVENT_TIMES:
+            return f"{first} + {column}"
+        zeros = f"{system.events} * {self.integer(ode.capacity)}"
+        return f"{first} + {zeros} + {column} * {system.equations} + {row}"
 
     def load(self, source: Source, place: Sequence[str]) -> str:
         """Return a value in memory, given its offset and then pairs of index and stride."""

@@ -11,7 +11,7 @@ from gpuint._passes import elimination, groups
 
 # The functions of a system that fill a vector.
 VECTORS = ["initial", "rhs", "when", "event", "rules", "jump", "impulse_time", "amounts"]
-VECTORS += ["screen", "rounding", "jacobian", "dfdt", "slope"]
+VECTORS += ["screen", "rounding", "jacobian", "dfdt", "slope", "scales", "changes", "saltation"]
 
 _LOCAL_WORDS = 224  # a GPU sets local memory aside for every thread that it could ever run
 _LOCAL_EVENTS = 8
@@ -60,7 +60,7 @@ class Layout:
         self.rows = -(count // -(system.group or 1))
         fits = plain * count <= _LOCAL_WORDS and not sparse
         self.is_small = is_few and (self.rows <= groups.MOST_ROWS if system.group else fits)
-        vectors = plain + 2 * system.is_relative + self.terms * (not interpolates)
+        vectors = plain + (2 * system.is_relative or has.scales) + self.terms * (not interpolates)
         self.words = vectors * self.rows + _EVENT_ROWS * system.events
         self.workspace = 0 if self.is_small else self.words
 

@@ -15,6 +15,9 @@ IS_ZERO, SIGN_ONLY = "is zero", "sign only"
 # That of the comparison of a loop's index with the count of passes after which its terms are 0.
 PASS_COUNT = "pass count"
 
+# That of a STATE at the later of two points: see csrc/ode/crossings.h.
+LATER = "later"
+
 
 class Source(NamedTuple):
     """The real or the imaginary part of an input."""
@@ -96,6 +99,15 @@ class Stiffness(enum.IntEnum):
     IGNORED, REPORTED, SOLVED = range(3)
 
 
+class Solved(enum.IntEnum):
+    """What a SOLVED node reads of an inner solve, as in csrc/ode/results.h."""
+
+    REACHED, STEPS, STATUS, STATES, EVENT_TIMES, EVENT_STATES = range(6)
+
+
+MOST_EQUATIONS = 10_000
+
+
 class System(NamedTuple):
     """The attribute of an ODE node."""
 
@@ -108,6 +120,8 @@ class System(NamedTuple):
     stiffness: Stiffness
     pattern: bytes | None  # of the Jacobian, if that is needed and known: see sparsity.py
     may_store: bool  # whether its loops are short enough for _codegen/stored.py
+    values: int = 0  # if it has sensitivities, the equations before those: see variational.py
+    has_clock: bool = False  # whether the last of these holds the time of the last leap
     is_by_entry: bool = False  # whether each of its entries has a formula
     group: int = 0  # the threads of a GPU that share it, if any: see _passes/groups.py
     item_threads: int = 0  # those of its second method, if it has one, and else the same
@@ -212,6 +226,9 @@ class Ode(NamedTuple):
     times: int  # these three are no vectors, but the lengths of t_eval,
     impulses: int  # of the impulses' times
     capacity: int  # and of each event's results
+    scales: int  # _passes/variational.py adds these three: see csrc/ode/floors.h,
+    changes: int  # and csrc/ode/crossings.h
+    saltation: int
     switches: int  # _passes/systems.py adds these six
     screen: int
     rounding: int

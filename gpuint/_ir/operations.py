@@ -300,7 +300,7 @@ class Op(Operation, enum.Enum):
     WALK = _special("*Walk", REAL, SOLVER, REFUSED, traits=[UNSIGNED])  # its count of jumps
     FIELD = _special("solver", REAL, OTHER, REFUSED)  # Field
     ODE = _special("*Ode", INDEX, SOLVER, REFUSED, traits=[UNSIGNED])  # System. An address
-    SOLVED = _special("ode position", REAL, OTHER, FLAT)
+    SOLVED = _special("ode equation column", REAL, OTHER, FLAT)  # Solved. At a time or a zero
     STATE = _special("time position", REAL, OTHER, BY_PASS, 0.4)  # one of y, which time stands for
     CURSOR = _special("time", REAL, OTHER, REFUSED)  # an index of the solver's, or a radius
     VECTOR = _special("time *values", REAL, OTHER, REFUSED)  # what a solver asks for

@@ -21,6 +21,8 @@ _SPARE_BESIDE_REGISTERS, _SPARE_BESIDE_MEMORY = 2.0, 22.0
 def may_share(graph: Graph, solver: int) -> bool:
     """Say whether a system is large enough, and has no inner solver and no very long loop."""
     system = graph[solver].get(System)
+    if graph[Ode(*graph[solver].operands).saltation].op is Op.VECTOR:
+        return False  # which takes the whole of two states
     is_large = system.equations >= LEAST_EQUATIONS
     return (
         is_large and system.may_store and graph.among(graph.reach([solver]), *SOLVERS) == [solver]

@@ -38,7 +38,7 @@ class Reroller:
     def system(self, solver: int) -> Ode:
         """Return an ODE's operands, with loops in the vectors that are like y."""
         ode = Ode(*self.graph[solver].operands)
-        names = ("initial", "rhs", "jump", "amounts")
+        names = ("initial", "rhs", "jump", "amounts", "scales")
         return ode._replace(**{name: self._vector(getattr(ode, name)) for name in names})
 
     def _shapes(self, roots: Sequence[int]) -> list[int]:

@@ -5,13 +5,39 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from gpuint._base.errors import TraceError
+from gpuint._ir import blame
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Ode, Stiffness, System
-from gpuint._ir.operations import Op
-from gpuint._passes import elimination, forward, rounding, screen, switches, vectors
+from gpuint._ir.operations import SOLVERS, Op
+from gpuint._passes import elimination, forward, rounding, screen, sparsity, switches, vectors
 
 _MOST_BY_ENTRY = 16  # equations, of a dense Jacobian
 _FEW_COLOURS = 4
+
+
+def node(graph: Graph, system: System, ode: Ode, rules: forward.Rules) -> int:
+    """Return an ODE node, while it is traced. A Jacobian is looked into only when it is needed.
+
+    That of an inner solver is formed here, since its own solvers are yet to be completed.
+    """
+    system = system._replace(pattern=None, is_by_entry=False)
+    if system.method != "rodas" and system.stiffness is not Stiffness.SOLVED:
+        return graph.add(Op.ODE, *ode, attribute=system)
+    if system.equations >= elimination.LEAST_SPARSE:
+        pattern = sparsity.pattern(graph, ode.time, ode.rhs, system.equations)
+        system = system._replace(pattern=pattern)
+    count = system.equations // system.parts
+    if count > elimination.MOST_DENSE and not elimination.of(system):
+        if system.method == "rodas":
+            raise ValueError(
+                f"y0 has {count} equations{' with its sensitivities' * bool(system.values)}, but "
+                f"rodas takes {elimination.MOST_DENSE} at most if the Jacobian is dense, or rests "
+                "on indices or matrices in the batch"
+            )
+        system = system._replace(stiffness=Stiffness.IGNORED, pattern=None)
+    elif graph.among(graph.varying([ode.rhs], graph.free[ode.time]), *SOLVERS):
+        system, ode = _with_any_jacobian(graph, system, ode, rules)
+    return graph.add(Op.ODE, *ode, attribute=system)
 
 
 def complete(graph: Graph, system: System, ode: Ode) -> int:
@@ -24,14 +50,24 @@ def complete(graph: Graph, system: System, ode: Ode) -> int:
         ode = _with_error_control(graph, system, ode)
     if graph[ode.jump].op is Op.VECTOR:
         ode = _with_slopes(graph, system, ode)
-    if system.method == "rodas":
-        system, ode = _with_jacobian(graph, system, ode)
-    elif system.stiffness is Stiffness.SOLVED:
-        try:
-            system, ode = _with_jacobian(graph, system, ode)
-        except TraceError:
-            system = system._replace(stiffness=Stiffness.IGNORED)
+    if graph[ode.jacobian].op is not Op.VECTOR:
+        system, ode = _with_any_jacobian(graph, system, ode, {})
     return graph.add(Op.ODE, *ode, attribute=system)
+
+
+def _with_any_jacobian(
+    graph: Graph, system: System, ode: Ode, rules: forward.Rules
+) -> tuple[System, Ode]:
+    """Add the Jacobian if a method needs it. "auto" can do without one that cannot be formed."""
+    if system.method == "rodas":
+        return _with_jacobian(graph, system, ode, rules)
+    if system.stiffness is Stiffness.SOLVED:
+        try:
+            return _with_jacobian(graph, system, ode, rules)
+        except TraceError as error:
+            blame.withdraw(error)
+    is_reported = system.stiffness is Stiffness.REPORTED
+    return system if is_reported else system._replace(stiffness=Stiffness.IGNORED), ode
 
 
 def _with_error_control(graph: Graph, system: System, ode: Ode) -> Ode:
@@ -45,9 +81,13 @@ def _with_error_control(graph: Graph, system: System, ode: Ode) -> Ode:
 
 
 def _tangents(
-    graph: Graph, time: int, roots: Sequence[int], seed: Callable[[int], int | None]
+    graph: Graph,
+    time: int,
+    roots: Sequence[int],
+    seed: Callable[[int], int | None],
+    rules: forward.Rules | None = None,
 ) -> list[int]:
-    found = forward.differentiate(graph, roots, time, seed)
+    found = forward.differentiate(graph, roots, time, seed, rules)
     return [graph.literal(0) if each is None else each for each in found]
 
 
@@ -80,10 +120,12 @@ def _with_slopes(graph: Graph, system: System, ode: Ode) -> Ode:
     return ode._replace(slope=vectors.like(graph, ode.event, kept))
 
 
-def _with_jacobian(graph: Graph, system: System, ode: Ode) -> tuple[System, Ode]:
+def _with_jacobian(
+    graph: Graph, system: System, ode: Ode, rules: forward.Rules
+) -> tuple[System, Ode]:
     """Add df/dt, and either each entry of df/dy or its product with the vector that follows y."""
     zero, one, values = graph.literal(0), graph.literal(1), vectors.leaves(graph, ode.rhs)
-    tangents = functools.partial(_tangents, graph, ode.time)
+    tangents = functools.partial(_tangents, graph, ode.time, rules=rules)
     from_memory = functools.partial(_after_state, graph, system, ode.time)
 
     def by_state(roots: Sequence[int], seed: Callable[[int], int | None]) -> list[int]:

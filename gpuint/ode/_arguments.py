@@ -9,10 +9,10 @@ import numpy as np
 from gpuint._base.aliases import Floats, Shape
 from gpuint._base.numbers import as_real, as_tolerance, as_tolerances, check_choice
 from gpuint._device.inputs import as_array, as_real_array, broadcast_to, on_host
+from gpuint._ir.nodes import MOST_EQUATIONS
 from gpuint._trace.arguments import Whole, aligned, as_limit, as_traced
 from gpuint.ode._schedules import AMOUNTS
 
-_MOST_EQUATIONS = 10_000
 _LEAST_RTOL, _LEAST_ATOL = 1e-15, 1e-300
 
 _METHODS = ("auto", "dopri5", "dop853", "rodas", "rk4")
@@ -63,10 +63,10 @@ def as_initial(y0: Any) -> Whole:
     if array.ndim < ndim:
         array = broadcast_to(array, (1,)) if traced is None else array[None]
     initial = Whole(array, ndim)
-    if not 1 <= math.prod(state_of(initial)) <= _MOST_EQUATIONS:
+    if not 1 <= math.prod(state_of(initial)) <= MOST_EQUATIONS:
         raise ValueError(
             f"y0 has shape {array.shape}, but its last {'axis' if ndim == 1 else 'axes'} must hold "
-            f"1 to {_MOST_EQUATIONS} equations. A batch goes along the axes before that"
+            f"1 to {MOST_EQUATIONS} equations. A batch goes along the axes before that"
         )
     return initial
 

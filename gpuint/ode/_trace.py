@@ -1,20 +1,19 @@
 """Tracing a system of ODEs into an ODE node, and reading an inner solve's results from it."""
 
-import math
 import opcode
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from gpuint._base.aliases import Shape
 from gpuint._base.result import Solution
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import Ode, Settings, Stiffness, System
+from gpuint._ir.nodes import Ode, Settings, Solved, Stiffness, System
 from gpuint._ir.operations import Op
 from gpuint._ir.recipe import Recipe
 from gpuint._launch.retrace import with_rodas
-from gpuint._passes import elimination, sparsity
+from gpuint._passes import systems, variational
 from gpuint._trace import arrays, branches, complexes, copies, flat, nested, signatures
 from gpuint._trace.arguments import Whole
 from gpuint._trace.scalars import ONE, TWO, ZERO, Exact, Real, exact, select, tnp
@@ -25,7 +24,6 @@ from gpuint.ode._schedules import AMOUNTS, IMPULSES, POINTS, TIMES
 
 _MOST_STORED = 1 << 14  # passes of a loop
 _Pair = tuple[Any, Any]
-_REACHED, _STEPS, _STATUS, _STATES = range(4)  # as in csrc/ode/results.h
 _TUPLE = "Only a tuple holds several args: a list or an array is one, and forms a batch"
 
 
@@ -202,31 +200,15 @@ class _System:
             capacity=graph.length(capacity),
         )
 
-    def describe(self, ode: Ode, options: Options) -> System:
-        """Return its attribute. A Jacobian is looked into only when it is needed."""
-        method, equations = options.method, self.y0.size * self.parts
-        stiffness, pattern = Stiffness.IGNORED, None
+    def describe(self, options: Options) -> System:
+        """Return its attribute."""
+        method, equations, stiffness = options.method, self.y0.size * self.parts, Stiffness.IGNORED
         if method == "auto":
-            method, stiffness = (
-                "dopri5",
-                Stiffness.SOLVED if with_rodas.get() else Stiffness.REPORTED,
-            )
-        is_stiff = method == "rodas" or stiffness is Stiffness.SOLVED
-        if is_stiff and equations >= elimination.LEAST_SPARSE:
-            pattern = sparsity.pattern(self.graph, ode.time, ode.rhs, equations)
+            method = "dopri5"
+            stiffness = Stiffness.SOLVED if with_rodas.get() else Stiffness.REPORTED
         scale = isinstance(options.atol, np.ndarray), options.is_relative
         events, may_store = len(options.events), self.graph.longest_loop <= _MOST_STORED
-        system = System(
-            method, equations, self.parts, *scale, events, stiffness, pattern, may_store
-        )
-        if not is_stiff or self.y0.size <= elimination.MOST_DENSE or elimination.of(system):
-            return system
-        if method == "rodas":
-            raise ValueError(
-                f"y0 has {self.y0.size} equations, but rodas takes {elimination.MOST_DENSE} at "
-                "most if the Jacobian is dense, or rests on indices or matrices in the batch"
-            )
-        return system._replace(stiffness=Stiffness.IGNORED, pattern=None)
+        return System(method, equations, self.parts, *scale, events, stiffness, None, may_store)
 
 
 def add(graph: Graph, f: Callable[..., object], values: Sequence[Any], options: Options) -> Real:
@@ -262,7 +244,7 @@ def add(graph: Graph, f: Callable[..., object], values: Sequence[Any], options: 
         ode = system.with_events(ode, options.events, options.max_events or 1)
     if IMPULSES in own:
         ode = system.with_impulses(ode, own[IMPULSES], own[AMOUNTS])
-    return Real(graph, graph.add(Op.ODE, *ode, attribute=system.describe(ode, options)))
+    return Real(graph, systems.node(graph, system.describe(options), ode, variational.RULES))
 
 
 def trace_system(
@@ -289,30 +271,64 @@ def solve(
     times: Any,
 ) -> Solution:
     """Trace an inner solve, given the values that `add` takes, for its batch."""
-    parts = 2 if arguments[2].array.dtype.kind == "c" else 1
     solved, ndim = nested.each(graph, lambda *values: add(graph, f, values, options), arguments)
+    is_complex = arguments[2].array.dtype.kind == "c"
+    y, reached, *found = results(solved, options, state, times, is_complex)
+    one, several = options.split(found or [None, None], ndim)
+    steps, status = _read(solved, Solved.STEPS, "i"), _read(solved, Solved.STATUS, "i")
+    t, success = reached if times is None else times, tnp.all(status == ZERO)
+    return Solution(t, y, reached, *one, steps, status, cast(Any, success), "", *several)
 
-    def read(first: int, shape: Shape = (), parts: int = 1, kind: str = "f") -> Value:
-        """Return the array that lies at a place among the results."""
 
-        def one(solver: Real, place: Real) -> Scalar:
-            places = [place] if parts == 1 else [place, place + ONE]
-            items = [Real(graph, graph.add(Op.SOLVED, solver.node, n.node), kind) for n in places]
-            return items[0] if parts == 1 else TracedComplex(*items)
+def results(
+    solved: Value, options: Options, state: Shape, times: Any, is_complex: bool
+) -> list[Value]:
+    """Return what solvers have found: y, t_end, and with events their times and states."""
+    graph, kind, zeros = solved.graph, "c" if is_complex else "f", options.zeros
+    rows = _places(graph, state)
+    if times is None:
+        y = _read(solved, Solved.STATES, kind, rows)
+    else:
+        y = _read(
+            solved, Solved.STATES, kind, rows[..., None], arrays.arange(graph, times.shape[-1])
+        )
+    if not options.events:
+        return [y, _read(solved, Solved.REACHED)]
+    columns = _places(graph, zeros)
+    at_zeros = columns[(..., *[None] * len(state))]
+    return [
+        y,
+        _read(solved, Solved.REACHED),
+        _read(solved, Solved.EVENT_TIMES, "f", None, columns),
+        _read(solved, Solved.EVENT_STATES, kind, rows, at_zeros),
+    ]
 
-        places, stride = arrays.lift(graph, Exact(first) if first <= _STATES else first), parts
-        for axis, length in enumerate(shape[::-1]):
-            places = places + arrays.arange(graph, length)[(..., *[None] * axis)] * stride
-            stride *= length
-        return arrays.elementwise(graph, one, [solved[(..., *[None] * len(shape))], places])
 
-    shape = state + (() if times is None else times.shape[-1:])
-    reached, status = read(_REACHED), read(_STATUS, kind="i")
-    found: list[Any] = [None, None]
-    if options.events:
-        first, zeros = _STATES + math.prod(shape) * parts, options.zeros
-        found = [read(first, zeros), read(first + math.prod(zeros), zeros + state, parts)]
-    one, several = options.split(found, ndim)
-    t, y = reached if times is None else times, read(_STATES, shape, parts)
-    success: Any = tnp.all(status == ZERO)
-    return Solution(t, y, reached, *one, read(_STEPS, kind="i"), status, success, "", *several)
+def _read(
+    solved: Value,
+    what: Solved,
+    kind: str = "f",
+    rows: Value | None = None,
+    columns: Value | None = None,
+) -> Value:
+    """Return an array of results, given the value of y and the time or zero of each."""
+    graph = solved.graph
+    places = [Real(graph, graph.literal(0), "i") if x is None else x for x in (rows, columns)]
+
+    def one(solver: Real, row: Real, column: Real) -> Scalar:
+        def part(k: int) -> int:
+            equation = (TWO * row + ONE if k else TWO * row) if kind == "c" else row
+            return graph.add(Op.SOLVED, solver.node, equation.node, column.node, attribute=what)
+
+        return Real(graph, part(0), kind) if kind != "c" else arrays.of_kind(graph, kind, part)
+
+    ndim = max(each.ndim for each in places)
+    return arrays.elementwise(graph, one, [solved[(..., *[None] * ndim)], *places])
+
+
+def _places(graph: Graph, shape: Shape) -> Value:
+    """Return the lazy array of 0, 1 and so on, in C order."""
+    places = arrays.arange(graph, shape[0]) if shape else Real(graph, graph.literal(0), "i")
+    for length in shape[1:]:
+        places = places[..., None] * Exact(length) + arrays.arange(graph, length)
+    return places
