@@ -21,7 +21,8 @@ _OF_TWO_POINTS = ("changes", "saltation")
 
 _VECTOR = Template("""
 $form void gi_ode_$name(const gi_function_job *job, const gi_system *c, const double *t,
-                        const double *restrict y, const double *cursor,$later double *restrict out) {
+                        const double *restrict y, const double *cursor,$later
+                        double *restrict out) {
     GI_MAYBE_UNUSED const int count = GI_LANES;
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $body

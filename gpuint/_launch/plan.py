@@ -49,6 +49,7 @@ class Plan:
         self.recipe, self.shape, self.components = trace.recipe, trace.shape, trace.components
         self.is_in_chunks = trace.is_in_chunks
         self.dtype = COMPLEX if trace.is_complex else FLOAT
+        self.sequels = [Plan(each._replace(graph=graph.fork())) for each in trace.sequels]
         self.program = program.find(graph, trace.recipe)
         self.numbers: Floats = np.array(graph.numbers, float)  # as they were in the trace
         self._counts = graph.numbers  # which Python reads faster from a list

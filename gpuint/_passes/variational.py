@@ -64,6 +64,7 @@ class _Variation:
         self.rhs = self._values(self.ode.rhs)
         count = self.system.equations
         self.velocity = self.flow.state(count) if self.has_velocity else self.flow.column(self.rhs)
+        self.event_speeds = self._event_speeds() if self.has.event else scope.zero
         self.solver = self._solver()
 
     def _lay_out(self) -> None:
@@ -246,9 +247,8 @@ class _Variation:
         system = system._replace(equations=self.equations, values=values, parts=1, has_atols=False)
         return systems.node(graph, system, ode, self.outer.rules)
 
-    @functools.cached_property
-    def event_speeds(self) -> Tangents:
-        """Those of a zero of the event at the cursor."""
+    def _event_speeds(self) -> Tangents:
+        """Return those of a zero of the event at the cursor."""
         system, start = self.system, self.scope(self.settings.start).value
         clock = (system.values or system.equations) - 1 if system.has_clock else None
         return crossings.event_speeds(

@@ -61,8 +61,8 @@ def item(graph: Graph, vector: int, position: Expr) -> Expr:
         number, first = [each for each in found if each[1] <= known][-1]
         if graph[number].op is not Op.FILL:
             return Expr(graph, number)
-        index, part = divmod(int(known) - first, len(graph[number].items))
-        return _of_pass(graph, number, position.constant(index))[part]
+        passes, part = divmod(int(known) - first, len(graph[number].items))
+        return _of_pass(graph, number, position.constant(passes))[part]
     value = None
     for number, first in found:
         own, node = Expr(graph, number), graph[number]

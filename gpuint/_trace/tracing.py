@@ -40,6 +40,7 @@ class Trace(NamedTuple):
     components: int  # how many items of work an element makes
     is_complex: bool
     is_in_chunks: bool = False  # whether the first of those axes is yet to be summed
+    sequels: tuple["Trace", ...] = ()  # of the same graph, to run on its results
 
 
 def record(make: Callable[[Graph], Trace], is_last: bool = False) -> Trace:

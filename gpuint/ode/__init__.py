@@ -5,13 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from gpuint._base import keywords
-from gpuint._base.numbers import as_count
 from gpuint._base.result import Solution
 from gpuint._driver import drive
-from gpuint._trace.arguments import Whole, as_args, check_callable, split_points
-from gpuint.ode import _arguments as checks
-from gpuint.ode import _events, _schedules
-from gpuint.ode._schedules import AMOUNTS, IMPULSES, POINTS, TIMES
+from gpuint._trace.arguments import check_callable
+from gpuint.ode import _schedules
 
 __all__ = ["Solution", "solve"]
 
@@ -101,35 +98,25 @@ def solve(
     array([[ 0.540302, -0.841471],
            [-0.416147, -1.818595]])
     """
-    from gpuint.ode._problem import InitialValues
-    from gpuint.ode._trace import Options
+    from gpuint.ode._problem import pose
 
     if unknown:
         raise keywords.refusal("ode.solve", unknown)
     check_callable(f)
-    method, checked = checks.as_method(method), _events.as_events(event, events)
-    given = _schedules.by_name(t_eval, points, impulses)
-    t_span, y0, given, args = checks.as_aligned(t_span, y0, given, args)
-    t0, t1 = checks.as_ends(t_span, any(each.terminal for each in checked))
-    y0 = checks.as_initial(y0)
-    state, own = checks.state_of(y0), dict[str, Whole]()
-    times = _schedules.as_times(given[TIMES], t0, t1) if TIMES in given else None
-    if times is not None and times.ndim > 1:
-        own[TIMES] = Whole(times, 1)
-    points, batched = split_points(given.get(POINTS))
-    own.update(zip([POINTS], batched, strict=False))
-    if impulses is not None:
-        own |= _schedules.as_impulses(given[IMPULSES], given[AMOUNTS], state, y0.array.dtype.kind)
-    options = Options(
+    schedules = _schedules.by_name(t_eval, points, impulses)
+    problem, values = pose(
+        t_span,
+        y0,
+        args,
+        schedules,
         method,
-        *checks.as_scale(rtol, atol, state),
-        checks.as_longest_step(method, max_step, dt),
-        as_count(limit, "limit", 1, 10**15),
-        None if TIMES in own else times,
-        points,
-        checked,
-        None if event is not None else as_count(max_events, "max_events", 1, 10**8),
-        tuple(own),
+        rtol,
+        atol,
+        event,
+        events,
+        max_events,
+        max_step,
+        dt,
+        limit,
     )
-    values = (t0, t1, y0, *own.values(), *as_args(args))
-    return drive(InitialValues(options, state, times), f, values, device, progress)
+    return drive(problem, f, values, device, progress)

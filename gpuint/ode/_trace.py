@@ -39,6 +39,7 @@ class Options(NamedTuple):
     points: arrays.Operand | None  # likewise, as `nested.next_point` takes them
     events: tuple[Event, ...]
     max_events: int | None  # None for the one of `event`
+    is_complex: bool  # whether y is
     own: tuple[str, ...]  # the names of the values between y0 and the args
 
     @property
@@ -257,7 +258,7 @@ def trace_system(
         seen = [tracer_of(graph, value, inputs) for value in values]
         solver = add(graph, f, seen, options)
         recipe = Recipe(((solver.node,),), len(inputs), is_batch, is_system=True)
-        return Trace(graph, recipe, inputs, shape, 1, values[2].array.dtype.kind == "c")
+        return Trace(graph, recipe, inputs, shape, 1, options.is_complex)
 
     return record(make)
 
@@ -272,39 +273,36 @@ def solve(
 ) -> Solution:
     """Trace an inner solve, given the values that `add` takes, for its batch."""
     solved, ndim = nested.each(graph, lambda *values: add(graph, f, values, options), arguments)
-    is_complex = arguments[2].array.dtype.kind == "c"
-    y, reached, *found = results(solved, options, state, times, is_complex)
+    y, reached, *found = results(solved, options, state, times)
     one, several = options.split(found or [None, None], ndim)
-    steps, status = _read(solved, Solved.STEPS, "i"), _read(solved, Solved.STATUS, "i")
+    steps, status = read(solved, Solved.STEPS, "i"), read(solved, Solved.STATUS, "i")
     t, success = reached if times is None else times, tnp.all(status == ZERO)
     return Solution(t, y, reached, *one, steps, status, cast(Any, success), "", *several)
 
 
-def results(
-    solved: Value, options: Options, state: Shape, times: Any, is_complex: bool
-) -> list[Value]:
+def results(solved: Value, options: Options, state: Shape, times: Any) -> list[Value]:
     """Return what solvers have found: y, t_end, and with events their times and states."""
-    graph, kind, zeros = solved.graph, "c" if is_complex else "f", options.zeros
-    rows = _places(graph, state)
+    graph, kind, zeros = solved.graph, "c" if options.is_complex else "f", options.zeros
+    rows = places(graph, state)
     if times is None:
-        y = _read(solved, Solved.STATES, kind, rows)
+        y = read(solved, Solved.STATES, kind, rows)
     else:
-        y = _read(
+        y = read(
             solved, Solved.STATES, kind, rows[..., None], arrays.arange(graph, times.shape[-1])
         )
     if not options.events:
-        return [y, _read(solved, Solved.REACHED)]
-    columns = _places(graph, zeros)
+        return [y, read(solved, Solved.REACHED)]
+    columns = places(graph, zeros)
     at_zeros = columns[(..., *[None] * len(state))]
     return [
         y,
-        _read(solved, Solved.REACHED),
-        _read(solved, Solved.EVENT_TIMES, "f", None, columns),
-        _read(solved, Solved.EVENT_STATES, kind, rows, at_zeros),
+        read(solved, Solved.REACHED),
+        read(solved, Solved.EVENT_TIMES, "f", None, columns),
+        read(solved, Solved.EVENT_STATES, kind, rows, at_zeros),
     ]
 
 
-def _read(
+def read(
     solved: Value,
     what: Solved,
     kind: str = "f",
@@ -313,7 +311,7 @@ def _read(
 ) -> Value:
     """Return an array of results, given the value of y and the time or zero of each."""
     graph = solved.graph
-    places = [Real(graph, graph.literal(0), "i") if x is None else x for x in (rows, columns)]
+    indices = [Real(graph, graph.literal(0), "i") if x is None else x for x in (rows, columns)]
 
     def one(solver: Real, row: Real, column: Real) -> Scalar:
         def part(k: int) -> int:
@@ -322,13 +320,13 @@ def _read(
 
         return Real(graph, part(0), kind) if kind != "c" else arrays.of_kind(graph, kind, part)
 
-    ndim = max(each.ndim for each in places)
-    return arrays.elementwise(graph, one, [solved[(..., *[None] * ndim)], *places])
+    ndim = max(each.ndim for each in indices)
+    return arrays.elementwise(graph, one, [solved[(..., *[None] * ndim)], *indices])
 
 
-def _places(graph: Graph, shape: Shape) -> Value:
+def places(graph: Graph, shape: Shape) -> Value:
     """Return the lazy array of 0, 1 and so on, in C order."""
-    places = arrays.arange(graph, shape[0]) if shape else Real(graph, graph.literal(0), "i")
+    found = arrays.arange(graph, shape[0]) if shape else Real(graph, graph.literal(0), "i")
     for length in shape[1:]:
-        places = places[..., None] * Exact(length) + arrays.arange(graph, length)
-    return places
+        found = found[..., None] * Exact(length) + arrays.arange(graph, length)
+    return found

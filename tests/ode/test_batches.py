@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.special
 
 import gpuint
 from gpuint import Status
@@ -168,9 +169,9 @@ REFUSALS = [
     ({"event": lambda t, y, k: y}, ValueError, "one real number"),
     ({"event": lambda t, y, k: y[0] < 0}, ValueError, "write a - b"),
     (
-        {"f": lambda t, y, k: y * gpuint.quad(np.sin, 0, y[0]).value, "method": "rodas"},
+        {"f": lambda t, y, k: scipy.special.jv(y, 1), "method": "rodas"},
         gpuint.TraceError,
-        "cannot differentiate an inner quad",
+        "derivative of jv by its parameter v",
     ),
 ]
 

@@ -4,6 +4,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import scipy.special
 
 import gpuint
 from gpuint import AccuracyWarning, Status
@@ -77,7 +78,7 @@ def test_a_swarm_fits_a_stiff_system():
 
 def test_what_cannot_be_differentiated_stays_with_the_first_method():
     def f(t, y, k):
-        return relaxing(t, gpuint.quad(lambda x: 2 * x * y[0], 0, 1).value, k)
+        return relaxing(t, y * scipy.special.gammainc(2 + y, 1e3), k)
 
     with pytest.warns(AccuracyWarning, match="1 of 2"):
         solution = solve(f, (0, 1), [1], ([1, 1e9],), limit=1000, device="cpu")
