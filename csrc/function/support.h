@@ -101,14 +101,6 @@ GI_INLINE bool gi_gives_up(const gi_function_job *job, int64_t i, int period) {
     return ((int)i & (period - 1)) == period - 1 && gi_cancelled(&job->cancel);
 }
 
-/* The passes of a loop, of which each lane needs its own count. */
-GI_INLINE int64_t gi_most_passes(const double *counts, int lanes, int64_t limit) {
-    double most = 0;
-    for (int l = 0; l < lanes; l++)
-        most = gi_greater(counts[l], most);
-    return most < (double)limit ? (int64_t)most : limit;
-}
-
 /* Counts i up to n, and listens for Ctrl-C after each `period` passes. The inner loop has no other
  * way out, so a compiler can unroll it and load ahead. The threads of a group must not part, so
  * their loops are short ones, which do not listen. */

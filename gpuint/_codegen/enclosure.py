@@ -173,9 +173,9 @@ class BoundWriter(Writer):
             step = f"gi_bound_unknown(b{total}.doubt + b{term}.doubt)"
         return f"b{total} = {self._marked(step, [total, term])};"
 
-    def passes(self, count: int, limit: str) -> str:
+    def passes(self, count: int) -> str:
         """Return the same, or else 1: nothing is known of pieces that move."""
-        return "1" if self.varies(count) else super().passes(count, limit)
+        return "1" if self.varies(count) else super().passes(count)
 
     def _row(self, number: int) -> str:
         return f"gi_row(rows, {self.rows[number]})" if number in self.rows else "gi_no_samples()"

@@ -195,7 +195,7 @@ class Writer:
         return [
             *(line for total in totals + running for line in self.start(total)),
             *(f"GI_MAYBE_UNUSED gi_piece memo{n}[GI_LANES] = {{{{0, 0, 0, 0}}}};" for n in walks),
-            self._shortened(index, terms) or self.opening(index, 8 if is_slow else 4096),
+            *(self._shortened(index, terms) or [self.opening(index, 8 if is_slow else 4096)]),
             f"    GI_MAYBE_UNUSED const double v{index} = (double)i{index};",
             *indent(body),
             *indent(map(self.fold, totals)),
@@ -203,19 +203,21 @@ class Writer:
             *(line for total in totals for line in self.finish(total)),
         ]
 
-    def _shortened(self, index: int, terms: list[int]) -> str | None:
-        """Return the first line of a loop whose terms all say how many passes they need."""
-        graph = self.graph
+    def _shortened(self, index: int, terms: list[int]) -> list[str]:
+        """Return the first lines of a loop whose terms all say how many passes they need."""
+        graph, most = self.graph, f"passes{terms[0]}"
         conditions = {graph[n].operands[0] if graph[n].op is Op.SELECT else index for n in terms}
         if len(conditions) > 1 or (condition := graph[conditions.pop()]).attribute != PASS_COUNT:
-            return None
-        limit = self.integer(graph[index].operands[0])
-        return f"GI_LOOP(i{index}, {self.passes(condition.operands[1], limit)}, 1) {{"
+            return []
+        return [
+            f"double {most} = 0;",
+            f"GI_EACH {most} = gi_greater({self.passes(condition.operands[1])}, {most});",
+            f"GI_LOOP(i{index}, (int64_t){most}, 1) {{",
+        ]
 
-    def passes(self, count: int, limit: str) -> str:
-        """Return the C for the largest of a count's lanes."""
-        lanes = f"v{count}, GI_LANES" if self.varies(count) else f"&v{count}, 1"
-        return f"gi_most_passes({lanes}, {limit})"
+    def passes(self, count: int) -> str:
+        """Return the C for the passes that a lane needs."""
+        return self.value(count)
 
     def block_within(self, roots: Iterable[int], bound: int, known: set[int]) -> list[str]:
         """Return a block that is the body of a loop."""

@@ -55,7 +55,11 @@ class Forward:
 
     def within(self, binder: int, seed: Seed = lambda scope, number: None) -> "Forward":
         """Return the scope of a solver's variable."""
-        return Forward(self.graph, binder, self.scales, seed, self.rules, self)
+
+        def either(scope: Forward, number: int) -> Dual | None:
+            return seed(scope, number) or self.seed(scope, number)
+
+        return Forward(self.graph, binder, self.scales, either, self.rules, self)
 
     def __call__(self, root: int) -> Dual:
         """Return a node's value and tangents."""

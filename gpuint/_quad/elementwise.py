@@ -77,8 +77,12 @@ class Vectorized:
         given = (*arrays, *named.values())
         return drive(Elementwise(tuple(named)), self._f, given, device, progress, out)
 
+    def _of(self, f: Callable[..., Any]) -> "Vectorized":
+        """Return the same for another function."""
+        return Vectorized(f)
+
     def __get__(self, instance: object, owner: object = None) -> Any:
-        return self if instance is None else Vectorized(self._f.__get__(instance))
+        return self if instance is None else self._of(self._f.__get__(instance))
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return reduce_wrapper(self, self._f)

@@ -113,10 +113,8 @@ class Gradient(Vectorized):
         derivatives = tuple(found[k] for k in places) if is_several else found[places[0]]
         return (found[None], derivatives) if self._has_value else derivatives
 
-    def __get__(self, instance: object, owner: object = None) -> Any:
-        if instance is None:
-            return self
-        return Gradient(self._f.__get__(instance), self._argnums, self._has_value)
+    def _of(self, f: Callable[..., Any]) -> "Gradient":
+        return Gradient(f, self._argnums, self._has_value)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         reduced = super().__reduce__()
@@ -180,12 +178,21 @@ class _Derivatives(Elementwise):
     def kind(self, shape: Shape) -> Hashable:
         return self.name, self.keywords, self.wanted, bool(shape)
 
+    def _inner(self, f: Function) -> Function:
+        """Return what to differentiate. A function made by `grad` gets whole arrays whole."""
+        own = Elementwise.of_element(self, f)
+
+        def marked(*values: Any) -> Any:
+            return own(*(Whole(x, x.ndim) if getattr(x, "ndim", 0) else x for x in values))
+
+        return marked if isinstance(f, Gradient) else own
+
     def of_element(self, f: Function) -> Function:
         from gpuint._quad import seeds
 
-        return functools.partial(seeds.side_by_side, Elementwise.of_element(self, f), self.wanted)
+        return functools.partial(seeds.side_by_side, self._inner(f), self.wanted)
 
     def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Any:
         from gpuint._quad import seeds
 
-        return seeds.nest(graph, Elementwise.of_element(self, f), self.wanted, given)
+        return seeds.nest(graph, self._inner(f), self.wanted, given)

@@ -37,5 +37,5 @@ def jit(f: Callable[..., Any]) -> Callable[..., Any]:
     """
     check_callable(f)
     if isinstance(f, Vectorized):
-        return Vectorized(jit(f._f))
+        return f._of(jit(f._f))
     return f if isinstance(f, Jitted) else Jitted(f)

@@ -61,7 +61,7 @@ def _scope(graph: Graph, variable: int, directions: list[int], values: Iterable[
         node = graph[number]
         if node.op is not Op.SEED or node.operands[0] != variable:
             return None
-        value, place = (Expr(graph, each) for each in node.operands[1:])
+        value, place = (scope(each).value for each in node.operands[1:])
         low, high = node.get(range)[0], node.get(range)[-1]
         tangents: list[Expr | None] = []
         for direction in directions:
