@@ -387,17 +387,17 @@ class Writer:
         if (kind := _OUTCOMES.get(self.graph[number].op)) is None:
             return [f"GI_MAYBE_UNUSED const double v{number} = {self.expression(number)};"]
         return [
-            f"const {kind} v{number} = {self._solve(number, '1')};",
+            f"const {kind} v{number} = {self._solve(number, '1', '0')};",
             f"GI_EACH failed[l] = gi_worse(failed[l], v{number}.status);",
         ]
 
-    def _solve(self, number: int, is_live: str) -> str:
+    def _solve(self, number: int, is_live: str, lane: str) -> str:
         node, taken = self.graph[number], closure_of(self.graph, number)
         closure = f"gi_close_{number}({', '.join(map(self.value, taken))})"
         if node.op is Op.WALK:
             walk = Walk.of(node)
             is_counted = self.graph[walk.piece].op is Op.COUNTER
-            memo = f"memo{number} + {'l' if self.varies(number) else 0}" if is_counted else "0"
+            memo = f"memo{number} + {lane}" if is_counted else "0"
             given = ", ".join(map(self.value, (walk.low, walk.high, walk.piece)))
             wanted = f"{is_live} && {self.value(walk.wanted)} != 0"
             return f"gi_walk_{number}(job, {closure}, {wanted}, {given}, {memo})"
@@ -430,7 +430,7 @@ class Writer:
             return self._solve_system(number, "count", f"v{number}", "failed")
         if op in _OUTCOMES:
             return [
-                f"GI_EACH v{number}[l] = {self._solve(number, 'l < count')};",
+                f"GI_EACH v{number}[l] = {self._solve(number, 'l < count', 'l')};",
                 f"GI_EACH failed[l] = gi_worse(failed[l], v{number}[l].status);",
             ]
         if op is Op.GRID:

@@ -64,9 +64,9 @@ def _jumps(graph: Graph, number: int, mask: int) -> Iterator[Edge]:
         yield Edge(number, Op.COPYSIGN(1, level).node, level.node, True)
     elif (lookups := knots.lookups(graph, number)) and (jumps := _may_jump(graph, number)):
         for lookup in lookups:
-            point = Expr(graph, lookup.point)
-            side = Op.SELECT(jumps, knots.knots_passed(graph, lookup), 0)
-            yield Edge(number, side.node, point.node, True)
+            point = Op.SELECT(jumps, Expr(graph, lookup.point), 0).node
+            side = knots.knots_passed(graph, lookup._replace(point=point))
+            yield Edge(number, side.node, lookup.point, True)
 
 
 def find(graph: Graph, roots: Sequence[int], mask: int, has_poles: bool = True) -> list[Edge]:

@@ -28,7 +28,7 @@ class Dual(NamedTuple):
 
 Seed = Callable[["Forward", int], Dual | None]  # gives the nodes at which the tangents start
 Reader = Callable[[int], Dual]  # gives the nodes that read a solver's results
-Rules = Mapping[Op, Callable[["Forward", int], Reader]]  # for each kind of solver
+Rules = Mapping[Op, Callable[["Forward", int], Reader]]  # for solvers, and functions that need one
 
 
 class Forward:
@@ -91,9 +91,9 @@ class Forward:
 
     def _of_solver(self, number: int) -> Dual | None:
         node = self.graph[number]
-        if node.op not in (Op.FIELD, Op.SOLVED):
-            return None
-        return self.reader(node.operands[0])(number)
+        if node.op in (Op.FIELD, Op.SOLVED):
+            return self.reader(node.operands[0])(number)
+        return self.reader(number)(number) if node.op.code and node.op in self.rules else None
 
     def reader(self, solver: int) -> Reader:
         """Differentiate a solver, once for all that read it."""

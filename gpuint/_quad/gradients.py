@@ -118,11 +118,8 @@ class Gradient(Vectorized):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         reduced = super().__reduce__()
-        if isinstance(reduced, str):
-            return reduced
-        return functools.partial(
-            Gradient, argnums=self._argnums, has_value=self._has_value
-        ), reduced[1]
+        make = value_and_grad if self._has_value else grad
+        return reduced if isinstance(reduced, str) else (make, (*reduced[1], self._argnums))
 
 
 def _own_shape(value: object) -> Shape:

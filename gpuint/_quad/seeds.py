@@ -16,14 +16,14 @@ from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
 from gpuint._ir.operations import Op
 from gpuint._launch import retrace
-from gpuint._passes import variational
+from gpuint._passes import incomplete, variational
 from gpuint._passes.forward import Dual, Forward
 from gpuint._quad.gradients import MOST_JOINT
 from gpuint._trace import arrays, branches, copies, nested, raising
 from gpuint._trace.scalars import Exact, Real
 from gpuint._trace.values import Labelled, Scalar, Traced, Value, current_graph, items_of
 
-_RULES = variational.RULES
+_RULES = {**incomplete.RULES, **variational.RULES}
 _Wanted = Sequence[int | None]  # the places of arguments, and None for the value
 
 
