@@ -32,6 +32,7 @@ TIMINGS = [
     "tables",
     "tabulate",
     "jit",
+    "derivatives",
     "frameworks",
     "ode.solve",
     "ode.systems",

@@ -56,7 +56,7 @@ def every_function(x: Any) -> Any:
     own = {*SPECIAL, Op.SUM_ERROR, Op.PRODUCT_ERROR}
     for op in sorted(own, key=str):
         total += ufuncs.call(str(op), *[x] * len(op.operands.split()))
-    for op in sorted((LIBRARY | INLINE) - own - {Op.SELECT, Op.COMPLETED, Op.RAISE}, key=str):
+    for op in sorted((LIBRARY | INLINE) - own - {Op.SELECT, Op.COMPLETED, Op.RAISE, Op.FROZEN}, key=str):
         function = getattr(np, str(op), None) or getattr(special, str(op))
         total += function(*{"x": (x,), "a b": (x, 1 - x)}[op.operands])
     return total
@@ -88,6 +88,7 @@ def values(x: Any, z: Any, data: Any) -> Any:
     many_numbers = np.polyval(np.arange(1.0, statements.NUMBERS_IN_JOB + 2).tolist(), x)
     inner = gpuint.quad(lambda t: np.interp(t, KNOTS, data) * special.j0(t) * np.sin(t), 0, x)
     shared = gpuint.fixed_quad(lambda t: x * np.cos(t), 0, 1, n=30).value
+    shared += gpuint.grad(lambda p: gpuint.quad(lambda t: t * (t < p), 0, 1).value)(x)
     return np.array([inner.value + inner.error, np.sin(z) + shared + many_numbers]) * KNOTS[:, None]
 
 
