@@ -56,7 +56,9 @@ def every_function(x: Any) -> Any:
     own = {*SPECIAL, Op.SUM_ERROR, Op.PRODUCT_ERROR}
     for op in sorted(own, key=str):
         total += ufuncs.call(str(op), *[x] * len(op.operands.split()))
-    for op in sorted((LIBRARY | INLINE) - own - {Op.SELECT, Op.COMPLETED, Op.RAISE, Op.FROZEN}, key=str):
+    for op in sorted(
+        (LIBRARY | INLINE) - own - {Op.SELECT, Op.COMPLETED, Op.RAISE, Op.FROZEN}, key=str
+    ):
         function = getattr(np, str(op), None) or getattr(special, str(op))
         total += function(*{"x": (x,), "a b": (x, 1 - x)}[op.operands])
     return total

@@ -24,7 +24,6 @@ from gpuint._ir.records import (
     ELEMENT,
     EXPONENTIAL,
     EXTREME,
-    FINITE_SLOPE,
     FLAT,
     FOLDS,
     IF_NEAR_ZERO,
@@ -166,9 +165,9 @@ class Op(Operation, enum.Enum):
                      lambda y, a, b: a / y, lambda y, a, b: b / y)
     FMOD = function("a b", 3, OTHER, JUMP, ALWAYS, [], None, lambda y, a, b: y.constant(1),
                     lambda y, a, b: Op.RINT((y - a) / b), span=lambda a, b: ranges.either_sign(b))
-    SIN = function("x", 3, WAVE, SMOOTH, IF_WIDE, [FOLDS, SPREAD, FINITE_SLOPE], lambda x: 1,
+    SIN = function("x", 3, WAVE, SMOOTH, IF_WIDE, [FOLDS, SPREAD], lambda x: 1,
                    lambda y, x: Op.COS(x))
-    COS = function("x", 3, WAVE, SMOOTH, IF_WIDE, [FOLDS, UNSIGNED, SPREAD, FINITE_SLOPE],
+    COS = function("x", 3, WAVE, SMOOTH, IF_WIDE, [FOLDS, UNSIGNED, SPREAD],
                    lambda x: 1, lambda y, x: -Op.SIN(x))
     TAN = function("x", 3, OTHER, SMOOTH, ALWAYS, [SINGULAR, POLE], lambda x: 0.5 * abs(Op.COS(x)),
                    lambda y, x: 1 + y * y)
@@ -182,7 +181,7 @@ class Op(Operation, enum.Enum):
                       lambda y, x: 1 / (1 + x * x))
     ARCTAN2 = function("a b", 3, OTHER, JUMP, IF_NEAR_ZERO, [CORNER, CUT], None,
                        lambda y, a, b: b / (a * a + b * b), lambda y, a, b: -a / (a * a + b * b))
-    TANH = function("x", 3, SIGMOID, SMOOTH, IF_WIDE, [FINITE_SLOPE],
+    TANH = function("x", 3, SIGMOID, SMOOTH, IF_WIDE, [],
                     _flat_beyond(20, lambda x: 0.5), lambda y, x: 1 - y * y)
     ARCSINH = function("x", 3, OTHER, SMOOTH, ALWAYS, [KEEPS_MODES, SPREAD],
                        lambda x: 0.5 * Op.MAXIMUM(abs(x), 1), lambda y, x: 1 / Op.HYPOT(1, x))
@@ -223,10 +222,10 @@ class Op(Operation, enum.Enum):
                        lambda a, b: (a[0] - b[1], a[1] - b[0]))
     NEGATIVE = _inline("x", INDEX, "-{0}", LINEAR, SMOOTH, NEVER, [KEEPS_ZEROS], BY_PASS,
                        lambda a: (-a[1], -a[0]))
-    MULTIPLY = _inline("a b", BOOL, "{0} * {1}", OTHER, SMOOTH, NEVER, [KEEPS_ZEROS, FINITE_SLOPE],
+    MULTIPLY = _inline("a b", BOOL, "{0} * {1}", OTHER, SMOOTH, NEVER, [KEEPS_ZEROS],
                        (lambda y, a, b: b, lambda y, a, b: a), ranges.product)
     SQUARE = _inline("x", BOOL, "{0} * {0}", OTHER, SMOOTH, NEVER,
-                     [FOLDS, UNSIGNED, KEEPS_ZEROS, FINITE_SLOPE], (lambda y, x: 2 * x,),
+                     [FOLDS, UNSIGNED, KEEPS_ZEROS], (lambda y, x: 2 * x,),
                      lambda a: (0, ranges.size(a) * ranges.size(a)))
     DIVIDE = _inline("a b", REAL, "{0} / {1}", OTHER, SMOOTH, NEVER, [SINGULAR, ODD_POLE],
                      (lambda y, a, b: 1 / b, lambda y, a, b: -y * (1 / b)), ranges.quotient)

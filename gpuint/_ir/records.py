@@ -74,7 +74,6 @@ class Trait(enum.Enum):
     KEEPS_MODES = 9  # it has a peak where its last operand has
     SPREAD = 10  # it cannot be large in only a small part of its range
     NONZERO = 11  # within its scale it is not 0
-    FINITE_SLOPE = 12
 
 
 if TYPE_CHECKING:
@@ -110,7 +109,7 @@ SMOOTH, KINK, JUMP, STEP = Discontinuity
 NEVER, IF_NEAR_ZERO, IF_WIDE, IF_SIGN_TURNS, ALWAYS = map(Bound, Tighten)
 FLAT, BY_PASS, REFUSED = Derivative
 SINGULAR, POLE, CORNER, FOLDS, CUT, ODD_POLE = list(Trait)[:6]
-UNSIGNED, KEEPS_ZEROS, KEEPS_MODES, SPREAD, NONZERO, FINITE_SLOPE = list(Trait)[6:]
+UNSIGNED, KEEPS_ZEROS, KEEPS_MODES, SPREAD, NONZERO = list(Trait)[6:]
 
 
 def proportional(x: Expr) -> Expr:

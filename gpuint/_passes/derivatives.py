@@ -7,7 +7,7 @@ from gpuint._ir import blame
 from gpuint._ir.expressions import Expr, total
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import IS_ZERO, Grid, Table
-from gpuint._ir.operations import LOOPS, Op
+from gpuint._ir.operations import LOOPS, SWITCHES, Op
 from gpuint._ir.records import Derivative, Family, Trait
 
 _HUGE = 1e290  # a divisor beyond this may have a tangent that has overflowed
@@ -59,11 +59,29 @@ def trichotomy(graph: Graph, condition: int, otherwise: int) -> list[int]:
     return [condition, other] * shares
 
 
+def _of_quotient(y: Expr, b: Expr, da: Expr | None, db: Expr | None, is_point: bool) -> Expr | None:
+    """Keep 0 / 0 one quotient, which the guard knows, and never square a large divisor."""
+    if not db:
+        return da and da / b
+    slope = (da - y * db) / b if da else -y * (db * (1 / b))
+    return Op.SELECT(abs(b) > _HUGE, da / b if da else 0, slope) if is_point else slope
+
+
+def _is_smooth_sum(u: Expr) -> bool:
+    """Say whether a node is a sum without switches, and so hardly 0 over a whole stretch."""
+    graph = u.graph
+    is_sum = graph[u.node].op in (Op.ADD, Op.SUBTRACT)
+    return is_sum and not graph.among(graph.reach([u.node]), Op.SELECT, *SWITCHES)
+
+
 def _of_function(
     y: Expr, x: list[Expr], tangents: Sequence[Expr | None], is_point: bool
 ) -> Expr | None:
     op, terms = y.graph[y.node].op, []
     assert isinstance(op.derivative, tuple)
+    is_finite = Trait.SINGULAR not in op.traits or (
+        not is_point and not y.graph.free[y.node] & y.graph.systems and _is_smooth_sum(x[0])
+    )
     for name, partial, dx in zip(op.operands.split(), op.derivative, tangents, strict=True):
         if dx and partial is Derivative.REFUSED:
             raise blame.refuse(
@@ -71,15 +89,8 @@ def _of_function(
                 "Write it as a quad, or fit it with gpuint.tabulate. If that is for "
                 'method="rodas", an explicit method needs none'
             )
-        if not dx or not callable(partial):
-            continue
-        if op is Op.DIVIDE and name == "b":  # in this order, large values do not overflow
-            term = -y * (dx / x[1])
-            terms.append(Op.SELECT(abs(x[1]) > _HUGE, 0, term) if is_point else term)
-        elif op is Op.DIVIDE or Trait.SINGULAR not in op.traits:
-            terms.append(_times(partial(y, *x), dx))
-        else:
-            terms.append(chain(partial(y, *x), dx))
+        if dx and callable(partial):
+            terms.append((_times if is_finite else chain)(partial(y, *x), dx))
     return total(terms)
 
 
@@ -101,6 +112,8 @@ def tangent(
     op, y, x = node.op, Expr(graph, number), [Expr(graph, n) for n in node.operands]
     if op.derivative is Derivative.FLAT or not any(tangents) or node.attribute == IS_ZERO:
         return None
+    if op is Op.DIVIDE:
+        return _of_quotient(y, x[1], tangents[0], tangents[1], is_point)
     if isinstance(op.derivative, tuple):
         return _of_function(y, x, tangents, is_point)
     full = [each or y.constant(0) for each in tangents]
