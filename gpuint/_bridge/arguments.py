@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuint._base import keywords
 from gpuint._base.aliases import Shape
 from gpuint._base.context import setting
 from gpuint._bridge.library import Library, precision
@@ -61,19 +62,24 @@ class Layout(NamedTuple):
 
 
 class Arguments:
-    """The classified values of a call, in which a placeholder stands for each input."""
+    """The classified values of a call, with None in the place of each input.
+
+    With `joins`, an array that is given twice is one input.
+    """
 
     def __init__(
         self,
         library: Library,
         own: dict[str, Any],
         args: dict[str, Any],
-        keywords: tuple[str, ...] = (),
+        by_keyword: tuple[str, ...] = (),
         captured: Sequence[Any] = (),
+        joins: bool = False,
     ) -> None:
         self.values: list[Any] = []
         self.slots: list[Slot] = []
         self.inputs: list[Any] = []
+        self.twins: dict[int, int] = {}  # its later places, each with the first
         self.count, self._unmarked = len(own), set[int]()
         named = {**own, **args}
         for k, array in enumerate(captured):
@@ -85,7 +91,7 @@ class Arguments:
             named[f"captured array {k + 1}"] = Whole(array, array.ndim)
         pending, split, bound, end = [*named.items()], [], [], len(named)
         for place, (name, value) in enumerate(pending):
-            given, rank = _unmarked(value)
+            given, rank = unmarked(value)
             if place >= self.count and not isinstance(value, Whole):
                 self._unmarked.add(place)
             if not library.holds(given):
@@ -101,6 +107,11 @@ class Arguments:
                 split.append(place - end)
                 pending.append((f"the imaginary part of {name}", Whole(array.imag, rank)))
                 array = array.real
+            pairs = zip(self.slots, self.inputs, strict=True) if joins else ()
+            if twins := [slot for slot, each in pairs if each is array and slot.rank == rank]:
+                self.twins[place] = twins[0].place
+                self.values.append(None)
+                continue
             self.slots.append(Slot(place, form := library.form(array), rank))
             self.inputs.append(array)
             self.values.append(Whole(types.SimpleNamespace(shape=form.shape), rank))
@@ -109,7 +120,7 @@ class Arguments:
         for slot in self.slots:
             self.values[slot.place] = None
         self.held_batch = batch_shape(zip(names, self.values, strict=True))
-        self.layout = Layout(keywords, tuple(map(id, captured)), tuple(split), tuple(bound))
+        self.layout = Layout(by_keyword, tuple(map(id, captured)), tuple(split), tuple(bound))
         self.precision = precision(slot.form.dtype for slot in self.slots)
 
     def filled(self, inputs: Sequence[Any]) -> list[Any]:
@@ -117,6 +128,8 @@ class Arguments:
         values = self.values.copy()
         for slot, array in zip(self.slots, inputs, strict=True):
             values[slot.place] = Whole(array, slot.rank)
+        for place, first in self.twins.items():
+            values[place] = values[first]
         return values
 
     @staticmethod
@@ -142,12 +155,21 @@ class Arguments:
                 slot.own,
                 slot.form.dtype.kind,
             )
-        return self.layout, bool(self.batch), *kinds
+        return self.layout, bool(self.batch), *self.twins.items(), *kinds
 
 
 def named_args(args: Any) -> dict[str, Any]:
     """Return f's args by the names that messages give them."""
     return {f"args[{k}]": value for k, value in enumerate(as_args(args))}
+
+
+def with_defaults(name: str, plain: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """Return a function's keywords with its defaults, and refuse any others."""
+    options = {**plain.__kwdefaults__, **given}
+    if len(options) > len(plain.__kwdefaults__):
+        unknown = [each for each in given if each not in plain.__kwdefaults__]
+        raise keywords.refusal(name, unknown)
+    return options
 
 
 def is_hashable(value: object) -> bool:
@@ -159,7 +181,7 @@ def is_hashable(value: object) -> bool:
     return True
 
 
-def _unmarked(value: Any) -> tuple[Any, int]:
+def unmarked(value: Any) -> tuple[Any, int]:
     """Return what was marked as whole, and how many axes."""
     if isinstance(value, Whole):
         return getattr(value, "source", value.array), value.ndim

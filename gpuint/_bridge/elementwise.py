@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpuint import _core, _quad
-from gpuint._base import keywords
 from gpuint._base.aliases import Shape
 from gpuint._base.result import OF_ODES, Result, report
-from gpuint._bridge.arguments import named_args
+from gpuint._bridge.arguments import named_args, unmarked, with_defaults
 from gpuint._bridge.library import Library, refuse_out
 from gpuint._bridge.operation import Form, deliver
 from gpuint._bridge.rows import Block, Orders, Row, scatter, worst
@@ -144,6 +143,8 @@ def _without_zeros(f: Function, depth: int, *values: Any) -> Any:
 class _Integral(_Values):
     """An integral in one dimension."""
 
+    joins = True  # at a singular end that moves, the derivatives by a limit and an arg are infinite
+
     def __init__(
         self, problem: Fixed | Quadrature, device: str | None, progress: bool | None
     ) -> None:
@@ -171,8 +172,10 @@ class _Integral(_Values):
 
     def of_element(self, ranks: Sequence[int | None], has_reports: bool) -> Function:
         f, problem, reports = self.source.pinned.function, self.problem, self.reports
+        twins = self.arguments.twins
 
-        def integral(*seen: Any) -> Any:
+        def integral(*given: Any) -> Any:
+            seen = [given[twins.get(place, place)] for place in range(len(given))]
             graph, pairs = current_graph(), zip(seen, ranks, strict=True)
             assert graph is not None
             result = problem.nest(graph, f, [Whole(x, rank) if rank else x for x, rank in pairs])
@@ -216,20 +219,11 @@ def vectorize(library: Library, f: Function) -> Callable[..., Any]:
     return library.shield(functools.update_wrapper(vectorized, f, updated=()))
 
 
-def _options(plain: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """Return a function's keywords with its defaults, and refuse any others."""
-    options = {**plain.__kwdefaults__, **given}
-    if len(options) > len(plain.__kwdefaults__):
-        unknown = [name for name in given if name not in plain.__kwdefaults__]
-        raise keywords.refusal(plain.__name__, unknown)
-    return options
-
-
 def fixed_quad(
     library: Library, f: Function, a: Any, b: Any, args: Any = (), *, n: int, **given: Any
 ) -> Result:
     """`gpuint.fixed_quad`, with derivatives by `a`, `b` and `args`."""
-    options = _options(_quad.fixed_quad, given)
+    options = with_defaults("fixed_quad", _quad.fixed_quad, given)
     request = _Integral(
         pose_fixed(a, b, n, options["rule"]), options["device"], options["progress"]
     )
@@ -238,9 +232,9 @@ def fixed_quad(
 
 def quad(library: Library, f: Function, a: Any, b: Any, args: Any = (), **given: Any) -> Result:
     """`gpuint.quad`, with derivatives by `a`, `b`, `args` and `wvar`."""
-    options = _options(_quad.quad, given)
-    device, progress, points = options.pop("device"), options.pop("progress"), options["points"]
-    points = getattr(points, "source", points.array) if isinstance(points, Whole) else points
+    options = with_defaults("quad", _quad.quad, given)
+    device, progress = options.pop("device"), options.pop("progress")
+    points = unmarked(options["points"])[0]
     if is_input := library.holds(points):
         points, options["points"] = library.asarray(points, "points"), None
         points = points if points.ndim else points[None]

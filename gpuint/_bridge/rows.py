@@ -43,20 +43,27 @@ class Row(NamedTuple):
         return all(group[0] is None for group in self.groups)
 
 
-def rows_of(name: str, slots: Sequence[Slot], orders: Orders) -> list[Row]:
-    """Return the launches for some derivatives. The first has the value."""
+def rows_of(
+    name: str,
+    slots: Sequence[Slot],
+    orders: Orders,
+    most_joint: float = MOST_JOINT,
+    value: int = 0,
+    values: int = 1,
+) -> list[Row]:
+    """Return the launches for derivatives of one of some values. The first has that value."""
     sizes = {k: math.prod(slots[k].own) for by in orders for k in by}
     if (most := max(sizes.values())) > MOST_VALUES:
         raise ValueError(
             f"{name} is differentiated by an array of which f gets {most} values whole, but the "
             f"limit is {MOST_VALUES}. Each costs one more evaluation of f"
         )
-    paths: list[Group] = [()]
+    paths: list[Group] = [(v,) for v in range(values)]
     for by in orders:  # as in `jacobian_forms`
         paths = [*((*path, None) for path in paths), *((*path, k) for path in paths for k in by)]
     choices = [
-        [(None, *(k for k in by if 0 < sizes[k] <= MOST_JOINT))]
-        + [(k,) for k in by if sizes[k] > MOST_JOINT]
+        [(None, *(k for k in by if 0 < sizes[k] <= most_joint))]
+        + [(k,) for k in by if sizes[k] > most_joint]
         for by in orders
     ]
     rows = []
@@ -68,7 +75,9 @@ def rows_of(name: str, slots: Sequence[Slot], orders: Orders) -> list[Row]:
         for path in itertools.product(*groups):
             parts = [each[k] for each, k in zip(spans, path, strict=True)]
             start = sum(part.start * stride for part, stride in zip(parts, strides, strict=True))
-            blocks.append(Block(paths.index(path), start, tuple(map(len, parts)), strides))
+            blocks.append(
+                Block(paths.index((value, *path)), start, tuple(map(len, parts)), strides)
+            )
         places = tuple(tuple(k if k is None else slots[k].place for k in each) for each in groups)
         rows.append(Row(places, math.prod(widths), blocks))
     return rows

@@ -13,6 +13,7 @@ from gpuint._bridge.library import Library, precision, refuse_out
 from gpuint._bridge.operation import Form, Operation, deliver, placeholder
 from gpuint._device import spacing
 from gpuint._device.array import DeviceArray
+from gpuint._device.devices import resolve
 
 _FLOATS = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -51,6 +52,7 @@ class _Rule(Operation):
         self.ranks, self.outputs = [len(shape)] * len(forms), [Form(tuple(shape), dtype)]
 
     def prepare(self, inputs: Sequence[Form]) -> None:
+        resolve(self.method.options["device"] or "cpu")
         self.method.function(np.zeros(2), **{**self.method.options, "device": "cpu"})  # for errors
 
     def run(self, inputs: Sequence[DeviceArray], outputs: Sequence[DeviceArray]) -> None:

@@ -39,9 +39,11 @@ class _Planned(BaseException):
 class Pinned(Jitted):
     """A function that keeps its plans, whatever becomes of the variables that it reads."""
 
-    def __init__(self, f: Function, before_trace: Callable[[], None]) -> None:
+    def __init__(
+        self, f: Function, before_trace: Callable[[], None], is_kept: bool = False
+    ) -> None:
         super().__init__(f)
-        self._before_trace = before_trace
+        self._before_trace, self._is_kept = before_trace, is_kept  # for later calls
         self._first: tuple[Entry, Sequence[Any]] | None = None
 
     def bind(self, problem: Traceable, shape: Shape, values: Sequence[Any]) -> Bound:
@@ -61,7 +63,9 @@ class Pinned(Jitted):
 
     def _record(self, problem: Traceable, shape: Shape, values: Sequence[Any]) -> Entry:
         self._before_trace()
-        entry = super()._record(problem, shape, values)
+        entry = Entry(
+            problem, self.function, shape, values, None, self._is_kept and not self._first
+        )
         self._first = self._first or (entry, values)
         return entry
 
@@ -85,10 +89,12 @@ def rehearse(call: Callable[[], object]) -> Plan:
 class Source:
     """A function, and those that are derived from it. `call` hands one to gpuint, without data."""
 
-    def __init__(self, name: str, f: Function, call: Callable[[Function], object]) -> None:
+    def __init__(
+        self, name: str, f: Function, call: Callable[[Function], object], is_kept: bool
+    ) -> None:
         self._name, self._f, self._call = name, f, call
         self._kept: dict[Hashable, Any] = {}
-        self.pinned = Pinned(f, self._verify)
+        self.pinned = Pinned(f, self._verify, is_kept)
         with setting(present, self):
             self.plan = rehearse(lambda: call(self.pinned))
 

@@ -15,6 +15,7 @@ from gpuint._bridge.operation import Form, Operation, jacobian_forms, placeholde
 from gpuint._bridge.rows import Orders, Row, rows_of
 from gpuint._bridge.source import Source, present, rehearse
 from gpuint._device.array import DeviceArray
+from gpuint._device.devices import resolve
 from gpuint._ir import blame
 from gpuint._launch.jit import Function, Jitted, plain
 from gpuint._trace import frameworks
@@ -53,9 +54,12 @@ class Request:
     name: str
     arguments: Arguments
     source: Source
+    joins = False  # whether an array that is given twice is differentiated as one
     values = 1  # how many of its outputs can be differentiated
 
     def __init__(self, device: str | None, progress: bool | None) -> None:
+        if device is not None:
+            resolve(device)
         self.device, self.progress = device, progress
         self.message, self.line = _IS_COMPILED, _callers_line()
 
@@ -108,20 +112,20 @@ class Request:
     ) -> list[Any]:
         """Return the outputs as the library's arrays, given the call's own values and f's args."""
         check_callable(f)
-        self.arguments = Arguments(library, own, args, keywords)
+        self.arguments = Arguments(library, own, args, keywords, (), self.joins)
         key = self._key(f)
         if key is not None and (known := f.sources.get(key)) and known.pinned.is_current():  # type: ignore[attr-defined]
             self.source = known
         else:
             captured, met = list[Any](), frameworks.Met()
-            while (array := self._trace(plain(f), met)) is not None:
+            while (array := self._trace(plain(f), met, key is not None)) is not None:
                 if len(captured) == _MOST_CAPTURED:
                     raise TraceError(
                         f"f reads more than {_MOST_CAPTURED} arrays that have derivatives, or has "
                         "a library make a new one each time. Pass them in args"
                     )
                 captured.append(array)
-                self.arguments = Arguments(library, own, args, keywords, captured)
+                self.arguments = Arguments(library, own, args, keywords, captured, self.joins)
             met.captured = captured
             if key is not None and not met.has_arrays:  # any may have a derivative next time
                 if len(sources := f.sources) >= _MOST_SOURCES:  # type: ignore[attr-defined]
@@ -141,11 +145,13 @@ class Request:
         key = self.name, self.kind(), self.arguments.kind(), id(f._owner)
         return key if is_hashable(key) else None
 
-    def _trace(self, f: Function, met: frameworks.Met) -> Any:
+    def _trace(self, f: Function, met: frameworks.Met, is_kept: bool) -> Any:
         """Make the source, or else return an array with a derivative that f has read."""
         values, adapted = self.arguments.as_written(), self.adapt(f, self.arguments, met)
         try:
-            self.source = Source(self.name, adapted, lambda g: self.solve(g, values, "cpu"))
+            self.source = Source(
+                self.name, adapted, lambda g: self.solve(g, values, "cpu"), is_kept
+            )
         except frameworks.Captured as found:
             return found.array
         return None
@@ -166,6 +172,11 @@ class _Traced(Operation):
             self.values = lower.values * (1 + len(orders[-1]))
 
     def with_jacobians(self, by: tuple[int, ...]) -> Operation:
+        if any(self._request.arguments.slots[k].form.dtype.kind == "c" for k in by):
+            raise TypeError(
+                f"{self.name} is differentiated by a complex array that is not in args. Write the "
+                "real and the imaginary parts as equations of their own"
+            )
         if by not in self._higher:
             self._higher[by] = _Traced(self._request, (*self._orders, by), self)
         return self._higher[by]

@@ -43,4 +43,5 @@ def refuse(value: Any, name: str) -> None:
     if library == "jax":
         raise TypeError(f"{name} is a tracer of JAX's, which has no data. {cure}")
     what = "requires gradients" if value.requires_grad else "has a tangent or a mapped axis"
-    raise TypeError(f"{name} {what}, which would be lost. {cure}, or detach() it")
+    plain = "its detach()" if " " in name else f"{name}.detach()"
+    raise TypeError(f"{name} {what}, which would be lost. {cure}, or pass {plain}")

@@ -28,6 +28,7 @@ STACK = "To make a vector of traced values, use numpy.stack([...])"
 
 LIBRARIES = ("gpuint", "numpy", "scipy", "pandas", "xarray")
 NOT_THE_USERS = frozenset({*LIBRARIES, *sys.stdlib_module_names})
+_CALLERS = ("jax", "torch")  # which call gpuint in their users' name
 _STANDARD_LIBRARY = os.path.dirname(os.__file__), "<frozen"
 TRACING = "gpuint._trace.tracing"
 
@@ -78,7 +79,7 @@ def users_places(places: Iterable[Place]) -> list[Place]:
             if outermost.co_name != "__call__" or not is_installed(outermost.co_filename):
                 return theirs
             theirs.clear()
-    return theirs[:1]
+    return [each for each in theirs if package(each[0]) not in _CALLERS][:1] or theirs[:1]
 
 
 def users_place(places: Iterable[Place]) -> Place:

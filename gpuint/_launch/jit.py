@@ -1,6 +1,7 @@
 """A function that keeps its plans, one for each kind of call, and binds new data to them."""
 
 import collections
+import contextlib
 import contextvars
 import copy
 import functools
@@ -42,15 +43,23 @@ class Entry:
     """The plan for one kind of call, and where each of a call's values goes."""
 
     def __init__(
-        self, problem: Traceable, f: Function, shape: Shape, marked: Sequence[Any], owner: object
+        self,
+        problem: Traceable,
+        f: Function,
+        shape: Shape,
+        values: Sequence[Any],
+        owner: object,
+        records: bool = True,  # what f reads, which makes a trace several times slower
     ) -> None:
         from gpuint._trace import bindings
 
+        marked = [_mark(value, k < len(problem.leading)) for k, value in enumerate(values)]
         self.owner = owner  # so that its id, in the key, stays its own
         self.plan: Plan | None = None
         self.obstacle = ""  # why there is none
         objects = {k: x for k, x in enumerate(marked) if not isinstance(x, Whole | Parameter)}
-        with bindings.recorded(f, problem.kind(shape), objects) as self.read:
+        recording = bindings.recorded(f, problem.kind(shape), objects)
+        with recording if records else contextlib.nullcontext(bindings.Bindings()) as self.read:
             try:
                 traced = problem.trace(f, shape, marked)
                 self.plan = Plan(traced)
@@ -163,8 +172,7 @@ class Jitted:
         return entry.read.are_current() and not (entry.spaces and entry.is_stale(values))
 
     def _record(self, problem: Traceable, shape: Shape, values: Sequence[Any]) -> Entry:
-        marked = [_mark(value, k < len(problem.leading)) for k, value in enumerate(values)]
-        return Entry(problem, self.function, shape, marked, self._owner)
+        return Entry(problem, self.function, shape, values, self._owner)
 
     def _trace_anew(
         self, problem: Traceable, shape: Shape, values: Sequence[Any], reason: str

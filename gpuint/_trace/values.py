@@ -43,6 +43,8 @@ _METHOD_NAMES = (
     "flatten squeeze swapaxes take trace diagonal repeat astype searchsorted item"
 )
 _METHODS = frozenset(_METHOD_NAMES.split())
+_TENSOR_METHOD_NAMES = "abs pow clamp neg rsqrt sigmoid relu erf erfc lgamma digamma asin acos atan"
+_TENSOR_METHODS = frozenset(_TENSOR_METHOD_NAMES.split())
 
 # In the rule of stencil.evolve, these would take one cell for the whole grid.
 _GRID_NAMES = (
@@ -192,6 +194,8 @@ class Traced:
     def __getattr__(self, name: str) -> Method:
         if name in _METHODS:
             return lambda *arguments, **keywords: self.call(name, self, *arguments, **keywords)
+        if name in _TENSOR_METHODS and "torch" in sys.modules:
+            return lambda *others, **named: FUNCTIONS["call_torch"](name, (self, *others), named)
         if isinstance(vars(np).get(name), np.ufunc):  # how NumPy works on an array of objects
             return lambda *others: self.call(name, self, *others)
         if name == "__jax_array__" and self.graph.is_open:  # only a copy gets past JAX

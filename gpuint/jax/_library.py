@@ -60,7 +60,13 @@ def _forms(operation: Operation, inputs: Sequence[Any]) -> list[Form]:
 
 def _abstract(*inputs: Any, operation: Operation) -> list[Any]:
     operation.prepare([*map(JAX.form, inputs)])
-    return [jax.core.ShapedArray(*form) for form in _forms(operation, inputs)]
+    options = {}
+    if varying := [each for each in inputs if hasattr(each, "mat") and each.mat.varying]:
+        # Within shard_map, results vary along every axis of the mesh that an input does.
+        axes = frozenset().union(*(each.mat.varying for each in varying))
+        options["manual_axis_type"] = varying[0].mat.update(varying=axes)
+        options["sharding"] = varying[0].sharding.update(spec=jax.sharding.PartitionSpec())
+    return [jax.core.ShapedArray(*form, **options) for form in _forms(operation, inputs)]
 
 
 def _eager(*given: Any, operation: Operation) -> list[Any]:
@@ -73,7 +79,10 @@ def _eager(*given: Any, operation: Operation) -> list[Any]:
     device = max((each.device for each in homes), key=number_of)
     outputs = [empty(*form, device) for form in _forms(operation, arrays)]
     execute(operation, inputs, outputs, 0)
-    return [jax.dlpack.from_dlpack(output) for output in outputs]
+    if device != "cpu":
+        return [jax.dlpack.from_dlpack(output) for output in outputs]
+    home = next((each.device for each in arrays if len(each.devices()) == 1), None)
+    return list(jax.device_put([output._on_host() for output in outputs], home))
 
 
 def _on_buffers(operation: Operation, context: Any, results: Any, *buffers: Any) -> None:

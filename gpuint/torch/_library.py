@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
@@ -11,13 +12,17 @@ import torch
 from torch.autograd import forward_ad
 
 from gpuint import _core
+from gpuint._base.aliases import Shape
 from gpuint._bridge.library import Library
 from gpuint._bridge.operation import Form, Operation, execute
 from gpuint._device.array import DeviceArray
+from gpuint._device.buffers import empty
 from gpuint._device.devices import CPU, number_of
 from gpuint._device.exchange import BFLOAT16
 
 _F = TypeVar("_F", bound=Callable[..., Any])
+
+_LEAST_POOLED = 1 << 22  # values
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128"
 _TO_NUMPY = {getattr(torch, name): np.dtype(name) for name in _NAMES.split()}
@@ -77,6 +82,13 @@ def _borrow(tensor: Any) -> DeviceArray:
     return _core.from_address(*place, False, tensor, True)
 
 
+def _empty(shape: Shape, dtype: np.dtype[Any], index: int) -> Any:
+    """Return a new tensor. A large one on the host is from our pool, since new pages are slow."""
+    if index == CPU and math.prod(shape) >= _LEAST_POOLED:
+        return torch.from_dlpack(empty(shape, dtype, "cpu"))
+    return torch.empty(shape, dtype=_FROM_NUMPY[dtype], device="cpu" if index == CPU else index)
+
+
 def _run(operation: Operation, inputs: Sequence[Any], index: int = CPU) -> list[Any]:
     """Return the outputs, on the inputs' GPU if they have one."""
     arrays = [_borrow(each.resolve_conj().resolve_neg()) for each in inputs]
@@ -84,11 +96,8 @@ def _run(operation: Operation, inputs: Sequence[Any], index: int = CPU) -> list[
     if len(gpus) > 1:
         raise ValueError(f"the inputs of {operation.name} are on several GPUs. Move them to one")
     index = gpus.pop() if gpus else index
-    device, batch = "cpu" if index == CPU else index, operation.batch_of([x.shape for x in arrays])
-    outputs = [
-        torch.empty(batch + shape, dtype=_FROM_NUMPY[dtype], device=device)
-        for shape, dtype in operation.outputs
-    ]
+    batch = operation.batch_of([array.shape for array in arrays])
+    outputs = [_empty(batch + shape, dtype, index) for shape, dtype in operation.outputs]
     stream = 0 if index == CPU else torch.cuda.current_stream(index).cuda_stream
     execute(operation, arrays, [*map(_borrow, outputs)], stream)
     return outputs

@@ -6,6 +6,7 @@ import pytest
 if not all(map(importlib.util.find_spec, ["jax", "torch"])):  # `make check-frameworks` has both
     collect_ignore_glob = ["*.py"]
 
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # to compile sooner
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 

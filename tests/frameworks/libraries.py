@@ -59,10 +59,10 @@ class Torch:
     def in_use(self):
         return contextlib.nullcontext()
 
-    def compile(self, f):
-        """On the CPU, leave out the C++ compiler, which takes long and sees nothing of gpuint."""
+    def compile(self, f, backend="aot_eager"):
+        """By default leave out the code generator, which takes long and sees nothing of gpuint."""
         torch.compiler.reset()
-        return torch.compile(f, backend="aot_eager" if self.device.type == "cpu" else "inductor")
+        return torch.compile(f, backend=backend)
 
     def array(self, values):
         return torch.tensor(np.asarray(values), device=self.device)

@@ -70,5 +70,5 @@ def test_a_moving_edge_is_refused(library, name):
         lambda: library.grad(disc, 1)(radius, side),
         lambda: library.hessian(kink)(radius),
     ):
-        with pytest.raises(gpuint.TraceError, match="step moves"):
+        with pytest.raises(gpuint.TraceError, match=r"test_boxes.py:.* step moves"):
             derivative()

@@ -1,6 +1,8 @@
 """`vectorize`, `fixed_quad` and `quad` under both libraries. Values are closed forms."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,6 +52,13 @@ def test_limits_a_step_and_whole_data_pass_the_librarys_check(library):
     expected = np.stack(np.broadcast_arrays(above, c[1] * (b**2 - a**2) / 2), -1)
     assert_allclose(library.numpy(integral(*map(library.array, (a, b, edge, c)))), expected, 1e-10)
     library.check(integral, a, b, edge, c)
+
+
+def test_a_singular_end_moves_with_a_limit_that_is_also_an_arg(library):
+    def area(p):
+        return library.gpuint.quad(lambda x, p: (p - x) ** -0.5, 0, p, (p,)).value.sum()
+
+    assert_allclose(library.numpy(library.grad(area)(library.array(P))), P**-0.5, 1e-9)
 
 
 def test_a_fixed_rule_with_complex_values_passes_to_second_order(library):
@@ -149,3 +158,14 @@ def test_the_plain_functions_name_the_module(library):
         for transform in (library.jacrev, library.jacfwd, library.vmap):
             with pytest.raises(TypeError, match=f"gpuint.{library.name}"):
                 transform(call)(library.array([[1.0, 2.0]] * 2))
+
+
+def test_the_manuals_example_runs(library):
+    page = (Path(__file__).parents[2] / "docs/frameworks.md").read_text()
+    (block,) = re.findall(rf"```python\n(import {library.name}.*?)```", page, re.DOTALL)
+    exec(block, names := {})
+    if library.name == "torch":
+        assert_allclose(names["rate"].grad, [-1, -0.25], 1e-9)
+    else:
+        misfits = [names["misfit"](0.4 + h, names["z"], names["seen"]) for h in (-1e-5, 1e-5)]
+        assert_allclose(names["slope"], np.diff(misfits)[0] / 2e-5, 1e-7)

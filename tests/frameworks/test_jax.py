@@ -37,6 +37,16 @@ def test_a_call_runs_in_a_scan_a_cond_and_a_checkpoint(with_jax):
     assert_allclose(slope, np.where(P > 0.7, -1 / P**2, 1), 1e-9)
 
 
+def test_a_shared_parameter_under_shard_map(with_jax):
+    mesh, spec = jax.sharding.Mesh([with_jax.device], "i"), jax.sharding.PartitionSpec
+
+    @jax.shard_map(mesh=mesh, in_specs=(spec(), spec("i")), out_specs=spec())
+    def total(p, ends):
+        return jax.lax.psum(gpuint.jax.quad(decay, ends, np.inf, (p,)).value.sum(), "i")
+
+    assert_allclose(jax.jit(jax.grad(total))(1.0, P), -np.sum((1 + P) * np.exp(-P)), 1e-9)
+
+
 def test_a_variable_that_has_moved_on_is_never_read_again(with_jax):
     def total(p):
         terms = []

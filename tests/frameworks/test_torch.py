@@ -30,7 +30,7 @@ def test_a_module_is_trained_through_its_captured_parameter_when_compiled(with_t
             self.rate = torch.nn.Parameter(with_torch.array(2.0))
 
         def forward(self, x, scale):
-            return torch.exp(-self.rate * x) * scale[1]
+            return (-self.rate * x.abs() / 2).exp().pow(2) * scale[1]
 
     model, scale = Decay(), with_torch.array([0.0, 3.0]).requires_grad_()
 
@@ -38,7 +38,7 @@ def test_a_module_is_trained_through_its_captured_parameter_when_compiled(with_t
         area = gpuint.torch.quad(model, 0, np.inf, (gpuint.whole(2 * scale),)).value
         return area + gpuint.torch.trapz(scale**2)
 
-    with_torch.compile(loss)(scale).backward()
+    with_torch.compile(loss, "inductor" if scale.is_cuda else "aot_eager")(scale).backward()
     assert_allclose(with_torch.numpy(model.rate.grad), -6 / 4, 1e-9)
     assert_allclose(with_torch.numpy(scale.grad), [0, 1 + 3], 1e-9)
 
