@@ -23,6 +23,15 @@ def chain(partial: Expr, tangent: Expr) -> Expr:
     return product if product is partial else Op.SELECT(tangent == 0, 0, product)
 
 
+def chained(graph: Graph, choice: int) -> tuple[int, ...]:
+    """Return the partial and the tangent of a SELECT that `chain` has made, and else nothing."""
+    (condition, yes, product), zero = graph[choice].operands, graph.literal(0)
+    if yes != zero or graph[condition].op is not Op.EQUAL or graph[product].op is not Op.MULTIPLY:
+        return ()
+    factors = graph[product].operands
+    return factors if graph[condition].operands == (factors[1], zero) else ()
+
+
 def _of_loop(loop: Op, y: Expr, index: Expr, term: Expr, tangent: Expr) -> Expr:
     if loop is Op.SUM:
         return Op.SUM(index, tangent)

@@ -125,6 +125,13 @@ class Forward:
         graph, (condition, _, otherwise) = self.graph, self.graph[number].operands
         if not any(yes or no for _, yes, no in directions):
             return self.zero
+        if factors := derivatives.chained(graph, number):  # a tangent that is 0 here may move
+            partial, (_, moves) = self(factors[0]).value, self(factors[1])
+            return tuple(
+                no
+                and Op.SELECT(self(condition).value, derivatives.chain(partial, d) if d else 0, no)
+                for d, (_, _, no) in zip(moves, directions, strict=True)
+            )
         truths = graph.reach([condition], self._is_truth)
         ties = {each: [each] for each in graph.among(truths, Op.EQUAL)}
         ties |= {
