@@ -6,7 +6,7 @@ require("jax", "gpuint.jax", "jax")
 
 from gpuint import _quad, _sampled
 from gpuint._bridge import boxes, elementwise, sampled
-from gpuint.jax import psf, qmc
+from gpuint.jax import ode, psf, qmc
 from gpuint.jax._library import JAX
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "cumulative_simpson",
     "cumulative_trapezoid",
     "fixed_quad",
+    "ode",
     "psf",
     "qmc",
     "quad",

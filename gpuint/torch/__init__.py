@@ -6,7 +6,7 @@ require("torch", "gpuint.torch", "torch")
 
 from gpuint import _quad, _sampled
 from gpuint._bridge import boxes, elementwise, sampled
-from gpuint.torch import psf, qmc
+from gpuint.torch import ode, psf, qmc
 from gpuint.torch._library import TORCH
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "cumulative_simpson",
     "cumulative_trapezoid",
     "fixed_quad",
+    "ode",
     "psf",
     "qmc",
     "quad",
