@@ -230,7 +230,7 @@ class Op(Operation, enum.Enum):
     DIVIDE = _inline("a b", REAL, "{0} / {1}", OTHER, SMOOTH, NEVER, [SINGULAR, ODD_POLE],
                      (lambda y, a, b: 1 / b, lambda y, a, b: -y * (1 / b)), ranges.quotient)
     SQRT = _inline("x", REAL, "sqrt({0})", OTHER, SMOOTH, IF_NEAR_ZERO,
-                   [SINGULAR, CORNER, KEEPS_ZEROS, NONZERO], (lambda y, x: 0.5 / y,), None,
+                   [SINGULAR, CORNER, KEEPS_ZEROS, NONZERO], (lambda y, x: 0.5 * (1 / y),), None,
                    proportional)
     ABSOLUTE = _inline("x", BOOL, "fabs({0})", OTHER, KINK, IF_SIGN_TURNS,
                        [CORNER, FOLDS, UNSIGNED, KEEPS_ZEROS], (lambda y, x: Op.COPYSIGN(1, x),),
