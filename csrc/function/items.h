@@ -17,8 +17,9 @@ extern "C" __global__ void __launch_bounds__(GI_BLOCK_THREADS,
 
 #elif defined(__CUDACC_RTC__)
 
-/* The rare paths of a narrow system of ODEs would take all 255 registers, and leave room for too
- * few threads. Two blocks on a multiprocessor allow 128, and 0 leaves it to the compiler. */
+/* The rare paths of a narrow system of ODEs, or of an integral's derivatives, would take all 255
+ * registers, and leave room for too few threads. Two blocks on a multiprocessor allow 128, and 0
+ * leaves it to the compiler. */
 #if defined(GI_HAS_RARE_PATHS) && !defined(GI_HAS_WIDE_SYSTEM)
 #define GI_MAP_BLOCKS 2
 #else

@@ -12,6 +12,10 @@
  * there allows for a stronger power that rounding might hide, and is some 100 times the true one.
  * The integral itself has ruled that out, so a last attempt takes 16 times the tolerance. */
 
+#define GI_HAS_RARE_PATHS /* for function/items.h */
+
+#include "quad/streamed.h"
+
 /* Returns `all` with what its parts give alone, where that is needed. */
 GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
                                                  GI_OWN(gi_closure) closure, gi_outcome all,
@@ -59,9 +63,15 @@ GI_INLINE gi_outcome GI_OWN(gi_integrate_joint)(const gi_function_job *job,
                                                 GI_OWN(gi_closure) closure, bool is_wanted,
                                                 double a, double b, double rtol, double aim,
                                                 double atol, double limit) {
+    gi_outcome easy = {{0}, 0, 0, 0, GI_LIMIT};
+    if (is_wanted && !isnan(a + b) &&
+        GI_OWN(gi_is_easy)(job, &closure, gi_lesser(a, b), gi_greater(a, b)))
+        easy = GI_OWN(gi_integrate_streamed)(job, closure, a, b, aim, atol, limit);
+    if (easy.status == GI_FINE)
+        return easy;
     const double closer = GI_OWN(gi_is_piece) ? aim : aim / 16;
-    const gi_outcome all =
-        GI_OWN(gi_integrate)(job, closure, is_wanted, a, b, rtol, closer, atol, limit);
+    gi_outcome all = GI_OWN(gi_integrate)(job, closure, is_wanted, a, b, rtol, closer, atol, limit);
+    all.nfev += easy.nfev;
     const gi_goal goal = {rtol, atol, (int64_t)limit};
     double least = INFINITY;
     GI_UNROLL

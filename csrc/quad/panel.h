@@ -105,6 +105,40 @@ GI_INLINE double gi_error_by_decay(double gap, double low) {
     return gap * decay * decay;
 }
 
+/* What the rule needs of the samples. `gap` and `low` are null rules. */
+typedef struct {
+    double value, mass, variation, gap, low;
+    double spread; /* their mean deviation, or else a lower bound on it */
+    double predicted[2], probe[2];
+} gi_sums;
+
+GI_INLINE gi_estimate gi_estimate_from(const gi_panel *panel, gi_sums sums, bool has_least_spread) {
+    const double mass = sums.mass;
+    gi_estimate estimate = {sums.value,     mass, 0, 0, {sums.predicted[0], sums.predicted[1]},
+                            {false, false}, false};
+    double reach = panel->is_tail ? 1 : gi_fmax(fabs(panel->a), fabs(panel->b)) / panel->width;
+    estimate.rounding = GI_EPSILON * (16 * mass + 0.25 * reach * sums.variation);
+    estimate.rounding += gi_lesser(mass, 0x1p-1070); /* the spacing of subnormal numbers */
+    double misses = 0;
+    GI_UNROLL
+    for (int end = 0; end < 2; end++) {
+        double miss = fabs(sums.probe[end] - estimate.predicted[end]);
+        estimate.is_odd[end] = !(miss <= 100 * (fabs(sums.gap) + estimate.rounding));
+        misses += estimate.is_odd[end] ? 0 : gi_greater(miss - 24 * estimate.rounding, 0);
+    }
+    /* The two rules may agree by chance, but hardly with the probes as well. */
+    const double gap = gi_greater(fabs(sums.gap) - 2 * estimate.rounding, 0.1 * misses);
+    /* QUADPACK's error is largest at a spread of 200 gaps. */
+    const double spread = has_least_spread ? gi_greater(fabs(sums.spread), 200 * gap) : sums.spread;
+    estimate.error = gi_greater(gi_quadpack_error(gap, spread),
+                                gi_error_by_decay(gi_greater(gap, 0.5 * misses), sums.low)) +
+                     gi_kronrod_nodes[0] * misses;
+    /* What changes wholly within a few thousand ulp may be singular, and float64 cannot show it. */
+    if (!panel->is_plain && !panel->is_tail && sums.variation > mass)
+        estimate.error = 8 * mass;
+    return estimate;
+}
+
 GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
     const double *f = row + 1;
     const int middle = GI_NODES / 2;
@@ -130,28 +164,36 @@ GI_INLINE gi_estimate gi_kronrod(const gi_panel *panel, const double *row) {
         spreads[i % 3] =
             gi_fma(gi_kronrod_weights[i], fabs(f[i] - value) + fabs(f[GI_NODES - 1 - i] - value),
                    spreads[i % 3]);
-    double spread = spreads[0] + spreads[1] + spreads[2];
+    const double spread = spreads[0] + spreads[1] + spreads[2];
+    const gi_sums sums = {value,
+                          mass,
+                          variation,
+                          gap,
+                          low,
+                          spread,
+                          {even + odd, even - odd},
+                          {row[0], row[GI_LAST_SAMPLE]}};
+    return gi_estimate_from(panel, sums, false);
+}
 
-    gi_estimate estimate = {value, mass, 0, 0, {even + odd, even - odd}, {false, false}, false};
-    double reach = panel->is_tail ? 1 : gi_fmax(fabs(panel->a), fabs(panel->b)) / panel->width;
-    estimate.rounding = GI_EPSILON * (16 * mass + 0.25 * reach * variation);
-    estimate.rounding += gi_lesser(mass, 0x1p-1070); /* the spacing of subnormal numbers */
-    double misses = 0;
-    GI_UNROLL
-    for (int end = 0; end < 2; end++) {
-        double miss = fabs(row[end * GI_LAST_SAMPLE] - estimate.predicted[end]);
-        estimate.is_odd[end] = !(miss <= 100 * (fabs(gap) + estimate.rounding));
-        misses += estimate.is_odd[end] ? 0 : gi_greater(miss - 24 * estimate.rounding, 0);
+/* Adds sample i, for a caller that keeps no row. `probe[1]` is always the latest sample. The spread
+ * is left with a sign, and is the difference between the two halves' integrals. */
+GI_INLINE void gi_sums_add(gi_sums *sums, int i, double f) {
+    if (i == 0)
+        sums->probe[0] = f;
+    if (i > 0 && i <= GI_NODES) {
+        const double weight = gi_kronrod_weights[i - 1];
+        const double side = i <= GI_NODES / 2 ? -weight : i > GI_NODES / 2 + 1 ? weight : 0;
+        sums->value = gi_fma(weight, f, sums->value);
+        sums->mass = gi_fma(weight, fabs(f), sums->mass);
+        sums->spread = gi_fma(side, f, sums->spread);
+        sums->gap = gi_fma(gi_kronrod_null[i - 1], f, sums->gap);
+        sums->low = gi_fma(gi_kronrod_low[i - 1], f, sums->low);
+        sums->predicted[0] = gi_fma(gi_kronrod_to_end[i - 1], f, sums->predicted[0]);
+        sums->predicted[1] = gi_fma(gi_kronrod_to_end[GI_NODES - i], f, sums->predicted[1]);
+        sums->variation += i > 1 ? fabs(f - sums->probe[1]) : 0;
     }
-    /* The two rules may agree by chance, but hardly with the probes as well. */
-    gap = gi_greater(fabs(gap) - 2 * estimate.rounding, 0.1 * misses);
-    estimate.error = gi_greater(gi_quadpack_error(gap, spread),
-                                gi_error_by_decay(gi_greater(gap, 0.5 * misses), low)) +
-                     gi_kronrod_nodes[0] * misses;
-    /* What changes wholly within a few thousand ulp may be singular, and float64 cannot show it. */
-    if (!panel->is_plain && !panel->is_tail && variation > mass)
-        estimate.error = 8 * mass;
-    return estimate;
+    sums->probe[1] = f;
 }
 
 /* One copy for all the rare cases, to keep compiling quick. */
