@@ -8,6 +8,10 @@
 
 enum { TOGETHER = 16 / sizeof(REAL) };
 
+struct alignas(16) vector {
+    REAL values[TOGETHER];
+};
+
 GI_INLINE void advance(const gi_spread_job *job, gi_spread_place *at, gi_spread_place by) {
     at->inner += by.inner;
     const bool ends_row = at->inner >= job->width;
@@ -52,17 +56,16 @@ extern "C" __global__ void __launch_bounds__(GI_SPREAD_THREADS)
     const int64_t first = gi_grid_rank(GI_SPREAD_THREADS) * TOGETHER;
     gi_spread_place at = gi_spread_locate(&job, first);
     for (int64_t i = first; i < job.size; i += gi_grid_size(GI_SPREAD_THREADS) * TOGETHER) {
-        REAL values[TOGETHER], *out = (REAL *)job.out + i;
-        compute(&job, at, job.size - i, values);
+        REAL *out = (REAL *)job.out + i;
+        vector samples;
+        compute(&job, at, job.size - i, samples.values);
         if (i + TOGETHER <= job.size) {
-            double2 bytes;
-            memcpy(&bytes, values, sizeof bytes);
-            __stcs((double2 *)out, bytes);
+            *(vector *)out = samples;
         } else {
             GI_UNROLL
             for (int k = 0; k < TOGETHER; k++)
                 if (i + k < job.size)
-                    out[k] = values[k];
+                    out[k] = samples.values[k];
         }
         advance(&job, &at, job.leap);
     }
