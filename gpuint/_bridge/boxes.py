@@ -22,9 +22,9 @@ from gpuint._bridge.traced import COUNT, STATUS, Request
 from gpuint._device import watched
 from gpuint._device.array import DeviceArray
 from gpuint._ir.operations import Op
+from gpuint._launch import seeds
 from gpuint._launch.jit import Function
 from gpuint._passes import edges
-from gpuint._quad import seeds
 from gpuint._trace import arrays, branches, frameworks
 from gpuint._trace.arguments import Whole, as_box, box_limits
 from gpuint._trace.scalars import ONE, ZERO, tnp

@@ -19,9 +19,9 @@ from gpuint._bridge.source import Pinned, rehearse
 from gpuint._bridge.traced import COUNT, STATUS, Request
 from gpuint._device.array import DeviceArray
 from gpuint._driver import Problem, contents, drive, launch
+from gpuint._launch import seeds
 from gpuint._launch.call import Call, Outcome
 from gpuint._launch.jit import Function
-from gpuint._quad import seeds
 from gpuint._quad.elementwise import Elementwise, Vectorized
 from gpuint._quad.integrals import RTOL, pose, pose_fixed
 from gpuint._quad.problems import Fixed, Quadrature

@@ -15,7 +15,8 @@ from gpuint._bridge.arguments import Slot
 from gpuint._bridge.operation import deliver, view
 from gpuint._device.array import DeviceArray
 from gpuint._quad.elementwise import Vectorized
-from gpuint._quad.gradients import MOST_JOINT, MOST_VALUES
+from gpuint._quad.gradients import MOST_VALUES
+from gpuint._trace.arguments import MOST_JOINT
 
 Orders = tuple[tuple[int, ...], ...]  # for each order of derivative, the inputs that it is by
 Group = tuple[int | None, ...]  # the places of arguments among the values, and None for the value

@@ -15,14 +15,13 @@ from gpuint._driver import drive
 from gpuint._launch.call import unboxed
 from gpuint._launch.jit import Function
 from gpuint._quad.elementwise import Elementwise, Vectorized
-from gpuint._trace.arguments import Whole, check_callable
+from gpuint._trace.arguments import MOST_JOINT, Whole, check_callable
 from gpuint._trace.values import current_graph
 
 if TYPE_CHECKING:
     from gpuint._ir.graph import Graph
 
-MOST_JOINT = 16  # values of a whole argument whose derivatives are found together
-MOST_VALUES = 4096  # of any other
+MOST_VALUES = 4096  # of a whole argument that is differentiated
 
 
 def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
@@ -185,11 +184,11 @@ class _Derivatives(Elementwise):
         return marked if isinstance(f, Gradient) else own
 
     def of_element(self, f: Function) -> Function:
-        from gpuint._quad import seeds
+        from gpuint._launch import seeds
 
         return functools.partial(seeds.side_by_side, self._inner(f), self.wanted)
 
     def nest(self, graph: "Graph", f: Function, given: Sequence[Any]) -> Any:
-        from gpuint._quad import seeds
+        from gpuint._launch import seeds
 
         return seeds.nest(graph, self._inner(f), self.wanted, given)

@@ -30,6 +30,7 @@ from gpuint._trace.values import Traced, current_graph
 
 MAX_ARRAYS = 18
 MAX_WHOLE_DIMS = 3
+MOST_JOINT = 16  # values of a whole argument whose derivatives are found together
 NUMBERS = frozenset({float, int, np.float64})  # these are classified as they are
 
 

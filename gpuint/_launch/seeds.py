@@ -18,8 +18,8 @@ from gpuint._ir.operations import Op
 from gpuint._launch import retrace
 from gpuint._passes import incomplete, variational
 from gpuint._passes.forward import Dual, Forward
-from gpuint._quad.gradients import MOST_JOINT
 from gpuint._trace import arrays, branches, copies, nested, raising
+from gpuint._trace.arguments import MOST_JOINT
 from gpuint._trace.scalars import Exact, Real
 from gpuint._trace.values import Labelled, Scalar, Traced, Value, current_graph, items_of
 
@@ -76,14 +76,15 @@ def _scope(graph: Graph, variable: int, directions: list[int], values: Iterable[
     return Forward(graph, variable, [*map(_scale, values)], seed, _RULES)
 
 
-def _pushed(scope: Forward, value: Value, direction: int | None) -> Value:
-    """Return a value without its seeds, or its tangent, which is NaN wherever that is."""
+def _pushed(scope: Forward, value: Value, direction: int | None, copies_nan: bool = True) -> Value:
+    """Return a value without its seeds, or its tangent, which may be NaN wherever that is."""
 
     def part(number: int) -> int:
         own, tangents = scope(number)
         if direction is None:
             return own.node
-        return Op.SELECT(Op.ISNAN(own), math.nan, tangents[direction] or 0).node
+        tangent = tangents[direction] or own.constant(0)
+        return (Op.SELECT(Op.ISNAN(own), math.nan, tangent) if copies_nan else tangent).node
 
     def one(item: Scalar) -> Scalar:
         nodes = arrays.nodes_of(item)
@@ -92,7 +93,9 @@ def _pushed(scope: Forward, value: Value, direction: int | None) -> Value:
     return arrays.elementwise(scope.graph, one, [value])
 
 
-def evaluate(f: Callable[..., object], wanted: _Wanted, *arguments: Any) -> list[Value]:
+def evaluate(
+    f: Callable[..., object], wanted: _Wanted, *arguments: Any, copies_nan: bool = True
+) -> list[Value]:
     """Trace f for one element, and return its value or its derivative for each of `wanted`."""
     graph = current_graph()
     assert graph is not None
@@ -123,7 +126,8 @@ def evaluate(f: Callable[..., object], wanted: _Wanted, *arguments: Any) -> list
             return _pushed(scope, value, None)
         if k not in short:
             return _by_each(variable, value, given[k], spans[k].start)
-        tangents = [_pushed(scope, value, directions.index(graph.literal(n))) for n in spans[k]]
+        own = (directions.index(graph.literal(n)) for n in spans[k])
+        tangents = [_pushed(scope, value, direction, copies_nan) for direction in own]
         return _with_own_axes(tangents, given[k].shape)
 
     return [*map(result, wanted)]
