@@ -1,4 +1,4 @@
-"""make_psf and confocal_psf. Each volume is checked at some of its pixels."""
+"""make_psf, excitation_psf and confocal_psf. Each volume is checked at some of its pixels."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,6 +20,7 @@ from benchmarks.harness import (
     scratch,
 )
 from gpuint.psf._derivatives import psf_derivatives
+from tests.reference import excitation
 from tests.reference import psf as reference
 from tests.reference.psf_derivatives import derivative, image
 
@@ -40,6 +41,18 @@ def aberrated_intensity(x: Any, y: Any, z: Any) -> Any:
 def confocal_intensity(x: Any, y: Any, z: Any) -> Any:
     excitation, emission = reference.Optics(wvl=0.488), reference.Optics(wvl=0.52)
     return reference.confocal_intensity(np.hypot(x, y), z, excitation, emission, 1)
+
+
+def vortex(rho: Any, phi: Any) -> Any:
+    return np.exp(1j * phi)
+
+
+def laser_intensity(x: Any, y: Any, z: Any, polarization: Any, mask: Any, photons: int) -> Any:
+    """Give the reference, which takes a grid, the 6 x 6 points of one pixel at a time."""
+    optics = reference.Optics()
+    pupil = polarization, mask, excitation.disc(optics, 64, 128)
+    grids = zip(x.reshape(-1, 6, 6)[:, 0], y.reshape(-1, 6, 6)[..., 0], strict=True)
+    return np.stack([excitation.intensity(*at, z, optics, *pupil) for at in grids], 1) ** photons
 
 
 def row_of(
@@ -133,5 +146,13 @@ def more(device: str) -> Iterator[Row]:
     yield row_of("`make_psf(15, 21)`, aberrated", device, aberrated_intensity, call)
     call = partial(gpuint.psf.confocal_psf, 127, 127, ex_wvl=0.488, em_wvl=0.52)
     yield row_of("`confocal_psf(127, 127)`", device, confocal_intensity, call)
+    for work, beam in {
+        "a vortex": {"polarization": (1, 1j), "mask": vortex, "photons": 1},
+        "linear, two photons": {"polarization": (1, 0), "mask": None, "photons": 2},
+    }.items():
+        call = partial(gpuint.psf.excitation_psf, 127, 127, **beam)
+        yield row_of(
+            f"`excitation_psf(127, 127)`, {work}", device, partial(laser_intensity, **beam), call
+        )
     call = partial(gpuint.psf.make_psf, 256, 512)
     yield row_of("`make_psf(256, 512)`", device, round_intensity, call)

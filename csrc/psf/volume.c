@@ -51,7 +51,7 @@ static int64_t lookups_in_pixel(const gi_pixels_job *pixels) {
     return pixels->sub > 0 ? (int64_t)pixels->sub * pixels->sub : 6 * across * across;
 }
 
-/* The intensities of a slab, which are the fraction `share` of its work. */
+/* The intensities of a slab, or their squares, which are the fraction `share` of its work. */
 static gi_status sample(stack_plan *plan, const gi_aperture *aperture, gi_points points,
                         int64_t plane, double *samples, double share) {
     int planes = plan->job.pixels.profile.planes;
@@ -61,8 +61,13 @@ static gi_status sample(stack_plan *plan, const gi_aperture *aperture, gi_points
                             .intensity = samples};
     double from = plan->done;
     plan->done += share * planes * plan->plane_share;
-    return gi_pupil_integrals(plan->call, job, &plan->tangents, plan->apart, planes, from,
-                              plan->done);
+    GI_TRY(gi_pupil_integrals(plan->call, job, &plan->tangents, plan->apart, planes, from,
+                              plan->done));
+    if (!plan->stack->is_squared)
+        return GI_OK;
+    gi_psf_job square = {.pixels = {.images = samples, .emission.samples = samples}};
+    return gi_psf_run(plan->call->device, &square, GI_DETECT, planes,
+                      (int)points.count * (aperture->harmonics ? 4 : 1), 2);
 }
 
 static gi_status fit(const stack_plan *plan, const gi_profile *profile) {

@@ -34,6 +34,10 @@ typedef struct {
     gi_aperture emission;
     gi_resampling over_pinhole; /* onto the other's whole grid */
 
+    /* Whether the intensity is squared, for two photons. It is then its own emission, with a scale
+     * of one half, and has no tangents. */
+    bool is_squared;
+
     bool gives_totals; /* whether `out` takes each volume's total, and not its pixels */
 } gi_stack;
 

@@ -129,27 +129,28 @@ static PyObject *psf_fields(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 /* psf_stack(placement, progress, aperture, tangents, resampling, (emission, resampling, scale,
- * pinhole), (nx, twice its centre, ny, twice its centre, sub, pitch), planes, (planes in a volume,
- * normalisation, gives_totals), the result's shape, its dtype) */
+ * pinhole, is_squared), (nx, twice its centre, ny, twice its centre, sub, pitch), planes, (planes
+ * in a volume, normalisation, gives_totals), the result's shape, its dtype) */
 static PyObject *psf_stack(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *placement, *progress, *planes, *shape, *dtype;
     gi_stack stack = {0};
     gi_pixels_job *pixels = &stack.pixels;
     gi_array out;
     py_call call;
-    int normalisation, gives_totals;
-    if (!PyArg_ParseTuple(args, "OOO&O&O&(O&O&dd)(iiiiid)O(lip)OO", &placement, &progress,
+    int is_squared, normalisation, gives_totals;
+    if (!PyArg_ParseTuple(args, "OOO&O&O&(O&O&ddp)(iiiiid)O(lip)OO", &placement, &progress,
                           to_aperture, &stack.aperture, to_tangents, &stack.tangents, to_resampling,
                           &stack.to_pixels, to_aperture, &stack.emission, to_resampling,
                           &stack.over_pinhole, &pixels->emission_scale, &pixels->pinhole,
-                          &pixels->x.pixels, &pixels->x.twice_centre, &pixels->y.pixels,
-                          &pixels->y.twice_centre, &pixels->sub, &pixels->pitch, &planes,
-                          &pixels->depth, &normalisation, &gives_totals, &shape, &dtype) ||
+                          &is_squared, &pixels->x.pixels, &pixels->x.twice_centre,
+                          &pixels->y.pixels, &pixels->y.twice_centre, &pixels->sub, &pixels->pitch,
+                          &planes, &pixels->depth, &normalisation, &gives_totals, &shape, &dtype) ||
         !py_to_form(shape, dtype, &out))
         return NULL;
     if (!py_call_begin(&call, placement, progress) || !py_call_result(&call, &out, NULL))
         return py_call_abandon(&call);
     pixels->normalisation = normalisation;
+    stack.is_squared = is_squared;
     stack.gives_totals = gives_totals;
     stack.plane = data_of(planes);
     stack.planes = length_of(planes, 0);

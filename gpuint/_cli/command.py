@@ -158,7 +158,7 @@ def _check_lengths(optics: dict[str, float]) -> None:
     if optics.get("ex_wvl", 0) > wvl:
         warn(
             f"--ex-wvl is {optics['ex_wvl']:g} and --wvl {wvl:g}, but fluorescence is longer than "
-            "its excitation. Are they swapped? Two-photon excitation is not modelled"
+            "its excitation. Are they swapped? For two photons, use psf.excitation_psf"
         )
     if optics["pz"] * max(o.ni / o.ns, 1) > o.ti0:  # how far the objective must move
         warn(

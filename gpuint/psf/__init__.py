@@ -3,13 +3,14 @@
 from gpuint.psf._debye import debye
 from gpuint.psf._indices import zernike_index
 from gpuint.psf._light_field import light_field
-from gpuint.psf._models import confocal_psf, make_psf, richards_wolf
+from gpuint.psf._models import confocal_psf, excitation_psf, make_psf, richards_wolf
 from gpuint.psf._sections import show
 from gpuint.psf._tiff import save
 
 __all__ = [
     "confocal_psf",
     "debye",
+    "excitation_psf",
     "light_field",
     "make_psf",
     "richards_wolf",

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpuint import _core
-from gpuint._base.numbers import as_real
+from gpuint._base.numbers import as_count, as_real
 from gpuint._base.progress import Progress
 from gpuint._device.inputs import as_real_array, on_host
 from gpuint._device.placement import Work, place
+from gpuint.psf._channels import is_default_beam
 from gpuint.psf._grid import as_pixels, plane_table
 from gpuint.psf._optics import Layers, as_aperture, as_layers, as_wavelength
 from gpuint.psf._pupil import Aperture, as_pupil, make_rings
@@ -180,6 +181,85 @@ def make_psf(
     return compute("make_psf", Microscope(pupil, pixels), (z, dz, pz, origin), *rest)
 
 
+def excitation_psf(
+    z: Any = 51,
+    nx: int = 51,
+    *,
+    polarization: Any = (1, 1j),
+    photons: int = 1,
+    ny: int | None = None,
+    dxy: float = 0.05,
+    dz: float = 0.05,
+    pz: Any = 0.0,
+    NA: float = 1.4,
+    wvl: float = 0.6,
+    ns: float = 1.47,
+    ni: float = 1.515,
+    ni0: float | None = None,
+    tg: float = 170,
+    tg0: float = 170,
+    ng: float = 1.515,
+    ng0: float = 1.515,
+    ti0: float = 150,
+    oversample_factor: int | None = None,
+    normalize: bool | str = True,
+    model: str = "vectorial",
+    dipole: Any = None,
+    zernike: Mapping[tuple[int, int], float] | None = None,
+    mask: Callable[..., Any] | None = None,
+    center: str = "paraxial",
+    origin: str = "symmetric",
+    dtype: DTypeLike = float,
+    device: str | None = None,
+    out: Any = None,
+    progress: bool | None = None,
+) -> Any:
+    """Return the intensity in the focus of a polarised laser, to 1e-10 of its peak.
+
+    The beam fills the pupil evenly, unless `mask` shapes it, and passes through the layers of
+    `make_psf`. docs/excitation.md defines the model.
+
+    Parameters
+    ----------
+    polarization : (Ex, Ey), "radial" or "azimuthal"
+        A Jones vector in the pupil, whose length does not matter, or a cylindrical beam. The
+        default is circular, with the handedness that keeps the vortex ``exp(1j * phi)`` dark on
+        the axis. The scalar model takes no other.
+    photons : 1 or 2
+        With 2, the intensity is squared before pixels are averaged.
+    wvl : float
+        The laser's wavelength in vacuum, in micrometres.
+    dipole : (px, py, pz), optional
+        A fixed absorber's direction, which takes only that part of the field.
+    z, nx, ny, dxy, dz, pz, NA, ns, ni, ni0, tg, tg0, ng, ng0, ti0
+        As in `make_psf`.
+    oversample_factor, normalize, model, zernike, mask, center, origin, dtype, device, out, progress
+        Likewise.
+
+    Returns
+    -------
+    ndarray or DeviceArray
+        Of shape ``np.shape(pz) + (nz, ny, nx)``.
+
+    Examples
+    --------
+    >>> import numpy as np, gpuint
+    >>> beam = dict(wvl=0.775, oversample_factor=1, mask=lambda rho, phi: np.exp(1j * phi))
+    >>> doughnut = gpuint.psf.excitation_psf(1, 31, **beam)
+    >>> print(doughnut[0, 15, 15].round(10), doughnut.max())
+    0.0 1.0
+    """
+    layers = as_layers(as_wavelength(wvl, "wvl"), NA, ns, ni, ni0, ng, ng0, tg, tg0, ti0)
+    photons = as_count(photons, "photons", 1, 2)
+    pixels = as_pixels(nx, ny, dxy, oversample_factor, origin, layers)
+    is_unused = is_default_beam(polarization) and model == "scalar"
+    beam = None if is_unused else polarization
+    pupil = as_pupil(layers, model, dipole, zernike, mask, polarization=beam)
+    microscope = Microscope(pupil, pixels, photons=photons)
+    rest = (center, normalize, dtype, device, out, progress)
+    return compute("excitation_psf", microscope, (z, dz, pz, origin), *rest)
+
+
 def confocal_psf(
     z: Any = 51,
     nx: int = 51,
@@ -187,6 +267,7 @@ def confocal_psf(
     ex_wvl: float,
     em_wvl: float,
     pinhole_au: float = 1.0,
+    polarization: Any = None,
     ny: int | None = None,
     dxy: float = 0.05,
     dz: float = 0.05,
@@ -222,6 +303,9 @@ def confocal_psf(
     pinhole_au : float
         The pinhole's diameter, in Airy units of 1.22 `em_wvl` / `NA`. It may be 0, up to 1000, or
         infinite.
+    polarization : (Ex, Ey), "radial" or "azimuthal", optional
+        The laser's, as in `excitation_psf`. By default it is unpolarised. The detector takes
+        both polarisations.
     z, nx, ny, dxy, dz, pz, NA, ns, ni, ni0, tg, tg0, ng, ng0, ti0
         As in `make_psf`.
     dipole, zernike, mask
@@ -245,6 +329,6 @@ def confocal_psf(
         raise ValueError(f"pinhole_au is {size}, but must be from 0 to {_WIDEST_PINHOLE}, or inf")
     pixels = as_pixels(nx, ny, dxy, oversample_factor, origin, layers)
     emission = Confocal(back, size * _AIRY_RADIUS) if size < math.inf else None
-    microscope = Microscope(as_pupil(layers, *pupil), pixels, emission)
+    microscope = Microscope(as_pupil(layers, *pupil, polarization=polarization), pixels, emission)
     rest = (center, normalize, dtype, device, out, progress)
     return compute("confocal_psf", microscope, (z, dz, pz, origin), *rest)

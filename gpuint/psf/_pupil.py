@@ -1,7 +1,6 @@
 """A pupil as the extension takes it: rings, channels and harmonics. See csrc/psf/integrals.h."""
 
 import math
-import reprlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from gpuint import _core
 from gpuint._base.aliases import Complexes, Floats
 from gpuint._base.numbers import check_choice
 from gpuint.psf import _masks
-from gpuint.psf._grid import as_finite
+from gpuint.psf._channels import ROTATING, SCALAR, Channels, as_channels
 from gpuint.psf._masks import Mask
 from gpuint.psf._optics import Layers
 from gpuint.psf._tangents import (
@@ -25,10 +24,6 @@ from gpuint.psf._tangents import (
 
 _MOST_HARMONICS_BYTES = 24 << 20
 
-# For each channel, the factors of g_|k| exp(i k phi) for k from -2 to 2, with g the amplitudes.
-_SCALAR = np.array([[0, 0, 1, 0, 0]], complex)
-_ROTATING = np.diag([0.5**0.5, 1, 1, 1, 0.5**0.5]).astype(complex)
-
 
 class Aperture(NamedTuple):
     """A gi_aperture."""
@@ -36,21 +31,6 @@ class Aperture(NamedTuple):
     rings: Complexes | None
     channels: int
     harmonics: Complexes | None = None
-
-
-def as_dipole(dipole: object, model: str) -> Complexes | None:
-    """Return a fixed dipole's channels, which are its two circular polarisations."""
-    if dipole is None:
-        return None
-    if model == "scalar":
-        raise ValueError("dipole is given, but would go unused: it needs model='vectorial'")
-    p = as_finite(dipole, "dipole")
-    if p.shape != (3,) or not p.any():
-        raise ValueError(f"dipole is {reprlib.repr(dipole)}, but must be (px, py, pz), not all 0")
-    p /= abs(p).max()
-    x, y, z = p * math.sqrt(0.75 / (p @ p))
-    left, right = complex(x, y), complex(x, -y)
-    return np.array([[0, 0, left, -2 * z, -right], [-left, -2 * z, right, 0, 0]])
 
 
 def make_rings(
@@ -68,6 +48,7 @@ def make_rings(
 class Pupil:
     """A microscope's pupil. `error` is how far its mask, as used so far, may be from resolved.
 
+    `strongest` is the amplitude of the strongest ring that its mask lets into the sample.
     `variables` are what it is to be differentiated by.
     """
 
@@ -75,16 +56,16 @@ class Pupil:
         self,
         layers: Layers,
         is_vectorial: bool,
-        dipole: Complexes | None,
+        channels: Channels,
         mask: Mask | None,
         variables: Sequence[Variable] = (),
     ) -> None:
         self.layers, self._is_vectorial = layers, is_vectorial
-        self._dipole, self._mask = dipole, mask
+        self._channels, self._mask = channels, mask
         self._waves = {} if mask is None else mask.waves
         self.variables = variables
         self._varied = [variable for variable in variables if isinstance(variable, tuple)]
-        self._mix = dipole if dipole is not None else _ROTATING if is_vectorial else _SCALAR
+        self.strongest = 1.0
         self._breaks, self._band, self.error = None, 0.0, 0.0
         if mask is not None:
             self._breaks = _masks.find_jumps(mask)
@@ -93,12 +74,14 @@ class Pupil:
 
     def may_be_round(self) -> bool:
         """Say whether it and its tangents are round, as far as is known without sampling."""
-        return self._dipole is None and not any(m for _, m in (*self._waves, *self._varied))
+        return self._channels.is_round and not any(m for _, m in (*self._waves, *self._varied))
 
     def rounded(self) -> "Pupil":
         """Return a round pupil that focuses much as this does."""
         mask = self._mask and self._mask.rounded()
-        return Pupil(self.layers, self._is_vectorial, None, mask if mask and any(mask) else None)
+        mask = mask if mask and any(mask) else None
+        channels = ROTATING if self._is_vectorial else SCALAR
+        return Pupil(self.layers, self._is_vectorial, channels, mask)
 
     def focal_shift(self) -> float:
         """Return roughly how many depths of field its mask could move the focus."""
@@ -138,22 +121,26 @@ class Pupil:
 
     def _masked(self, rings: Complexes, terms: Complexes | None, is_round: bool) -> Aperture:
         """Return the aperture of some rings, which it may change, with the mask's terms."""
+        mix, _, blend = self._channels
+        if blend is not None:
+            rings[:, AMPLITUDES:] = rings[:, AMPLITUDES:] @ blend
         if is_round:
-            rings[:, AMPLITUDES + 1] *= math.sqrt(2)  # it stands for the orders 1 and -1
+            rings[:, AMPLITUDES:] *= self._channels.round_weights()
             if terms is not None:
                 rings[:, AMPLITUDES:] *= terms[:, terms.shape[1] // 2, None]
             return Aperture(rings, 3 if self._is_vectorial else 1)
         terms = np.ones((len(rings), 1), complex) if terms is None else terms
-        return Aperture(rings, len(self._mix), _core.mix_harmonics(rings, terms, self._mix))
+        return Aperture(rings, len(mix), _core.mix_harmonics(rings, terms, mix))
 
     def _fourier_terms(self, mask: Mask, rings: Complexes, v: float, depth: float) -> Complexes:
         needed = int(v + 3.6 * math.sqrt(v)) + 17  # J of higher orders vanishes
         needed += max((abs(m) for _, m in self._varied), default=0)  # a tangent brings them down
-        most = _MOST_HARMONICS_BYTES // (32 * len(rings) * len(self._mix))
+        most = _MOST_HARMONICS_BYTES // (32 * len(rings) * len(self._channels.mix))
         terms, error = _masks.harmonics(mask, rings[:, 0].real, needed, most)
         self.error = max(self.error, error)
         passed = abs(rings[:, AMPLITUDES]) * np.exp(-depth * rings[:, PER_DEPTH].imag)
-        if np.max(abs(terms).max(1) * passed) < 1e-140:
+        self.strongest = float(np.max(abs(terms).max(1) * passed))
+        if self.strongest < 1e-140:
             raise ValueError(
                 f"mask passes no light, or only rays that are evanescent at a depth pz of {depth:g}"
             )
@@ -167,8 +154,9 @@ def as_pupil(
     zernike: object,
     mask: object,
     variables: Sequence[Variable] = (),
+    polarization: object = None,
 ) -> Pupil:
-    """Check the arguments that describe a pupil."""
+    """Check the arguments that describe a pupil. With `polarization`, a laser fills it."""
     check_choice(model, "model", ["vectorial", "scalar"])
-    channels = as_dipole(dipole, model)
+    channels = as_channels(model, dipole, polarization)
     return Pupil(layers, model == "vectorial", channels, _masks.as_mask(zernike, mask), variables)

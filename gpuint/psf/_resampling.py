@@ -16,7 +16,7 @@ from gpuint.psf._grid import Pixels
 MAX_SAMPLES = 2048  # along a side
 _MOST_ENTRIES = 3 << 20  # of a pinhole's matrices
 
-_NOT_ROUND = "with a dipole or an aberration that is not round"
+_NOT_ROUND = "with a dipole, a polarization or an aberration that is not round"
 
 
 class Resampling(NamedTuple):

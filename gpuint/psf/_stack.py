@@ -1,4 +1,4 @@
-"""The steps that `make_psf` and `confocal_psf` share, once their optics are known."""
+"""The steps that make a stack of volumes, once a microscope's optics are known."""
 
 import contextlib
 import math
@@ -25,8 +25,19 @@ _MARGIN = 26  # in v: a profile is sampled this far beyond the image
 
 _AS_IT_IS, _BY_PEAK, _BY_SUM = range(3)  # gi_normalisation
 
-# The aperture, tangents, resampling, emission and pixels of `_core.psf_stack`.
-Optics = tuple[Aperture, Tangents, Resampling, tuple[Aperture, Resampling, float, float], Pixels]
+
+class Factor(NamedTuple):
+    """What multiplies an intensity before pixels are averaged: an emission, itself or nothing."""
+
+    emission: Aperture = Aperture(None, 0)
+    over_pinhole: Resampling = Resampling()
+    share: float = 0  # its part of the pixels' unit, which is the sum of both factors' v
+    pinhole: float = 0
+    is_itself: bool = False
+
+
+# The arguments of `_core.psf_stack` that describe a microscope.
+Optics = tuple[Aperture, Tangents, Resampling, Factor, Pixels]
 
 
 class Confocal(NamedTuple):
@@ -37,11 +48,12 @@ class Confocal(NamedTuple):
 
 
 class Microscope(NamedTuple):
-    """A pupil and a camera. With `emission`, the pupil is the excitation's."""
+    """A pupil and a camera. With `emission` or two `photons`, the pupil is the excitation's."""
 
     pupil: Pupil
     pixels: Pixels
     emission: Confocal | None = None
+    photons: int = 1
 
     def describe(self, planes: Floats) -> Optics:
         """Return it as the extension takes it, for some planes."""
@@ -49,8 +61,21 @@ class Microscope(NamedTuple):
         aperture, tangents = self.pupil.aperture(self.pixels.corner() + margin, planes)
         if self.emission is not None:
             return self._with_emission(aperture, self.emission, planes)
+        if self.photons == 2:
+            return self._squared(aperture)
         grid = Resampling() if aperture.harmonics is None else to_pixels(self.pixels)
-        return aperture, tangents, grid, (Aperture(None, 0), Resampling(), 0, 0), self.pixels
+        return aperture, tangents, grid, Factor(), self.pixels
+
+    def _squared(self, aperture: Aperture) -> Optics:
+        """Do the same with 2 v as the pixels' unit, since a square has twice the bandwidth."""
+        if not 1e-70 < self.pupil.strongest < 1e70:
+            raise ValueError(
+                f"mask lets an amplitude of about {self.pupil.strongest:.0e} reach the depth pz, "
+                "whose fourth power is out of range for photons=2. Scale the mask"
+            )
+        pixels = self.pixels._replace(pitch=2 * self.pixels.pitch)
+        grid = Resampling() if aperture.harmonics is None else to_pixels(pixels).scaled(0.5)
+        return aperture, Tangents(), grid, Factor(share=0.5, is_itself=True), pixels
 
     def _with_emission(self, aperture: Aperture, way: Confocal, planes: Floats) -> Optics:
         """Do the same with the sum of the excitation's v and the emission's as the pixels' unit."""
@@ -63,7 +88,7 @@ class Microscope(NamedTuple):
             grid, blur = grid.scaled(1 - share), over_pinhole(grid.scaled(share), way.pinhole)
         beyond = way.pinhole + 2 * _MARGIN if is_round else math.sqrt(2) * (way.pinhole + 1)
         back, _ = way.pupil.aperture(self.pixels.corner() * ratio + beyond, planes, is_round)
-        return aperture, Tangents(), grid, (back, blur, share, way.pinhole), pixels
+        return aperture, Tangents(), grid, Factor(back, blur, share, way.pinhole), pixels
 
     def peaks(self, where: Placement, bar: Progress, depths: Floats, defocus: Floats) -> Floats:
         """Return the largest pixel of each plane, for a last axis of defocuses."""
@@ -122,7 +147,7 @@ class Microscope(NamedTuple):
         centre = _focus.scan(
             partial(axis.peaks, where, bar, depths), low - margin, high + margin, period
         )
-        period /= 1 if self.emission is None else 2
+        period /= self.photons if self.emission is None else 2
         reach, peaks = max(abs(offsets[0]), margin), partial(self.peaks, where, bar, depths)
         centre = _focus.scan(peaks, centre - reach, centre + reach, period)
         return _focus.settle(peaks, centre, offsets, period)

@@ -88,6 +88,11 @@ def make_psf_of_a_dipole(device, dipole):
     return gpuint.psf.make_psf(2, 2, dipole=dipole, oversample_factor=1, device=device)
 
 
+@job(2)
+def excitation_by_two_photons(device, jones):
+    return gpuint.psf.excitation_psf(1, 2, polarization=jones, photons=2, device=device)
+
+
 @job(3)
 def richards_wolf(device, r):
     return gpuint.psf.richards_wolf(r, 0, NA=1, wvl=1, ni=1.3, device=device)[1]
