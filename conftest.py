@@ -40,6 +40,7 @@ COMPILING = (
     "tests/ode/",
     "tests/swarm/",
     "tests/orbits/",
+    "tests/localize/",
     "tests/dask/",
     "tests/frameworks/",
     "tests/stencil/test_evolve",

@@ -49,6 +49,7 @@ ON_CPU = dict.fromkeys(
 KNOTS = np.linspace(0, 1, 20)
 DATA = gpuint.whole(np.ones((2, 20)))
 SURFACE = interpolate.RectBivariateSpline(KNOTS, KNOTS, np.eye(20))
+SPOT = gpuint.psf.interpolant((0, 0.1), 1, focus=0)
 
 
 def every_function(x: Any) -> Any:
@@ -91,6 +92,7 @@ def values(x: Any, z: Any, data: Any) -> Any:
     inner = gpuint.quad(lambda t: np.interp(t, KNOTS, data) * special.j0(t) * np.sin(t), 0, x)
     shared = gpuint.fixed_quad(lambda t: x * np.cos(t), 0, 1, n=30).value
     shared += gpuint.grad(lambda p: gpuint.quad(lambda t: t * (t < p), 0, 1).value)(x)
+    shared += gpuint.grad(SPOT)(x, x, x)
     return np.array([inner.value + inner.error, np.sin(z) + shared + many_numbers]) * KNOTS[:, None]
 
 

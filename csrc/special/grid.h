@@ -26,6 +26,22 @@ GI_INLINE const double *gi_grid_data(const gi_function_job *job, int64_t offset)
     return (const double *)(job->input[GI_CAPTURED_ARRAYS].data + offset);
 }
 
+/* A table's coefficients, in C's order. Those of a packed one are floats: see cubic_grid.h. */
+typedef struct {
+    const void *data;
+    bool is_packed;
+} gi_grid_values;
+
+GI_INLINE gi_grid_values gi_values_of(const double *data, bool is_packed) {
+    gi_grid_values values = {data, is_packed};
+    return values;
+}
+
+GI_INLINE double gi_grid_value(gi_grid_values values, int64_t index) {
+    return values.is_packed ? ((const float *)values.data)[index]
+                            : ((const double *)values.data)[index];
+}
+
 GI_INLINE gi_grid_axis gi_axis_of(const double *knots, int64_t length, int degree, int order) {
     gi_grid_axis axis = {knots, length - degree - 1, degree, order};
     return axis;
@@ -94,8 +110,8 @@ GI_INLINE gi_grid_span gi_span_at(gi_grid_axis axis, double x) {
     return span;
 }
 
-/* The weighted sum of coefficients that lie in C's order. */
-GI_INLINE double gi_grid_sum(const double *coefficients, gi_grid_span a, gi_grid_span b,
+/* The weighted sum of some coefficients. */
+GI_INLINE double gi_grid_sum(gi_grid_values coefficients, gi_grid_span a, gi_grid_span b,
                              gi_grid_span c, gi_grid_span d) {
     double total = 0;
     for (int i = 0; i < a.size; i++) {
@@ -103,10 +119,10 @@ GI_INLINE double gi_grid_sum(const double *coefficients, gi_grid_span a, gi_grid
             const int64_t plane = (a.first + i) * b.count + b.first + j;
             double area = 0;
             for (int k = 0; k < c.size; k++) {
-                const double *row = coefficients + (plane * c.count + c.first + k) * d.count;
+                const int64_t row = (plane * c.count + c.first + k) * d.count + d.first;
                 double line = 0;
                 for (int m = 0; m < d.size; m++)
-                    line = gi_fma(d.weight[m], row[d.first + m], line);
+                    line = gi_fma(d.weight[m], gi_grid_value(coefficients, row + m), line);
                 area = gi_fma(c.weight[k], line, area);
             }
             total = gi_fma(a.weight[i] * b.weight[j], area, total);

@@ -8,7 +8,7 @@
 #define GI_GRID_BOUNDS_H
 
 #include "function/bounds.h"
-#include "special/grid.h"
+#include "special/cubic_grid.h"
 
 enum {
     GI_GRID_BLOCK = 16, /* coefficients along each side of a block: see gpuint/_trace/grids.py */
@@ -77,7 +77,7 @@ typedef struct {
 
 /* A walk through a box's lines, some at a time, so that they share the work along the axis. */
 typedef struct {
-    const double *coefficients;
+    gi_grid_values coefficients;
     const gi_grid_sweep *along, *across[GI_GRID_RANK - 1];
     int64_t stride, strides[GI_GRID_RANK - 1]; /* of those axes */
     int64_t index[GI_GRID_RANK - 1];
@@ -126,17 +126,17 @@ GI_OUTLINE void gi_walk_sums(const gi_grid_walk *w, const gi_grid_span *span, do
     GI_NO_UNROLL
     for (int n = 0; n < w->count; n++) {
         const gi_grid_span *a = w->lines[n].spans, *b = a + 1, *c = a + 2;
-        const double *corner = w->coefficients + span->first * w->stride +
-                               a->first * w->strides[0] + b->first * w->strides[1] +
-                               c->first * w->strides[2];
+        const int64_t corner = span->first * w->stride + a->first * w->strides[0] +
+                               b->first * w->strides[1] + c->first * w->strides[2];
         double total = 0;
         GI_NO_UNROLL
         for (int left = a->size * b->size * c->size, i = 0, j = 0, k = 0; left > 0; left--) {
-            const double *row = corner + i * w->strides[0] + j * w->strides[1] + k * w->strides[2];
-            double sum = span->weight[0] * row[0];
+            const int64_t row = corner + i * w->strides[0] + j * w->strides[1] + k * w->strides[2];
+            double sum = span->weight[0] * gi_grid_value(w->coefficients, row);
             GI_NO_UNROLL
             for (int m = 1; m < span->size; m++)
-                sum = gi_fma(span->weight[m], row[m * w->stride], sum);
+                sum = gi_fma(span->weight[m], gi_grid_value(w->coefficients, row + m * w->stride),
+                             sum);
             total = gi_fma(a->weight[i] * b->weight[j] * c->weight[k], sum, total);
             k = k + 1 < c->size ? k + 1 : 0;
             j = k ? j : j + 1 < b->size ? j + 1 : 0;
@@ -171,7 +171,8 @@ GI_INLINE gi_bound gi_grid_hull(gi_grid_walk *w, gi_crew crew) {
 }
 
 /* The same by whole blocks, whose extremes follow the coefficients in memory, in pairs. */
-GI_INLINE gi_bound gi_grid_hull_by_blocks(const double *coefficients, const gi_grid_sweep *sweeps) {
+GI_INLINE gi_bound gi_grid_hull_by_blocks(gi_grid_values coefficients,
+                                          const gi_grid_sweep *sweeps) {
     int64_t first[GI_GRID_RANK], last[GI_GRID_RANK], blocks[GI_GRID_RANK], size = 1;
     GI_NO_UNROLL
     for (int d = 0; d < GI_GRID_RANK; d++) {
@@ -184,12 +185,14 @@ GI_INLINE gi_bound gi_grid_hull_by_blocks(const double *coefficients, const gi_g
         blocks[d] = (axis.count - 1) / GI_GRID_BLOCK + 1;
         size *= axis.count;
     }
+    const double *extremes =
+        (const double *)coefficients.data + (coefficients.is_packed ? (size + 1) / 2 : size);
     double lo = INFINITY, hi = -INFINITY;
     for (int64_t i = first[0]; i <= last[0]; i++) {
         for (int64_t j = first[1]; j <= last[1]; j++) {
             for (int64_t k = first[2]; k <= last[2]; k++) {
                 const double *row =
-                    coefficients + size + 2 * ((i * blocks[1] + j) * blocks[2] + k) * blocks[3];
+                    extremes + 2 * ((i * blocks[1] + j) * blocks[2] + k) * blocks[3];
                 GI_NO_UNROLL
                 for (int64_t m = first[3]; m <= last[3]; m++) {
                     lo = gi_lesser(row[2 * m], lo);
@@ -284,7 +287,7 @@ GI_INLINE int gi_sweep_terms(const gi_grid_sweep *s, bool is_alone) {
     return GI_DIMENSIONS == 1 && is_alone && s->u.doubt == 0 ? GI_GRID_FIT : GI_GRID_FIT / 2;
 }
 
-GI_OUTLINE gi_bound gi_grid_enclose(const double *coefficients, gi_grid_sweep *sweeps,
+GI_OUTLINE gi_bound gi_grid_enclose(gi_grid_values coefficients, gi_grid_sweep *sweeps,
                                     bool by_warp) {
     const gi_crew crew = gi_crew_of(GI_PANELS_BY_WARPS && by_warp);
     int longest = 0, moving = 0;
@@ -323,7 +326,7 @@ GI_INLINE gi_bound gi_grid_on_trial(gi_bound y, bool records) {
     return y;
 }
 
-GI_INLINE gi_bound gi_grid_bound(const double *coefficients, gi_grid_sweep a, gi_grid_sweep b,
+GI_INLINE gi_bound gi_grid_bound(gi_grid_values coefficients, gi_grid_sweep a, gi_grid_sweep b,
                                  gi_grid_sweep c, gi_grid_sweep d, bool by_warp) {
     gi_grid_sweep sweeps[GI_GRID_RANK] = {a, b, c, d};
     return gi_grid_enclose(coefficients, sweeps, by_warp);

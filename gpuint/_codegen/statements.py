@@ -272,6 +272,9 @@ class Writer:
         if op is Op.TABLE:
             name = "value_from_left" if node.get(Table).is_left else "value"
             return f"gi_table_{name}({self.whole_table(number)}, {values[0]})"
+        if op is Op.GRID and node.get(Grid).is_packed:
+            point = ", ".join(f"{axis}, {self.value(x)}" for axis, x in self.axes(number))
+            return f"gi_cubic_value({self._coefficients(number)}, {point})"
         if op is Op.GRID:
             return self.grid("gi_grid_sum", number, self._spans(number), "gi_no_span()")
         if op is Op.STATE:
@@ -328,7 +331,7 @@ class Writer:
     def axes(self, number: int) -> list[tuple[str, int]]:
         """Return each gi_grid_axis of a GRID node, with its coordinate."""
         operands, axes = self.graph[number].operands, []
-        for d, (degree, order) in enumerate(zip(*self.graph[number].get(Grid), strict=True)):
+        for d, (degree, order) in enumerate(zip(*self.graph[number].get(Grid)[:2], strict=True)):
             x, count, offset = operands[3 * d : 3 * d + 3]
             knots = f"gi_grid_data(job, {self.integer(offset)}), {self.integer(count)}"
             axes.append((f"gi_axis_of({knots}, {degree:d}, {order:d})", x))
@@ -336,9 +339,26 @@ class Writer:
 
     def grid(self, function: str, number: int, axes: list[str], absent: str, *more: str) -> str:
         """Return a call on a GRID node's coefficients, and on something of each axis."""
-        coefficients = f"gi_grid_data(job, {self.integer(self.graph[number].operands[-1])})"
-        arguments = [coefficients, *[absent] * (MAX_GRID_AXES - len(axes)), *axes, *more]
+        arguments = [
+            self._coefficients(number),
+            *[absent] * (MAX_GRID_AXES - len(axes)),
+            *axes,
+            *more,
+        ]
         return f"{function}({', '.join(arguments)})"
+
+    def _coefficients(self, number: int) -> str:
+        node = self.graph[number]
+        data = f"gi_grid_data(job, {self.integer(node.operands[-1])})"
+        return f"gi_values_of({data}, {node.get(Grid).is_packed:d})"
+
+    def _packed_lanes(self, number: int, numbers: list[int]) -> list[str]:
+        """Look up a packed table and its derivatives at one point together, to share the loads."""
+        graph = self.graph
+        grids = graph.among(numbers, Op.GRID)
+        alike = [n for n in grids if graph[n].operands == graph[number].operands]
+        body = [f"v{n}[l] = {self.expression(n)};" for n in alike]
+        return ["GI_EACH {", *indent(body), "}"] if number == alike[0] else []
 
     def _spans(self, number: int) -> list[str]:
         return [f"gi_span_at({axis}, {self.value(x)})" for axis, x in self.axes(number)]
@@ -419,10 +439,10 @@ class Writer:
                 body = [f"v{number}[l] = {self.expression(number)};" for number in group]
                 lines += ["GI_EACH {", *indent(body), "}"]
             else:
-                lines += [line for number in group for line in self._for_lanes(number)]
+                lines += [line for number in group for line in self._for_lanes(number, numbers)]
         return lines
 
-    def _for_lanes(self, number: int) -> list[str]:
+    def _for_lanes(self, number: int, numbers: list[int]) -> list[str]:
         op, operands = self.graph[number].op, self.graph[number].operands
         if op in _FETCHES:
             return [f"gi_{op}_lanes(job, {self._source(number)}item, count, v{number});"]
@@ -433,6 +453,8 @@ class Writer:
                 f"GI_EACH v{number}[l] = {self._solve(number, 'l < count', 'l')};",
                 f"GI_EACH failed[l] = gi_worse(failed[l], v{number}[l].status);",
             ]
+        if op is Op.GRID and self.graph[number].get(Grid).is_packed:
+            return self._packed_lanes(number, numbers)
         if op is Op.GRID:
             return self._grid_lanes(number)
         if op not in LIBRARY:

@@ -61,11 +61,12 @@ class Grid(NamedTuple):
 
     degrees: tuple[int, ...]
     orders: tuple[int, ...]  # of the derivative
+    is_packed: bool = False  # see csrc/special/cubic_grid.h
 
     def derivative(self, axis: int) -> "Grid | None":
         """Return that of the derivative along an axis, unless that is 0."""
         orders = tuple(order + (d == axis) for d, order in enumerate(self.orders))
-        return Grid(self.degrees, orders) if orders[axis] <= self.degrees[axis] else None
+        return self._replace(orders=orders) if orders[axis] <= self.degrees[axis] else None
 
 
 MAX_GRID_AXES, MAX_GRID_DEGREE = 4, 5  # as in csrc/special/grid.h

@@ -44,7 +44,7 @@ def lookups(graph: Graph, number: int) -> list[Lookup]:
         return []
     return [
         Lookup(operands[3 * d], (*operands[3 * d + 1 : 3 * d + 3], graph.literal(8)), ARRAYS, k - n)
-        for d, (k, n) in enumerate(zip(*node.get(Grid), strict=True))
+        for d, (k, n) in enumerate(zip(*node.get(Grid)[:2], strict=True))
     ]
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gpuint._base.aliases import Floats
+from gpuint._base.aliases import Floats, Shape
 from gpuint._ir import blame
 from gpuint._ir.nodes import MAX_GRID_AXES, MAX_GRID_DEGREE, Grid
 from gpuint._ir.operations import Op
+from gpuint._ir.records import INDEX
 from gpuint._trace import arrays, tables
 from gpuint._trace.scalars import Real
 from gpuint._trace.values import Value
@@ -15,7 +17,7 @@ from gpuint._trace.values import Value
 _BLOCK = 16  # GI_GRID_BLOCK
 
 
-def _by_blocks(extreme: np.ufunc, values: Floats) -> Floats:
+def _by_blocks(extreme: np.ufunc, values: np.ndarray) -> np.ndarray:
     """Reduce each block, along all axes but the first."""
     for axis in range(1, values.ndim):
         lines = np.moveaxis(values, axis, 0)
@@ -56,3 +58,28 @@ def look_up(name: str, x: Sequence[Value], knots: Sequence[Floats], c: Floats, g
         return Real(graph, graph.add(Op.GRID, *operands, offset, attribute=grid))
 
     return tables.each_row(graph, _rows(c, len(x)), c.shape[len(x) :], x, read)
+
+
+def pack(c: NDArray[np.float32]) -> Floats:
+    """Return a table for special/cubic_grid.h: coefficients, blocks' extremes and knots."""
+    extremes = np.stack([_by_blocks(np.fmin, c[None]), _by_blocks(np.fmax, c[None])], -1)
+    start, knots = (c.size + 1) // 2, np.arange(-3, max(c.shape) + 1)
+    table = np.zeros(start + extremes.size + len(knots))
+    table[:start].view(np.float32)[: c.size] = c.ravel()
+    table[start:] = np.append(extremes, knots)
+    return table
+
+
+def look_up_packed(x: Sequence[Value], table: Floats, shape: Shape) -> Value:
+    """Trace the spline that `pack` made of coefficients of some shape. It is never copied."""
+    graph = x[0].graph
+    offset = graph.store(table, may_change=False)
+    knots = graph.add(Op.ADD, offset, graph.number(8.0 * (len(table) - max(shape) - 4), INDEX))
+    axes = [(graph.number(count + 4.0, INDEX), knots) for count in shape]
+    grid = Grid((3, 3, 3), (0, 0, 0), is_packed=True)
+
+    def read(*point: Real) -> Real:
+        operands = [n for at, axis in zip(point, axes, strict=True) for n in (at.node, *axis)]
+        return Real(graph, graph.add(Op.GRID, *operands, offset, attribute=grid))
+
+    return arrays.elementwise(graph, read, x)

@@ -2,6 +2,7 @@
 
 from gpuint.psf._debye import debye
 from gpuint.psf._indices import zernike_index
+from gpuint.psf._interpolant import interpolant
 from gpuint.psf._light_field import light_field
 from gpuint.psf._models import confocal_psf, excitation_psf, make_psf, richards_wolf
 from gpuint.psf._sections import show
@@ -11,6 +12,7 @@ __all__ = [
     "confocal_psf",
     "debye",
     "excitation_psf",
+    "interpolant",
     "light_field",
     "make_psf",
     "richards_wolf",

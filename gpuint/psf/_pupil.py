@@ -13,6 +13,7 @@ from gpuint.psf import _masks
 from gpuint.psf._channels import ROTATING, SCALAR, Channels, as_channels
 from gpuint.psf._masks import Mask
 from gpuint.psf._optics import Layers
+from gpuint.psf._power import total_power
 from gpuint.psf._tangents import (
     AMPLITUDES,
     PER_DEPTH,
@@ -93,6 +94,14 @@ class Pupil:
         terms = [(n, c) for (n, m), c in self._waves.items() if not m]
         shifts = (abs(c) * math.sqrt(n + 1) * n * (n + 2) / 4 for n, c in terms)
         return sum(shifts, _masks.steepest_phase(self._mask))
+
+    def power(self, depths: Floats) -> Floats:
+        """Return the integral of the intensity over the plane of v, for each depth."""
+        rule = (self.layers, 2 * self._band + 100, np.array([[0, 0], [0, depths.max()]]))
+        rings, plain = (
+            make_rings(*rule, each, self._breaks) for each in (self._is_vectorial, False)
+        )
+        return total_power(self.layers, rings, plain, self._channels.mix, self._mask, depths)
 
     def _heights(self, v: float) -> Floats:
         bare = self.layers._replace(tg=0.0, tg0=0.0, ti0=0.0)
