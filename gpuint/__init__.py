@@ -10,7 +10,7 @@ Examples
 
 from gpuint import _startup, ode, orbits, psf, qmc, scatter, stencil, swarm
 from gpuint._base.errors import AccuracyWarning, CompileError, DeviceError, TraceError
-from gpuint._base.result import Result, Status
+from gpuint._base.result import Fit, Result, Status
 from gpuint._base.version import __version__ as __version__
 from gpuint._cli.info import info
 from gpuint._device.array import DeviceArray
@@ -19,6 +19,7 @@ from gpuint._device.cpu import set_num_threads
 from gpuint._device.devices import devices, synchronize
 from gpuint._device.exchange import stream
 from gpuint._device.memory import memory_info, release_memory, set_memory_limit
+from gpuint._fit import curve_fit
 from gpuint._quad import (
     cubature,
     dblquad,
@@ -40,12 +41,14 @@ __all__ = [
     "CompileError",
     "DeviceArray",
     "DeviceError",
+    "Fit",
     "Result",
     "Status",
     "TraceError",
     "cubature",
     "cumulative_simpson",
     "cumulative_trapezoid",
+    "curve_fit",
     "dblquad",
     "devices",
     "empty",

@@ -235,6 +235,17 @@ _Results = tuple[Any, Any, tuple[Any, ...], Any, Any, Shape, int]
 
 def map_function(call: tuple[Any, ...], /) -> _Results: ...
 def solve_function(call: tuple[Any, ...], /) -> _Results: ...
+def fit_function(
+    call: tuple[Any, ...],
+    rtol: float,
+    iterations: int,
+    is_absolute: bool,
+    parameters: int,
+    shape: tuple[int, ...],
+    threads: int,
+    chunks: int,
+    /,
+) -> _Results: ...
 def minimize_function(
     call: tuple[Any, ...],
     dimensions: int,

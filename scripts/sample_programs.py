@@ -37,6 +37,7 @@ USES = {
     "qmc/guard_mixture.cu": "path",
     "ode/solve.cu": "stiff_system",
     "swarm/fly.cu": "objective",
+    "fit/fit.cu": "model",
     "stencil/advance.cu": "stencil",
     "stencil/fuse.cu": "stencil",
 }
@@ -153,7 +154,11 @@ def chain(t: Any, y: Any) -> Any:
     return np.roll(y, 1) - t * y
 
 
-GRID = np.ones((2, 3), np.float32)
+def series(x: Any, *terms: Any) -> Any:
+    return sum(term * x**k for k, term in enumerate(terms))
+
+
+GRID, SHEET = np.ones((2, 3), np.float32), np.eye(20)
 
 CALLS: dict[str, Callable[[], Any]] = {
     "values": lambda: gpuint.vectorize(values)([0.0, 1.0], [1j, 2j], DATA),
@@ -166,16 +171,20 @@ CALLS: dict[str, Callable[[], Any]] = {
         forced, (0, 1), [1, 2], ([1, 2, 3],), method="rodas", **TIMED
     ),
     "objective": lambda: gpuint.swarm.minimize(objective, [(0, 1)]),
+    "model": lambda: gpuint.curve_fit(series, SHEET, SHEET, [1, 2], loss="poisson"),
     "stencil": lambda: gpuint.stencil.evolve(
         [kick, drift], (GRID, 1j * GRID), args=(KNOTS[:3], gpuint.stencil.per_step(KNOTS))
     ),
 }
 
-# Systems that a GPU's threads share: part of a warp with both methods, and a block.
-GROUPS: list[Callable[[], Any]] = [
-    dense_group,
-    lambda: gpuint.ode.solve(chain, (0, 1), np.ones(200), atol=np.ones(200), method="rodas"),
-]
+# Work that a GPU's threads share. For systems: part of a warp with both methods, and a block.
+GROUPS: dict[str, list[Callable[[], Any]]] = {
+    "ode/solve.cu": [
+        dense_group,
+        lambda: gpuint.ode.solve(chain, (0, 1), np.ones(200), atol=np.ones(200), method="rodas"),
+    ],
+    "fit/fit.cu": [lambda: gpuint.curve_fit(series, KNOTS, KNOTS, np.ones(9))],
+}
 
 
 class _EmittedError(Exception):
@@ -231,6 +240,6 @@ def sources_for(file: str) -> dict[str, bytes]:
 
 def sources_for_groups(file: str) -> list[dict[str, bytes]]:
     """Return the same with each sample for groups, if the kernel has those. They are for GPUs."""
-    calls = GROUPS if file == "ode/solve.cu" else []
-    headers = (_header_of(call, set(), for_groups=True) for call in calls)
+    is_system = file == "ode/solve.cu"
+    headers = (_header_of(call, set(), for_groups=is_system) for call in GROUPS.get(file, []))
     return [{**kernels.sources(), kernels.FUNCTION_HEADER: header} for header in headers]

@@ -45,7 +45,11 @@ gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *jo
                           double seconds, int threads, int64_t most_threads);
 
 /* Gives this piece its workspace, if the program needs one. Call it before gi_batch_map. */
-gi_status gi_batch_reserve(gi_batch *batch, gi_function_job *job);
+gi_status gi_batch_reserve_for(gi_batch *batch, gi_function_job *job, int64_t items);
+
+static inline gi_status gi_batch_reserve(gi_batch *batch, gi_function_job *job) {
+    return gi_batch_reserve_for(batch, job, job->elements * job->components);
+}
 
 /* Launches a kernel that includes function/items.h on all the piece's items. */
 gi_status gi_batch_map(gi_batch *batch, const char *file, gi_function_job *job, double seconds);

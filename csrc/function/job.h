@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
     unsigned long long failures[GI_STATUSES]; /* of elements, by status */
     int outgrown, started, queued[2];         /* see quad/job.h */
-    int finished;                             /* swarms */
+    int finished;                             /* swarms or fits */
     int raised[GI_RAISES];                    /* whether each error has been met */
     int needs_waves;                          /* see quad/wave_panels.h */
     int needs_rodas;                          /* see ode/stiffness.h */

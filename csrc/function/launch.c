@@ -62,12 +62,12 @@ gi_status gi_batch_launch(gi_batch *batch, const char *file, gi_function_job *jo
 }
 
 /* A large workspace may pass WORK_BYTES, as far as it takes to keep every processor busy. */
-gi_status gi_batch_reserve(gi_batch *batch, gi_function_job *job) {
+gi_status gi_batch_reserve_for(gi_batch *batch, gi_function_job *job, int64_t items) {
     int device = batch->call->device;
     batch->workers = INT64_MAX;
     if (job->work_words == 0)
         return GI_OK;
-    int64_t bytes = 8 * job->work_words, items = job->elements * job->components;
+    int64_t bytes = 8 * job->work_words;
     int64_t unit = batch->lanes, busy = unit * gi_threads_count(), most = 64 * busy;
     int64_t room = MOST_WORK_BYTES;
     if (device != GI_CPU) {

@@ -23,6 +23,7 @@
  * And for the outermost:
  *     gi_prepare(job, item, closure, lower, upper)    returns a status
  *     gi_next_knot_on_axis(job, closure, axis, x)     for boxes, if it defines GI_HAS_KNOTS
+ * For a fit, what fit/points.h lists.
  * For each system of ODEs, what ode/paths.h lists. And for the outermost:
  *     gi_prepare_system(job, item, count, system, failed) */
 #ifndef GI_FUNCTION_SUPPORT_H
@@ -136,6 +137,10 @@ GI_INLINE double gi_far_number(const gi_function_job *job, int place) {
 }
 
 GI_INLINE double gi_read_as(const char *at, gi_dtype dtype) {
+#ifdef GI_READS_OFTEN /* as a fit does its data, which may be a camera's */
+    if (dtype == GI_FLOAT32 || dtype == GI_UINT16)
+        return dtype == GI_FLOAT32 ? *(const float *)at : *(const uint16_t *)at;
+#endif
     return dtype == GI_FLOAT64 ? *(const double *)at : gi_load_any(at, dtype);
 }
 

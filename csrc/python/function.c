@@ -1,5 +1,6 @@
 #include "python/binding.h"
 
+#include "fit/fit.h"
 #include "ode/ode.h"
 #include "qmc/integrate.h"
 #include "quad/quad.h"
@@ -164,7 +165,21 @@ static PyObject *minimize_function(PyObject *Py_UNUSED(module), PyObject *args) 
     return run(arguments, &job.function, gi_swarm_minimize);
 }
 
+/* fit_function(arguments, rtol, iterations, is_absolute, parameters, shape, threads, chunks) */
+static PyObject *fit_function(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *arguments;
+    int is_absolute;
+    gi_fit_job job = {0};
+    if (!PyArg_ParseTuple(args, "Odipi(iii)ii", &arguments, &job.goal.rtol, &job.goal.iterations,
+                          &is_absolute, &job.parameters, &job.shape[0], &job.shape[1],
+                          &job.shape[2], &job.threads, &job.chunks))
+        return NULL;
+    job.goal.is_absolute = is_absolute;
+    return run(arguments, &job.function, gi_fit_batch);
+}
+
 PyMethodDef py_function_functions[] = {
+    {"fit_function", fit_function, METH_VARARGS, NULL},
     {"map_function", map_function, METH_O, NULL},
     {"adapt_function", adapt_function, METH_VARARGS, NULL},
     {"adapt_logarithm", adapt_logarithm, METH_VARARGS, NULL},

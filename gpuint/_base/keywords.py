@@ -69,6 +69,15 @@ WAYS = {
         "full_output printmessg ixpr mxhnil": "Leave it out: the result always has status, message "
         "and nsteps",
     },
+    "curve_fit": {
+        "xdata ydata": "Pass them by position, or as x and y",
+        "check_finite": "Use nan_policy",
+        "method": "Leave it out: one method takes bounds or none",
+        "jac x_scale diff_step epsfcn": "Leave it out: derivatives and scales come from f",
+        "full_output": "Leave it out: the result always has cost, nit, status and message",
+        "maxfev max_nfev": "Use max_iterations",
+        "xtol ftol gtol": "Use rtol",
+    },
     "simpson": {"even": 'Leave it out: a last interval is always treated as by even="simpson"'},
     "swarm.minimize": {  # differential_evolution
         "func": _FUNCTION,

@@ -159,6 +159,43 @@ class Minimum(Record):
     message: str
 
 
+@dataclass(repr=False, eq=False, slots=True)
+class Fit(Record):
+    """A fit, or a batch of them. It unpacks and indexes as ``params, covariance``.
+
+    Attributes
+    ----------
+    params : ndarray or DeviceArray
+        Of shape ``batch + (n,)``. A fit that fell short has its best point, or NaN if it had none.
+    covariance : ndarray or DeviceArray
+        Of shape ``batch + (n, n)``. It is infinite where the data do not determine it.
+    cost : scalar or array
+        Half the sum of the squares of the weighted residuals, or half the deviance.
+    nit : int, or an array of them
+        The steps that were tried.
+    status, success, message
+        As in `gpuint.Result`. OK means a minimum; ROUNDOFF a stall; LIMIT too few iterations;
+        DIVERGENT a parameter that is not determined; and NOT_FINITE NaN at the start.
+    """
+
+    params: Any
+    covariance: Any
+    cost: Any
+    nit: Any
+    status: Any
+    success: bool
+    message: str
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.params, self.covariance))
+
+    def __len__(self) -> int:
+        return 2
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.params, self.covariance)[index]
+
+
 _CAUSES = {
     Status.ROUNDOFF: "cannot reach the tolerance in float64. Loosen rtol or set atol; or shift the "
     "variable so that a singularity or a narrow peak lies at 0. Check too for a factor that "

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gpuint._codegen import (
     emit_factored,
+    emit_fit,
     emit_gaps,
     emit_logarithm,
     emit_stencil,
@@ -168,7 +169,11 @@ def _lanes(graph: Graph, recipe: Recipe, nodes: list[int]) -> int:
     widest = 24 if not recipe.sampling else 32 if size < 750 and not nests else 8
     if recipe.stencil:  # more lanes spread the cost of a call, but make a row's ends cost more
         widest = 16 if size < 200 and graph.among(nodes, *LIBRARY) else 8
+    if recipe.fitting:
+        widest = 16
     if systems := graph.among(nodes, Op.ODE):
+        if recipe.fitting and not graph.bits(systems) & graph.bits(recipe.fitting.indices):
+            return 1
         if recipe.is_system and not recipe.repeats and not nests:
             return 1  # for a single trajectory, the loops over its equations vectorise instead
         is_small = all(each.is_small for n in systems for each in system_layout.layouts(graph, n))
@@ -212,6 +217,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         f"#define GI_CPU_LANES {lanes}",
         f"#define GI_DIMENSIONS {dimensions}",
         *["#define GI_CROWDED"] * (sum(graph[n].op in LIBRARY for n in nodes) > _CROWD),
+        *["#define GI_READS_OFTEN"] * bool(recipe.fitting),
         f"#define GI_INHERITS {int(any(each.inherited for each in (recipe, *inners.values())))}",
         *[f"#define GI_MOST_PARTS {parts}"] * (parts > 2),
         f"#define GI_MAY_RAISE {int(bool(graph.among(nodes, Op.RAISE)))}",
@@ -250,6 +256,8 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         pieces.append(_cube(graph, recipe, recipe.sampling, nodes))
     elif recipe.stencil:
         pieces.append(emit_stencil.text(graph, recipe, recipe.stencil))
+    elif recipe.fitting:
+        pieces.append(emit_fit.text(graph, recipe, recipe.fitting, bool(solvers)))
     elif not recipe.is_system:
         pieces.append(_problem(graph, recipe) if recipe.variables else _values(graph, recipe))
     pieces += emit_logarithm.text("top", recipe.scale)

@@ -306,7 +306,7 @@ class Op(Operation, enum.Enum):
     FILL = _special("index time *parts", REAL, BINDING, REFUSED)  # a part of one, by so many passes
 
     # What passes leave for each other, or for bounds alone.
-    SEED = _special("variable value place", REAL, OTHER, REFUSED)  # see _quad/seeds.py
+    SEED = _special("variable value place", REAL, OTHER, REFUSED)  # see _launch/seeds.py
     FROZEN = _inline("x", REAL, "{0}", OTHER, SMOOTH, NEVER, [], FLAT, None)  # a scale
     POWER_PART = _special("polar *z *w", REAL, OTHER, REFUSED)  # which part of z ** w: zeros.py
     COMPLETED = _inline("value other margin", REAL, "{0}", OTHER, SMOOTH, NEVER, [], REFUSED, None)

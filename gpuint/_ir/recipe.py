@@ -44,6 +44,15 @@ class Stencil(NamedTuple):
     first_cval: int  # the place among the graph's numbers of the first plane's; the others follow
 
 
+class Fitting(NamedTuple):
+    """How a recipe's outputs, which are those of csrc/fit/points.h, depend on a fit's state."""
+
+    parameters: tuple[int, ...]  # binders, as are the point's indices
+    indices: tuple[int, ...]
+    lengths: tuple[int, ...]  # the places of the data's among the graph's numbers
+    is_poisson: bool
+
+
 class Recipe(NamedTuple):
     """The nodes that a program computes, and how it is run."""
 
@@ -62,6 +71,12 @@ class Recipe(NamedTuple):
     inherited: tuple[tuple[int, ...], ...] = ()  # for each value: see inherited.py
     scale: tuple[int, ...] = ()  # with log=True, the nodes that quad/logarithm.h sets
     is_piece: bool = False  # as in an Integrand
+    fitting: Fitting | None = None
+
+    def binders(self) -> tuple[int, ...]:
+        """Return the variables that its kernel supplies."""
+        fitting = self.fitting
+        return (*fitting.parameters, *fitting.indices) if fitting else self.variables
 
     def parts(self) -> list[int]:
         """Return the nodes of all outputs."""

@@ -159,7 +159,8 @@ def _wavy_limits(graph: Graph, recipe: Recipe) -> list[int]:
 
 
 def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...], float]:
-    binders = [n for n in graph.among(nodes, Op.COUNTER, Op.VARIABLE) if n not in recipe.variables]
+    binders = [n for n in graph.among(nodes, Op.COUNTER, Op.VARIABLE) if n not in recipe.binders()]
+    fitting = recipe.fitting
     cost: dict[tuple[int, ...], float] = collections.defaultdict(float)
     for number in nodes:
         free = graph.free[number] & ~ELEMENT
@@ -167,5 +168,7 @@ def _cost(graph: Graph, nodes: list[int], recipe: Recipe) -> dict[tuple[int, ...
         key = tuple(map(graph.place, graph.among(within, Op.COUNTER)))
         systems = (free & graph.systems).bit_count()
         repeats = _INNER_SAMPLES ** (len(within) - len(key) - systems) * _RHS_CALLS**systems
+        if fitting and free & graph.bits(fitting.indices):
+            key += fitting.lengths
         cost[key] += repeats * graph[number].op.cost
     return dict(cost)

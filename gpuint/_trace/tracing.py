@@ -50,7 +50,7 @@ def record(make: Callable[[Graph], Trace], is_last: bool = False) -> Trace:
         with objects.watched():
             trace = _attempt(make)
     graph, recipe = trace.graph, trace.recipe
-    known = ELEMENT | sum(graph.free[variable] for variable in recipe.variables)
+    known = ELEMENT | graph.bits(recipe.binders())
     known |= graph.free[graph.add(Op.POINT)] if recipe.sampling else 0
     if any(graph.free[part] & ~known for part in recipe.parts()):
         raise escaped()  # from an inner integrand

@@ -251,6 +251,15 @@ def swarm_with_a_workspace(device, k):
     return gpuint.swarm.minimize(shot, [(1, 2), (0, 1)], (k,), **options).history
 
 
+def line(x, slope, level):
+    return slope * x + level
+
+
+@job((2, 3))
+def fits(device, y):
+    return gpuint.curve_fit(line, np.arange(3.0), y, [1, 1], device=device).params
+
+
 def smear(u, share):
     return share * (u[0, 1] + u[-1, 0]) / 2
 

@@ -19,6 +19,7 @@ TWINS = {
     "simpson": (gpuint.simpson, ["simpson"]),
     "cumulative_trapezoid": (gpuint.cumulative_trapezoid, ["cumulative_trapezoid"]),
     "cumulative_simpson": (gpuint.cumulative_simpson, ["cumulative_simpson"]),
+    "curve_fit": (gpuint.curve_fit, ["curve_fit"]),
     "swarm.minimize": (gpuint.swarm.minimize, ["differential_evolution"]),
 }
 

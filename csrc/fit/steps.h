@@ -1,0 +1,103 @@
+/* Steps that a plain solve does not give: at a bound, with a dependent column, or on the edge of
+ * the trust region. Each has room for a copy of the factors in `work`. */
+#ifndef GI_FIT_STEPS_H
+#define GI_FIT_STEPS_H
+
+#include "fit/state.h"
+
+/* A parameter without any effect so far still needs a weight. */
+GI_INLINE double gi_weight_of(const gi_fit_state *fit, int j) {
+    return fit->scale[j] > 0 ? fit->scale[j] : 1;
+}
+
+/* The damped step from p within the bounds, by active sets, with the parameters in `held` kept
+ * still. It walks towards the solution, holds the first that meets a bound, and solves again. */
+GI_OUTLINE void gi_bounded_step(const gi_fit_state *fit, const double *matrix, const double *p,
+                                double damping, uint32_t held, double *work, double *step) {
+    const double firm = 0x1p120 * gi_greater(damping, 1);
+    memcpy(work, matrix, sizeof(double[GI_TRIANGLE]));
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) {
+        step[j] = 0;
+        if (p[j] == fit->lower[j] || p[j] == fit->upper[j]) {
+            double descent = matrix[GI_UPPER_AT(j, j)] * matrix[GI_UPPER_AT(j, GI_RESIDUAL)];
+            GI_NO_UNROLL
+            for (int i = 0; i < j; i++)
+                descent += matrix[GI_UPPER_AT(i, i)] * matrix[GI_UPPER_AT(i, j)] *
+                           matrix[GI_UPPER_AT(i, GI_RESIDUAL)];
+            held |= (uint32_t)(p[j] == (descent < 0 ? fit->lower : fit->upper)[j]) << j;
+        }
+        if (damping > 0 || gi_has_bit(held, j))
+            gi_add_equation(work, j, 0,
+                            (gi_has_bit(held, j) ? firm : damping) * gi_weight_of(fit, j));
+    }
+    for (;;) {
+        double goal[GI_PARAMETERS], share = 1, room_of_first = 0;
+        int first = -1;
+        gi_back_substitute(work, goal);
+        GI_NO_UNROLL
+        for (int j = 0; j < GI_PARAMETERS; j++) {
+            const double room = gi_within(goal[j], fit->lower[j] - p[j], fit->upper[j] - p[j]);
+            goal[j] = gi_has_bit(held, j) ? step[j] : goal[j];
+            if (gi_has_bit(held, j) || room == goal[j])
+                continue;
+            const double own = gi_greater((room - step[j]) / (goal[j] - step[j]), 0);
+            if (own <= share)
+                share = own, first = j, room_of_first = room;
+        }
+        GI_NO_UNROLL
+        for (int j = 0; j < GI_PARAMETERS; j++)
+            step[j] = first < 0 ? goal[j] : gi_fma(share, goal[j] - step[j], step[j]);
+        if (first < 0)
+            return;
+        held |= 1u << first;
+        step[first] = room_of_first;
+        gi_add_equation(work, first, room_of_first, firm * gi_weight_of(fit, first));
+    }
+}
+
+/* How fast the logarithm of a damped step's length falls with the damping. */
+GI_INLINE double gi_length_slope(const gi_fit_state *fit, const double *work, const double *step,
+                                 double square) {
+    double q[GI_PARAMETERS], slope = 0;
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) {
+        q[j] = fit->scale[j] * step[j];
+        GI_NO_UNROLL
+        for (int i = 0; i < j; i++)
+            q[j] -= work[GI_UPPER_AT(i, j)] * q[i];
+        slope += q[j] / work[GI_UPPER_AT(j, j)] * q[j];
+    }
+    return slope / square;
+}
+
+/* The Levenberg-Marquardt step whose length is within a tenth of the radius. Its damping comes from
+ * Newton's method on the reciprocal of that length, within a bracket (Moré, 1978). */
+GI_OUTLINE void gi_damped_step(gi_fit_state *fit, double *work, double *step) {
+    const double radius = fit->radius;
+    double low = 0, high = 0, length = 0;
+    GI_EACH_PARAMETER (j) {
+        const double descent = gi_gram(fit->sums.matrix, j, GI_RESIDUAL);
+        high += descent / gi_weight_of(fit, j) * descent;
+    }
+    high = gi_within(sqrt(high) / radius, 0x1p-200, 0x1p200);
+    double damping = fit->damping;
+    GI_NO_UNROLL
+    for (int k = 0; k < 10; k++) {
+        if (!(damping > low && damping < high))
+            damping = gi_greater(1e-3 * high, sqrt(low * high));
+        fit->damping = damping;
+        gi_bounded_step(fit, fit->sums.matrix, fit->p, damping, fit->fixed, work, step);
+        const double square = gi_scaled_square(fit, step);
+        length = sqrt(square);
+        if (fabs(length - radius) <= 0.1 * radius)
+            return;
+        *(length > radius ? &low : &high) = damping;
+        damping += (length - radius) / radius / gi_length_slope(fit, work, step, square);
+    }
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS && length > radius; j++)
+        step[j] *= radius / length;
+}
+
+#endif
