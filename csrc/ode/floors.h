@@ -15,6 +15,7 @@
 #define GI_LATER GI_STAGE(3)
 #define GI_IS_DRIVEN GI_STAGE(4)
 #define GI_SCALE GI_IS_DRIVEN
+#define GI_KINDRED GI_ROUNDING
 
 /* What the error estimate can make of an error in f. */
 #define GI_ROUNDING_GAIN (GI_ULP * (GI_METHOD == GI_DOPRI5 ? 2 : GI_METHOD == GI_DOP853 ? 8 : 64))
@@ -80,15 +81,34 @@ GI_INLINE void gi_ode_bound_rounding(const gi_function_job *job, const gi_system
     }
 }
 
-/* A sensitivity may be 0 but for the errors of the others, or die out while y stays. So it need not
- * be better than a share of the tolerance of the terms of its own f, nor than the rounding of its
- * peak, as long as that is also negligible beside y over its parameter, which gi_ode_scales gives.
- */
-GI_INLINE double gi_ode_sensitivity_floor(const gi_paths *p, const double *v, int i, int l) {
-    const double share = 0x1p-10 * p->rtol[l], terms = GI_AT(GI_LATER, i) * (1 / GI_ROUNDING_GAIN);
-    const double own = gi_greater(share * terms, GI_ULP * GI_AT(GI_PEAK, i));
-    return GI_EQUATION(i) < GI_VALUES ? 0 : gi_lesser(share * GI_AT(GI_SCALE, i), own);
+#if GI_HAS_SCALES
+
+/* A sensitivity may be 0 but for the errors of the others, start as a high power of t, or die out
+ * while y stays. So its error need not be less than a thousandth of the tolerance of a size, which
+ * gi_ode_scales gives. At the cursor 1 it is y over the greater of the parameter and 1, or y times
+ * the largest relative sensitivity to that parameter if this is less. That always counts. At 0 it
+ * is y over the parameter, which bounds two more: the terms of its f, and the rounding of its peak.
+ *
+ * A row that is 0 would keep the floors due for good, so it does that only after a failure. */
+GI_INLINE void gi_ode_raise_floors(const gi_function_job *job, const gi_system *system, gi_paths *p,
+                                   double *v, const gi_flags is_due) {
+    gi_lanes cursor = {0};
+    gi_ode_scales(job, system, cursor, GI_VECTOR_AT(GI_Y), cursor, GI_VECTOR_AT(GI_SCALE));
+    GI_EACH cursor[l] = 1;
+    gi_ode_scales(job, system, cursor, GI_VECTOR_AT(GI_Y), cursor, GI_VECTOR_AT(GI_KINDRED));
+    GI_EACH_VALUE (i) {
+        const double share = 0x1p-10 * p->rtol[l], size = fabs(GI_AT(GI_Y, i));
+        const double terms = share / GI_ROUNDING_GAIN * GI_AT(GI_LATER, i);
+        const double own = gi_greater(terms, GI_ULP * GI_AT(GI_PEAK, i));
+        const double least = gi_finite_or_zero(
+            gi_greater(gi_lesser(own, share * GI_AT(GI_SCALE, i)), share * GI_AT(GI_KINDRED, i)));
+        const bool counts = is_due[l] & (GI_EQUATION(i) >= GI_VALUES) & (least > p->rtol[l] * size);
+        GI_AT(GI_FLOOR, i) += counts ? least : 0;
+        p->has_floor[l] |= is_due[l] & (size != 0 ? counts : p->failures[l] > 0);
+    }
 }
+
+#endif
 
 /* Renews the floors of the lanes that are due. A stiff step may have filled GI_AHEAD. It also
  * damps rounding as it damps all else, and there the lesser of two estimates counts. */
@@ -111,11 +131,6 @@ GI_LANES_FORM void gi_ode_renew_floors(const gi_function_job *job, const gi_syst
     GI_EACH is_settled[l] = is_due[l] & (p->next[l] - p->now[l] > 4 * gi_paths_instant(p, l));
     gi_ode_raise_peaks(v, is_settled);
     GI_EACH p->has_floor[l] &= !is_due[l];
-#if GI_HAS_SCALES
-    gi_ode_scales(job, system, p->now, GI_VECTOR_AT(GI_Y), p->now, GI_VECTOR_AT(GI_SCALE));
-    GI_EACH_VALUE (i)
-        GI_AT(GI_LATER, i) += gi_ode_sensitivity_floor(p, v, i, l);
-#endif
     GI_EACH_VALUE (i) {
         double least = gi_finite_or_zero(gi_fma(GI_ULP, GI_AT(GI_AHEAD, i), GI_AT(GI_LATER, i)));
         const bool matters = gi_ode_matters(p, v, least, i, l);
@@ -123,5 +138,8 @@ GI_LANES_FORM void gi_ode_renew_floors(const gi_function_job *job, const gi_syst
         least = (matters ? least : 0) + GI_LEAST_ERROR;
         GI_AT(GI_FLOOR, i) = is_due[l] ? least : GI_AT(GI_FLOOR, i);
     }
+#if GI_HAS_SCALES
+    gi_ode_raise_floors(job, system, p, v, is_due);
+#endif
     GI_ANY_OF_GROUP(p->has_floor[0]);
 }

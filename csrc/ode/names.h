@@ -86,7 +86,7 @@
 #define gi_ode_foresee_forcing GI_OWN(gi_ode_foresee_forcing)
 #define gi_ode_matters GI_OWN(gi_ode_matters)
 #define gi_ode_bound_rounding GI_OWN(gi_ode_bound_rounding)
-#define gi_ode_sensitivity_floor GI_OWN(gi_ode_sensitivity_floor)
+#define gi_ode_raise_floors GI_OWN(gi_ode_raise_floors)
 #define gi_ode_renew_floors GI_OWN(gi_ode_renew_floors)
 
 /* ode/group_sparse.h */

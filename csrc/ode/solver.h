@@ -105,7 +105,7 @@ GI_INLINE void gi_ode_start(const gi_function_job *job, const gi_system *system,
             GI_AT(GI_PEAK, i) = fabs(GI_AT(GI_Y, i));
         }
 #if GI_HAS_SCALES && !GI_IS_RELATIVE
-    gi_ode_scales(job, system, t, t, t, GI_VECTOR_AT(GI_FLOOR)); /* each equation's atol */
+    gi_ode_scales(job, system, t, GI_VECTOR_AT(GI_Y), t, GI_VECTOR_AT(GI_FLOOR)); /* the atols */
 #endif
 #if GI_HAS_TIMES
     gi_ode_find_when(job, system, p);

@@ -69,6 +69,13 @@ GI_INLINE void gi_ode_step(const gi_function_job *job, const gi_system *system, 
         p->step[l] = p->sign[l] * (p->next[l] - now);
     }
     p->is_delicate = GI_IS_RELATIVE && gi_paths_are_delicate(p);
+#if GI_HAS_SCALES && !GI_IS_RELATIVE
+    if (p->tries % 16 == 0) { /* a sensitivity's atol follows the size of its kind */
+        gi_ode_scales(job, system, p->now, GI_VECTOR_AT(GI_Y), p->now, GI_VECTOR_AT(GI_STAGE(1)));
+        GI_EACH_EQUATION (i)
+            gi_take(GI_ROW_AT(GI_FLOOR, i), GI_ROW_AT(GI_STAGE(1), i), p->is_running);
+    }
+#endif
     gi_ode_attempt(job, system, p, v);
 #if GI_STIFFNESS != GI_IGNORED
     if (p->watches && p->tries % 13 == 7) /* a prime, since failures may come in a cycle */

@@ -24,6 +24,7 @@ from gpuint._ir.recipe import ARRAYS
 from gpuint._passes import crossings, leibniz, systems, vectors
 from gpuint._passes.flows import Column, Flow, shifted
 from gpuint._passes.forward import Dual, Forward, Reader, Rules, Tangents
+from gpuint._passes.switches import over_loops
 
 
 def _with_clock(graph: Graph, system: System, ode: Ode) -> tuple[System, Ode]:
@@ -227,8 +228,39 @@ class _Variation:
         span = abs(self.scope(self.settings.end).value - self.scope(self.settings.start).value)
         duration = Op.FROZEN(Op.SELECT((span > 0) & Op.LESS(span, math.inf), span, 1))
         units = [duration] * self.has_velocity + [self.outer.scales[d] for d in self.offsets]
-        leaves = self.flow.leaves(sizes)
-        return self._joined([sizes, *(self._like(sizes, [x / u for x in leaves]) for u in units)])
+        blocks = (self._in_units(sizes, unit, k) for k, unit in enumerate(units, 1))
+        return self._joined([sizes, *blocks])
+
+    def _in_units(self, sizes: int, unit: Expr, block: int) -> int:
+        """Return the sizes of a block. With no atol, the cursor picks one of two kinds.
+
+        A parameter may be small by its units, or by chance, as where it passes through 0. So that
+        alone must not loosen the tolerance of its block.
+        """
+        flow, safe = self.flow, 1 / Op.MAXIMUM(unit, 1)
+        largest = self._largest_ratio(sizes, block)
+        if self.system.is_relative:
+            factor = Op.SELECT(flow.cursor, Op.MINIMUM(largest, safe), 1 / unit)
+        else:
+            factor = Op.MINIMUM(Op.MAXIMUM(largest, safe), 1 / unit)
+        return self._like(sizes, [size * Op.FROZEN(factor) for size in flow.leaves(sizes)])
+
+    def _largest_ratio(self, sizes: int, block: int) -> Expr:
+        """Return that of a block's values to y's, which count as at least atol / rtol."""
+        graph, flow, rtol = self.graph, self.flow, self.scope(self.settings.rtol).value
+
+        def ratio(position: Expr) -> Expr:
+            size = flow.column(sizes)(position)
+            if not self.system.is_relative:
+                size = size / rtol + abs(flow.state()(position))
+            own = flow.state(block * self.system.equations)(position)
+            return Op.SELECT(size > 0, abs(own) / size, 0)
+
+        ratios = self._vector(ratio)
+        terms = (
+            over_loops(graph, Op.AMAX, x.node, graph.free[ratios]) for x in flow.leaves(ratios)
+        )
+        return functools.reduce(Op.MAXIMUM, (Expr(graph, n) for n in terms))
 
     def _solver(self) -> int:
         graph, system, has = self.graph, self.system, self.has

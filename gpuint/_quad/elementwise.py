@@ -148,7 +148,7 @@ class Elementwise(Problem[Any]):
         if any(outcome.counts[1:]) and (program.nests or outcome.raised):
             inner, causes = ("solvers", OF_ODES) if program.has_systems() else ("integrals", {})
             if causes and self.name == "grad":
-                causes = causes | {Status.NOT_FINITE: causes[Status.NOT_FINITE] + OF_SENSITIVITIES}
+                causes = OF_SENSITIVITIES
             name = self.name if outcome.raised else f"{self.name}'s inner {inner}"
             size = math.prod(call.shape) * call.plan.components
             report(name, outcome.counts, size, outcome.explained(causes))

@@ -197,9 +197,7 @@ class Sensitivities(Problem[Rows]):
         found = (((*batch, 1, zeros), FLOAT), ((*batch, zeros, equations), FLOAT))
         extras = (((*batch, 1, 1), FLOAT), *(found if options.events else (None, None)))
         outcome = call.launch(_core.solve_function, extras=extras, status=True, nfev=True)
-        causes = self.problem.causes() if any(outcome.counts[1:]) else {}
-        if causes:
-            causes[Status.NOT_FINITE] += OF_SENSITIVITIES
+        causes = self.problem.causes(OF_SENSITIVITIES) if any(outcome.counts[1:]) else {}
         message = outcome.judge(self.name, causes)[-1]
 
         reached, *at_zeros = outcome.extras
