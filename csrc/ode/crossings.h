@@ -77,13 +77,13 @@ GI_INLINE void gi_ode_watch_switches(const gi_function_job *job, const gi_system
         GI_EACH_EQUATION (i)
             gi_take(GI_ROW_AT(GI_NEXT, i), GI_ROW_AT(GI_SPARE, i), hovers);
     }
+    GI_EACH p->delays[l] += p->is_running[l] & !passes[l] & (changes[l] != 0);
     GI_EACH if (passes[l]) {
         const double length = p->next[l] - p->now[l];
         p->stride[l] = gi_greater(length, 0.9 * p->stride[l]);
         const double brief = gi_greater(p->rtol[l] / 4 * p->stride[l], gi_paths_instant(p, l));
-        const double patience = gi_power_of_two(gi_within(p->delays[l] - 96, 0, 200));
         p->has_crossed[l] = changes[l] != 0 || hovers[l];
-        const bool is_held = p->has_crossed[l] && length > brief * patience;
+        const bool is_held = p->has_crossed[l] && length > brief * gi_paths_patience(p, l);
         p->error[l] = is_held ? GI_HELD : p->error[l];
         p->delays[l] = is_held             ? p->delays[l] + 1
                        : p->has_crossed[l] ? 0

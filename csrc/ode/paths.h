@@ -306,6 +306,11 @@ GI_INLINE double gi_paths_instant(const gi_paths *p, int l) {
     return gi_greater(gi_lesser(grown, gi_paths_moment(p, l)), least);
 }
 
+/* 1, until the rounding of y has kept many tries from passing a switch: see ode/crossings.h. */
+GI_INLINE double gi_paths_patience(const gi_paths *p, int l) {
+    return gi_power_of_two(gi_within(p->delays[l] - 96, 0, 200));
+}
+
 /* The end that stands in for an infinite one, until it is reached. It has no origin. */
 GI_INLINE double gi_paths_far_end(double start, double now) {
     const double least = 0x1p-20 * gi_greater(fabs(start), 1);

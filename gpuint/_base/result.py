@@ -214,12 +214,17 @@ OF_ODES = {
     Status.NOT_FINITE: "met NaN or infinity. Check the inputs, and the domains of f and any event; "
     "t_end says when",
 }
-OF_SENSITIVITIES = OF_ODES | {
-    status: f"{OF_ODES[status]}. Or it has no derivative there: it slides along a switch of f, "
-    "passes two at once that move apart, or meets an infinite slope"
-    for status in (Status.ROUNDOFF, Status.NOT_FINITE)
-}
 _OK = Status.OK  # which is slow to look up
+
+
+def with_sensitivities(causes: dict[Status, str]) -> dict[Status, str]:
+    """Return the causes of an ODE's failure, with those that only its derivatives have."""
+    more = (
+        ". Or it has no derivative there: it slides along a switch of f, passes two at once that "
+        "move apart, or meets an infinite slope"
+    )
+    return causes | {each: causes[each] + more for each in (Status.ROUNDOFF, Status.NOT_FINITE)}
+
 
 _is_quiet = contextvars.ContextVar("is_quiet", default=False)
 

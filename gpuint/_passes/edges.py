@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gpuint._ir import blame
 from gpuint._ir.expressions import Expr
 from gpuint._ir.graph import Graph
-from gpuint._ir.nodes import EXPECT_ONE, Table, Walk
+from gpuint._ir.nodes import EXPECT_ONE, Ode, Settings, Table, Walk
 from gpuint._ir.operations import SOLVERS, Op
 from gpuint._ir.records import Family
 from gpuint._passes import dependence, gaps, knots
@@ -69,9 +69,22 @@ def _jumps(graph: Graph, number: int, mask: int) -> Iterator[Edge]:
             yield Edge(number, side.node, lookup.point, True)
 
 
+def _varying(graph: Graph, roots: Sequence[int], mask: int) -> list[int]:
+    """Return the nodes that vary, less those that only steer an ODE whose solution cannot leap."""
+    nodes, steering, ends = graph.varying(roots, mask), set[int](), list[int]()
+    for ode in (Ode(*graph[number].operands) for number in graph.among(nodes, Op.ODE)):
+        if not graph.among([ode.event, ode.amounts], Op.VECTOR):
+            settings = Settings(*graph[ode.settings].items)
+            steering |= {ode.settings, ode.next_break}
+            ends += settings.start, settings.end
+    if not steering:
+        return nodes
+    return graph.reach([*roots, *ends], lambda n: graph.free[n] & mask and n not in steering)
+
+
 def find(graph: Graph, roots: Sequence[int], mask: int, has_poles: bool = True) -> list[Edge]:
     """Return the edges along the variables in `mask`, with those of operands first."""
-    nodes = graph.varying(roots, mask)
+    nodes = _varying(graph, roots, mask)
     inner = graph.bits(graph[n].operands[0] for n in graph.among(nodes, *SOLVERS)) & ~mask
     opaque, found = dependence.resting_on(graph, nodes), list[Edge]()
     for number in (n for n in nodes if not graph.free[n] & inner):

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpuint import _core
 from gpuint._base.aliases import Shape
-from gpuint._base.result import OF_ODES, OF_SENSITIVITIES, Status, report
+from gpuint._base.result import OF_ODES, report, with_sensitivities
 from gpuint._driver import Problem, drive
 from gpuint._launch.call import Call
 from gpuint._launch.jit import Function, reduce_wrapper
@@ -148,7 +148,7 @@ class Elementwise(Problem[Any]):
         if any(outcome.counts[1:]) and (program.nests or outcome.raised):
             inner, causes = ("solvers", OF_ODES) if program.has_systems() else ("integrals", {})
             if causes and self.name == "grad":
-                causes = OF_SENSITIVITIES
+                causes = with_sensitivities(causes)
             name = self.name if outcome.raised else f"{self.name}'s inner {inner}"
             size = math.prod(call.shape) * call.plan.components
             report(name, outcome.counts, size, outcome.explained(causes))

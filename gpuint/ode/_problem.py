@@ -78,10 +78,10 @@ class InitialValues(Problem[Solution]):
         t = t_end if self.times is None else self.times
         return Solution(t, outcome.value, t_end, *one, *verdict, *several)
 
-    def causes(self, common: dict[Status, str] = OF_ODES) -> dict[Status, str]:
+    def causes(self) -> dict[Status, str]:
         """Return what each status means, with its cure."""
         options = self.options
-        causes = common | _OWN_CAUSES[options.method]
+        causes = OF_ODES | _OWN_CAUSES[options.method]
         if options.max_step < math.inf and options.method != "rk4":
             causes[Status.LIMIT] += "; or raise max_step"
         if options.is_relative:

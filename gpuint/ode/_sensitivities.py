@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gpuint import _core
 from gpuint._base.aliases import Shape
-from gpuint._base.result import OF_SENSITIVITIES, Status, report
+from gpuint._base.result import Status, report, with_sensitivities
 from gpuint._device.devices import CPU
 from gpuint._driver import Problem
 from gpuint._ir.expressions import Expr
@@ -197,7 +197,7 @@ class Sensitivities(Problem[Rows]):
         found = (((*batch, 1, zeros), FLOAT), ((*batch, zeros, equations), FLOAT))
         extras = (((*batch, 1, 1), FLOAT), *(found if options.events else (None, None)))
         outcome = call.launch(_core.solve_function, extras=extras, status=True, nfev=True)
-        causes = self.problem.causes(OF_SENSITIVITIES) if any(outcome.counts[1:]) else {}
+        causes = with_sensitivities(self.problem.causes()) if any(outcome.counts[1:]) else {}
         message = outcome.judge(self.name, causes)[-1]
 
         reached, *at_zeros = outcome.extras
