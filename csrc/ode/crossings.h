@@ -77,7 +77,11 @@ GI_INLINE void gi_ode_watch_switches(const gi_function_job *job, const gi_system
         GI_EACH_EQUATION (i)
             gi_take(GI_ROW_AT(GI_NEXT, i), GI_ROW_AT(GI_SPARE, i), hovers);
     }
-    GI_EACH p->delays[l] += p->is_running[l] & !passes[l] & (changes[l] != 0);
+    GI_EACH {
+        const bool has_failed = p->is_running[l] & !passes[l] & (changes[l] != 0);
+        p->delays[l] += has_failed;
+        p->has_floor[l] |= GI_IS_RELATIVE & has_failed;
+    }
     GI_EACH if (passes[l]) {
         const double length = p->next[l] - p->now[l];
         p->stride[l] = gi_greater(length, 0.9 * p->stride[l]);

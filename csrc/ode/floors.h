@@ -88,7 +88,7 @@ GI_INLINE void gi_ode_bound_rounding(const gi_function_job *job, const gi_system
  * gi_ode_scales gives. At the cursor 1 it is y over the greater of the parameter and 1, or y times
  * the largest relative sensitivity to that parameter if this is less. That always counts. At 0 it
  * is y over the parameter, which bounds two more: the terms of its f, and the rounding of its peak.
- * One that a switch sets off from 0 may need a step so short that y cannot move, and gets more.
+ * One that a switch sets off from 0 may need a step too short to move t or y, and then gets more.
  *
  * A row that is 0 would keep the floors due for good, so it does that only after a failure. */
 GI_INLINE void gi_ode_raise_floors(const gi_function_job *job, const gi_system *system, gi_paths *p,
@@ -97,11 +97,17 @@ GI_INLINE void gi_ode_raise_floors(const gi_function_job *job, const gi_system *
     gi_ode_scales(job, system, cursor, GI_VECTOR_AT(GI_Y), cursor, GI_VECTOR_AT(GI_SCALE));
     GI_EACH cursor[l] = 1;
     gi_ode_scales(job, system, cursor, GI_VECTOR_AT(GI_Y), cursor, GI_VECTOR_AT(GI_KINDRED));
+    gi_lanes stuck;
+    GI_EACH {
+        const bool is_brief = p->next[l] - p->now[l] <= 4 * gi_paths_instant(p, l);
+        stuck[l] = is_brief & (p->delays[l] > 0) ? 1 : GI_ULP * (gi_paths_patience(p, l) - 1);
+        p->has_floor[l] |= is_due[l] & (stuck[l] > 0);
+    }
     GI_EACH_VALUE (i) {
         const double share = 0x1p-10 * p->rtol[l], size = fabs(GI_AT(GI_Y, i));
         const double terms = share / GI_ROUNDING_GAIN * GI_AT(GI_LATER, i);
-        const double stuck = (gi_paths_patience(p, l) - 1) * GI_AT(GI_SCALE, i);
-        const double own = gi_greater(terms, GI_ULP * gi_greater(stuck, GI_AT(GI_PEAK, i)));
+        const double own = gi_greater(gi_greater(terms, GI_ULP * GI_AT(GI_PEAK, i)),
+                                      stuck[l] * GI_AT(GI_SCALE, i));
         const double least = gi_finite_or_zero(
             gi_greater(gi_lesser(own, share * GI_AT(GI_SCALE, i)), share * GI_AT(GI_KINDRED, i)));
         const bool counts = is_due[l] & (GI_EQUATION(i) >= GI_VALUES) & (least > p->rtol[l] * size);

@@ -210,7 +210,7 @@ typedef struct {
     gi_flags has_stopped; /* at an event */
 
     gi_flags has_crossed;    /* see ode/crossings.h, for the next two too */
-    gi_lanes stride, delays; /* the length of recent steps; the tries that were held back */
+    gi_lanes stride, delays; /* the length of recent steps; the tries stopped by a switch */
 
     bool watches;
     gi_lanes stiffness, forecast;

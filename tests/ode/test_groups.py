@@ -15,19 +15,6 @@ from tests.ode.checks import marked, miss
 from tests.reference import odes
 
 
-@pytest.fixture
-def groups(monkeypatch):
-    """The threads that each launch has given a trajectory."""
-    solver, sizes = gpuint._core.solve_function, []
-
-    def launch(call):
-        sizes.append(call[2][3])
-        return solver(call)
-
-    monkeypatch.setattr(gpuint._core, "solve_function", launch)
-    return sizes
-
-
 @pytest.mark.parametrize(("n", "size"), [(13, 2), (300, 64), (2100, 256)])
 def test_part_of_a_warp_a_block_and_rows_beyond_the_registers(gpu, groups, n, size):
     y0 = np.random.default_rng(n).normal(8, 1, (20 if n < 20 else 2, n))
