@@ -109,9 +109,13 @@ def pupil_rings(
     breaks: Floats | None,
     vectorial: bool,
     by_ns: bool,
+    is_interpolating: bool,
     /,
 ) -> Complexes: ...
 def mix_harmonics(rings: Complexes, terms: Complexes, mix: Complexes, /) -> Complexes: ...
+def read_measured_pupil(
+    coefficients: Complexes, radius: float, rho: Floats, phi: Floats, /
+) -> Complexes: ...
 
 # csrc/python/psf_volume.c lists the arguments of these two.
 def psf_fields(

@@ -40,6 +40,9 @@ typedef struct {
     gi_plane low, high;
     const double *breaks; /* ascending heights at which a mask jumps */
     int break_count;
+    /* Whether a segment's nodes must fix the integrand as a polynomial, and not only its integral,
+     * so that any mask can multiply it. */
+    bool is_interpolating;
 } gi_reach;
 
 /* Gives the rule's count of rings, and writes them unless `rings` is NULL. A scalar model has only

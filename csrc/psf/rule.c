@@ -8,7 +8,8 @@
 
 enum { INDICES = 5, PROBES = 24 };
 
-static const double SEGMENT_RADIANS = 56; /* which 32 nodes integrate to about 1e-14 */
+static const double SEGMENT_RADIANS = 56;      /* which 32 nodes integrate to about 1e-14 */
+static const double INTERPOLATED_RADIANS = 36; /* and interpolate to 1e-6 */
 
 typedef struct {
     const gi_layers *layers;
@@ -151,7 +152,8 @@ static void measure_rates(piece *p, const gi_reach *reach) {
                           depth * (next.per_depth.re - last.per_depth.re);
             double decay =
                 phase.im - last_phase.im + depth * (next.per_depth.im - last.per_depth.im);
-            double radians = fabs(turn) + fabs(decay);
+            /* A mask may pass only a segment's faintest rays. */
+            double radians = fabs(turn) + fabs(decay) * (reach->is_interpolating ? 2 : 1);
             most = radians <= most ? most : radians; /* NaN is kept, and refused */
         }
         p->rate[k] = (most + reach->v * (next.height - last.height)) * PROBES / p->end + 10;
@@ -180,11 +182,11 @@ static piece piece_above(const gi_layers *o, double low) {
 }
 
 /* A segment is as wide as the oscillation and the nearest singular points allow. */
-static double segment_end(const piece *p, double t) {
+static double segment_end(const piece *p, double t, double radians) {
     double width = fmin(3 * (t + p->before), 0.8 * (1 - t + p->past)), part = p->end / PROBES;
     for (int k = (int)gi_min((int)(t / part), PROBES - 1); k < PROBES && k * part < t + width;
          k++) {
-        double allowed = p->rate[k] > 0 ? SEGMENT_RADIANS / p->rate[k] : 0;
+        double allowed = p->rate[k] > 0 ? radians / p->rate[k] : 0;
         width = fmin(width, fmax(allowed, k * part - t));
     }
     return fmin(t + width, p->end);
@@ -192,6 +194,7 @@ static double segment_end(const piece *p, double t) {
 
 gi_status gi_pupil_rule(const gi_layers *layers, const gi_reach *reach, bool is_vectorial,
                         bool by_ns, gi_ring *rings, int *count) {
+    const double radians = reach->is_interpolating ? INTERPOLATED_RADIANS : SEGMENT_RADIANS;
     *count = 0;
     for (double low = 0; low < layers->NA;) {
         piece p = piece_above(layers, low);
@@ -206,7 +209,7 @@ gi_status gi_pupil_rule(const gi_layers *layers, const gi_reach *reach, bool is_
                     "um. All lengths are micrometres: check dxy, z, dz, pz and the layers",
                     GI_MOST_RINGS, reach->v * layers->wvl / (2 * GI_PI * layers->NA),
                     fmax(-reach->low.defocus, reach->high.defocus), reach->high.depth);
-            double end = segment_end(&p, t);
+            double end = segment_end(&p, t, radians);
             while (cut < reach->break_count &&
                    parameter_of(&p, reach->breaks[cut] * layers->NA) <= t)
                 cut++;

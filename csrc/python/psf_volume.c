@@ -2,6 +2,7 @@
  * made. */
 #include "python/binding.h"
 
+#include "psf/measured.h"
 #include "psf/volume.h"
 
 static void *data_of(PyObject *array) {
@@ -19,17 +20,18 @@ static double largest_of(PyObject *vector) {
     return largest;
 }
 
-/* pupil_rings(a gi_layers, v, planes, breaks, is_vectorial, by_ns) gives a row of five complex
- * numbers for each gi_ring. */
+/* pupil_rings(a gi_layers, v, planes, breaks, is_vectorial, by_ns, is_interpolating) gives a row of
+ * five complex numbers for each gi_ring. */
 static PyObject *pupil_rings(PyObject *Py_UNUSED(module), PyObject *args) {
     gi_layers o;
     gi_reach reach;
     PyObject *planes, *breaks;
-    int is_vectorial, by_ns, count;
-    if (!PyArg_ParseTuple(args, "(dddddddddd)dOOpp", &o.NA, &o.wvl, &o.ns, &o.ni, &o.ni0, &o.ng,
+    int is_vectorial, by_ns, is_interpolating, count;
+    if (!PyArg_ParseTuple(args, "(dddddddddd)dOOppp", &o.NA, &o.wvl, &o.ns, &o.ni, &o.ni0, &o.ng,
                           &o.ng0, &o.tg, &o.tg0, &o.ti0, &reach.v, &planes, &breaks, &is_vectorial,
-                          &by_ns))
+                          &by_ns, &is_interpolating))
         return NULL;
+    reach.is_interpolating = is_interpolating;
     const gi_plane *plane = data_of(planes);
     reach.low = reach.high = plane[0];
     for (int64_t k = 1; k < length_of(planes, 0); k++) {
@@ -62,6 +64,22 @@ static PyObject *mix_harmonics(PyObject *Py_UNUSED(module), PyObject *args) {
     if (harmonics)
         gi_mix_harmonics(&aperture, data_of(terms), top, data_of(mix), data_of(harmonics));
     return harmonics;
+}
+
+/* read_measured_pupil(coefficients, radius, rho, phi), where the last two have one 2-D shape. */
+static PyObject *read_measured_pupil(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *coefficients, *rho, *phi;
+    gi_measured_pupil pupil;
+    if (!PyArg_ParseTuple(args, "OdOO", &coefficients, &pupil.radius, &rho, &phi))
+        return NULL;
+    pupil.coefficients = data_of(coefficients);
+    pupil.side = length_of(coefficients, 0);
+    npy_intp shape[] = {length_of(rho, 0), length_of(rho, 1)};
+    PyObject *values = PyArray_SimpleNew(2, shape, NPY_COMPLEX128);
+    if (values)
+        gi_measured_pupil_read(&pupil, data_of(rho), data_of(phi), shape[0] * shape[1],
+                               data_of(values));
+    return values;
 }
 
 /* From (rings, channels, harmonics), of which the first and last may be None. */
@@ -160,6 +178,7 @@ static PyObject *psf_stack(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef py_psf_volume_functions[] = {
     {"pupil_rings", pupil_rings, METH_VARARGS, NULL},
     {"mix_harmonics", mix_harmonics, METH_VARARGS, NULL},
+    {"read_measured_pupil", read_measured_pupil, METH_VARARGS, NULL},
     {"psf_fields", psf_fields, METH_VARARGS, NULL},
     {"psf_stack", psf_stack, METH_VARARGS, NULL},
     {0},

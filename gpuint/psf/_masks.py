@@ -12,12 +12,13 @@ from gpuint._base.aliases import Complexes, Floats
 from gpuint._base.numbers import as_count, as_real
 from gpuint._device import watched
 from gpuint._device.inputs import refuse_annotated
+from gpuint.psf._measured import Measured
 
 MAX_ORDER = 100
-_NODES = 32  # GI_SEGMENT_NODES
+SEGMENT_NODES = 32  # GI_SEGMENT_NODES
 _NEGLIGIBLE = 3e-13  # of the mask's largest value
 _FIRST_ANGLES, _MOST_ANGLES = 512, 4096
-_VALUES_AT_ONCE = 2**19
+VALUES_AT_ONCE = 2**19
 _MOST_JUMPS = 128
 _RINGS = 256  # which follow a slope of up to half as many waves
 _SPOKES = 2 * np.pi * (np.arange(1, 25) * 0.6180339887498949 % 1)  # angles with no symmetry
@@ -41,12 +42,16 @@ class Mask(NamedTuple):
     def rounded(self) -> "Mask":
         """Return a round mask that focuses much as this does. Other phases are dropped."""
         function = self.function
+        is_nearly_round = False
+        if isinstance(function, Measured):  # which is never quite round
+            probes = _evaluate(function, _even_rings(), _SPOKES)
+            is_nearly_round = bool(np.sum(probes.var(1)) <= np.sum(abs(probes.mean(1)) ** 2))
 
         def mean(rho: Floats, phi: Floats) -> np.ndarray:
             assert function is not None
             values = _evaluate(function, rho[:, 0], _SPOKES).astype(complex)
-            is_round = np.allclose(values, values[:, :1], atol=0)
-            column = values[:, 0] if is_round else np.linalg.norm(values, axis=1)
+            is_round = is_nearly_round or np.allclose(values, values[:, :1], atol=0)
+            column = values.mean(1) if is_round else np.linalg.norm(values, axis=1)
             return np.broadcast_to(column[:, None], rho.shape)
 
         return Mask({k: c for k, c in self.waves.items() if not k[1]}, function and mean)
@@ -72,8 +77,7 @@ def as_orders(key: object) -> tuple[int, int]:
 
 def as_mask(zernike: object, mask: object) -> Mask | None:
     """Check the two arguments. Returns None if they change nothing."""
-    if mask is not None and not callable(mask):
-        raise TypeError(f"mask is {reprlib.repr(mask)}, but must be a function of rho and phi")
+    function = mask if mask is None or callable(mask) else Measured(mask)
     if zernike is not None and not isinstance(zernike, Mapping):
         raise TypeError(
             f"zernike is {reprlib.repr(zernike)}, but must be a dict, {{(n, m): waves}}"
@@ -86,7 +90,7 @@ def as_mask(zernike: object, mask: object) -> Mask | None:
             raise ValueError(f"zernike[{key}] is {size}, but must be in waves RMS, up to 100")
         if size:
             waves[n, m] = size
-    return Mask(waves, mask) if waves or mask is not None else None
+    return Mask(waves, function) if waves or mask is not None else None
 
 
 def zernike_radial(n: int, m: int, rho: Floats) -> Floats:
@@ -102,19 +106,27 @@ def zernike_radial(n: int, m: int, rho: Floats) -> Floats:
 
 
 def _evaluate(function: Callable[..., object], rho: Floats, phi: Floats) -> np.ndarray:
+    return evaluate_at(function, rho[:, None], phi)
+
+
+def evaluate_at(function: Callable[..., object], rho: Floats, phi: Floats) -> np.ndarray:
     """Call the function with whole arrays of its own, which it may index with or change."""
-    values = function(*np.meshgrid(rho, phi, indexing="ij"))
+    shape = np.broadcast_shapes(rho.shape, phi.shape)
+    values = function(np.broadcast_to(rho, shape).copy(), np.broadcast_to(phi, shape).copy())
     refuse_annotated(values, "what mask returns")
     values = np.asarray(values)
     if values.dtype.kind not in "biufc":
         raise TypeError(f"mask returns values of type {values.dtype}, but must return numbers")
-    if values.shape not in ((), (len(rho), len(phi))):
-        raise ValueError(
-            f"mask returns shape {values.shape} for rho and phi of shape {(len(rho), len(phi))}"
-        )
+    if values.shape not in ((), shape):
+        raise ValueError(f"mask returns shape {values.shape} for rho and phi of shape {shape}")
     if not (largest := float(np.max(abs(values)))) < 1e100:
         raise ValueError(f"mask returns {largest}, but must be finite and moderate for 0 < rho < 1")
-    return np.broadcast_to(values, (len(rho), len(phi)))
+    return np.broadcast_to(values, shape)
+
+
+def _even_rings() -> Floats:
+    """Return radii that stand for equal areas."""
+    return np.sqrt((np.arange(_RINGS) + 0.5) / _RINGS)
 
 
 def steepest_phase(mask: Mask | None) -> float:
@@ -124,15 +136,14 @@ def steepest_phase(mask: Mask | None) -> float:
     """
     if mask is None or mask.function is None:
         return 0.0
-    rho = np.sqrt((np.arange(_RINGS) + 0.5) / _RINGS)
-    values = Mask({}, mask.function).rounded().at(rho, np.zeros(1))[:, 0]
+    values = Mask({}, mask.function).rounded().at(_even_rings(), np.zeros(1))[:, 0]
     steps = abs(np.angle(values[1:] * values[:-1].conj() + 0))  # -0 would have an angle of pi
     return float(np.minimum(steps[1:], steps[:-1]).max()) * _RINGS / (2 * math.pi)
 
 
 def find_jumps(mask: Mask) -> Floats:
     """Return the radii at which a function jumps along several spokes, as an annulus does."""
-    if mask.function is None:
+    if mask.function is None or isinstance(mask.function, Measured):
         return np.empty(0)
     alone = functools.partial(Mask({}, mask.function).at, phi=_SPOKES[:5])
 
@@ -159,17 +170,18 @@ def find_jumps(mask: Mask) -> Floats:
 
 
 @functools.cache
-def _to_legendre() -> Floats:
+def to_legendre() -> Floats:
+    """Return the matrix from a segment's values to its Legendre series."""
     legendre: Any = np.polynomial.legendre
-    return np.linalg.inv(legendre.legvander(legendre.leggauss(_NODES)[0], _NODES - 1))
+    return np.linalg.inv(legendre.legvander(legendre.leggauss(SEGMENT_NODES)[0], SEGMENT_NODES - 1))
 
 
 def _legendre_terms(mask: Mask, rho: Floats, phi: Floats) -> Floats:
     """Return each segment's largest Legendre terms along any spoke, over the largest value."""
     terms, largest = [], 0.0
-    for some in np.array_split(phi, -(-len(rho) * len(phi) // _VALUES_AT_ONCE)):
+    for some in np.array_split(phi, -(-len(rho) * len(phi) // VALUES_AT_ONCE)):
         values = mask.at(rho, some)
-        series = _to_legendre() @ values.view(float).reshape(-1, _NODES, 2 * len(some))
+        series = to_legendre() @ values.view(float).reshape(-1, SEGMENT_NODES, 2 * len(some))
         terms.append(abs(series).max(2))
         largest = max(largest, abs(values).max())
     return np.asarray(np.max(terms, 0) / (largest or 1))
@@ -190,9 +202,11 @@ def radial_band(mask: Mask, heights_for: Callable[[float], Floats]) -> tuple[flo
             rho = heights_for(v)
             terms = _legendre_terms(mask, rho, phi)
             degree = max([degree, *np.flatnonzero(terms.max(0) > 10 * _NEGLIGIBLE) + 1])
-            error = max(error, terms[:, -4:].max(1) @ np.ptp(rho.reshape(-1, _NODES), axis=1))
-        if degree < _NODES - 1:
-            return 0.6 * band * (degree / _NODES) ** 2, 0.0
+            error = max(
+                error, terms[:, -4:].max(1) @ np.ptp(rho.reshape(-1, SEGMENT_NODES), axis=1)
+            )
+        if degree < SEGMENT_NODES - 1:
+            return 0.6 * band * (degree / SEGMENT_NODES) ** 2, 0.0
     return band, float(error)
 
 
@@ -213,7 +227,7 @@ def harmonics(mask: Mask, rho: Floats, needed: int, most: int) -> tuple[Complexe
     while True:
         top = min(needed, most, count // 2 - 1)
         orders, parts, sizes = np.arange(-top, top + 1), [], np.zeros(count)
-        for some in np.array_split(rho, -(-len(rho) * count // _VALUES_AT_ONCE)):
+        for some in np.array_split(rho, -(-len(rho) * count // VALUES_AT_ONCE)):
             spectrum = np.fft.fft(mask.at(some, _angles(count)), norm="forward")
             parts.append(spectrum[:, orders])
             sizes = np.maximum(sizes, abs(spectrum).max(0))

@@ -20,7 +20,6 @@ from gpuint.psf._pupil import Aperture, Pupil
 from gpuint.psf._resampling import Resampling, over_pinhole, to_pixels
 from gpuint.psf._tangents import Tangents
 
-ACCURACY = 1e-10
 _MARGIN = 26  # in v: a profile is sampled this far beyond the image
 
 _AS_IT_IS, _BY_PEAK, _BY_SUM = range(3)  # gi_normalisation
@@ -101,6 +100,18 @@ class Microscope(NamedTuple):
         here, plan = (where[0], False, None, None), (1, _BY_PEAK, True)
         arguments = (*self.describe(planes), planes, plan, defocus.shape, np.dtype(float))
         return np.asarray(_core.psf_stack(here, lambda _: bar(0), *arguments))
+
+    def warn_if_unresolved(self) -> None:
+        """Warn once if the mask is too rough, on either way through the objective."""
+        pupils = [self.pupil, *([self.emission.pupil] if self.emission else [])]
+        error, stated = max((pupil.error() for pupil in pupils), key=lambda e: e[0] / e[1])
+        if error > stated:
+            warn(
+                f"mask or zernike is too rough to resolve, so the error may be about {error:.0e} "
+                f"of the peak, and not {stated:.0e}. Very steep phases do that, as do thousands of "
+                "edges, and any edge in a very wide image. Pass a mask of pixels as an array",
+                AccuracyWarning,
+            )
 
     def _on_axis(self) -> "Microscope":
         return Microscope(self.pupil.rounded(), Pixels(1, 0, 1, 0, 1, 1.0))
@@ -189,6 +200,8 @@ def compute(
         shape = (1 + len(pupil.variables), *shape)
     voxels = math.prod(shape)
     seconds = 3e-4 + voxels * (1e-9 + 3e-10 * pixels.lookups() if pupil.may_be_round() else 1e-7)
+    if pupil.is_rough():  # both its rings and its orders grow with the image
+        seconds += 1e-7 * voxels + 1e-9 * pixels.corner() ** 4
     work = Work(seconds, bytes_out=voxels * dtype.itemsize, streams=True, float64=True)
     where = place(name, device, out, (stack[0], stack[2]), work)
     defocus = positions if is_centred else positions - depths[..., None]
@@ -198,13 +211,7 @@ def compute(
             defocus = microscope.brightest(where, bar, depths, positions)[..., None] + positions
         planes = plane_table(defocus, depths).reshape(-1, 2)
         optics = microscope.describe(planes if voxels else np.zeros((1, 2)))
-        if pupil.error > ACCURACY:
-            warn(
-                f"mask or zernike is too rough to resolve, so the error may be about "
-                f"{pupil.error:.0e} of the peak, and not {ACCURACY:.0e}. Edges that are no circles "
-                "about the axis do that, as do kinks and very steep phases",
-                AccuracyWarning,
-            )
+        microscope.warn_if_unresolved()
         if center == "paraxial" and is_centred and voxels:
             microscope.warn_if_unfocused(bar, depths, positions)
         plan = (len(positions), normalisation, False)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import special
 
-from gpuint import AccuracyWarning
 from gpuint.psf import make_psf
 from tests.psf.test_models import WATER, assert_close
 from tests.reference import psf as reference
@@ -127,17 +126,17 @@ def test_a_small_smooth_spot_off_the_axis_is_resolved():
     assert on_axis(mask=spot) == pytest.approx((1 - 0.02**2) ** 2 / 4, 1e-10)
 
 
-@pytest.mark.parametrize(
-    "mask",
-    [
-        lambda rho, phi: abs(rho * np.exp(1j * phi) - 0.54 * np.exp(6.22j)) > 0.015,
-        lambda rho, phi: np.exp(128.1j * rho**2) * np.where(rho > 0.65, 1, 0.9948),
-    ],
-    ids=["speck", "faint ring on a steep phase"],
-)
-def test_an_edge_that_is_easily_missed_warns(mask):
-    with pytest.warns(AccuracyWarning, match="too rough to resolve"):
-        on_axis(mask=mask)
+def test_a_speck_is_found():
+    def speck(rho, phi):
+        return abs(rho * np.exp(1j * phi) - 0.54 * np.exp(6.22j)) > 0.015
+
+    assert on_axis(mask=speck) == pytest.approx((1 - 0.015**2) ** 2 / 4, 2e-5)
+
+
+def test_a_faint_ring_on_a_steep_phase_is_found():
+    got = on_axis(mask=lambda rho, phi: np.exp(128.1j * rho**2) * np.where(rho > 0.65, 1, 0.9948))
+    field = np.exp(128.1j) - 0.0052 * np.exp(128.1j * 0.65**2) - 0.9948
+    assert got == pytest.approx(abs(field / 256.2) ** 2, 1e-4)
 
 
 @pytest.mark.parametrize("waves", [{(10, 0): 2}, {(20, 0): 0.3}, {(2, 0): 20}], ids=str)
@@ -148,23 +147,17 @@ def test_a_strong_round_aberration_is_resolved(waves):
     assert abs(on_axis(zernike=waves) - abs(weights @ np.exp(1j * phase) / 2) ** 2) < 1e-12
 
 
-def test_a_phase_step_across_the_pupil_warns_and_is_as_good_as_it_says():
+def test_a_phase_step_across_the_pupil():
     """Along y = 0, half a pupil gives Struve's function."""
     options = {"ny": 1, "dxy": 0.1, "model": "scalar", "device": "cpu", **RAW}
-    with pytest.warns(AccuracyWarning, match="too rough to resolve") as caught:
-        got = make_psf(1, 20, mask=lambda rho, phi: np.sign(np.cos(phi)), **options)
+    got = make_psf(1, 20, mask=lambda rho, phi: np.sign(np.cos(phi)), **options)
     v = (np.arange(20) - 9.5) * 0.1 * 2 * np.pi * 1.4 / 0.6
-    told = float(str(caught[0].message).split("about ")[1].split()[0])
-    assert told < 1e-2
-    assert_close(got[0, 0], (special.struve(1, v) / v) ** 2, told)
+    assert_close(got[0, 0], (special.struve(1, v) / v) ** 2, 1e-6)
 
 
-def test_a_mask_with_kinks_warns_and_is_as_good_as_it_says():
-    with pytest.warns(AccuracyWarning, match="too rough to resolve") as caught:
-        got = make_psf(1, 1, mask=lambda rho, phi: abs(rho - 0.6), model="scalar", **RAW)
-    told = float(str(caught[0].message).split("about ")[1].split()[0])
-    assert told < 1e-4
-    assert got.item() == pytest.approx((1 / 3 - 0.3 + 0.6**3 / 3) ** 2, told)
+def test_a_mask_with_kinks():
+    got = on_axis(mask=lambda rho, phi: abs(rho - 0.6))
+    assert got == pytest.approx((1 / 3 - 0.3 + 0.6**3 / 3) ** 2, 1e-5)
 
 
 def test_a_mask_may_index_with_its_arguments_and_return_a_number():

@@ -264,7 +264,7 @@ def test_a_volume_passes_through_a_small_card(gpu, options, normalize):
         ({"zernike": {11: 0.1}}, TypeError, "zernike_index"),
         ({"zernike": {(2, 0): np.nan}}, ValueError, "is nan"),
         ({"zernike": [0.1]}, TypeError, "zernike is"),
-        ({"mask": np.ones((9, 9))}, TypeError, "mask is"),
+        ({"mask": "vortex"}, TypeError, "mask is"),
         ({"mask": lambda rho, phi: rho * np.nan}, ValueError, "mask returns nan"),
         ({"mask": lambda rho, phi: np.ones(3)}, ValueError, "mask returns shape"),
         ({"mask": lambda rho, phi: None}, TypeError, "mask returns values of type"),
