@@ -6,7 +6,7 @@ from gpuint.psf._interpolant import interpolant
 from gpuint.psf._light_field import light_field
 from gpuint.psf._models import confocal_psf, excitation_psf, make_psf, richards_wolf
 from gpuint.psf._sections import show
-from gpuint.psf._tiff import save
+from gpuint.psf._tiff import load, save
 
 __all__ = [
     "confocal_psf",
@@ -14,6 +14,7 @@ __all__ = [
     "excitation_psf",
     "interpolant",
     "light_field",
+    "load",
     "make_psf",
     "richards_wolf",
     "save",

@@ -8,7 +8,7 @@ import os
 import reprlib
 import stat
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,7 +18,8 @@ from gpuint._base.errors import warn
 from gpuint._base.numbers import check_flag
 from gpuint._base.optional import require
 from gpuint._base.version import __version__
-from gpuint._device.inputs import as_array, as_real_array, on_host
+from gpuint._device.inputs import as_real_array, on_host
+from gpuint.psf._record import as_json, keywords_of, plain
 from gpuint.psf._volumes import as_step, as_volume
 
 _FORMAT, _FORMAT_VERSION = "gpuint.psf", 2
@@ -57,7 +58,8 @@ def save(
     **optics
         The keywords that made the volume, or any others, to be stored as JSON in ImageJ's "Info".
         A sequence `z` gives the planes' positions and overrides `dz`. If they are uneven, the file
-        gets no spacing, with a warning. Of a function, only the name is stored.
+        gets no spacing, with a warning. Of a function, only the name is stored. `load` gives them
+        back.
 
     Examples
     --------
@@ -72,7 +74,7 @@ def save(
     name = _as_path(path)
     check_flag(overwrite, "overwrite")
     dxy, dz = as_step(dxy, "dxy"), None if dz is None else as_step(dz, "dz")
-    stored = {key: _plain(v, key) for key, v in optics.items() if key not in ("out", "progress")}
+    stored = {key: plain(v, key) for key, v in optics.items() if key not in ("out", "progress")}
     volume = as_volume(volume, 4, "(y, x), (z, y, x) or (pz, z, y, x)")
     if 4 * math.prod(volume.shape[-2:]) >= _PLANE_BYTES:
         raise ValueError(f"volume has shape {volume.shape}, but a plane must take less than 2 GiB")
@@ -99,7 +101,7 @@ def save(
     }
     metadata = {"axes": "TZCYXS", "unit": "um", "min": low, "max": high}
     metadata |= {"zunit": "plane"} if dz is None else {"spacing": dz}
-    metadata["Info"] = info = _json(record, stored)
+    metadata["Info"] = info = as_json(record, stored)
     if pz is not None or z is not None:
         metadata["Labels"] = [
             f"{depth} {plane}".strip()
@@ -123,6 +125,83 @@ def save(
             resolution=(_resolution(dxy),) * 2,
             metadata=metadata,
         )
+
+
+def load(path: str | os.PathLike[str]) -> tuple[np.ndarray, dict[str, Any]]:
+    """Read a file that `save` wrote, in this release or an earlier one.
+
+    This needs tifffile: ``pip install "gpuint[tiff]"``.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. If another program has changed its pixels, there is a warning.
+
+    Returns
+    -------
+    volume : ndarray
+        float32, with the shape that was saved.
+    keywords : dict
+        Given to `make_psf`, `excitation_psf` or `confocal_psf`, whichever made the volume, they
+        make it again. They are those that `save` was given, less `device` and any that none of
+        these takes. `z`, `nx` and `ny` come from the shape if they were not given. A `mask` that
+        was a function must be replaced with that function.
+
+    Examples
+    --------
+    >>> import gpuint, tempfile
+    >>> optics = dict(dxy=0.05, dz=0.1, zernike={(2, 2): 0.1})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     gpuint.psf.save(f"{folder}/psf.tif", gpuint.psf.make_psf(5, 9, **optics), **optics)
+    ...     volume, keywords = gpuint.psf.load(f"{folder}/psf.tif")
+    >>> keywords
+    {'z': 5, 'nx': 9, 'dxy': 0.05, 'dz': 0.1, 'zernike': {(2, 2): 0.1}}
+    >>> print(abs(gpuint.psf.make_psf(**keywords) - volume).max() < 1e-7)
+    True
+    """
+    tifffile = require("tifffile", "psf.load", "tiff")
+    name = _as_name(path)
+    with open(name, "rb") as stream:
+        with _or_refuse(f"{name!r} is no TIFF that psf.save wrote, or is cut short"):
+            file = tifffile.TiffFile(stream)
+            record = _record_of(file)
+            version, shape = int(record["version"]), tuple(record["shape"])
+        if version > _FORMAT_VERSION:
+            raise ValueError(
+                f"{name!r} has version {version} of the format, but gpuint {__version__} reads "
+                f"only up to {_FORMAT_VERSION}. Upgrade gpuint"
+            )
+        with _or_refuse(f"{name!r} is damaged, or was changed: it has no volume of shape {shape}"):
+            pixels = file.asarray().squeeze()
+            if pixels.shape != tuple(length for length in shape if length > 1):
+                raise ValueError(f"its shape is {pixels.shape}")
+    volume = pixels.reshape(shape).astype(np.float32, copy=False)
+    with _or_refuse(f"{name!r} has stored optics that no PSF takes"):
+        keywords = keywords_of(record)
+    if version > 1 and record.get("crc32") != zlib.crc32(volume.astype("<f4", copy=False).data):
+        warn(f"the pixels of {name!r} have changed since it was saved, so its optics may not fit")
+    return volume, keywords
+
+
+@contextlib.contextmanager
+def _or_refuse(message: str) -> Iterator[None]:
+    """Name what is wrong with a file, which can make a reader fail in any way."""
+    try:
+        yield
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise ValueError(f"{message}. tifffile.imread reads any TIFF's pixels alone") from error
+
+
+def _record_of(file: Any) -> dict[str, Any]:
+    """Return what `save` stored in an open TIFF. A foreign one raises some error."""
+    import json
+
+    record: dict[str, Any] = json.loads(file.imagej_metadata["Info"])
+    if record["format"] != _FORMAT:
+        raise ValueError(f"its format is {record['format']!r}")
+    return record
 
 
 def _planes(stack: np.ndarray) -> Iterator[np.ndarray]:
@@ -194,50 +273,18 @@ def _resolution(dxy: float) -> tuple[int, int]:
     return ratio.numerator, ratio.denominator
 
 
-def _plain(value: Any, name: str) -> object:
-    """Return a keyword's value in JSON's types."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else str(float(value))
-    if isinstance(value, complex):
-        return {"real": _plain(value.real, name), "imag": _plain(value.imag, name)}
-    if name == "dtype":
-        with contextlib.suppress(TypeError):
-            return np.dtype(value).name
-    if isinstance(value, Mapping):
-        if value and all(isinstance(key, str) for key in value):
-            return {key: _plain(item, name) for key, item in value.items()}
-        return [
-            _plain((*key, item) if isinstance(key, tuple) else (key, item), name)
-            for key, item in value.items()
-        ]
-    if isinstance(value, list | tuple):
-        return [_plain(item, name) for item in value]
-    if callable(value):
-        while isinstance(value, functools.partial):
-            value = value.func
-        return {"function": getattr(value, "__name__", type(value).__name__)}
-    return _plain(on_host(as_array(value, name)).tolist(), name)
-
-
-def _json(record: Mapping[str, object], optics: Mapping[str, object]) -> str:
-    """Return JSON with a line for each keyword, which reads well in Fiji's Show Info."""
-    import json
-
-    def lines(items: Mapping[str, object], indent: str) -> str:
-        return ",".join(f"\n{indent}{json.dumps(k)}: {json.dumps(v)}" for k, v in items.items())
-
-    return "{" + lines(record, "  ") + ',\n  "optics": {' + lines(optics, "    ") + "\n  }\n}"
-
-
-def _as_path(path: object) -> str:
-    """Return the name of a file that may be made or replaced."""
+def _as_name(path: object) -> str:
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"path is {reprlib.repr(path)}, but must be a string or a pathlib.Path")
     name = os.fsdecode(path)
     if not os.path.basename(name) or "\0" in name:
         raise ValueError(f"path is {name!r}, but must be a file's name")
+    return name
+
+
+def _as_path(path: object) -> str:
+    """Return the name of a file that may be made or replaced."""
+    name = _as_name(path)
     if not os.path.exists(folder := os.path.dirname(os.path.realpath(name))):
         raise FileNotFoundError(errno.ENOENT, f"path's folder {folder!r} does not exist", name)
     with contextlib.suppress(FileNotFoundError):
@@ -253,15 +300,12 @@ def _as_path(path: object) -> str:
 
 def _is_ours(name: str) -> bool:
     """Say whether `save` wrote a file. Other programs keep its Info when they save an edit."""
-    import json
-
     tifffile = require("tifffile", "psf.save", "tiff")
     try:
         with tifffile.TiffFile(name) as file:
-            record, page = json.loads(file.imagej_metadata["Info"]), file.pages[0]
+            record, page = _record_of(file), file.pages[0]
             return bool(
-                record["format"] == _FORMAT
-                and page.software.startswith("tifffile")
+                page.software.startswith("tifffile")
                 and page.dtype == np.float32
                 and file.series[0].size == math.prod(record["shape"])
                 and len(file.pages) <= math.prod(record["shape"][:-2])

@@ -64,6 +64,19 @@ def test_a_saved_psf_of_format_2():
     assert_within(volume, again, 1e-6)
 
 
+@pytest.mark.parametrize("path", sorted(KEPT.glob("psf-*.tif")), ids=lambda path: path.name)
+def test_every_saved_psf_is_loaded_and_made_again(path):
+    volume, keywords = gpuint.psf.load(path)
+    assert np.array_equal(volume, tifffile.imread(path))
+    assert_within(gpuint.psf.make_psf(**keywords), volume, 1e-4 if "mask" in keywords else 1e-6)
+
+
+def test_a_saved_psf_with_a_packed_mask():
+    """It is from `psf.save`, given z=3, nx=5, dxy=0.1, dz=0.2 and this mask."""
+    mask = gpuint.psf.load(KEPT / "psf-format-2-mask.tif")[1]["mask"]
+    assert np.array_equal(mask, np.where(np.tri(130), 1, 0.5j))
+
+
 def test_save_knows_a_file_of_format_1_for_its_own(tmp_path):
     (path := tmp_path / "psf.tif").write_bytes((KEPT / "psf-0.1.tif").read_bytes())
     gpuint.psf.save(path, np.ones((2, 2)), dxy=1)
