@@ -14,6 +14,7 @@ from setuptools.command.build_ext import build_ext
 CSRC = Path("csrc")
 NAMED_BY_GENERATED_CODE = [
     "function/support.h",
+    "function/single.h",
     "quad/descent.h",
     "quad/inner.h",
     "quad/inner_logarithm.h",

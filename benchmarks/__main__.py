@@ -37,6 +37,7 @@ TIMINGS = [
     "ode.solve",
     "ode.systems",
     "swarm",
+    "fits",
     "stencil",
     "poisson",
     "scatter",

@@ -11,12 +11,17 @@
 
 #include "fit/steps.h"
 
-#define GI_MODEL_ROUNDING 0x1p-50 /* relative to the size of its terms */
-#define GI_SOLVER_ERROR 1e-8      /* the same, for a model with an inner integral or ODE */
+#define GI_IS_SINGLE (sizeof(gi_real) == 4)
+#define GI_MODEL_ROUNDING                                                                          \
+    (GI_IS_SINGLE ? 0x1p-23 : 0x1p-50) /* relative to the size of its terms                        \
+                                        */
+#define GI_SOLVER_ERROR 1e-8           /* the same, for a model with an inner integral or ODE */
 
 /* Bounds on a pivot, over the square of its column's norm. */
-#define GI_LEAST_FOR_GRAM 1e-7
-#define GI_LEAST_INDEPENDENT 1e-25
+#define GI_LEAST_FOR_GRAM (GI_IS_SINGLE ? 1e-3 : 1e-7)
+#define GI_LEAST_INDEPENDENT (GI_IS_SINGLE ? 1e-12 : 1e-25)
+
+#define GI_LEAST_SQUARE (GI_IS_SINGLE ? 1e-24 : 1e-280) /* whose terms are safe from underflow */
 
 enum { GI_MOST_MISSES = 5 };
 
@@ -128,13 +133,14 @@ GI_INLINE bool gi_take_factors(gi_fit_state *fit, double *matrix, uint32_t *depe
         }
         gi_factorise(matrix);
     }
-    const double least = was_rotating ? 100 * GI_LEAST_FOR_GRAM : GI_LEAST_FOR_GRAM;
+    const double least = was_rotating ? 10 * GI_LEAST_FOR_GRAM : GI_LEAST_FOR_GRAM;
     fit->is_rotating = false;
     *dependent = 0;
     GI_EACH_PARAMETER (j) {
         const double square = gi_gram(matrix, j, j), pivot = matrix[GI_UPPER_AT(j, j)];
         fit->scale[j] = gi_greater(square, fit->scale[j]);
-        fit->is_rotating |= !(pivot >= least * square);
+        fit->is_rotating |=
+            !(pivot >= least * square) || (square < GI_LEAST_SQUARE && !gi_has_bit(fit->fixed, j));
         *dependent |= (uint32_t)(pivot <= GI_LEAST_INDEPENDENT * square) << j;
     }
     *dependent &= ~fit->fixed;
@@ -205,7 +211,11 @@ GI_INLINE void gi_conclude(const gi_fit_goal *goal, gi_fit_state *fit, gi_fit_sc
     const bool is_minimum = has_converged || gi_is_settled(fit, scales, 0.02, 1e-4, scales.noise);
     if (is_minimum && gi_nudge(goal, fit, scales))
         return;
-    const bool is_sure = is_minimum && fit->sums.total[GI_SHORTFALLS] == 0;
+    const double size = fit->sums.total[GI_DATA_SIZE];
+    const bool is_resolved =
+        scales.rounding <= 0.1 * scales.variance + 1e-10 * size &&
+        (size + fit->sums.total[GI_COST] >= GI_LEAST_SQUARE || fit->decrement == 0);
+    const bool is_sure = is_minimum && is_resolved && fit->sums.total[GI_SHORTFALLS] == 0;
     fit->status = !gi_is_determined(fit, scales) ? GI_DIVERGENT : is_sure ? GI_FINE : GI_ROUNDOFF;
     GI_EACH_PARAMETER (j)
         fit->p[j] = has_converged ? gi_after_step(fit, j, fit->newton[j]) : fit->p[j];

@@ -18,11 +18,13 @@
 
 #ifdef __CUDACC_RTC__
 #define GI_SHARES_TILE (GI_PARAMETERS > GI_NARROW_PARAMETERS)
+#define GI_SUMS_IN_REGISTERS (!GI_SHARES_TILE)
 enum { GI_TILE = GI_SHARES_TILE ? GI_WARP : 1, GI_DOT_LANES = 1, GI_CACHE_WORDS = 0 };
 enum { GI_TILE_PITCH = GI_TILE | 1 }; /* against bank conflicts */
 #else
 #define GI_SHARES_TILE 0
-enum { GI_TILE = 64, GI_TILE_PITCH = GI_TILE, GI_DOT_LANES = 8 };
+#define GI_SUMS_IN_REGISTERS 0
+enum { GI_TILE = 64, GI_TILE_PITCH = GI_TILE, GI_DOT_LANES = 64 / sizeof(gi_real) };
 enum { GI_CACHE_WORDS = GI_NESTS ? 0 : 8192 }; /* for the columns of a short fit */
 #endif
 
@@ -66,7 +68,7 @@ typedef struct {
     gi_fit_state fit;
     gi_fit_sums sums;
     double work[GI_TRIANGLE];
-    double tile[GI_TILE > 1 ? GI_TILE_ROWS * GI_TILE_PITCH : 1];
+    gi_real tile[GI_TILE > 1 ? GI_TILE_ROWS * GI_TILE_PITCH : 1];
     double cache[GI_CACHE_WORDS + 1];
 } gi_fit_room;
 
@@ -81,40 +83,48 @@ GI_INLINE void gi_sync_room(gi_party party) {
         gi_party_sync(party);
 }
 
+/* Sums that a GPU's thread keeps in registers, for a few dozen points. Wider tiles need none. */
+#if GI_SUMS_IN_REGISTERS
+typedef gi_real gi_partial;
+#else
+typedef double gi_partial;
+#endif
+
+GI_INLINE gi_real gi_real_fma(gi_real a, gi_real b, gi_real c) {
+    return sizeof a == 4 ? gi_fmaf((float)a, (float)b, (float)c) : (gi_real)gi_fma(a, b, c);
+}
+
 /* Adds the products of two rows of a tile to a sum, or without a second the first row itself. */
-GI_INLINE double gi_add_dot(double sum, const double *a, const double *b, int count) {
-    if (GI_TILE == 1)
-        return b ? gi_fma(*a, *b, sum) : sum + *a;
-    double part[GI_DOT_LANES] = {0};
+GI_INLINE void gi_add_dot(gi_partial *sum, const gi_real *a, const gi_real *b, int count) {
+    gi_real part[GI_DOT_LANES] = {GI_TILE == 1 ? (gi_real)*sum : 0};
     for (int t = 0; t < count; t += GI_DOT_LANES)
         for (int l = 0; l < GI_DOT_LANES; l++)
-            part[l] = b ? gi_fma(a[t + l], b[t + l], part[l]) : part[l] + a[t + l];
+            part[l] = b ? gi_real_fma(a[t + l], b[t + l], part[l]) : part[l] + a[t + l];
     GI_UNROLL
     for (int width = GI_DOT_LANES / 2; width > 0; width /= 2)
         for (int l = 0; l < width; l++)
             part[l] += part[l + width];
-    return sum + part[0];
+    *sum = GI_TILE == 1 ? part[0] : *sum + part[0];
 }
 
-/* Takes the first `count` points of a tile into the sums, or their rows into the room's factors. */
-GI_INLINE void gi_take_tile(gi_party party, gi_fit_room *room, bool is_rotating, double *tile,
-                            int count, gi_fit_sums *sums) {
+/* Takes the first `count` points of a tile into some sums, or their rows into the room's factors.
+ */
+GI_INLINE void gi_take_tile(gi_party party, gi_fit_room *room, bool is_rotating, gi_real *tile,
+                            int count, gi_partial *matrix, gi_partial *total) {
     const int rank = GI_SHARES_TILE ? party.rank : 0, step = GI_SHARES_TILE ? GI_WARP : 1;
-    for (int t = count; t % GI_DOT_LANES; t++)
+    for (int t = count; GI_LANES % GI_DOT_LANES && t % GI_DOT_LANES; t++) /* spare lanes are 0 */
         for (int k = 0; k < GI_TILE_ROWS; k++)
             tile[k * GI_TILE_PITCH + t] = 0;
     gi_sync_room(party);
     GI_UNROLL_IF_NARROW
     for (int k = rank; k < GI_SHORTFALLS; k += step)
-        sums->total[k] =
-            gi_add_dot(sums->total[k], tile + (GI_RESIDUAL + 1 + k) * GI_TILE_PITCH, 0, count);
+        gi_add_dot(total + k, tile + (GI_RESIDUAL + 1 + k) * GI_TILE_PITCH, 0, count);
     if (!is_rotating) {
         GI_EACH_PARAMETER (j) {
             GI_UNROLL_IF_NARROW
             for (int k = j + rank; k <= GI_RESIDUAL; k += step)
-                sums->matrix[GI_UPPER_AT(j, k)] =
-                    gi_add_dot(sums->matrix[GI_UPPER_AT(j, k)], tile + j * GI_TILE_PITCH,
-                               tile + k * GI_TILE_PITCH, count);
+                gi_add_dot(matrix + GI_UPPER_AT(j, k), tile + j * GI_TILE_PITCH,
+                           tile + k * GI_TILE_PITCH, count);
         }
     }
     GI_NO_UNROLL
@@ -156,15 +166,22 @@ GI_INLINE void gi_place_add(const gi_fit_job *job, gi_place *place, gi_place ste
     }
 }
 
+GI_INLINE void gi_flush(gi_fit_room *room, gi_partial *matrix, gi_partial *total) {
+    GI_EACH_FROM (k, 0, GI_TRIANGLE)
+        room->sums.matrix[k] += matrix[k], matrix[k] = 0;
+    GI_EACH_FROM (k, 0, GI_SHORTFALLS)
+        room->sums.total[k] += total[k], total[k] = 0;
+}
+
 /* Adds the points from `first` up to `end` to the sums. Returns the status of any inner solvers. */
 GI_INLINE int gi_sum_points(const gi_fit_job *job, int64_t item, gi_party party, int first, int end,
-                            gi_fit_room *room, gi_fit_sums *sums) {
+                            gi_fit_room *room, gi_partial *matrix, gi_partial *total) {
     const gi_function_job *function = &job->function;
     const bool is_rotating = room->fit.is_rotating;
     const bool has_cache = job->phase == GI_FIT_WHOLLY &&
                            (end / GI_LANES + 1) * (int64_t)GI_COLUMN_WORDS <= GI_CACHE_WORDS;
     const bool is_cached = has_cache && room->fit.has_point;
-    double own_tile[GI_TILE_ROWS], *tile = GI_TILE > 1 ? room->tile : own_tile;
+    gi_real own_tile[GI_TILE_ROWS], *tile = GI_TILE > 1 ? room->tile : own_tile;
     gi_closure closure;
     int status = gi_prepare(function, item, room->fit.trial, &closure), filled = 0;
     const gi_place step = gi_place_of(job, party.size);
@@ -186,15 +203,17 @@ GI_INLINE int gi_sum_points(const gi_fit_job *job, int64_t item, gi_party party,
                 }
                 gi_read_points(function, &closure, index, count, columns, failed);
             }
-            double *rows = tile + (GI_SHARES_TILE ? party.rank : filled);
+            gi_real *rows = tile + (GI_SHARES_TILE ? party.rank : filled);
             gi_sample_model(function, &closure, columns, count, rows, GI_TILE_PITCH, failed);
             GI_EACH status = GI_NESTS ? gi_worse(status, failed[l]) : status;
         }
         filled += GI_SHARES_TILE ? (int)gi_min(end - at, GI_WARP) : count;
         if (filled == GI_TILE || (filled > 0 && end - at <= party.size * GI_LANES)) {
-            gi_take_tile(party, room, is_rotating, tile, GI_TILE > 1 ? filled : 1, sums);
+            gi_take_tile(party, room, is_rotating, tile, GI_TILE > 1 ? filled : 1, matrix, total);
             filled = 0;
         }
+        if (GI_TILE == 1 && turn % 64 == 63)
+            gi_flush(room, matrix, total);
         const int period = GI_NESTS ? 4 : 1024;
         if (turn % period == period - 1 && gi_party_any(party, gi_cancelled(&function->cancel)))
             break;
@@ -242,21 +261,24 @@ GI_OUTLINE void gi_join_factors(gi_party party, gi_fit_room *room) {
 GI_INLINE void gi_fit_evaluate(const gi_fit_job *job, int64_t item, gi_party party, int first,
                                int end, gi_fit_room *room) {
     const bool is_rotating = room->fit.is_rotating;
-#if GI_SHARES_TILE
     gi_fit_sums *sums = &room->sums;
-    if (party.rank == 0)
+    if (gi_owns_room(party))
         memset(sums, 0, sizeof *sums);
-#else
-    gi_fit_sums in_registers = {{0}, {0}}, *sums = &in_registers;
-#endif
     if (is_rotating && gi_owns_room(party))
         memset(room->work, 0, sizeof room->work);
     gi_sync_room(party);
     int status = GI_FINE;
-    if (job->phase == GI_FIT_STEP)
+    if (job->phase == GI_FIT_STEP) {
         gi_sum_chunks(job, item, party, room, sums);
-    else
-        status = gi_sum_points(job, item, party, first, end, room, sums);
+    } else {
+#if GI_SUMS_IN_REGISTERS
+        gi_partial matrix[GI_TRIANGLE] = {0}, total[GI_SHORTFALLS] = {0};
+        status = gi_sum_points(job, item, party, first, end, room, matrix, total);
+        gi_flush(room, matrix, total);
+#else
+        status = gi_sum_points(job, item, party, first, end, room, sums->matrix, sums->total);
+#endif
+    }
     gi_sync_room(party);
     if (GI_NESTS) {
         const bool has_failed = gi_party_any(party, status > GI_ROUNDOFF);
@@ -266,18 +288,17 @@ GI_INLINE void gi_fit_evaluate(const gi_fit_job *job, int64_t item, gi_party par
             sums->total[GI_SHORTFALLS] += falls_short;
         }
     }
-#if !GI_SHARES_TILE
-    GI_NO_UNROLL
-    for (int distance = party.size / 2; distance > 0; distance /= 2) {
-        GI_UNROLL_IF_NARROW
-        for (int k = 0; k < GI_TRIANGLE; k++)
-            sums->matrix[k] += gi_party_swap(party, sums->matrix[k], distance);
-        GI_UNROLL
-        for (int k = 0; k < GI_TOTALS; k++)
-            sums->total[k] += gi_party_swap(party, sums->total[k], distance);
+    if (GI_SUMS_IN_REGISTERS && party.size > 1) {
+        gi_fit_sums own = *sums;
+        GI_NO_UNROLL
+        for (int distance = party.size / 2; distance > 0; distance /= 2) {
+            GI_EACH_FROM (k, 0, GI_TRIANGLE)
+                own.matrix[k] += gi_party_swap(party, own.matrix[k], distance);
+            GI_EACH_FROM (k, 0, GI_TOTALS)
+                own.total[k] += gi_party_swap(party, own.total[k], distance);
+        }
+        *sums = own;
     }
-    room->sums = *sums;
-#endif
     if (is_rotating)
         gi_join_factors(party, room);
     gi_sync_room(party);

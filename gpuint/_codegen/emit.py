@@ -223,6 +223,7 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
         f"#define GI_MAY_RAISE {int(bool(graph.among(nodes, Op.RAISE)))}",
         *(group_layout.definitions(system_layout.layouts(graph, solvers[-1])) if group else []),
         '#include "function/support.h"',
+        *['#include "function/single.h"'] * bool(recipe.fitting),
         *(f'#include "special/{name}.h"' for name in sorted(headers) if name),
     ]
     if recipe.variables or inners:

@@ -2,14 +2,20 @@
 
 from string import Template
 
+from gpuint._codegen.single import SingleWriter
 from gpuint._codegen.statements import Writer, as_body, captures, unpacked
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.recipe import Fitting, Recipe
 
 _MODEL = Template("""
 #define GI_PARAMETERS $parameters
+typedef $real gi_real;
 enum { GI_AXES = $axes, GI_COLUMNS = $columns, GI_IS_POISSON = $is_poisson, GI_NESTS = $nests };
 typedef struct { double $fields; } gi_closure;
+
+GI_INLINE gi_real gi_if_live(gi_real value, int l, int count) {
+    return GI_LANES == 1 || l < count ? value : 0;
+}
 
 GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, const double *p, gi_closure *c) {
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
@@ -24,7 +30,7 @@ $read
 
 GI_INLINE void gi_sample_model(const gi_function_job *job, const gi_closure *c,
                                const double *__restrict__ columns, int count,
-                               double *__restrict__ rows, int pitch, int *failed) {
+                               gi_real *__restrict__ rows, int pitch, int *failed) {
 $sample
 }""")
 
@@ -55,10 +61,16 @@ def text(graph: Graph, recipe: Recipe, fitting: Fitting, nests: bool) -> str:
     read += writer.block(columns, ELEMENT | points, {*taken, *fitting.indices})
     read += [f"GI_EACH columns[{k} * GI_LANES + l] = v{n}[l];" for k, n in enumerate(columns)]
 
-    sample = _arrays(columns, "columns") + writer.block(roots, of_fit | points, {*taken, *columns})
-    sample += [f"GI_EACH rows[{k} * pitch + l] = {writer.value(n)};" for k, n in enumerate(roots)]
+    known, result = {*taken, *columns}, writer.value
+    if fitting.is_single:
+        writer = SingleWriter(graph, points, roots, known)
+        result = writer.narrowed
+    sample = _arrays(columns, "columns") + writer.block(roots, of_fit | points, known)
+    for k, root in enumerate(roots):
+        sample.append(f"GI_EACH rows[{k} * pitch + l] = gi_if_live({result(root)}, l, count);")
     return _MODEL.substitute(
         parameters=len(fitting.parameters),
+        real="float" if fitting.is_single else "double",
         axes=len(fitting.indices),
         columns=max(len(columns), 1),
         is_poisson=int(fitting.is_poisson),

@@ -111,6 +111,14 @@ class Writer:
         """Say whether a node differs between lanes."""
         return bool(self.graph.free[number] & self.lanes)
 
+    def type_of(self, number: int) -> str:
+        """Return the C type of a node that differs between lanes."""
+        return _OUTCOMES.get(self.graph[number].op, "double")
+
+    def is_plain(self, number: int) -> bool:
+        """Say whether such a node can share a loop with others, which vectorises."""
+        return self.graph[number].op in _PLAIN
+
     def value(self, number: int) -> str:
         """Return the C for a node that has been computed, in the lane `l`."""
         node = self.graph[number]
@@ -429,12 +437,10 @@ class Writer:
 
     def varying(self, numbers: list[int]) -> list[str]:
         """Compute nodes that differ between lanes. Runs of plain arithmetic share one loop."""
-        graph = self.graph
-        kinds = {n: _OUTCOMES.get(graph[n].op, "double") for n in numbers}
-        lines = [f"GI_MAYBE_UNUSED {kind} v{number}[GI_LANES];" for number, kind in kinds.items()]
+        lines = [f"GI_MAYBE_UNUSED {self.type_of(n)} v{n}[GI_LANES];" for n in numbers]
         places = ((number, self._place_in_y(number)) for number in numbers)
         lines += [f"GI_MAYBE_UNUSED const int64_t at{n} = {place};" for n, place in places if place]
-        for is_plain, group in itertools.groupby(numbers, lambda n: graph[n].op in _PLAIN):
+        for is_plain, group in itertools.groupby(numbers, self.is_plain):
             if is_plain:
                 body = [f"v{number}[l] = {self.expression(number)};" for number in group]
                 lines += ["GI_EACH {", *indent(body), "}"]
@@ -461,8 +467,9 @@ class Writer:
             return [f"GI_EACH v{number}[l] = {self.expression(number)};"]
         lines, arrays = [], []
         for k, operand in enumerate(operands):
-            arrays.append(f"v{operand}" if self.varies(operand) else f"same{number}_{k}")
-            if not self.varies(operand):
+            is_ready = self.varies(operand) and self.type_of(operand) == "double"
+            arrays.append(f"v{operand}" if is_ready else f"same{number}_{k}")
+            if not is_ready:
                 lines.append(f"double {arrays[k]}[GI_LANES];")
                 lines.append(f"GI_EACH {arrays[k]}[l] = {self.value(operand)};")
         return [*lines, f"gi_fn_{op}_lanes(v{number}, {', '.join(arrays)});"]

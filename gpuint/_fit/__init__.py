@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from gpuint._base import keywords
-from gpuint._base.numbers import as_count, as_tolerance, check_choice, check_flag
+from gpuint._base.numbers import as_count, as_dtype, as_tolerance, check_choice, check_flag
 from gpuint._base.result import Fit
 from gpuint._device.inputs import as_real_array
 from gpuint._driver import launch
@@ -36,8 +39,9 @@ def curve_fit(
     bounds: Any = (-math.inf, math.inf),
     loss: str = "squares",
     nan_policy: str = "raise",
-    rtol: float = 1e-10,
+    rtol: float | None = None,
     max_iterations: int = 2000,
+    dtype: DTypeLike = float,
     device: str | None = None,
     progress: bool | None = None,
     **unknown: Any,
@@ -65,10 +69,13 @@ def curve_fit(
         The second maximises the likelihood of counts, and takes no `sigma`.
     nan_policy : {"raise", "omit", "propagate"}
         Whether NaN in the data is refused, is left out, or fails only its own fit.
-    rtol : float
-        Bounds the last step, relative to each parameter or else to its standard deviation.
+    rtol : float, optional
+        Bounds the last step, relative to each parameter or else to its standard deviation. It is
+        1e-10, or 1e-5 in float32.
     max_iterations : int
         Each evaluates the model and its derivatives once.
+    dtype : float or numpy.float32
+        That of the model's arithmetic. The results are always float64.
     device, progress
         As in `quad`.
 
@@ -99,16 +106,19 @@ def curve_fit(
     check_flag(absolute_sigma, "absolute_sigma")
     check_choice(loss, "loss", ("squares", "poisson"))
     check_choice(nan_policy, "nan_policy", ("raise", "omit", "propagate"))
-    rtol, iterations = (
-        as_tolerance(rtol, "rtol"),
-        as_count(max_iterations, "max_iterations", 0, 10**9),
-    )
+    iterations = as_count(max_iterations, "max_iterations", 0, 10**9)
+    is_single = as_dtype(dtype, np.float64, np.float32) == np.float32
+    rtol = (1e-5 if is_single else 1e-10) if rtol is None else as_tolerance(rtol, "rtol")
+    if is_single and rtol < 1e-7:
+        raise ValueError(f"rtol is {rtol}, but float32 cannot reach less than 1e-7")
     if (is_poisson := loss == "poisson") and sigma is not None:
         raise ValueError('sigma is given, but with loss="poisson" the model is the variance')
     start, (coordinates, is_tuple) = arguments.as_start(p0, f), arguments.as_coordinates(x)
     lower, upper = arguments.as_bounds(bounds, start)
     arguments.check_order(start, lower, upper)
-    model = Model(plain(f), start.array.shape[-1], is_tuple, is_poisson, nan_policy == "omit")
+    model = Model(
+        plain(f), start.array.shape[-1], is_tuple, is_poisson, is_single, nan_policy == "omit"
+    )
     y = as_real_array(y.array if isinstance(y, Whole) else y, "y")
     data, shape = arguments.as_data(y, sigma, _data_axes(f, model, coordinates, y.shape))
     values = [start, lower, upper, *data, *coordinates]

@@ -24,7 +24,7 @@ _USUAL_ITERATIONS = 10
 
 _CAUSES = {
     Status.ROUNDOFF: "stalled before a minimum. Start nearer; smooth a kink or a step in f; set "
-    "bounds where f is undefined; or tighten the tolerance of an inner quad or ode.solve",
+    "bounds where f is undefined; tighten an inner quad or ode.solve; or use float64",
     Status.LIMIT: "ran out of iterations. Raise max_iterations or start nearer; or set bounds, if "
     "a parameter runs away",
     Status.DIVERGENT: "ended where the data do not determine every parameter. Start nearer, drop a "
@@ -98,7 +98,7 @@ class Fits(Problem[Fit]):
         return Fit(outcome.value, covariance, unboxed(cost), nit, status, success, message)
 
     def _of_bad_data(self) -> str:
-        faults = "y has NaN, infinity or a value beyond 1e150"
+        faults = "y has NaN, infinity or a value whose square overflows"
         if self.model.is_poisson:
             faults = "y has NaN, infinity or a negative count"
         elif self.has_sigma:

@@ -30,6 +30,7 @@ class Model(NamedTuple):
     parameters: int
     is_tuple: bool  # whether x is one of several values
     is_poisson: bool
+    is_single: bool
     omits_nan: bool
 
     def at(self, x: Sequence[Any], *parameters: Any) -> Any:
@@ -125,7 +126,7 @@ def _trace(model: Model, values: Sequence[Any], has_sigma: bool) -> tuple[Trace,
             is_missing = _is_missing(graph, [y, *sigma], x, shape, indices)
             row = [Op.SELECT(is_missing, 0, each) for each in row]
         lengths = tuple(graph.place(graph.length(length)) for length in shape)
-        fitting = Fitting(parameters, indices, lengths, model.is_poisson)
+        fitting = Fitting(parameters, indices, lengths, model.is_poisson, model.is_single)
         recipe = Recipe(tuple((each.node,) for each in row), len(inputs), True, fitting=fitting)
         return Trace(graph, recipe, inputs, (len(parameters),), 1, False)
 

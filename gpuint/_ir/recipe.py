@@ -51,6 +51,7 @@ class Fitting(NamedTuple):
     indices: tuple[int, ...]
     lengths: tuple[int, ...]  # the places of the data's among the graph's numbers
     is_poisson: bool
+    is_single: bool  # whether the model is computed in float32
 
 
 class Recipe(NamedTuple):
