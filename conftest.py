@@ -53,6 +53,7 @@ ONCE = ("tests/cli/test_command", "tests/interface/test_manual")
 
 # These run their functions for longer than they compile them.
 COMPUTING = (
+    "tests/localize/test_localize",
     "tests/quad/test_random_integrals",
     "tests/quad/test_cubature",
     "tests/qmc/test_integrate_errors",

@@ -18,6 +18,7 @@ TIMINGS = [
     "psf.debye",
     "psf.volumes",
     "psf.light_field",
+    "localize",
     "qmc.points",
     "qmc.integrate",
     "qmc.peaks",

@@ -48,7 +48,7 @@ bool py_check(gi_status status);
 extern PyMethodDef py_array_functions[], py_exchange_functions[], py_runtime_functions[],
     py_sampled_functions[], py_psf_functions[], py_psf_volume_functions[], py_qmc_functions[],
     py_gauss_functions[], py_function_functions[], py_light_field_functions[],
-    py_stencil_functions[], py_evolve_functions[], py_scatter_functions[];
+    py_stencil_functions[], py_evolve_functions[], py_scatter_functions[], py_spot_functions[];
 
 /* handle.c: the base of gpuint.DeviceArray */
 

@@ -76,6 +76,7 @@ PyMODINIT_FUNC PyInit__core(void) {
                              py_runtime_functions,
                              py_psf_functions,
                              py_psf_volume_functions,
+                             py_spot_functions,
                              py_qmc_functions,
                              py_sampled_functions,
                              py_gauss_functions,

@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from gpuint.psf._models import make_psf
 from gpuint.psf._optics import as_layers, as_wavelength
 from gpuint.psf._pupil import as_pupil
 from gpuint.psf._stack import Microscope
+
+if TYPE_CHECKING:
+    from gpuint.psf._localizer import Localizer
 
 _MEDIA = ("NA", "ns", "ni", "ni0", "ng", "ng0", "tg", "tg0", "ti0")
 _PUPIL = ("model", "dipole", "zernike", "mask")
@@ -34,6 +37,8 @@ class Interpolant:
 
         self.nx, self.dxy, self.z_range = nx, dxy, z_range
         self._table, self._shape = grids.pack(coefficients), coefficients.shape
+        self.planes = len(coefficients)
+        self.localizer: Localizer | None = None  # what `localize` last made of it
         half = nx * dxy / 2
         self._ranges = z_range, (-half, half), (-half, half)
 

@@ -3,6 +3,8 @@
 A new call joins the tests of failed calls, forks, threads and leaks with one more `@job` here.
 """
 
+import functools
+
 import numpy as np
 
 import gpuint
@@ -270,6 +272,20 @@ def evolve_with_snapshots_and_traces(device, u, share):
     options = {"every": 2, "record": np.s_[1, :], "out": out, "device": device}
     snapshots, traces = gpuint.stencil.evolve(smear, u, 3, (share,), **options)
     return np.vstack([snapshots[0], np.asarray(traces)])
+
+
+@functools.cache
+def astigmatic():
+    optics = {"dxy": 0.2, "zernike": {(2, 2): 0.1}, "device": "cpu"}
+    return gpuint.psf.interpolant((0.9, 1.1), 4, focus=1, **optics)
+
+
+@job((3, 3))
+def localize(device, noise):
+    """Its first guess is in single precision, so it is compared in that."""
+    h, x = astigmatic(), np.array([-0.2, 0, 0.2])
+    found = gpuint.psf.localize(1e4 * h(x, x[:, None], 1) + 9 + noise, h, device=device)
+    return np.asarray(found.position, np.float32)
 
 
 class Lender:
