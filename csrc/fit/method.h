@@ -46,7 +46,7 @@ GI_INLINE void gi_fit_start(const gi_function_job *job, int64_t item, gi_fit_sta
     }
     fit->damping = fit->sums.total[GI_DATA_SIZE] = fit->sums.total[GI_USED_POINTS] = 0;
     fit->iterations = fit->misses = 0;
-    fit->has_point = fit->is_rotating = fit->is_nudged = false;
+    fit->has_point = fit->is_rotating = fit->is_nudged = fit->is_last = false;
     fit->is_forced = true;
 }
 
@@ -205,6 +205,13 @@ GI_INLINE bool gi_propose(gi_fit_state *fit, double *work) {
     return moves && fit->length < INFINITY;
 }
 
+GI_INLINE void gi_end_with(gi_fit_state *fit, int status) {
+    fit->verdict = status;
+    fit->is_last = GI_IS_POISSON;
+    fit->status = fit->is_last ? GI_UNFINISHED : status;
+    memcpy(fit->trial, fit->p, sizeof fit->p);
+}
+
 /* Ends a fit that has converged, or that can get no further, unless a nudge may help. */
 GI_INLINE void gi_conclude(const gi_fit_goal *goal, gi_fit_state *fit, gi_fit_scales scales,
                            bool has_converged) {
@@ -216,9 +223,12 @@ GI_INLINE void gi_conclude(const gi_fit_goal *goal, gi_fit_state *fit, gi_fit_sc
         scales.rounding <= 0.1 * scales.variance + 1e-10 * size &&
         (size + fit->sums.total[GI_COST] >= GI_LEAST_SQUARE || fit->decrement == 0);
     const bool is_sure = is_minimum && is_resolved && fit->sums.total[GI_SHORTFALLS] == 0;
-    fit->status = !gi_is_determined(fit, scales) ? GI_DIVERGENT : is_sure ? GI_FINE : GI_ROUNDOFF;
+    const int status = !gi_is_determined(fit, scales) ? GI_DIVERGENT
+                       : is_sure                      ? GI_FINE
+                                                      : GI_ROUNDOFF;
     GI_EACH_PARAMETER (j)
         fit->p[j] = has_converged ? gi_after_step(fit, j, fit->newton[j]) : fit->p[j];
+    gi_end_with(fit, status);
 }
 
 /* Takes the sums at the trial, and uses them up. Sets either the next trial or the status. */
@@ -233,6 +243,14 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
     if (!fit->has_point && (!is_finite || !isfinite(sums->total[GI_DATA_SIZE]))) {
         fit->sums = *sums;
         fit->status = GI_NOT_FINITE;
+        return;
+    }
+    if (GI_IS_POISSON && fit->is_last) {
+        uint32_t dependent;
+        if (is_finite && !gi_take_factors(fit, sums->matrix, &dependent))
+            return;
+        fit->sums = is_finite ? *sums : fit->sums;
+        fit->status = fit->verdict;
         return;
     }
     bool is_better = is_finite, is_close = false, may_be_better = false;
@@ -276,7 +294,7 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
     const bool is_stuck = fit->misses >= GI_MOST_MISSES ||
                           (!has_moved && !is_close && !is_forced && fit->predicted <= noise / 16);
     if (!has_converged && !is_stuck && fit->iterations >= goal->iterations)
-        fit->status = GI_LIMIT;
+        gi_end_with(fit, GI_LIMIT);
     else if (has_converged || is_stuck || !gi_propose(fit, work))
         gi_conclude(goal, fit, scales, has_converged);
     else

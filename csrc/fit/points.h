@@ -1,6 +1,7 @@
 /* The sums over a fit's points, at its trial. Generated code defines
  *
- *     gi_prepare(job, item, p, closure)       what all points share; returns a status
+ *     gi_prepare(job, item, p, is_last, closure)
+ *                                             what all points share; returns a status
  *     gi_read_points(job, closure, index, count, columns, failed)
  *                                             the GI_COLUMNS values that do not depend on p, for
  * the point whose index along axis d is index[d * GI_LANES + l] gi_sample_model(job, closure,
@@ -183,7 +184,8 @@ GI_INLINE int gi_sum_points(const gi_fit_job *job, int64_t item, gi_party party,
     const bool is_cached = has_cache && room->fit.has_point;
     gi_real own_tile[GI_TILE_ROWS], *tile = GI_TILE > 1 ? room->tile : own_tile;
     gi_closure closure;
-    int status = gi_prepare(function, item, room->fit.trial, &closure), filled = 0;
+    int status = gi_prepare(function, item, room->fit.trial, room->fit.is_last, &closure);
+    int filled = 0;
     const gi_place step = gi_place_of(job, party.size);
     gi_place place = gi_place_of(job, first + party.rank);
     GI_NO_UNROLL

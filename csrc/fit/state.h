@@ -39,13 +39,14 @@ typedef struct {
     double radius, damping;       /* of the trust region, in the norm that `scale` gives */
     double benchmark;             /* the decrement when `misses` was last 0 */
     int misses;                   /* steps that have failed close to the minimum */
-    int iterations, status;
-    uint32_t fixed;     /* a bit for each parameter whose bounds are equal */
-    uint32_t dependent; /* and for each whose column the earlier ones span, at p */
-    bool has_point;     /* whether p has been evaluated */
-    bool is_rotating;   /* whether the next sums are to be built by rotations */
-    bool is_forced;     /* whether the trial is taken even if it is worse */
+    int iterations, status, verdict; /* the last is the status to come, while `is_last` */
+    uint32_t fixed;                  /* a bit for each parameter whose bounds are equal */
+    uint32_t dependent;              /* and for each whose column the earlier ones span, at p */
+    bool has_point;                  /* whether p has been evaluated */
+    bool is_rotating;                /* whether the next sums are to be built by rotations */
+    bool is_forced;                  /* whether the trial is taken even if it is worse */
     bool is_nudged;
+    bool is_last; /* whether the next sums are only for the covariance, as those of counts are */
 } gi_fit_state;
 
 GI_INLINE bool gi_has_bit(uint32_t bits, int j) {

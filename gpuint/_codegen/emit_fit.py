@@ -17,7 +17,8 @@ GI_INLINE gi_real gi_if_live(gi_real value, int l, int count) {
     return GI_LANES == 1 || l < count ? value : 0;
 }
 
-GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, const double *p, gi_closure *c) {
+GI_INLINE int gi_prepare(const gi_function_job *job, int64_t item, const double *p,
+                         bool is_last, gi_closure *c) {
     GI_MAYBE_UNUSED int failed[GI_LANES] = {0};
 $prepare
     return gi_worse(failed[0], job->failed);
@@ -45,7 +46,7 @@ def _arrays(nodes: list[int] | tuple[int, ...], name: str) -> list[str]:
 def text(graph: Graph, recipe: Recipe, fitting: Fitting, nests: bool) -> str:
     """Return the part of the header that follows any inner solvers."""
     roots, points = recipe.roots(), graph.bits(fitting.indices)
-    of_fit = ELEMENT | graph.bits(fitting.parameters)
+    of_fit = ELEMENT | graph.bits([*fitting.parameters, fitting.is_last])
     taken = captures(graph, roots, of_fit)
     columns = [n for n in captures(graph, roots, ELEMENT | points) if graph.free[n] & points]
     unpack = [line for n in taken for line in unpacked(graph, n, f"c->v{n}")]
@@ -53,7 +54,8 @@ def text(graph: Graph, recipe: Recipe, fitting: Fitting, nests: bool) -> str:
     prepare = [
         f"GI_MAYBE_UNUSED const double v{n} = p[{k}];" for k, n in enumerate(fitting.parameters)
     ]
-    prepare += Writer(graph).block(taken, of_fit, {*fitting.parameters})
+    prepare.append(f"GI_MAYBE_UNUSED const double v{fitting.is_last} = is_last;")
+    prepare += Writer(graph).block(taken, of_fit, {*fitting.parameters, fitting.is_last})
     prepare += [f"c->v{n} = v{n};" for n in taken] or ["c->none = 0;"]
 
     writer = Writer(graph, points)

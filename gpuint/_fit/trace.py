@@ -66,15 +66,26 @@ def _at(value: Value, indices: Sequence[int]) -> Expr:
     return Expr(graph, arrays.nodes_of(arrays.first_item(value))[0])
 
 
-def _terms(
-    model: Model, value: Expr, y: Expr, sigma: Expr | None
-) -> tuple[Expr | None, Expr, Expr, Expr]:
-    """Return a point's weight, its weighted residual, its cost and the square of its weighted y."""
-    if model.is_poisson:  # Fisher's scoring, and half the deviance
-        weight = Op.SELECT(value > 0, 1 / Op.SQRT(value), 0)
-        cost = Op.SELECT(y > 0, y * Op.LOG(y / value), 0) - (y - value)
-        cost, size = (Op.SELECT(Op.LESS(x, 0), math.nan, z) for x, z in ((value, cost), (y, y)))
-        return weight, (y - value) * weight, cost, size
+_Terms = tuple[Expr | None, Expr, Expr, Expr]  # the weight, residual, cost, and size of the datum
+
+
+def _of_counts(mean: Expr, y: Expr, is_last: Expr) -> _Terms:
+    """Return a point's terms under Poisson's likelihood, whose cost is half the deviance.
+
+    Steps take its curvature, y / mean² (Laurence and Chromy, 2010), but not much less than Fisher's
+    1 / mean. Only the covariance takes that, since it would hold a mean of almost 0 where it is.
+    """
+    inverse, is_seen = 1 / mean, y > 0
+    ratio = Op.SELECT(is_seen, y * inverse, 0)
+    curvature = Op.MAXIMUM(Op.SELECT(is_seen, ratio * inverse, 0), Op.MINIMUM(inverse, 0.25) * 0.25)
+    weight = Op.SQRT(Op.SELECT(is_last, Op.SELECT(mean > 1e-30, inverse, 1e30), curvature))
+    residual = Op.SELECT(is_seen, (y - mean) * inverse, -1) / weight
+    cost = Op.SELECT(is_seen, y * Op.LOG(ratio), 0) - (y - mean)
+    cost, size = (Op.SELECT(Op.LESS(x, 0), math.nan, z) for x, z in ((mean, cost), (y, y)))
+    return weight, residual, cost, size
+
+
+def _of_squares(value: Expr, y: Expr, sigma: Expr | None = None) -> _Terms:
     if sigma is None:
         return None, y - value, 0.5 * ((y - value) * (y - value)), y * y
     weight = 1 / sigma
@@ -119,14 +130,19 @@ def _trace(model: Model, values: Sequence[Any], has_sigma: bool) -> tuple[Trace,
         is_lazy[0] = items_of(value).size == 1
         indices = tuple(graph.new_variable() for _ in shape)
         y, *sigma = (_at(each, indices) for each in seen[: 1 + has_sigma])
-        weight, *terms = _terms(model, _at(value, indices), y, sigma[0] if sigma else None)
+        mean, is_last = _at(value, indices), graph.new_variable()
+        weight, *terms = (
+            _of_counts(mean, y, Expr(graph, is_last))
+            if model.is_poisson
+            else _of_squares(mean, y, *sigma)
+        )
         row = [_at(each, indices) * weight if weight else _at(each, indices) for each in slopes]
         row += [*terms, y.constant(1)]
         if model.omits_nan:
             is_missing = _is_missing(graph, [y, *sigma], x, shape, indices)
             row = [Op.SELECT(is_missing, 0, each) for each in row]
         lengths = tuple(graph.place(graph.length(length)) for length in shape)
-        fitting = Fitting(parameters, indices, lengths, model.is_poisson, model.is_single)
+        fitting = Fitting(parameters, is_last, indices, lengths, model.is_poisson, model.is_single)
         recipe = Recipe(tuple((each.node,) for each in row), len(inputs), True, fitting=fitting)
         return Trace(graph, recipe, inputs, (len(parameters),), 1, False)
 

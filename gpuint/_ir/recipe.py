@@ -47,7 +47,8 @@ class Stencil(NamedTuple):
 class Fitting(NamedTuple):
     """How a recipe's outputs, which are those of csrc/fit/points.h, depend on a fit's state."""
 
-    parameters: tuple[int, ...]  # binders, as are the point's indices
+    parameters: tuple[int, ...]  # binders, as are the next two
+    is_last: int  # whether the evaluation is for the covariance alone
     indices: tuple[int, ...]
     lengths: tuple[int, ...]  # the places of the data's among the graph's numbers
     is_poisson: bool
@@ -77,7 +78,9 @@ class Recipe(NamedTuple):
     def binders(self) -> tuple[int, ...]:
         """Return the variables that its kernel supplies."""
         fitting = self.fitting
-        return (*fitting.parameters, *fitting.indices) if fitting else self.variables
+        return (
+            (*fitting.parameters, fitting.is_last, *fitting.indices) if fitting else self.variables
+        )
 
     def parts(self) -> list[int]:
         """Return the nodes of all outputs."""

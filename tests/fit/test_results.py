@@ -97,6 +97,22 @@ def test_counts_in_images_have_the_greatest_likelihood(device, dtype):
         assert_allclose(cost, special.kl_div(image.ravel(), mean).sum(), 1e-9)
 
 
+def test_a_background_reaches_0_or_leaves_it():
+    grid, rng = np.ogrid[:21, :21][::-1], np.random.default_rng(0)
+    images = rng.poisson(
+        spot(grid, 9, 10, 10, 1, 0) + 0.1 * (spot(grid, 1, 10, 10, 1, 0) > 1e-4), (20, 21, 21)
+    )
+    images[::2, 10, 16] += 1  # as unlikely as 1e-7 without a background
+    for level in 0, 1:
+        options = {"bounds": (0, np.inf), "loss": "poisson", "max_iterations": 150, "device": "cpu"}
+        fit = gpuint.curve_fit(spot, grid, images, [9, 10, 10, 1, level], **options)
+        assert fit.success
+        for image, params in zip(images, fit.params, strict=True):
+            score = (image / spot(grid, *params) - 1).ravel() @ jacobian(spot, grid, params)
+            assert abs(score[:4]).max() < 1e-5
+            assert abs(score[4]) < 1e-4 if params[4] else score[4] < 0
+
+
 def test_nan_is_omitted_from_y_sigma_and_each_fits_own_x(device):
     _, y = noisy_peaks(2)
     x, sigma = np.stack([X, X + 1]), np.full(y.shape, 0.05)
