@@ -1,13 +1,15 @@
 """Statements in float32, for the nodes that differ between lanes.
 
-Arithmetic, choices, roots, exp and log have that form. Any other operation is done in float64, and
-so are the totals of loops, which then do not drift, and indices, which must be exact.
+Arithmetic, choices, roots, exp, log and packed grids have that form. Any other operation is done in
+float64, and so are the totals of loops, which then do not drift, and indices, which must be
+exact.
 """
 
 from collections.abc import Sequence
 
 from gpuint._codegen.statements import Writer
 from gpuint._ir.graph import Graph
+from gpuint._ir.nodes import Grid, Node
 from gpuint._ir.operations import JUMPS, Op
 from gpuint._ir.records import INDEX
 
@@ -25,6 +27,10 @@ _TESTS = {Op.LESS: "{0} < {1}", Op.LESS_EQUAL: "{0} <= {1}", Op.EQUAL: "{0} == {
 _CODES |= {op: f"{test} ? 1.0f : 0.0f" for op, test in _TESTS.items()}
 
 
+def _has_single_form(node: Node) -> bool:
+    return node.op in _CODES or (node.op is Op.GRID and node.get(Grid).is_packed)
+
+
 class SingleWriter(Writer):
     """Writes the same body, with arrays of floats where it can. The `given` nodes are doubles."""
 
@@ -36,7 +42,7 @@ class SingleWriter(Writer):
         self._singles = {
             n
             for n in nodes
-            if graph[n].op in _CODES and graph[n].type is not INDEX and n not in exact
+            if _has_single_form(graph[n]) and graph[n].type is not INDEX and n not in exact
         }
         # An index is compared as it is.
         self._singles -= {
@@ -49,7 +55,9 @@ class SingleWriter(Writer):
         return "float" if number in self._singles else super().type_of(number)
 
     def is_plain(self, number: int) -> bool:
-        return number in self._singles or super().is_plain(number)
+        return (number in self._singles and self.graph[number].op in _CODES) or super().is_plain(
+            number
+        )
 
     def value(self, number: int) -> str:
         return "(double)" * (number in self._singles) + super().value(number)
@@ -62,4 +70,6 @@ class SingleWriter(Writer):
         if number not in self._singles:
             return super().expression(number)
         node = self.graph[number]
+        if node.op is Op.GRID:
+            return self.packed("gi_cubic_valuef", number, self.narrowed)
         return _CODES[node.op].format(*map(self.narrowed, node.operands))

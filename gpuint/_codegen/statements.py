@@ -5,7 +5,7 @@ thread has one element of. The source holds only this file's text, numbers of no
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import (
@@ -281,8 +281,7 @@ class Writer:
             name = "value_from_left" if node.get(Table).is_left else "value"
             return f"gi_table_{name}({self.whole_table(number)}, {values[0]})"
         if op is Op.GRID and node.get(Grid).is_packed:
-            point = ", ".join(f"{axis}, {self.value(x)}" for axis, x in self.axes(number))
-            return f"gi_cubic_value({self._coefficients(number)}, {point})"
+            return self.packed("gi_cubic_value", number, self.value)
         if op is Op.GRID:
             return self.grid("gi_grid_sum", number, self._spans(number), "gi_no_span()")
         if op is Op.STATE:
@@ -359,6 +358,11 @@ class Writer:
         node = self.graph[number]
         data = f"gi_grid_data(job, {self.integer(node.operands[-1])})"
         return f"gi_values_of({data}, {node.get(Grid).is_packed:d})"
+
+    def packed(self, function: str, number: int, value: Callable[[int], str]) -> str:
+        """Return a lookup in a packed table, given the C for each coordinate."""
+        point = ", ".join(f"{axis}, {value(x)}" for axis, x in self.axes(number))
+        return f"{function}({self._coefficients(number)}, {point})"
 
     def _packed_lanes(self, number: int, numbers: list[int]) -> list[str]:
         """Look up a packed table and its derivatives at one point together, to share the loads."""

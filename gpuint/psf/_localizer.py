@@ -97,6 +97,7 @@ class Localizer:
                 nan_policy="propagate",
                 rtol=_RTOL,
                 max_iterations=_ITERATIONS,
+                dtype=np.float32,
                 device=name,
                 progress=False,
             )
