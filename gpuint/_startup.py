@@ -12,9 +12,20 @@ from gpuint._launch.jit import Jitted
 from gpuint._quad import Vectorized
 from gpuint._tabulate import Tabulated
 from gpuint._trace.arguments import Whole
+from gpuint.psf._interpolant import Interpolant
 from gpuint.stencil._grid import PerStep
 
-_PICKLED = (Info, Jitted, memory.MemoryInfo, PerStep, Tabulated, Vectorized, Whole, array._restore)
+_PICKLED = (
+    Info,
+    Interpolant,
+    Jitted,
+    memory.MemoryInfo,
+    PerStep,
+    Tabulated,
+    Vectorized,
+    Whole,
+    array._restore,
+)
 
 
 def start() -> None:

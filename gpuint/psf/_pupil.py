@@ -9,12 +9,11 @@ import numpy as np
 from gpuint import _core
 from gpuint._base.aliases import Complexes, Floats
 from gpuint._base.numbers import check_choice
-from gpuint.psf import _masks, _rough
+from gpuint.psf import _masks, _power, _rough
 from gpuint.psf._channels import ROTATING, SCALAR, Channels, as_channels
 from gpuint.psf._masks import Mask
 from gpuint.psf._measured import Measured
 from gpuint.psf._optics import Layers
-from gpuint.psf._power import total_power
 from gpuint.psf._tangents import (
     AMPLITUDES,
     PER_DEPTH,
@@ -128,9 +127,16 @@ class Pupil:
         """Return the integral of the intensity over the plane of v, for each depth."""
         rule = (self.layers, 2 * self._band + 100, np.array([[0, 0], [0, depths.max()]]))
         rings, plain = (
-            make_rings(*rule, each, self._breaks) for each in (self._is_vectorial, False)
+            make_rings(*rule, each, self._breaks, is_interpolating=self.is_rough())
+            for each in (self._is_vectorial, False)
         )
-        return total_power(self.layers, rings, plain, self._channels.mix, self._mask, depths)
+        heights, terms = rings[:, 0].real, np.ones((1, 1), complex)
+        if self._rough is not None:
+            terms = self._rough.changed(_power.squared).harmonics(heights, _power.MOST_ORDER)
+        elif self._mask is not None and self._mask.function is not None:
+            square = Mask({}, _power.squared(self._mask.function))
+            terms, _ = _masks.harmonics(square, heights, _power.MOST_ORDER, _power.MOST_ORDER)
+        return _power.total_power(self.layers, rings, plain, self._channels.mix, terms, depths)
 
     def _heights(self, v: float) -> Floats:
         bare = self.layers._replace(tg=0.0, tg0=0.0, ti0=0.0)

@@ -47,6 +47,10 @@ class RoughMask:
         self._function, self._jumps = function, jumps
         self._top, self._largest, self.error = -1, 0.0, 0.0
 
+    def changed(self, change: Callable[..., Callable[..., object]]) -> "RoughMask":
+        """Return the mask of another function with the same jumps, given what makes that."""
+        return RoughMask(change(self._function), self._jumps)
+
     def harmonics(self, heights: Floats, top: int) -> Complexes:
         """Return terms from -M to M, with M up to `top`, that stand for its own on some rings."""
         if top > self._top:

@@ -69,6 +69,17 @@ def test_the_shares_of_a_soft_pupil_add_up_to_one(dipole):
     assert abs(total - 1) < 1e-5
 
 
+def test_the_light_of_a_pupil_with_edges():
+    def slit(rho, phi):
+        return abs(rho * np.cos(phi - 0.3)) < 0.4
+
+    optics, x = WATER | {"model": "scalar", "mask": slit}, np.array([-0.1, 0, 0.1])
+    passed = (np.arcsin(0.4) + 0.4 * np.sqrt(1 - 0.4**2)) * 2 / np.pi
+    expected = reference.shares([0.95], 3, 1, **optics)[0] / passed
+    got = psf.interpolant((0.9, 1), 3, focus=1, device="cpu", **optics)(x, x[:, None], 0.95)
+    assert abs(got - expected).max() < 1e-4 * expected.max()
+
+
 def test_it_is_nan_out_of_range_and_only_there(h):
     assert np.isfinite(h([-0.65, 0.65], [0.65, -0.65], [0.1, 1.7])).all()
     assert np.isnan(h([0.651, 0, 0, 0, np.nan], [0, -np.inf, 0, 0, 0], [1, 1, 0.09, 1.71, 1])).all()
