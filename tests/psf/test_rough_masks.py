@@ -33,7 +33,7 @@ def unpolarised(z, nx, dxy, optics, **pupil):
     return sum(excitation.volume(z, nx, dxy, optics, p, **pupil) for p in [(1, 0), (0, 1)]) / 2
 
 
-@pytest.mark.parametrize("edges", [(-0.1, 0.1), (0.4, 0.41)], ids=str)
+@pytest.mark.parametrize("edges", [(-0.1, 0.1), (0.4, 0.45)], ids=str)
 def test_the_slit_of_a_light_sheet(fast_device, edges):
     z, options = [0, 6], {"dxy": 0.4, "polarization": (0, 1), "device": fast_device, **RAW}
     got = excitation_psf(z, 9, mask=slit(*edges), **options)
