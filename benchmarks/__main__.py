@@ -37,6 +37,7 @@ TIMINGS = [
     "frameworks",
     "ode.solve",
     "ode.systems",
+    "ode.sensitivities",
     "swarm",
     "fits",
     "stencil",
