@@ -130,10 +130,11 @@ GI_INLINE void gi_take_tile(gi_party party, gi_fit_room *room, bool is_rotating,
     }
     GI_NO_UNROLL
     for (int t = 0; is_rotating && rank == 0 && t < count; t++) {
+        const int at = GI_TILE > 1 ? t : 0; /* a constant keeps a thread's tile in registers */
         double row[GI_RESIDUAL + 1];
         GI_EACH_PARAMETER (j)
-            row[j] = gi_has_bit(room->fit.fixed, j) ? 0 : tile[j * GI_TILE_PITCH + t];
-        row[GI_RESIDUAL] = tile[GI_RESIDUAL * GI_TILE_PITCH + t];
+            row[j] = gi_has_bit(room->fit.fixed, j) ? 0 : tile[j * GI_TILE_PITCH + at];
+        row[GI_RESIDUAL] = tile[GI_RESIDUAL * GI_TILE_PITCH + at];
         gi_add_row(room->work, row, 1);
     }
     gi_sync_room(party);
@@ -179,7 +180,7 @@ GI_INLINE int gi_sum_points(const gi_fit_job *job, int64_t item, gi_party party,
                             gi_fit_room *room, gi_partial *matrix, gi_partial *total) {
     const gi_function_job *function = &job->function;
     const bool is_rotating = room->fit.is_rotating;
-    const bool has_cache = job->phase == GI_FIT_WHOLLY &&
+    const bool has_cache = GI_CACHE_WORDS > 0 && job->phase == GI_FIT_WHOLLY &&
                            (end / GI_LANES + 1) * (int64_t)GI_COLUMN_WORDS <= GI_CACHE_WORDS;
     const bool is_cached = has_cache && room->fit.has_point;
     gi_real own_tile[GI_TILE_ROWS], *tile = GI_TILE > 1 ? room->tile : own_tile;
@@ -205,7 +206,7 @@ GI_INLINE int gi_sum_points(const gi_fit_job *job, int64_t item, gi_party party,
                 }
                 gi_read_points(function, &closure, index, count, columns, failed);
             }
-            gi_real *rows = tile + (GI_SHARES_TILE ? party.rank : filled);
+            gi_real *rows = tile + (GI_SHARES_TILE ? party.rank : GI_TILE > 1 ? filled : 0);
             gi_sample_model(function, &closure, columns, count, rows, GI_TILE_PITCH, failed);
             GI_EACH status = GI_NESTS ? gi_worse(status, failed[l]) : status;
         }
