@@ -37,7 +37,7 @@ class Interpolant:
 
         self.nx, self.dxy, self.z_range = nx, dxy, z_range
         self._table, self._shape = grids.pack(coefficients), coefficients.shape
-        self.planes = len(coefficients)
+        self.planes, self.nbytes = len(coefficients), self._table.nbytes
         self.localizer: Localizer | None = None  # what `localize` last made of it
         half = nx * dxy / 2
         self._ranges = z_range, (-half, half), (-half, half)
@@ -90,7 +90,7 @@ class Interpolant:
     def __repr__(self) -> str:
         return (
             f"<interpolant of {self.nx} x {self.nx} pixels of {self.dxy:g} um, at depths from "
-            f"{self.z_range[0]:g} to {self.z_range[1]:g}: {self._table.nbytes / 1e6:.1f} MB>"
+            f"{self.z_range[0]:g} to {self.z_range[1]:g}: {self.nbytes / 1e6:.1f} MB>"
         )
 
 

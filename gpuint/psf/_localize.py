@@ -109,7 +109,7 @@ def _as_variance(value: object, shape: Shape) -> Array:
 
 
 def _images_at_once(localizer: "Localizer", device: int, stacks: list[Any]) -> int:
-    room = _CPU_BYTES if device == CPU else _WORKING_BYTES - localizer.templates.pixels.nbytes
+    room = _CPU_BYTES if device == CPU else _WORKING_BYTES - localizer.fixed_bytes
     return max(room // localizer.bytes_each(stacks, device), 1)
 
 

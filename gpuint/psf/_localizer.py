@@ -17,8 +17,8 @@ from gpuint._trace.arguments import whole
 from gpuint.psf._interpolant import Interpolant
 from gpuint.psf._templates import make_templates, reach
 
-# A fit ends with a step that gains less than this, which is 0.06 standard deviations long.
-_RTOL, _ITERATIONS = 2e-3, 100
+# A fit ends with a step that gains less than this, which is 0.2 standard deviations long.
+_RTOL, _ITERATIONS = 0.02, 100
 _DARKEST = 1e-6  # background, in photons: the likelihood needs a positive model
 _ROUNDING = 1e-6  # of a range, within which a fit lies at its end
 
@@ -36,6 +36,7 @@ class Localizer:
 
     def __init__(self, h: Interpolant, shape: tuple[int, int]) -> None:
         self.shape, self.templates = shape, make_templates(h, shape)
+        self.fixed_bytes = h.nbytes + self.templates.pixels.nbytes  # which a GPU needs copies of
         x, y = reach(h, shape[1]), reach(h, shape[0])
         low, high = np.array([(-x, x), (-y, y), h.z_range]).T
         self._origin = origin = tuple((2 * (high - low) - low).tolist())

@@ -13,7 +13,7 @@ _MOST_VALUES, _MOST_DEPTHS, _MOST_STEPS = 1 << 23, 64, 5  # the last to each sid
 _SEARCHED = 0.3  # of an image's side, to each side of the centre
 
 # As angles between images, less their means: the steps along z and across, and the most to a twin.
-_DEPTH_STEP, _SIDE_STEP, _TWIN = 0.25, 0.65, 0.4
+_DEPTH_STEP, _SIDE_STEP, _TWIN = 0.25, 0.65, 0.25
 
 
 class Templates(NamedTuple):

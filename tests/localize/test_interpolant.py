@@ -51,10 +51,10 @@ def test_it_is_within_1e_5_of_each_depths_peak(name):
 
 
 @pytest.mark.parametrize("factor", [1, 2])
-def test_a_pixel_may_be_a_few_samples(factor, device):
+def test_a_pixel_may_be_a_few_samples(factor, fast_device):
     optics, z = WATER | {"dxy": 0.2, "oversample_factor": factor}, np.array([0.61, 0.93])
     x = np.arange(-2.5, 3) * 0.2
-    h = psf.interpolant((0.5, 1), 5, focus=1, device=device, **optics)
+    h = psf.interpolant((0.5, 1), 5, focus=1, device=fast_device, **optics)
     assert_within_1e_5(h(x, x[:, None], z[:, None, None]), reference.shares(z, 6, 1, **optics))
 
 

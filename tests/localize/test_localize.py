@@ -165,6 +165,17 @@ def test_a_symmetric_psf_leaves_the_side_of_the_focus_open(device):
     np.testing.assert_allclose(abs(got), abs(position - [0, 0, 1]), atol=1e-3)
 
 
+def test_bright_spots_tell_the_sides_of_a_nearly_symmetric_focus(fast_device):
+    x, y = np.random.default_rng(0).uniform(-0.1, 0.1, (2, 10))
+    position = np.stack([x, y, np.linspace(0.4, 1.3, 10)], -1)
+    h = psf.interpolant((0.1, 1.7), 17, focus=1, device="cpu", **WATER)
+    found = psf.localize(
+        1e6 * reference.spots(position, 13, 1, **WATER) + 10, h, device=fast_device
+    )
+    assert found.success
+    np.testing.assert_allclose(found.position, position, atol=1e-3)
+
+
 def test_bad_images_show_in_status_or_cost(h, device):
     far, left, right = reference.spots(
         [[0, 0, 1.9], [-0.2, 0, 0.8], [0.2, 0.1, 1]], 13, 1, **ASTIGMATIC
