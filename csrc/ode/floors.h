@@ -100,7 +100,7 @@ GI_INLINE void gi_ode_raise_floors(const gi_function_job *job, const gi_system *
     gi_lanes stuck;
     GI_EACH {
         const bool is_brief = p->next[l] - p->now[l] <= 4 * gi_paths_instant(p, l);
-        stuck[l] = is_brief & (p->delays[l] > 0) ? 1 : GI_ULP * (gi_paths_patience(p, l) - 1);
+        stuck[l] = is_brief && p->delays[l] > 0 ? 1 : GI_ULP * (gi_paths_patience(p, l) - 1);
         p->has_floor[l] |= is_due[l] & (stuck[l] > 0);
     }
     GI_EACH_VALUE (i) {
