@@ -21,17 +21,24 @@ from gpuint._bridge.source import rehearse
 from gpuint._bridge.traced import COUNT, STATUS, Request
 from gpuint._device import watched
 from gpuint._device.array import DeviceArray
+from gpuint._ir.expressions import Expr, total
 from gpuint._ir.operations import Op
 from gpuint._launch import seeds
 from gpuint._launch.jit import Function
 from gpuint._passes import edges
-from gpuint._trace import arrays, branches, frameworks
+from gpuint._passes.switches import over_loops
+from gpuint._trace import arrays, branches, frameworks, raising
 from gpuint._trace.arguments import Whole, as_box, box_limits
-from gpuint._trace.scalars import ONE, ZERO, tnp
+from gpuint._trace.scalars import ONE, ZERO, Exact, Real, tnp
 from gpuint._trace.values import Value, items_of
 
 _Solver = Callable[..., Result]
 _LIMITS = 2  # the values that come before the integrand's args
+_INSIDE = Exact(0.3819660112501051)  # of a side: where no edge is likely to lie
+_HAS_JUMP = (
+    "f jumps at a place that moves with the parameter or with a limit: at a pole, at the end of a "
+    "domain, or within rounding. Only quad follows such an edge, so nest calls of that"
+)
 
 
 class _OnBox(Request):
@@ -84,8 +91,8 @@ class _OnBox(Request):
         make = functools.partial(functools.partial, _row, self.name, f, groups)
         g = self.source.derived(row.groups, make)
         if not self._is_log:
-            return self.solve(g, values, device)
-        return self.solve(g, [*values, Whole(logs, len(own))], device, log=False)
+            return self.solve(g, [*values, *values[:_LIMITS]], device)
+        return self.solve(g, [*values, Whole(logs, len(own)), *values[:_LIMITS]], device, log=False)
 
     def plan_jacobians(self, orders: Orders, values: Sequence[Any]) -> None:
         shape = (*self.arguments.batch_of(values), *self.source.plan.shape)
@@ -164,12 +171,39 @@ def _normalised(f: Function, x: Value, *args: Any) -> Value:
     return tnp.exp(branches.explore(x.graph, lambda: f(x, *args[:-1])) - args[-1])
 
 
-def _without_moving_edges(name: str, f: Function, x: Value, *args: Any) -> Value:
+def _point_in(lower: Any, upper: Any) -> Any:
+    has_lower, has_upper = tnp.isfinite(lower), tnp.isfinite(upper)
+    start = tnp.where(has_lower, lower, tnp.where(has_upper, upper, ZERO))
+    length = tnp.where(
+        has_lower & has_upper, upper - lower, tnp.sign(tnp.where(has_lower, upper, lower))
+    )
+    return start + _INSIDE * length
+
+
+def _without_moving_edges(
+    name: str, f: Function, box: Sequence[Any], x: Value, *args: Any
+) -> Value:
+    """Return f, but refuse its moving steps. A sample fails if it is across a latent one."""
     graph = x.graph
     y = branches.explore(graph, lambda: f(x, *args))
     point = [graph.add(Op.POINT)] if name != "cubature" else _nodes(x)
-    edges.refuse_moving_edges(graph, _nodes(y), graph.bits(point), name)
-    return y
+    mask = graph.bits(point)
+    edges.refuse_moving_edges(graph, _nodes(y), mask, name)
+    if not edges.latent_jumps(graph, _nodes(y), mask):
+        return y
+    is_sample = graph.new_variable()
+    either = tnp.where(Real(graph, is_sample) > ZERO, x, _point_in(*box))
+    roots = _nodes(branches.explore(graph, lambda: f(either, *args)))
+    sides = edges.latent_jumps(graph, roots, mask)
+    here, there = (graph.substitute(sides, {is_sample: graph.literal(k)}) for k in (1, 0))
+    outside = graph.bits(_nodes(y))
+    changes = (
+        Op.LESS(Expr(graph, a) * Expr(graph, b), 0) for a, b in zip(here, there, strict=True)
+    )
+    count = total(Expr(graph, over_loops(graph, Op.SUM, each.node, outside)) for each in changes)
+    assert count is not None
+    unknown = Expr(graph, raising.flagged(graph, _HAS_JUMP, (count > 0).node))
+    return y * Real(graph, Op.SELECT(count > 0, unknown, 1).node)
 
 
 def _nodes(value: Value) -> list[int]:
@@ -180,9 +214,9 @@ def _row(name: str, f: Function, groups: Sequence[Group], x: Value, *args: Any) 
     """Return f's value and derivatives as real parts. A complex f has an axis for its two parts.
 
     The imaginary parts only set the scale of the tolerance. So a derivative that is 0 is judged by
-    the integral itself, over the size of its argument if that exceeds 1.
+    the integral itself, over the size of its argument if that exceeds 1. The limits end the args.
     """
-    graph, given = x.graph, (x, *args)
+    graph, given, box = x.graph, (x, *args[:-_LIMITS]), args[-_LIMITS:]
 
     def parts(*given: Any) -> Value:
         y = branches.explore(graph, lambda: f(*given))
@@ -191,7 +225,7 @@ def _row(name: str, f: Function, groups: Sequence[Group], x: Value, *args: Any) 
     y, g, weights = branches.explore(graph, lambda: f(*given)), parts, arrays.lift(graph, ONE)
     for group in groups:
         g = functools.partial(
-            seeds.side_by_side, functools.partial(_without_moving_edges, name, g), group
+            seeds.side_by_side, functools.partial(_without_moving_edges, name, g, box), group
         )
         sizes = [ONE if k is None else tnp.maximum(abs(given[k]), ONE) for k in group]
         factor = arrays.lift(graph, sizes[0])

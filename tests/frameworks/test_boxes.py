@@ -72,3 +72,17 @@ def test_a_moving_edge_is_refused(library, name):
     ):
         with pytest.raises(gpuint.TraceError, match=r"test_boxes.py:.* step moves"):
             derivative()
+
+
+def test_a_jump_at_a_pole_or_at_the_end_of_a_domain_is_flagged_where_it_lies_in_the_box(library):
+    def f(x, p):
+        return np.arctan(1 / (x[0] - p[0])) + np.isnan(np.log(p[1] - x[1]))
+
+    def integral(p):
+        return library.gpuint.cubature(f, [0, 0], [1, 1], (gpuint.whole(p),)).value
+
+    for place in [0.3, 2], [2, 0.3]:
+        with pytest.warns(gpuint.AccuracyWarning, match="f jumps at a place that moves"):
+            assert np.isnan(np.asarray(library.grad(integral)(library.array(place)))).all()
+    slopes = library.grad(integral)(library.array([2.0, 2.0]))
+    np.testing.assert_allclose(np.asarray(slopes), [np.pi / 4 - np.arctan(0.5), 0], 1e-8)

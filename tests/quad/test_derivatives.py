@@ -92,6 +92,24 @@ def test_singular_ends_and_points_that_move(device):
     check([(lambda p: integral(lambda x: integrand(x, p), 0, 2 * p), slope)], device)
 
 
+def test_steps_that_are_spelt_as_equalities():
+    def integrand(x, p):
+        flat = np.interp(x - p / 4, [-1, 0, 1], [0, 0, 1]) == 0
+        return exp(x) * (np.maximum(x, p) == p) + 2 * (abs(x - p / 2) == x - p / 2) + 8 * flat
+
+    check([(lambda p: integral(lambda x: integrand(x, p), 0, 1), exp(P) - 1 + 2)], "cpu")
+
+
+def test_steps_of_smooth_functions_at_a_pole_on_a_cut_and_within_rounding():
+    def integrand(x, p):
+        u = x - p / 2
+        sharp = special.erf((p - x * x) / 1e-30) + u / np.hypot(u, 0)
+        return sharp + log(p - x + 0j).imag + np.arctan(np.tan(x + p + 0.65))
+
+    slope = 1 / sqrt(P) - 1 - pi + (1 - pi)
+    check([(lambda p: integral(lambda x: integrand(x, p), 0, 1), slope)], "cpu")
+
+
 def test_the_period_of_a_pendulum_between_its_turning_points():
     angles = np.linspace(0.1, 2.9, 29)
     m = sin(angles / 2) ** 2
