@@ -23,6 +23,7 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
     gi_outcome outcome = all;
     outcome.status = GI_FINE;
     outcome.error = 0;
+    bool has_scale = false; /* whether the integral itself does not cancel */
     GI_NO_UNROLL
     for (int part = 0; part < GI_OWN(gi_parts); part++) {
         const double size = fabs(all.value[part]);
@@ -51,6 +52,10 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
                 break;
             atol = attempt ? 16 * whole : whole;
         }
+        if (part == 0)
+            has_scale = error <= gi_tolerance(&goal, fabs(outcome.value[0]));
+        else if (has_scale && error > 16 * whole) /* as by the centre of a narrow peak */
+            status = gi_worse(status, GI_ROUNDOFF);
         outcome.error = gi_fmax(outcome.error, error);
         outcome.status = gi_worse(outcome.status, status);
     }

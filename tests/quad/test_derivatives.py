@@ -92,6 +92,15 @@ def test_singular_ends_and_points_that_move(device):
     check([(lambda p: integral(lambda x: integrand(x, p), 0, 2 * p), slope)], device)
 
 
+def test_a_derivative_that_rounding_swamps_is_flagged():
+    def mean(centre, width):
+        return integral(lambda x: stats.norm.pdf(x, centre, width) * x, 0, 3, rtol=1e-6)
+
+    assert_close(grad(mean)(P, 1e-4, device="cpu"), 1, 1e-6)
+    with pytest.warns(AccuracyWarning, match=r"7 \(ROUNDOFF\)"):
+        grad(mean)(P, 1e-8, device="cpu")
+
+
 def test_steps_that_are_spelt_as_equalities():
     def integrand(x, p):
         flat = np.interp(x - p / 4, [-1, 0, 1], [0, 0, 1]) == 0
