@@ -39,11 +39,21 @@ def _of_loop(loop: Op, y: Expr, index: Expr, term: Expr, tangent: Expr) -> Expr:
         return Op.SUM(index, Op.EXP(term - y) * tangent)
     if loop is not Op.PROD:
         return Op.SUM(index, Op.SELECT(term == y, tangent, 0)) / Op.SUM(index, term == y)
-    is_zero = term == 0
+    return _of_product(index, term, tangent)
+
+
+def _of_product(index: Expr, term: Expr, tangent: Expr) -> Expr:
+    """Divide by no factor that is 0. Those stay in the formula, for its own derivative."""
+    is_zero = Op.FROZEN(term) == 0
     others, zeros = Op.PROD(index, Op.SELECT(is_zero, 1, term)), Op.SUM(index, is_zero)
     shares = Op.SUM(index, Op.SELECT(is_zero, 0, tangent / term))
-    at_zero = Op.SUM(index, Op.SELECT(is_zero, tangent, 0))
-    return others * Op.SELECT(zeros == 0, shares, Op.SELECT(zeros == 1, at_zero, 0))
+    small, speed, own = (
+        Op.SUM(index, Op.SELECT(is_zero, each, 0)) for each in (term, tangent, term * tangent)
+    )
+    of_two = Op.SELECT(zeros == 2, small * speed - own, 0)
+    return others * Op.SELECT(
+        zeros == 0, shares, Op.SELECT(zeros == 1, speed + small * shares, of_two)
+    )
 
 
 def table_slopes(graph: Graph, table: int, moves: Sequence[object]) -> dict[int, Expr]:

@@ -53,6 +53,14 @@ def test_hessians(n):
     assert_close(grad(grad(lambda v: np.sum(v**3) + v[0] * v[1]))(whole(x)), expected)
 
 
+def test_the_second_derivative_of_a_long_product_where_factors_are_0():
+    roots = np.r_[0, 0.25, 0.25, 0.5, 0.5, 0.5, np.full(14, -1)]
+    x = np.array([0, 0.25, 0.5, -0.25])
+    expected = np.polyval(np.polyder(np.poly(roots), 2), x)
+    got = grad(grad(lambda x: np.prod(x - roots)))(x)
+    np.testing.assert_allclose(np.asarray(got), expected, 1e-11, 1e-10)
+
+
 def test_an_inner_derivative_is_by_its_own_argument_alone():
     def f(x):
         value, slopes = value_and_grad(lambda y, z: x * y * y + z, (0, 1))(x, [x, 2])
