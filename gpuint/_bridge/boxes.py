@@ -180,30 +180,34 @@ def _point_in(lower: Any, upper: Any) -> Any:
     return start + _INSIDE * length
 
 
-def _without_moving_edges(
-    name: str, f: Function, box: Sequence[Any], x: Value, *args: Any
-) -> Value:
-    """Return f, but refuse its moving steps. A sample fails if it is across a latent one."""
+def _mask(name: str, x: Value) -> int:
+    """Return the binders of the sample."""
+    return x.graph.bits([x.graph.add(Op.POINT)] if name != "cubature" else _nodes(x))
+
+
+def _without_moving_edges(name: str, f: Function, x: Value, *args: Any) -> Value:
+    y = branches.explore(x.graph, lambda: f(x, *args))
+    edges.refuse_moving_edges(x.graph, _nodes(y), _mask(name, x), name)
+    return y
+
+
+def _across_jump(name: str, f: Function, point: Value, x: Value, *args: Any) -> Value:
+    """Return 1, but fail if a latent jump lies between x and a point of the box."""
     graph = x.graph
-    y = branches.explore(graph, lambda: f(x, *args))
-    point = [graph.add(Op.POINT)] if name != "cubature" else _nodes(x)
-    mask = graph.bits(point)
-    edges.refuse_moving_edges(graph, _nodes(y), mask, name)
-    if not edges.latent_jumps(graph, _nodes(y), mask):
-        return y
     is_sample = graph.new_variable()
-    either = tnp.where(Real(graph, is_sample) > ZERO, x, _point_in(*box))
-    roots = _nodes(branches.explore(graph, lambda: f(either, *args)))
-    sides = edges.latent_jumps(graph, roots, mask)
+    either = tnp.where(Real(graph, is_sample) > ZERO, x, point)
+    y = branches.explore(graph, lambda: f(either, *args))
+    roots = _nodes(tnp.sum(y) if y.shape else y)
+    sides, outside = edges.latent_jumps(graph, roots, _mask(name, x)), graph.bits(roots)
     here, there = (graph.substitute(sides, {is_sample: graph.literal(k)}) for k in (1, 0))
-    outside = graph.bits(_nodes(y))
     changes = (
         Op.LESS(Expr(graph, a) * Expr(graph, b), 0) for a, b in zip(here, there, strict=True)
     )
     count = total(Expr(graph, over_loops(graph, Op.SUM, each.node, outside)) for each in changes)
-    assert count is not None
+    if count is None:
+        return arrays.lift(graph, ONE)
     unknown = Expr(graph, raising.flagged(graph, _HAS_JUMP, (count > 0).node))
-    return y * Real(graph, Op.SELECT(count > 0, unknown, 1).node)
+    return Real(graph, Op.SELECT(count > 0, unknown, 1).node)
 
 
 def _nodes(value: Value) -> list[int]:
@@ -225,7 +229,7 @@ def _row(name: str, f: Function, groups: Sequence[Group], x: Value, *args: Any) 
     y, g, weights = branches.explore(graph, lambda: f(*given)), parts, arrays.lift(graph, ONE)
     for group in groups:
         g = functools.partial(
-            seeds.side_by_side, functools.partial(_without_moving_edges, name, g, box), group
+            seeds.side_by_side, functools.partial(_without_moving_edges, name, g), group
         )
         sizes = [ONE if k is None else tnp.maximum(abs(given[k]), ONE) for k in group]
         factor = arrays.lift(graph, sizes[0])
@@ -240,7 +244,9 @@ def _row(name: str, f: Function, groups: Sequence[Group], x: Value, *args: Any) 
         is_value = np.arange(weights.size).reshape(weights.shape) == 0
         other = arrays.stack(graph, [y.imag, y.real], -1)[new_axes] if is_complex else ZERO
         scales = tnp.where(is_value, other, scales)
-    return arrays.from_parts(g(*given), scales)
+    places = sorted({k for group in groups for k in group if k is not None})
+    check = functools.partial(_across_jump, name, f, _point_in(*box))
+    return arrays.from_parts(g(*given) * seeds.evaluate(check, [None, *places], *given)[0], scales)
 
 
 def _scatter_parts(output: DeviceArray, result: Any, width: int, block: Block) -> None:

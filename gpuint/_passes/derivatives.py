@@ -10,7 +10,7 @@ from gpuint._ir.nodes import IS_ZERO, Grid, Table
 from gpuint._ir.operations import LOOPS, SWITCHES, Op
 from gpuint._ir.records import Derivative, Family, Trait
 
-_HUGE = 1e290  # a divisor beyond this may have a tangent that has overflowed
+HUGE = 1e290  # a divisor beyond this may have a tangent that has overflowed
 
 
 def _times(partial: Expr, tangent: Expr) -> Expr:
@@ -83,7 +83,7 @@ def _of_quotient(y: Expr, b: Expr, da: Expr | None, db: Expr | None, is_point: b
     if not db:
         return da and da / b
     slope = (da - y * db) / b if da else -y * (db * (1 / b))
-    return Op.SELECT(abs(b) > _HUGE, da / b if da else 0, slope) if is_point else slope
+    return Op.SELECT(abs(b) > HUGE, da / b if da else 0, slope) if is_point else slope
 
 
 def _is_smooth_sum(u: Expr) -> bool:

@@ -10,8 +10,9 @@ from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import EXPECT_ONE, Ode, Settings, Table, Walk
 from gpuint._ir.operations import SOLVERS, Op
 from gpuint._ir.records import Family, Trait
-from gpuint._passes import dependence, gaps, knots
+from gpuint._passes import dependence, derivatives, gaps, knots
 
+_KEEPING_SIGN = (Op.MULTIPLY, Op.DIVIDE, Op.SQRT, Op.CBRT)
 _SHARP = 2.0**36  # an offset over the width of a transition that floats cannot resolve
 
 
@@ -33,13 +34,16 @@ def _zeros(graph: Graph, number: int, mask: int) -> list[int]:
 
 
 def _of_comparison(graph: Graph, number: int, mask: int) -> list[Edge]:
-    """Return its edges. A product that is compared with 0 has those of its factors."""
+    """Return its edges. A product or a root that is compared with 0 has those of its operand."""
+    if graph.literal(derivatives.HUGE) in graph[number].operands:  # only a guard against overflow
+        return []
     for own, other in (graph[number].operands, graph[number].operands[::-1]):
         is_zero = graph[other].literal == 0 or graph.value_of(other) == 0
-        if is_zero and graph[own].op in (Op.MULTIPLY, Op.DIVIDE):
-            parts = graph.moving(own, mask)
-            if len(parts) == 1:
-                return [Edge(number, _sign(Expr(graph, parts[0])), parts[0], True)]
+        level = own
+        while is_zero and graph[level].op in _KEEPING_SIGN and len(graph.moving(level, mask)) == 1:
+            (level,) = graph.moving(level, mask)
+        if level != own:
+            return [Edge(number, _sign(Expr(graph, level)), level, True)]
     return [Edge(number, number, graph.add(Op.SUBTRACT, *graph[number].operands), True)]
 
 
@@ -153,8 +157,8 @@ def _transitions(graph: Graph, number: int, mask: int, inner: int) -> Iterator[t
             fixed = total(Expr(graph, n) for n in terms if not graph.free[n] & (mask | inner))
             if len(own) == 1 and graph[own[0]].op is Op.EXP:  # as in 1 / (1 + exp(u))
                 yield graph[own[0]].operands[0], one
-            elif len(own) == 1 and (u := _base_of_square(graph, own[0])) is not None:
-                yield u, Op.SQRT(abs(fixed)) if fixed else one.constant(0)
+            elif len(own) == 1 and (base := _base_of_square(graph, own[0])) is not None:
+                yield base, Op.SQRT(abs(fixed)) if fixed else one.constant(0)
 
 
 def _sharp(graph: Graph, number: int, mask: int, inner: int) -> Iterator[Edge]:

@@ -165,6 +165,8 @@ def _speeds(scope: Forward, walk: Walk, place: Expr) -> Tangents:
         for operand in changes.keys() & graph.varying([edge.level], graph.free[x]):
             passes |= changes[operand]  # then its level jumps across, and has no say
         changes[edge.node] = 1 - passes
+        # Where its domain ends, the root or the logarithm within has an edge of its own.
+        passes |= Op.ISNAN(_at(x, place - radius, level) + _at(x, place + radius, level))
         if (slope := forward.differentiate(graph, [level.node], x, _unit(graph))[0]) is not None:
             is_here = Op.SELECT(passes, 0, _is_finite(_at(x, place, level)))
             speeds.append((is_here, -1 / Expr(graph, slope), tangents))

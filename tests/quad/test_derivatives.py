@@ -101,12 +101,21 @@ def test_a_derivative_that_rounding_swamps_is_flagged():
         grad(mean)(P, 1e-8, device="cpu")
 
 
-def test_steps_that_are_spelt_as_equalities():
+def test_steps_that_are_spelt_as_equalities_or_as_nan():
     def integrand(x, p):
         flat = np.interp(x - p / 4, [-1, 0, 1], [0, 0, 1]) == 0
-        return exp(x) * (np.maximum(x, p) == p) + 2 * (abs(x - p / 2) == x - p / 2) + 8 * flat
+        ties = exp(x) * (np.maximum(x, p) == p) + 2 * (abs(x - p / 2) == x - p / 2)
+        return ties + 8 * flat + np.nan_to_num(1 + sqrt(p * p - 9 * x * x))
 
-    check([(lambda p: integral(lambda x: integrand(x, p), 0, 1), exp(P) - 1 + 2)], "cpu")
+    check(
+        [
+            (
+                lambda p: integral(lambda x: integrand(x, p), 0, 1),
+                exp(P) - 1 + 2 + 1 / 3 + pi * P / 6,
+            )
+        ],
+        "cpu",
+    )
 
 
 def test_steps_of_smooth_functions_at_a_pole_on_a_cut_and_within_rounding():
