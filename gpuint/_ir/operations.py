@@ -65,6 +65,8 @@ from gpuint._ir.records import (
     loose,
     proportional,
 )  # fmt: skip
+from gpuint._ir.special.bessel import unless_far
+from gpuint._ir.special.error_function import erfcx_slope
 
 if TYPE_CHECKING:
     from gpuint._ir.expressions import Expr
@@ -140,7 +142,7 @@ class Op(Operation, enum.Enum):
     EXP2 = function("x", 3, EXPONENTIAL, SMOOTH, IF_WIDE, [UNSIGNED, NONZERO], _flat_beyond(1080),
                     lambda y, x: y * math.log(2))
     EXPM1 = function("x", 3, EXPONENTIAL, SMOOTH, IF_WIDE, [KEEPS_MODES], _flat_beyond(750),
-                     lambda y, x: y + 1)
+                     lambda y, x: Op.EXP(x))
     SINH = function("x", 3, EXPONENTIAL, SMOOTH, IF_WIDE, [KEEPS_MODES], _flat_beyond(750),
                     lambda y, x: Op.COSH(x))
     COSH = function("x", 3, EXPONENTIAL, SMOOTH, IF_WIDE, [FOLDS, UNSIGNED, NONZERO],
@@ -182,7 +184,8 @@ class Op(Operation, enum.Enum):
     ARCTAN2 = function("a b", 3, OTHER, JUMP, IF_NEAR_ZERO, [CORNER, CUT], None,
                        lambda y, a, b: b / (a * a + b * b), lambda y, a, b: -a / (a * a + b * b))
     TANH = function("x", 3, SIGMOID, SMOOTH, IF_WIDE, [],
-                    _flat_beyond(20, lambda x: 0.5), lambda y, x: 1 - y * y)
+                    _flat_beyond(20, lambda x: 0.5),
+                    lambda y, x: 4 * Op.EXPIT(2 * x) * Op.EXPIT(-2 * x))
     ARCSINH = function("x", 3, OTHER, SMOOTH, ALWAYS, [KEEPS_MODES, SPREAD],
                        lambda x: 0.5 * Op.MAXIMUM(abs(x), 1), lambda y, x: 1 / Op.HYPOT(1, x))
     ARCCOSH = function("x", 3, OTHER, SMOOTH, ALWAYS, [SINGULAR], None,
@@ -195,20 +198,21 @@ class Op(Operation, enum.Enum):
     I0 = function("x", 3, OTHER, SMOOTH, ALWAYS, [], None, lambda y, x: Op.I1(x))
     I1 = function("x", 3, OTHER, SMOOTH, ALWAYS, [], None, lambda y, x: Op.I0(x) - _over(y, x))
     I0E = function("x", 3, OTHER, SMOOTH, ALWAYS, [], None,
-                   lambda y, x: Op.I1E(x) - Op.COPYSIGN(1, x) * y)
+                   lambda y, x: unless_far(Op.I1E(x) - Op.COPYSIGN(1, x) * y, y, x, -1 / 8))
     I1E = function("x", 3, OTHER, SMOOTH, ALWAYS, [], None,
-                   lambda y, x: Op.I0E(x) - _over(y, x) - Op.COPYSIGN(1, x) * y)
+                   lambda y, x: unless_far(Op.I0E(x) - _over(y, x) - Op.COPYSIGN(1, x) * y, y, x,
+                                           3 / 8))
     ERF = function("x", 3, SIGMOID, SMOOTH, ALWAYS, [], _GAUSSIAN,
                    lambda y, x: 2 / _ROOT_PI * Op.EXP(-x * x))
     ERFC = function("x", 3, SIGMOID, SMOOTH, ALWAYS, [], _GAUSSIAN,
                     lambda y, x: -2 / _ROOT_PI * Op.EXP(-x * x))
-    ERFCX = function("x", 3, OTHER, SMOOTH, ALWAYS, [], None, lambda y, x: 2 * x * y - 2 / _ROOT_PI)
+    ERFCX = function("x", 3, OTHER, SMOOTH, ALWAYS, [], None, erfcx_slope)
     NDTR = function("x", 3, SIGMOID, SMOOTH, ALWAYS, [], _GAUSSIAN,
                     lambda y, x: math.sqrt(0.5) / _ROOT_PI * Op.EXP(-x * x * 0.5))
     NDTRI = function("x", 3, OTHER, SMOOTH, ALWAYS, [SINGULAR, SPREAD], None,
                      lambda y, x: math.sqrt(2) * _ROOT_PI * Op.EXP(y * y * 0.5))
     EXPIT = function("x", 3, SIGMOID, SMOOTH, IF_WIDE, [], _flat_beyond(750),
-                     lambda y, x: y * (1 - y))
+                     lambda y, x: y * Op.EXPIT(-x))
 
     # The special functions, whose C a program includes only if it calls them.
     _ignore_ = "name_ record_"

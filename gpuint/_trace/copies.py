@@ -127,6 +127,7 @@ def _dispatch(f: Any, arguments: Sequence[object], keywords: dict[str, object]) 
         return proxies.call_original(f, arguments, keywords)
     if type(f) is BuiltinFunctionType and f in python_maths.SUBSTITUTES:
         return python_maths.SUBSTITUTES[f](*arguments, **keywords)
+    frameworks.refuse_stopped_gradient(f)
     if of_jax := frameworks.substitute(f):
         return of_jax(graph, *map(unwrap, arguments), **each(unwrap, keywords))
     if (inner := frameworks.within(f)) is not None:

@@ -8,6 +8,7 @@ import contextvars
 import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,13 @@ captives = contextvars.ContextVar("captives", default=None)
 _JAX_MODULES = ("jax.numpy", "jax.scipy.special", "jax.nn", "jax.lax")
 _OF_LAX = "abs acos asin atan atan2 cbrt cos cosh erf erfc exp exp2 expm1 lgamma log log1p logistic"
 _OF_LAX += " pow rsqrt sin sinh sqrt square tan tanh digamma"
+_STOP_GRADIENTS = {
+    "no_grad",
+    "set_grad_enabled",
+    "inference_mode",
+    "decorate_context",
+    "stop_gradient",
+}
 
 # Their names, each with NumPy's or SciPy's.
 _PAIRS = """abs:absolute pow:power mul:multiply sub:subtract div:divide neg:negative mod:remainder
@@ -135,6 +143,19 @@ def substitute(f: object) -> Function | None:
         return None
     found = _of_jax(tuple(name for name in _JAX_MODULES if name in sys.modules)).get(id(f))
     return found and functools.partial(_call_jax, *found)
+
+
+def refuse_stopped_gradient(f: object) -> None:
+    """Refuse a library's way to hide values from its derivatives, which ours would not heed."""
+    if captives.get() is None or not isinstance(f, type | FunctionType):
+        return
+    name = f.__name__ if isinstance(f, type) else f.__code__.co_name
+    home = f.__module__ if isinstance(f, type) else f.__globals__.get("__name__", "")
+    if name in _STOP_GRADIENTS and home.startswith(("torch.", "jax.")):
+        raise blame.refuse(
+            "turns off gradients, which gpuint cannot follow. Detach that value outside f, and "
+            "pass it in args"
+        )
 
 
 def within(f: Any) -> Any:

@@ -27,6 +27,7 @@ from gpuint._trace.scalars import Real
 from gpuint._trace.values import Traced, TracedComplex, escaped, items_of, tracing
 
 _MANY_NODES = 3000
+_MOST_OF_ONE_SOLVE = 256  # values, which are then unrolled
 _MOST_TRIES = 100  # a function may generate new code each time
 
 
@@ -210,6 +211,19 @@ def leading_axes(value: Any) -> int:
     return next((axis for axis, count in enumerate(held) if count != 1), len(held))
 
 
+def _apart(graph: Graph, value: Any) -> int:
+    """Count the axes along which each value gets a thread: none, if all would solve one ODE."""
+    axes = leading_axes(value)
+    if axes and graph.systems and 0 < value.size <= _MOST_OF_ONE_SOLVE:
+        along = graph.bits(arrays.axis_index(graph, axis, value.ndim) for axis in range(axes))
+        roots = [node for item in items_of(value).flat for node in arrays.nodes_of(item)]
+        is_small = value.size * len(graph.varying(roots, along)) <= _MANY_NODES * len(roots)
+        solves = graph.among(graph.reach(roots), Op.ODE)
+        if solves and is_small and not graph.bits(solves) & along:
+            return 0
+    return axes
+
+
 def trace_values(f: Callable[..., Any], arguments: Sequence[Any], is_batch: bool) -> Trace:
     """Trace f(*arguments), whose arguments are classified."""
 
@@ -217,7 +231,7 @@ def trace_values(f: Callable[..., Any], arguments: Sequence[Any], is_batch: bool
         inputs: list[Whole] = []
         seen = [tracer_of(graph, argument, inputs) for argument in arguments]
         value = branches.explore(graph, lambda: copies.call(f, *seen))
-        components, is_complex, outputs = components_of(graph, value, leading_axes(value))
+        components, is_complex, outputs = components_of(graph, value, _apart(graph, value))
         recipe = Recipe(outputs, len(inputs), is_batch)
         return Trace(graph, recipe, inputs, value.shape, components, is_complex)
 

@@ -67,3 +67,15 @@ def test_calls_keep_their_place_on_a_side_stream(with_torch):
             area = gpuint.torch.quad(decay, 0, np.inf, (p,)).value + 0
             assert total.item() == k * (2**24 - 1)
             assert_allclose(with_torch.numpy(area), 1 / k, 1e-10)
+
+
+def test_no_grad_within_f_is_refused(with_torch):
+    rate = with_torch.array(2.0).requires_grad_()
+
+    def within(x):
+        with torch.no_grad():
+            return rate * x
+
+    for f in within, lambda x: rate + torch.no_grad()(lambda: rate * x)(), torch.no_grad()(within):
+        with pytest.raises(gpuint.TraceError, match="turns off gradients"):
+            gpuint.torch.quad(f, 0, 1)

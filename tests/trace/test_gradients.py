@@ -3,6 +3,7 @@
 import pickle
 
 import dask.array as da
+import mpmath
 import numpy as np
 import pytest
 from numpy import cos, exp, sin, sqrt
@@ -81,6 +82,31 @@ def test_complex_values_loops_and_special_functions_on_the_way():
     loops += special.softmax(terms, 1) @ LONG[0]
     size = x * x + 0.25
     assert_close(grad(f)(x), loops - 2 * x / size**2 + special.polygamma(1, x) - 0.5j / size)
+
+
+def test_derivatives_keep_their_digits_in_tails():
+    def ours(x):
+        scaled = (
+            special.i0e(1e9 * x),
+            special.i1e(-1e9 * x),
+            special.k0e(1e4 * x),
+            special.k1e(1e4 * x),
+        )
+        return np.tanh(x), special.expit(2 * x), np.expm1(-2 * x), special.erfcx(x**7), *scaled
+
+    def exact(x):
+        scaled = [
+            mpmath.besseli(n, sign * 1e9 * x) / mpmath.exp(1e9 * x) for n, sign in ((0, 1), (1, -1))
+        ]
+        scaled += [mpmath.besselk(n, 1e4 * x) * mpmath.exp(1e4 * x) for n in (0, 1)]
+        erfcx = mpmath.erfc(x**7) * mpmath.exp(x**14)
+        return mpmath.tanh(x), mpmath.sigmoid(2 * x), mpmath.expm1(-2 * x), erfcx, *scaled
+
+    for x in 2.0, 2.2, 20.0:
+        with mpmath.workdps(90):
+            above, below = (np.array(exact(x + side * mpmath.mpf(1e-20))) for side in (1, -1))
+            expected = ((above - below) / 2e-20).astype(float)
+        np.testing.assert_allclose(grad(ours)(x, device="cpu"), expected, 1e-10)
 
 
 def test_a_special_case_for_one_point_does_not_make_the_derivative_0():

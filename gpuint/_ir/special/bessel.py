@@ -37,6 +37,11 @@ def _slope(name: str) -> Callable[[Expr, Expr, Expr], Expr]:
     return slope
 
 
+def unless_far(slope: Expr, y: Expr, x: Expr, second: float) -> Expr:
+    """Return a scaled function's slope, whose terms cancel far out. There it is by DLMF 10.40."""
+    return op.SELECT(abs(x) > 1e5, y / x * (second / abs(x) - 0.5), slope)
+
+
 def spherical_slope(name: str, n: Expr, x: Expr) -> Expr:
     """Return the derivative of SPHERICAL_JN or one of its kin, which is NaN for a negative n."""
     f: Callable[..., Expr] = getattr(op, name)
@@ -74,9 +79,10 @@ RECORDS = {
     "K1": function("x", 4, OTHER, SMOOTH, ALWAYS, [SINGULAR, POLE], None,
                    lambda y, x: -op.K0(x) - y / x, header="bessel_k"),
     "K0E": function("x", 4, OTHER, SMOOTH, ALWAYS, [SINGULAR], None,
-                    lambda y, x: y - op.K1E(x), header="bessel_k"),
+                    lambda y, x: unless_far(y - op.K1E(x), y, x, 1 / 8), header="bessel_k"),
     "K1E": function("x", 4, OTHER, SMOOTH, ALWAYS, [SINGULAR, POLE], None,
-                    lambda y, x: y - op.K0E(x) - y / x, header="bessel_k"),
+                    lambda y, x: unless_far(y - op.K0E(x) - y / x, y, x, -3 / 8),
+                    header="bessel_k"),
 
     "JV": _of_real_order(100, _slope("JV"), "bessel_jv"),
     "YV": _of_real_order(100, _slope("YV"), "bessel_jv"),

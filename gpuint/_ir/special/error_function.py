@@ -31,6 +31,13 @@ def _dawsn_slope(y: Expr, x: Expr) -> Expr:
     return unless_near_zero(1 - 2 * x * y, 1 / (x * x), 0.01, asymptotic)
 
 
+def erfcx_slope(y: Expr, x: Expr) -> Expr:
+    """Return it, by the asymptotic series where its two terms cancel."""
+    t = 1 / (x * x)
+    far = t * (t * (1.5 - 3.75 * t) - 1) / _ROOT_PI
+    return op.SELECT(x > 200, far, 2 * x * y - 2 / _ROOT_PI)
+
+
 def _log_ndtr_scale(x: Expr) -> Expr:
     return op.SELECT(x > 0, op.MAXIMUM(x - 40, 0.5 / (1 + x)), 0.5 * op.MAXIMUM(-x, 1))
 
