@@ -2,12 +2,12 @@
 
 typedef GI_CUBIC_REAL GI_CUBIC(vector) GI_CUBIC_AS_VECTOR;
 
-/* The four B-splines on a piece, or a derivative of theirs: by order, then by falling power. */
-GI_FOLDED GI_CUBIC_REAL GI_CUBIC(basis)[4][4][4] __attribute__((aligned(32))) = {
-    {{-1. / 6, .5, -.5, 1. / 6}, {.5, -1, .5, 0}, {-.5, 0, .5, 0}, {1. / 6, 2. / 3, 1. / 6, 0}},
-    {{-.5, 1.5, -1.5, .5}, {1, -2, 1, 0}, {-.5, 0, .5, 0}},
-    {{-1, 3, -3, 1}, {1, -2, 1, 0}},
-    {{-1, 3, -3, 1}}};
+/* Six times the B-splines on a piece, or a derivative: by order, then by falling power. */
+GI_FOLDED GI_CUBIC_REAL GI_CUBIC(basis)[4][4][4]
+    __attribute__((aligned(32))) = {{{-1, 3, -3, 1}, {3, -6, 3, 0}, {-3, 0, 3, 0}, {1, 4, 1, 0}},
+                                    {{-3, 9, -9, 3}, {6, -12, 6, 0}, {-3, 0, 3, 0}},
+                                    {{-6, 18, -18, 6}, {6, -12, 6, 0}},
+                                    {{-6, 18, -18, 6}}};
 
 typedef struct {
     int first; /* coefficient */
@@ -22,11 +22,12 @@ GI_INLINE void GI_CUBIC(span_at)(gi_grid_axis axis, GI_CUBIC_REAL u, GI_CUBIC(sp
     for (int k = 0; k < GI_CUBIC_VECTORS; k++) {
         GI_CUBIC(vector) weight, term;
         memcpy(&weight, GI_CUBIC(basis)[axis.order][0] + k, sizeof weight);
+        weight /= 6;
         GI_UNROLL_FULLY
         for (int power = 1; power < 4; power++) {
             memcpy(&term, GI_CUBIC(basis)[axis.order][power] + k, sizeof term);
             if (power + axis.order < 4)
-                weight = GI_CUBIC_FMA(weight, t, term);
+                weight = GI_CUBIC_FMA(weight, t, term / 6);
         }
         span->weight[k] = weight;
     }
