@@ -64,7 +64,7 @@ def fit_axis(read: Reader, pieces: int, error: Error, allowed: float) -> Floats 
 
 def evaluate(c: Coefficients, point: Sequence[Floats]) -> Floats:
     """Return the values at points, whose three coordinates are vectors, in pieces."""
-    values = np.empty(len(point[0]))
+    values = np.empty(len(point[0]), float)
     for start in range(0, len(values), _POINTS_AT_ONCE):
         part = slice(start, start + _POINTS_AT_ONCE)
         (i, a), (j, b), (k, d) = (
