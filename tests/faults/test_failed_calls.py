@@ -31,7 +31,7 @@ def sweep(attempt):
 def sweep_from_cold(attempt):
     """The same, with each attempt in a child that is forked before CUDA starts."""
     for module in pkgutil.walk_packages(gpuint.__path__, "gpuint."):  # once, not in every child
-        if not re.search("dask|cluster|scipy|__main__", module.name):
+        if not re.search("dask|cluster|scipy|jax|torch|__main__", module.name):
             importlib.import_module(module.name)
     nvrtc.find()
     kernels.sources()
