@@ -12,10 +12,10 @@
 #include "fit/steps.h"
 
 #define GI_IS_SINGLE (sizeof(gi_real) == 4)
-#define GI_MODEL_ROUNDING                                                                          \
-    (GI_IS_SINGLE ? 0x1p-23 : 0x1p-50) /* relative to the size of its terms                        \
-                                        */
-#define GI_SOLVER_ERROR 1e-8           /* the same, for a model with an inner integral or ODE */
+
+/* A model's errors, relative to the size of its terms. The second is of an inner quad or ODE. */
+#define GI_MODEL_ROUNDING (GI_IS_SINGLE ? 0x1p-23 : 0x1p-50)
+#define GI_SOLVER_ERROR 1e-8
 
 /* Bounds on a pivot, over the square of its column's norm. */
 #define GI_LEAST_FOR_GRAM (GI_IS_SINGLE ? 1e-3 : 1e-7)
@@ -44,7 +44,8 @@ GI_INLINE void gi_fit_start(const gi_function_job *job, int64_t item, gi_fit_sta
         fit->fixed |= (uint32_t)(fit->lower[j] == fit->upper[j]) << j;
         fit->scale[j] = 0;
     }
-    fit->damping = fit->sums.total[GI_DATA_SIZE] = fit->sums.total[GI_USED_POINTS] = 0;
+    fit->secant_gain = fit->damping = fit->sums.total[GI_DATA_SIZE] =
+        fit->sums.total[GI_USED_POINTS] = 0;
     fit->iterations = fit->misses = 0;
     fit->has_point = fit->is_rotating = fit->is_nudged = fit->is_last = false;
     fit->is_forced = true;
@@ -138,6 +139,8 @@ GI_INLINE bool gi_take_factors(gi_fit_state *fit, double *matrix, uint32_t *depe
     *dependent = 0;
     GI_EACH_PARAMETER (j) {
         const double square = gi_gram(matrix, j, j), pivot = matrix[GI_UPPER_AT(j, j)];
+        if (GI_IS_POISSON && square > 0) /* a mean near 0 gives weights that are best forgotten */
+            fit->scale[j] = gi_lesser(fit->scale[j], 1e8 * square);
         fit->scale[j] = gi_greater(square, fit->scale[j]);
         fit->is_rotating |=
             !(pivot >= least * square) || (square < GI_LEAST_SQUARE && !gi_has_bit(fit->fixed, j));
@@ -168,6 +171,13 @@ GI_INLINE bool gi_move(gi_fit_state *fit, const gi_fit_sums *sums, uint32_t depe
         return false;
     if (most == INFINITY || decrement < 0.01 * fit->benchmark)
         fit->benchmark = decrement, fit->misses = 0;
+    fit->secant_gain = 0;
+    if (!fit->is_forced && decrement > 0.02 * fit->decrement &&
+        decrement < 0.1 * fit->scales.variance) { /* slow, though near the minimum */
+        double newton[GI_PARAMETERS];
+        memcpy(newton, step, sizeof step);
+        gi_secant_step(fit, sums->matrix, newton);
+    }
     fit->sums = *sums;
     fit->decrement = decrement;
     fit->dependent = dependent;
@@ -190,7 +200,14 @@ GI_INLINE bool gi_propose(gi_fit_state *fit, double *work) {
     memcpy(step, fit->newton, sizeof step);
     fit->length = sqrt(gi_scaled_square(fit, step));
     fit->predicted = fit->decrement;
-    if (!(fit->length <= 1.1 * fit->radius)) {
+    if (fit->secant_gain > 0) {
+        const double length = sqrt(gi_scaled_square(fit, fit->secant));
+        const double share = gi_lesser(fit->radius / length, 1);
+        GI_EACH_PARAMETER (j)
+            step[j] = share * fit->secant[j];
+        fit->length = share * length;
+        fit->predicted = share * (2 - share) * fit->secant_gain;
+    } else if (!(fit->length <= 1.1 * fit->radius)) {
         double damped[GI_PARAMETERS];
         gi_damped_step(fit, work, damped);
         memcpy(step, damped, sizeof step);
@@ -259,7 +276,9 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
         const double gain = is_finite ? fit->sums.total[GI_COST] - sums->total[GI_COST] : -INFINITY;
         noise = fit->scales.noise;
         const double little = 1e-3 * fit->scales.variance + noise;
-        ratio = gain / fit->predicted;
+        /* A count whose mean is near 0 predicts far more gain than there is cost. */
+        const double most = GI_IS_POISSON ? fit->sums.total[GI_COST] + noise : INFINITY;
+        ratio = gain / gi_lesser(fit->predicted, most);
         is_close = fit->decrement <= little;
         is_better = is_close ? fit->predicted > noise && ratio > 0.5 : gain > 0 && ratio > 1e-4;
         may_be_better = is_close && gain >= -little;
@@ -280,8 +299,13 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
 
     if (is_forced) {
         const double size = sqrt(gi_scaled_square(fit, fit->p));
-        fit->radius = 100 * (size > 0 ? size : sqrt(fit->sums.total[GI_DATA_SIZE]));
+        const double least = 1e-12 * sqrt(fabs(fit->sums.total[GI_COST])); /* that a step shows */
+        fit->radius =
+            gi_greater(size > 0 ? size : 100 * sqrt(fit->sums.total[GI_DATA_SIZE]), least);
         fit->is_forced = false;
+    } else if (!has_moved && fit->secant_gain > 0) { /* the plain step is still to be tried */
+        fit->secant_gain = 0;
+        fit->predicted = fit->decrement;
     } else if (!has_moved || ratio < 0.25) {
         fit->radius = (ratio < -10 ? 0.25 : 0.5) * gi_lesser(fit->length, fit->radius);
         fit->misses += is_close;

@@ -33,12 +33,14 @@ typedef struct {
     double p[GI_PARAMETERS], trial[GI_PARAMETERS], start[GI_PARAMETERS];
     double lower[GI_PARAMETERS], upper[GI_PARAMETERS];
     double newton[GI_PARAMETERS]; /* the Gauss-Newton step from p, within the bounds */
-    double scale[GI_PARAMETERS];  /* the largest that the square of each column's norm has been */
-    double decrement;             /* the gain that is predicted for `newton` */
-    double predicted, length;     /* of the step to `trial` */
-    double radius, damping;       /* of the trust region, in the norm that `scale` gives */
-    double benchmark;             /* the decrement when `misses` was last 0 */
-    int misses;                   /* steps that have failed close to the minimum */
+    double secant[GI_PARAMETERS]; /* a better one, if `secant_gain` is positive: see fit/steps.h */
+    double secant_gain;
+    double scale[GI_PARAMETERS]; /* the largest that the square of each column's norm has been */
+    double decrement;            /* the gain that is predicted for `newton` */
+    double predicted, length;    /* of the step to `trial` */
+    double radius, damping;      /* of the trust region, in the norm that `scale` gives */
+    double benchmark;            /* the decrement when `misses` was last 0 */
+    int misses;                  /* steps that have failed close to the minimum */
     int iterations, status, verdict; /* the last is the status to come, while `is_last` */
     uint32_t fixed;                  /* a bit for each parameter whose bounds are equal */
     uint32_t dependent;              /* and for each whose column the earlier ones span, at p */

@@ -1,5 +1,5 @@
-/* Steps that a plain solve does not give: at a bound, with a dependent column, or on the edge of
- * the trust region. Each has room for a copy of the factors in `work`. */
+/* Steps that a plain solve does not give: at a bound, with a dependent column, on the edge of the
+ * trust region, or with large residuals. There is room for a copy of the factors in `work`. */
 #ifndef GI_FIT_STEPS_H
 #define GI_FIT_STEPS_H
 
@@ -98,6 +98,37 @@ GI_OUTLINE void gi_damped_step(gi_fit_state *fit, double *work, double *step) {
     GI_NO_UNROLL
     for (int j = 0; j < GI_PARAMETERS && length > radius; j++)
         step[j] *= radius / length;
+}
+
+/* Gauss and Newton leave out the model's curvature, so with large residuals their steps crawl or
+ * swing. This adds what the move from p to the trial has shown of it, by one BFGS update of the
+ * Gram matrix, which also gives the inner product. `matrix` and `newton` are the trial's. */
+GI_OUTLINE void gi_secant_step(gi_fit_state *fit, const double *matrix, const double *newton) {
+    double dz = 0, ds = 0, zz = 0, zs = 0, ss = 0; /* d is the move, s `newton`, and z its fall */
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) {
+        double d = 0, z = 0, s = 0;
+        GI_NO_UNROLL
+        for (int k = j; k < GI_PARAMETERS; k++) {
+            const double u = k > j ? matrix[GI_UPPER_AT(j, k)] : 1;
+            d += u * (fit->trial[k] - fit->p[k]);
+            z += u * (fit->newton[k] - newton[k]);
+            s += u * newton[k];
+        }
+        const double pivot = matrix[GI_UPPER_AT(j, j)];
+        dz += pivot * d * z, ds += pivot * d * s;
+        zz += pivot * z * z, zs += pivot * z * s, ss += pivot * s * s;
+    }
+    const double of_z = -ds / dz, of_d = (ds - zs - of_z * zz) / dz;
+    bool is_usable = dz > 0; /* so that it does not lead to a saddle */
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) {
+        fit->secant[j] =
+            newton[j] + of_z * (fit->newton[j] - newton[j]) + of_d * (fit->trial[j] - fit->p[j]);
+        const double p = fit->trial[j] + fit->secant[j];
+        is_usable &= p >= fit->lower[j] && p <= fit->upper[j];
+    }
+    fit->secant_gain = is_usable ? (ss + of_z * zs + of_d * ds) / 2 : 0;
 }
 
 #endif

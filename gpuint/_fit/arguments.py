@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from gpuint._base.aliases import Shape
-from gpuint._device.inputs import Array, as_real_array, broadcast_to, has_labels, on_host
+from gpuint._device.inputs import (
+    Array,
+    as_real_array,
+    broadcast_to,
+    has_labels,
+    is_indexed,
+    on_host,
+)
 from gpuint._launch.jit import Function, plain
 from gpuint._trace.arguments import MAX_WHOLE_DIMS, Rebound, Whole, classify
 
@@ -89,6 +96,8 @@ def as_coordinates(x: Any) -> tuple[list[Any], bool]:
 
     A sequence of like arrays becomes one array, as in SciPy.
     """
+    if is_indexed(x) and x.ndim == 2:  # f names the columns of a DataFrame
+        return [x], False
     is_plain = type(x) not in (list, tuple) or all(_is_on_host(each) for each in x)
     is_tuple = not is_plain or (type(x) in (list, tuple) and _is_ragged(x))
     parts = []

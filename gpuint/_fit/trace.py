@@ -21,6 +21,7 @@ from gpuint._trace.tracing import Trace, record, tracer_of
 from gpuint._trace.values import Value, items_of
 
 BAD_DATA = "the data cannot be fitted"  # the first of a graph's errors: GI_BAD_DATA
+_REFUSALS = TypeError, ValueError, IndexError, AttributeError  # of a function to take a traced x
 
 
 class Model(NamedTuple):
@@ -38,17 +39,28 @@ class Model(NamedTuple):
         return copies.call(self.f, tuple(x) if self.is_tuple else x[0], *parameters)
 
 
+def _as_traced(values: Sequence[Any]) -> list[Any]:
+    """Mark the arrays that serve all fits, so that f gets tracers for them too."""
+    return [Rebound(*x) if type(x) is Whole and not x.batch and x.ndim <= 3 else x for x in values]
+
+
 def shape_of(model: Model, x: Sequence[Any]) -> Shape:
     """Return that of the model's values, given the classified parts of x."""
 
-    def make(graph: Graph) -> Trace:
+    def make(x: Sequence[Any], graph: Graph) -> Trace:
+        graph.is_fit = True
         inputs: list[Whole] = []
         seen = [tracer_of(graph, each, inputs) for each in x]
         parameters = [Real(graph, graph.parameter(1.0)) for _ in range(model.parameters)]
         value = branches.explore(graph, lambda: model.at(seen, *parameters))
         return Trace(graph, Recipe((), 0, False), inputs, value.shape, 1, False)
 
-    return record(make).shape
+    try:
+        return record(functools.partial(make, x)).shape
+    except TraceError:  # as in `trace_model`
+        with contextlib.suppress(*_REFUSALS):
+            return record(functools.partial(make, _as_traced(x))).shape
+        raise
 
 
 def _at(value: Value, indices: Sequence[int]) -> Expr:
@@ -74,10 +86,12 @@ def _of_counts(mean: Expr, y: Expr, is_last: Expr) -> _Terms:
 
     Steps take its curvature, y / mean² (Laurence and Chromy, 2010), but not much less than Fisher's
     1 / mean. Only the covariance takes that, since it would hold a mean of almost 0 where it is.
+    Nor do they take far more, or such a mean would only double at each step towards its count.
     """
     inverse, is_seen = 1 / mean, y > 0
     ratio = Op.SELECT(is_seen, y * inverse, 0)
-    curvature = Op.MAXIMUM(Op.SELECT(is_seen, ratio * inverse, 0), Op.MINIMUM(inverse, 0.25) * 0.25)
+    observed = Op.SELECT(is_seen, Op.MINIMUM(ratio, 1e4) * inverse, 0)
+    curvature = Op.MAXIMUM(observed, Op.MINIMUM(inverse, 0.25) * 0.25)
     weight = Op.SQRT(Op.SELECT(is_last, Op.SELECT(mean > 1e-30, inverse, 1e30), curvature))
     residual = Op.SELECT(is_seen, (y - mean) * inverse, -1) / weight
     cost = Op.SELECT(is_seen, y * Op.LOG(ratio), 0) - (y - mean)
@@ -115,6 +129,7 @@ def _trace(model: Model, values: Sequence[Any], has_sigma: bool) -> tuple[Trace,
     shape, is_lazy = values[3].array.shape[len(values[3].batch) :], [True]
 
     def make(graph: Graph) -> Trace:
+        graph.is_fit = True
         graph.errors.append(BAD_DATA)
         inputs: list[Whole] = [*values[:3]]
         seen = [tracer_of(graph, each, inputs) for each in values[3:]]
@@ -166,12 +181,15 @@ def trace_model(model: Model, values: Sequence[Any], has_sigma: bool) -> Trace:
     An x on the host is a NumPy array, as in SciPy. But a short one gives each point a formula of
     its own, and then it is better traced too, if the function allows that.
     """
-    trace, is_lazy = _trace(model, values, has_sigma)
-    traced = [
-        Rebound(*x) if type(x) is Whole and not x.batch and x.ndim <= 3 else x for x in values
-    ]
-    if not is_lazy and any(a is not b for a, b in zip(traced[4:], values[4:], strict=True)):
-        with contextlib.suppress(TraceError, TypeError, ValueError, IndexError, AttributeError):
+    traced = [*values[:4], *_as_traced(values[4:])]
+    try:
+        trace, is_lazy = _trace(model, values, has_sigma)
+    except TraceError:  # NumPy overlooks tracers in a list, unless another argument is one
+        with contextlib.suppress(*_REFUSALS):
+            return _trace(model, traced, has_sigma)[0]
+        raise
+    if not is_lazy and any(a is not b for a, b in zip(traced, values, strict=True)):
+        with contextlib.suppress(*_REFUSALS):
             other, is_lazy = _trace(model, traced, has_sigma)
             return other if is_lazy else trace
     return trace

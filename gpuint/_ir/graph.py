@@ -77,6 +77,8 @@ class Graph:
         self.systems = 0  # the bits of the binders that are the time of an ODE
         self.pieces: dict[tuple[int, ...], Any] = {}  # of its vectors: see _trace/flat.py
         self.has_flat_formulas = False  # likewise
+        self.is_fit = False  # whether it is a fit's model, whose long arrays stay one formula too
+        self.holds_infinity = False  # whether a fit's `arrays` do, as after log(x) at 0
         self.is_open = True
         self.most_nodes = MAX_NODES
         self.has_complex = False
@@ -229,6 +231,7 @@ class Graph:
                 ):
                     return start
                 start += earlier.nbytes
+        self.holds_infinity |= self.is_fit and bool(np.isinf(data).any())
         self.arrays.append(data)
         self._bytes += data.nbytes
         return self._bytes - data.nbytes

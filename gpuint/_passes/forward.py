@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from gpuint._ir import blame
 from gpuint._ir.expressions import Expr
-from gpuint._ir.graph import Graph
+from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.operations import Op
-from gpuint._ir.records import Type
+from gpuint._ir.records import Family, Trait, Type
 from gpuint._passes import derivatives
+
+_LEVEL_OFF = Family.EXPONENTIAL, Family.SIGMOID, Family.OTHER  # and so may be finite at infinity
 
 Tangents = tuple[Expr | None, ...]  # one for each direction. One that is 0 by its form is None
 
@@ -117,8 +119,31 @@ class Forward:
         if node.op is Op.SELECT:
             return Dual(Expr(graph, value), self._of_choice(number, directions))
         is_point = not graph.free[number] & (self.swept | graph.systems)
+        if graph.is_fit and is_point and node.op.family in _LEVEL_OFF:
+            directions = self._off_poles(node.operands, directions)
         tangents = (derivatives.tangent(graph, value, each, is_point) for each in directions)
         return Dual(Expr(graph, value), tuple(tangents))
+
+    def _off_poles(self, operands: Sequence[int], directions: list[Tangents]) -> list[Tangents]:
+        """Zero the tangents of operands that a point of a fit makes infinite, as 0 does a / x."""
+        poles = [abs(self(n).value) == math.inf if self._has_pole(n) else None for n in operands]
+        return [
+            tuple(
+                Op.SELECT(pole, 0, d) if d and pole else d
+                for pole, d in zip(poles, each, strict=True)
+            )
+            for each in directions
+        ]
+
+    def _has_pole(self, number: int) -> bool:
+        graph = self.graph
+        shared = functools.reduce(operator.or_, (graph.free[x.node] for x in self.scales))
+        return graph.holds_infinity or any(
+            graph.free[each] & ~(shared | self.mask | ELEMENT)
+            for node in map(graph.__getitem__, graph.reach([number]))
+            if node.op is Op.DIVIDE or Trait.SINGULAR in node.op.traits
+            for each in node.operands[node.op is Op.DIVIDE :]
+        )
 
     def _of_choice(self, number: int, directions: list[Tangents]) -> Tangents:
         """Take the tangent of the branch that is taken nearby. A tie holds at a single point."""

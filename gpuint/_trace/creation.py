@@ -42,7 +42,8 @@ def _array(name: str, /, *arguments: Any, **keywords: Any) -> object:
 def _blank(name: str, /, *arguments: object, **keywords: object) -> object:
     """Do the work of numpy.zeros or the like, whose array could not be filled with tracers."""
     graph, array = current_graph(), getattr(np, name)(*arguments, **keywords)
-    is_plain = type(array) is np.ndarray and array.ndim and array.dtype in (float, complex)
+    is_bare = type(array) in (np.ndarray, arrays.Table)  # the second is like whole data
+    is_plain = is_bare and array.ndim and array.dtype in (float, complex)
     if graph is None or not (graph.traces_blanks and is_plain):
         return array
     if name not in _UNIFORM:

@@ -13,6 +13,7 @@ from gpuint._trace.arrays import lift
 from gpuint._trace.numpy_api import provides
 from gpuint._trace.reductions import with_axes
 from gpuint._trace.sampled import along
+from gpuint._trace.scalars import tnp
 from gpuint._trace.values import TracedArray, Value
 
 _MOST_WEIGHTS = 64  # of a convolution, which are written out
@@ -67,9 +68,15 @@ def _convolve(graph: Graph, a: object, v: object, mode: Any = "full") -> Value:
     both = (with_axes(graph, each, "convolves") for each in (v, a))
     weights, data = sorted(both, key=lambda each: each.size)
     length = len(np.convolve(np.zeros(data.shape), np.zeros(weights.shape), mode))
-    if (count := weights.size) > _MOST_WEIGHTS:
-        raise blame.refuse(f"convolves with over {_MOST_WEIGHTS} weights. Multiply by a matrix")
+    count = weights.size
     spare = length + count - 1 - data.size
+    if graph.is_fit and all(arrays.is_lazy(each, 0) for each in (weights, data)):  # a loop
+        last = arrays.arange(graph, length) + (count - 1 - (spare + 1) // 2)
+        places = last[:, None] - arrays.arange(graph, count)
+        inside = tnp.clip(places, 0, data.size - 1)
+        return tnp.sum(tnp.where(places == inside, weights * data[inside], 0), -1)
+    if count > _MOST_WEIGHTS:
+        raise blame.refuse(f"convolves with over {_MOST_WEIGHTS} weights. Multiply by a matrix")
     padded = data.call("pad", data, ((spare + 1) // 2, spare // 2))
     terms = (weights[count - 1 - k] * padded[k : k + length] for k in range(count))
     return functools.reduce(operator.add, terms)

@@ -1,4 +1,4 @@
-"""Reshaping and joining the long arrays of an ODE without unrolling them.
+"""Reshaping and joining the long arrays of an ODE or a fit without unrolling them.
 
 The result is one formula in its index, which chooses among its sources. An ODE's f mostly ends by
 returning such a vector. So its `pieces` are noted too, and each can have a loop of its own.
@@ -27,14 +27,14 @@ is_allowed = contextvars.ContextVar("is_allowed", default=True)
 
 
 def stays_lazy(*values: Value) -> bool:
-    """Say whether some arrays are long, depend on an ODE's state and have few formulas."""
+    """Say whether some arrays are long, of a fit or an ODE's state, and have few formulas."""
     formulas = [items_of(value).size for value in values]
     stays = (
         sum(value.size for value in values) > MAX_UNROLLED
         and is_allowed.get()
         and max(formulas) <= SHORT
         and sum(formulas) <= _MOST_PIECES
-        and any(map(arrays.follows_state, values))
+        and (values[0].graph.is_fit or any(map(arrays.follows_state, values)))
         and any(count < value.size for count, value in zip(formulas, values, strict=True))
     )
     if stays:

@@ -36,7 +36,7 @@ def _move(graph: Graph, move: Callable[..., Any], operands: Sequence[object]) ->
 
 def _as_long(graph: Graph, operands: Sequence[object], *options: object) -> list[Value]:
     """Return the operands as traced values if they stay one formula, and else nothing."""
-    if not graph.systems or arrays.holds_traced(options):
+    if not (graph.systems or graph.is_fit) or arrays.holds_traced(options):
         return []
     values = [lift(graph, each) for each in operands]
     return values if flat.stays_lazy(*values) else []

@@ -202,6 +202,66 @@ def test_a_model_may_treat_x_as_numpys_or_join_its_values():
     )
 
 
+def test_a_model_may_convolve_join_and_fill_long_arrays():
+    """The second hands NumPy's interp a list of parameters, and so needs a traced x."""
+    x = np.linspace(0, 10, 300)
+    response = np.exp(-(((x[:80] - 1) / 0.4) ** 2))
+
+    def parts(x, height, rate):
+        decay, late = height * np.exp(-rate * x), np.zeros_like(x)
+        late[100:] = decay[:200]
+        smeared = [np.convolve(response, decay, mode) for mode in ("full", "same", "valid")]
+        return np.concatenate([*smeared, late])
+
+    def ramp(x, a, b, c):
+        return np.interp(x, [0, 4, 10], [a, b, c])
+
+    for f, truth in (parts, [2, 0.5]), (ramp, [1, 3, 2]):
+        fit = gpuint.curve_fit(f, x, [f(x, *truth)], np.ones(len(truth)), device="cpu")
+        assert_allclose(fit.params, [truth], 1e-10)
+
+
+def test_a_point_may_make_part_of_the_model_infinite():
+    """Both terms are 0 at a dose of 0, whatever the parameters are. The model names x's column."""
+
+    def response(table, top, middle, slope, barrier):
+        dose = table["dose"].to_numpy()
+        return top / (1 + np.exp(slope * (middle - np.log(dose)))) + np.exp(-barrier / dose)
+
+    table, truth = pytest.importorskip("pandas").DataFrame({"dose": X}), [2, 1, 3, 0.5]
+    with np.errstate(divide="ignore"):
+        fit = gpuint.curve_fit(response, table, response(table, *truth), None, device="cpu")
+    assert_allclose(fit.params, truth, 1e-9)
+
+
+def test_large_residuals_do_not_slow_the_last_steps():
+    """Gauss and Newton's own steps take 0.5 in 100 off the error, or overshoot by as much."""
+    curvatures = np.array([[0.995], [-0.995]])
+    y = np.hstack([0 * curvatures, curvatures])
+    fit = gpuint.curve_fit(
+        lambda x, a: np.where(x, a * a / 2, a), [0, 1], y, 0.1, max_iterations=40, device="cpu"
+    )
+    assert_allclose(fit.params, 0, atol=1e-7)
+
+
+def test_a_far_start_does_not_leap_to_where_a_rate_has_no_effect():
+    x = np.array([1, 2, 3, 5, 7, 10.0])
+    fit = gpuint.curve_fit(
+        lambda x, a, k: a * (1 - np.exp(-k * x)), x, 200 * (1 - np.exp(-x / 2)), None, device="cpu"
+    )
+    assert_allclose(fit.params, [200, 0.5], 1e-10)
+
+
+def test_a_background_leaves_0_for_a_count_far_from_the_peak():
+    rng = np.random.default_rng(0)
+    y = rng.poisson(peak(X, 20, 5, 0.4, 0.05), (200, len(X)))
+    options = {"bounds": (0, np.inf), "loss": "poisson", "device": "cpu"}
+    fit = gpuint.curve_fit(peak, X, y, [20, 5, 0.4, 0], **options)
+    score = (y / np.where(y, peak(X, *fit.params.T[..., None]), 1) - 1).sum(-1)
+    assert fit.success
+    assert np.where(fit.params[:, 3] > 0, abs(score), score).max() < 1e-5
+
+
 def test_jit_takes_new_data():
     model = gpuint.jit(peak)
     for shift in 0, 1:
