@@ -140,7 +140,7 @@ GI_INLINE bool gi_take_factors(gi_fit_state *fit, double *matrix, uint32_t *depe
     GI_EACH_PARAMETER (j) {
         const double square = gi_gram(matrix, j, j), pivot = matrix[GI_UPPER_AT(j, j)];
         if (GI_IS_POISSON && square > 0) /* a mean near 0 gives weights that are best forgotten */
-            fit->scale[j] = gi_lesser(fit->scale[j], 1e8 * square);
+            fit->scale[j] = gi_lesser(fit->scale[j], 100 * square);
         fit->scale[j] = gi_greater(square, fit->scale[j]);
         fit->is_rotating |=
             !(pivot >= least * square) || (square < GI_LEAST_SQUARE && !gi_has_bit(fit->fixed, j));
@@ -172,8 +172,9 @@ GI_INLINE bool gi_move(gi_fit_state *fit, const gi_fit_sums *sums, uint32_t depe
     if (most == INFINITY || decrement < 0.01 * fit->benchmark)
         fit->benchmark = decrement, fit->misses = 0;
     fit->secant_gain = 0;
-    if (!fit->is_forced && decrement > 0.02 * fit->decrement &&
-        decrement < 0.1 * fit->scales.variance) { /* slow, though near the minimum */
+    const bool is_slow = !fit->is_forced && decrement > 0.02 * fit->decrement &&
+                         fit->predicted > 0.1 * fit->decrement; /* and not for being damped */
+    if (is_slow && decrement < 0.1 * fit->scales.variance) {
         double newton[GI_PARAMETERS];
         memcpy(newton, step, sizeof step);
         gi_secant_step(fit, sums->matrix, newton);

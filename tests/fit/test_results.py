@@ -245,11 +245,12 @@ def test_large_residuals_do_not_slow_the_last_steps():
 
 
 def test_a_far_start_does_not_leap_to_where_a_rate_has_no_effect():
-    x = np.array([1, 2, 3, 5, 7, 10.0])
-    fit = gpuint.curve_fit(
-        lambda x, a, k: a * (1 - np.exp(-k * x)), x, 200 * (1 - np.exp(-x / 2)), None, device="cpu"
-    )
-    assert_allclose(fit.params, [200, 0.5], 1e-10)
+    def rise(x, height, rate):
+        return height * (1 - np.exp(-rate * x))
+
+    x, truth = np.array([1, 2, 3, 5, 7, 10]), np.linspace([20, 0.2], [500, 1], 20)
+    fit = gpuint.curve_fit(rise, x, rise(x, *truth.T[..., None]), None, device="cpu")
+    assert_allclose(fit.params, truth, 1e-10)
 
 
 def test_a_background_leaves_0_for_a_count_far_from_the_peak():
