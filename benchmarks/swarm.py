@@ -21,7 +21,7 @@ def evaluations_row(device: str, power: int) -> Row:
     search = functools.partial(
         gpuint.swarm.minimize, orbits._gap_after_a_period, BOX, (MU, 3.0), rng=0, device=device
     )
-    call = functools.partial(search, particles=2**power, iterations=4)
+    call = functools.partial(search, particles=2**power, iterations=4, polish=False)
     seconds, found = measure_ours(call, device)
     checked_error(found.x, ORBIT[::2], 200 * 2 ** (-power / 2), 1)
 

@@ -252,6 +252,15 @@ def fit_function(
     chunks: int,
     /,
 ) -> _Results: ...
+def polish_function(
+    call: tuple[Any, ...],
+    dimensions: int,
+    iterations: int,
+    has_gradient: bool,
+    target: float,
+    seed: int,
+    /,
+) -> _Results: ...
 def minimize_function(
     call: tuple[Any, ...],
     dimensions: int,

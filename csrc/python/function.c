@@ -178,6 +178,18 @@ static PyObject *fit_function(PyObject *Py_UNUSED(module), PyObject *args) {
     return run(arguments, &job.function, gi_fit_batch);
 }
 
+/* polish_function(arguments, dimensions, iterations, has_gradient, target, seed) */
+static PyObject *polish_function(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *arguments;
+    int has_gradient;
+    gi_swarm_job job = {0};
+    if (!PyArg_ParseTuple(args, "Oiipdk", &arguments, &job.dimensions, &job.iterations,
+                          &has_gradient, &job.target, &job.seed))
+        return NULL;
+    job.stage = has_gradient ? GI_BFGS : GI_EVOLUTION;
+    return run(arguments, &job.function, gi_swarm_polish);
+}
+
 PyMethodDef py_function_functions[] = {
     {"fit_function", fit_function, METH_VARARGS, NULL},
     {"map_function", map_function, METH_O, NULL},
@@ -186,5 +198,6 @@ PyMethodDef py_function_functions[] = {
     {"sample_function", sample_function, METH_VARARGS, NULL},
     {"solve_function", solve_function, METH_O, NULL},
     {"minimize_function", minimize_function, METH_VARARGS, NULL},
+    {"polish_function", polish_function, METH_VARARGS, NULL},
     {0},
 };

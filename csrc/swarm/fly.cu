@@ -1,5 +1,6 @@
 /* Moves each particle, and evaluates the objective there: see swarm/job.h. The rule is that of
- * Eberhart and Shi, "Tracking and optimizing dynamic systems with particle swarms" (2001). */
+ * Eberhart and Shi, "Tracking and optimizing dynamic systems with particle swarms" (2001).
+ * For a polish it only evaluates. A second output is then a derivative. */
 #include "function.h"
 #include "maths/philox.h"
 #include "swarm/job.h"
@@ -81,18 +82,22 @@ GI_INLINE void do_lanes(const gi_swarm_job *job, int64_t item, int count) {
     for (int l = 0; l < count; l++) {
         swarm += item + l == (swarm + 1) * function->components;
         if (!gi_swarm_has_finished(job, swarm)) {
-            move(job, item + l, swarm);
+            if (GI_OUTPUTS == 1 && job->stage == GI_FLIGHT)
+                move(job, item + l, swarm);
             flies = true;
         }
     }
     if (!flies)
         return;
-    double value[GI_LANES];
+    double value[GI_OUTPUTS * GI_LANES];
     int failed[GI_LANES] = {0};
     gi_evaluate(function, item, count, value, failed);
     for (int l = 0; l < count; l++) {
-        bool counts = isfinite(value[l]) && gi_worse(failed[l], function->failed) == GI_FINE;
+        int bearable = GI_OUTPUTS > 1 ? GI_LIMIT : GI_FINE; /* a derivative ends up as rounding */
+        bool counts = isfinite(value[l]) && gi_worse(failed[l], function->failed) <= bearable;
         job->value[item + l] = counts ? value[l] : INFINITY;
+        for (int k = 1; k < GI_OUTPUTS; k++)
+            job->value[k * job->items + item + l] = value[k * GI_LANES + l];
     }
 }
 

@@ -1,16 +1,10 @@
-/* The second half of an iteration: see swarm/job.h. A team, which is a GPU's warp or one thread of
- * the CPU, takes a flock. A swarm of several flocks needs a final pass over their leaders. */
+/* The second half of an iteration: see swarm/job.h. A team takes a flock. A swarm of several flocks
+ * needs a final pass over their leaders. */
 #ifndef GI_SWARM_JUDGE_H
 #define GI_SWARM_JUDGE_H
 
 #include "maths/warp.h"
 #include "swarm/job.h"
-
-#ifdef __CUDACC_RTC__
-enum { GI_JUDGES = GI_WARP };
-#else
-enum { GI_JUDGES = 1 };
-#endif
 
 GI_INLINE gi_leader gi_leader_of(gi_leader a, gi_leader b) {
     return b.value < a.value || (b.value == a.value && b.particle < a.particle) ? b : a;
@@ -38,6 +32,15 @@ GI_INLINE gi_leader gi_swarm_remember(const gi_swarm_job *job, int64_t swarm, in
     return candidate;
 }
 
+GI_INLINE void gi_swarm_record(const gi_swarm_job *job, int64_t swarm, double fun) {
+    double *record = job->function.extra[GI_SWARM_RECORD] + swarm * gi_record_words(job);
+    record[GI_RECORD_FUN] = fun;
+    record[GI_RECORD_IS_MINIMUM] = 0;
+    for (int k = 0; k < 2 * job->dimensions; k++)
+        record[GI_RECORD_POINTS + k] =
+            job->function.value[swarm * job->dimensions + k % job->dimensions];
+}
+
 /* Enters the iteration in the history, and writes the results if it was the swarm's last. */
 GI_INLINE void gi_swarm_conclude(const gi_swarm_job *job, int64_t swarm, gi_leader leader,
                                  int rank) {
@@ -56,6 +59,8 @@ GI_INLINE void gi_swarm_conclude(const gi_swarm_job *job, int64_t swarm, gi_lead
             function->value[swarm * job->dimensions + d] =
                 is_finite ? job->best[d * job->items + first + leader.particle] : NAN;
         function->extra[GI_SWARM_FUN][swarm] = leader.value;
+        if (function->extra[GI_SWARM_RECORD])
+            gi_swarm_record(job, swarm, leader.value);
         int status = has_reached || isnan(job->target) ? GI_FINE : GI_LIMIT;
         gi_report_item(function, first, is_finite ? status : GI_NOT_FINITE, job->iteration + 1);
         gi_atomic_add(&function->counters->finished, 1);

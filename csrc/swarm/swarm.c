@@ -1,4 +1,4 @@
-/* The iterations of swarm/job.h. */
+/* The iterations of swarm/job.h, and the rounds of swarm/polish.h. */
 #include "swarm/swarm.h"
 
 #include "runtime/gpu.h"
@@ -6,16 +6,33 @@
 #include "runtime/memory.h"
 #include "runtime/watch.h"
 #include "swarm/judge.h"
+#include "swarm/steer.h"
 
 enum {
     CPU_PIECE_BYTES = 256 << 10, /* for each thread, so that the swarms stay in its cache */
     GPU_PIECE_BYTES = 128 << 20,
     PARTICLES_IN_TASK = 8192,
+    WORDS_IN_TASK = 8192,
     MOST_QUEUED = 128, /* iterations; a launch into a full queue would block, deaf to Ctrl-C */
 };
 
 static int64_t particle_bytes(const gi_swarm_job *job) {
     return (3 * job->dimensions + 2) * (int64_t)sizeof(double);
+}
+
+/* Makes the objective read its points from `position`. For BFGS all of a swarm's items have one
+ * point, and the widths of the box follow it. */
+static void show_positions(gi_swarm_job *job) {
+    gi_function_job *function = &job->function;
+    gi_operand *x = &function->input[GI_SWARM_POSITIONS];
+    bool is_shared = job->stage == GI_BFGS;
+    int64_t stride = is_shared ? 16 * (int64_t)job->dimensions : 8;
+    *x = (gi_operand){
+        (const char *)job->position, GI_FLOAT64, {0}, {is_shared ? 8 : 8 * job->items}};
+    for (int d = is_shared && function->components > 1; d < function->ndim; d++) {
+        x->stride[d] = stride;
+        stride *= function->length[d];
+    }
 }
 
 static gi_status allocate(gi_call *call, gi_swarm_job *job) {
@@ -31,11 +48,7 @@ static gi_status allocate(gi_call *call, gi_swarm_job *job) {
     job->best_value = job->value + items;
     job->leaders = (gi_leader *)(job->best_value + items);
     job->flock_leaders = job->leaders + function->elements;
-
-    gi_operand *x = &function->input[GI_SWARM_POSITIONS];
-    *x = (gi_operand){(const char *)job->position, GI_FLOAT64, {8}, {8 * items}};
-    for (int d = 1; d < function->ndim; d++)
-        x->stride[d] = x->stride[d - 1] * function->length[d - 1];
+    show_positions(job);
     return GI_OK;
 }
 
@@ -57,15 +70,19 @@ static double evaluation_seconds(const gi_batch *batch, const gi_swarm_job *job)
     return batch->seconds + 1e-8 * (1 + job->dimensions);
 }
 
-/* A GPU is asked how far it is about ten times a second. With a target that is sooner at first,
- * since a swarm may reach it early. A finished swarm stays as it is, so asking changes no result.
- */
+/* A GPU is asked how far it is about ten times a second. With a target or in a polish that is
+ * sooner at first, as a swarm may end early. A finished one stays as it is, so asking changes no
+ * result. */
 static int queue_length(const gi_batch *batch, const gi_swarm_job *job) {
     if (batch->call->device == GI_CPU)
         return 1;
     double seconds = evaluation_seconds(batch, job) * fmax((double)job->items / 300, 10);
+    if (job->stage != GI_FLIGHT) /* a warp's steering */
+        seconds +=
+            1e-8 * (double)gi_polish_words(job) * fmax((double)job->function.elements / 1e3, 1);
     seconds *= gi_gpu_describe(batch->call->device)->slowdown;
-    double most = isnan(job->target) ? MOST_QUEUED : fmin(16 + job->iteration, MOST_QUEUED);
+    bool may_end = !isnan(job->target) || job->stage != GI_FLIGHT;
+    double most = !may_end ? MOST_QUEUED : fmin(16 + job->iteration, MOST_QUEUED);
     return (int)fmax(fmin(0.1 / seconds, most), 1);
 }
 
@@ -92,9 +109,78 @@ static gi_status minimize_piece(gi_batch *batch, gi_function_job *function) {
     return GI_OK;
 }
 
+static int64_t piece_bytes(int device) {
+    return device == GI_CPU ? (int64_t)CPU_PIECE_BYTES * gi_threads_count()
+                            : gi_min(GPU_PIECE_BYTES, gi_memory_share(device, 4));
+}
+
 gi_status gi_swarm_minimize(gi_batch *batch, gi_function_job *job) {
+    int64_t most = piece_bytes(batch->call->device) / particle_bytes((gi_swarm_job *)job);
+    return gi_batch_run(batch, job, most, minimize_piece);
+}
+
+static int64_t position_words(const gi_swarm_job *job) {
+    return job->dimensions * (job->stage == GI_BFGS ? 2 : job->function.components);
+}
+
+/* All that the polish of one swarm needs. */
+static int64_t polish_bytes(const gi_swarm_job *job) {
+    int64_t words = gi_polish_words(job) + position_words(job) + 2 * job->function.components;
+    return words * (int64_t)sizeof(double) + (int64_t)sizeof(gi_leader);
+}
+
+static gi_status allocate_polishes(gi_call *call, gi_swarm_job *job) {
+    int64_t swarms = job->function.elements;
+    job->items = swarms * job->function.components;
+    GI_TRY(
+        gi_call_scratch(call, call->device, swarms * polish_bytes(job), (void **)&job->polishes));
+    job->position = job->polishes + swarms * gi_polish_words(job);
+    job->value = job->position + swarms * position_words(job);
+    job->leaders = (gi_leader *)(job->value + 2 * job->items);
+    return GI_OK;
+}
+
+static void steer_team(const void *job, int64_t swarm) {
+    gi_swarm_steer(job, swarm, 0);
+}
+
+static gi_status steer(int device, const gi_swarm_job *job) {
+    static const gi_kernel kernel = {.file = "swarm/steer.cu", .variant = "FMAD=0"};
+    int64_t swarms = job->function.elements;
+    if (device == GI_CPU)
+        return gi_parallel_each(steer_team, job, swarms, 1 + WORDS_IN_TASK / gi_polish_words(job));
+    return gi_kernel_cover(device, &kernel, swarms * GI_WARP, GI_JUDGE_THREADS, job);
+}
+
+static gi_status polish_piece(gi_batch *batch, gi_function_job *function) {
+    gi_swarm_job *job = (gi_swarm_job *)function;
     int device = batch->call->device;
-    int64_t bytes = device == GI_CPU ? (int64_t)CPU_PIECE_BYTES * gi_threads_count()
-                                     : gi_min(GPU_PIECE_BYTES, gi_memory_share(device, 4));
-    return gi_batch_run(batch, job, bytes / particle_bytes((gi_swarm_job *)job), minimize_piece);
+    GI_TRY(allocate_polishes(batch->call, job));
+    GI_TRY(gi_batch_reserve(batch, function));
+    GI_TRY(gi_memory_fill(device, &function->counters->finished, 0, sizeof(int)));
+    job->iteration = 0;
+    GI_TRY(steer(device, job)); /* which reads the records */
+    show_positions(job);
+    GI_TRY(gi_batch_wait(batch, function, 0));
+    while (batch->counters.finished < function->elements) {
+        double finished = batch->counters.finished / (double)function->elements;
+        gi_batch_hold(batch, fmax((double)job->iteration / job->iterations, finished));
+        int end = (int)gi_min(job->iteration + queue_length(batch, job), job->iterations);
+        while (job->iteration < end) {
+            job->iteration++;
+            GI_TRY(gi_batch_map(batch, "swarm/fly.cu", function, evaluation_seconds(batch, job)));
+            GI_TRY(gi_watch_poll_again());
+            GI_TRY(steer(device, job));
+        }
+        GI_TRY(gi_batch_wait(batch, function, 0));
+    }
+    gi_batch_hold(batch, 1);
+    return GI_OK;
+}
+
+gi_status gi_swarm_polish(gi_batch *batch, gi_function_job *function) {
+    const gi_swarm_job *job = (gi_swarm_job *)function;
+    function->components = job->stage == GI_BFGS ? job->dimensions : gi_offspring(job->dimensions);
+    int64_t swarms = piece_bytes(batch->call->device) / polish_bytes(job);
+    return gi_batch_run(batch, function, swarms * function->components, polish_piece);
 }

@@ -8,4 +8,7 @@
 /* `job` is the first field of a gi_swarm_job, which is filled in as far as its seed. */
 gi_status gi_swarm_minimize(gi_batch *batch, gi_function_job *job);
 
+/* The same for a stage of their polish, whose `iterations` is the most rounds. */
+gi_status gi_swarm_polish(gi_batch *batch, gi_function_job *job);
+
 #endif

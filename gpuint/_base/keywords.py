@@ -87,7 +87,6 @@ WAYS = {
         "seed": "Use rng",
         "strategy mutation recombination updating": "Leave it out: topology sets how a swarm moves",
         "init x0": "Leave it out: particles start all over bounds. Narrow those about a guess",
-        "polish": "Leave it out, and start a local minimiser from the result's x",
         "constraints": "Have f return infinity, or add a penalty, where a constraint fails",
         "integrality": "Round those variables in f, with np.round",
         "callback disp": _NO_CALLBACK,

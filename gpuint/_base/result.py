@@ -145,7 +145,8 @@ class Minimum(Record):
     nit : int, or an array of them
         The iterations, each of which evaluated every particle once.
     history : ndarray or DeviceArray
-        `fun` after each iteration, along a last axis as long as the largest `nit`.
+        `fun` after each iteration, along a last axis as long as the largest `nit`. The last
+        iteration includes the polish.
     status, success, message
         As in `gpuint.Result`.
     """

@@ -98,7 +98,7 @@ def variants(file: str) -> list[str]:
 def options(variant: str, architecture: int, *, program: bool = False) -> list[str]:
     """Return NVRTC's options. In a program, every product is rounded, as it is in Python."""
     flags = [f"--gpu-architecture=sm_{architecture}", "--std=c++17"]
-    flags.append("--fmad=false" if program else "-lineinfo")
+    flags.append("--fmad=false" if program or variant == "FMAD=0" else "-lineinfo")
     return flags + [f"-D{definition}" for definition in variant.split()]
 
 

@@ -27,7 +27,6 @@ __all__ = ["Orbit", "lyapunov"]
 
 _Search = Callable[..., Minimum]  # `swarm.minimize`, with the options that the user chose
 
-_ATTEMPTS = 3  # about one ring in fourteen settles in a false minimum
 _ROUGH: dict[str, Any] = {"method": "dopri5", "rtol": 1e-7, "atol": 1e-9, "limit": 600}
 
 _CAUSES = {
@@ -119,7 +118,7 @@ def lyapunov(
 
     sides = np.broadcast_to([[-1.0], [0]] if point == 1 else [[0], [np.inf]], (2, mu.size))
     centre = problem.libration_point(mu, point)
-    cases = Cases(mu, 2 * problem.potential(centre, 0, mu)[0] - jacobi, centre, *sides)
+    cases = Cases(mu, jacobi, 2 * problem.potential(centre, 0, mu)[0] - jacobi, centre, *sides)
     with quietly(), np.errstate(all="ignore"):
         found, statuses = _find(cases, boxes[0] if boxes else None, search, device)
 
@@ -156,7 +155,7 @@ def _find(
     status[~np.isfinite(cases.depth)] = Status.NOT_FINITE
     found = np.full((4, len(status)), np.nan)
 
-    def polish(sought: Integers, x0: Floats, low: Floats | float, high: Floats | float) -> None:
+    def keep(sought: Integers, x0: Floats, low: Floats | float, high: Floats | float) -> None:
         """Keep the orbits near x0 that lie between low and high, and in any box."""
         some = cases.chosen(sought)
         half = _families.correct(some, x0, device)
@@ -168,35 +167,27 @@ def _find(
             holds &= ((least <= orbits[::2]) & (orbits[::2] <= most)).all(0)
         found[:, sought[holds]], status[sought[holds]] = orbits[:, holds], Status.OK
 
-    for _ in range(_ATTEMPTS):
+    for _ in range(2):  # about one search in eighty ends in a false minimum
         if boxes is not None and (sought := np.flatnonzero(status == Status.LIMIT)).size:
-            x0 = _search_box(cases.chosen(sought), boxes[sought], search)
-            polish(sought, x0, -np.inf, np.inf)
-
+            keep(sought, _search_box(cases.chosen(sought), boxes[sought], search), -np.inf, np.inf)
     left = np.flatnonzero(status == Status.LIMIT)
     some = cases.chosen(left)
-    low, high = _families.crossing(_families.bracket(some, device), some.point, some.left)
-    for _ in range(_ATTEMPTS):
-        if (is_open := (status[left] == Status.LIMIT) & ~np.isnan(low)).any():
-            ends = low[is_open], high[is_open]
-            polish(left[is_open], _search_bracket(some.chosen(is_open), *ends, search), *ends)
+    ends = _families.crossing(_families.bracket(some, device), some.point, some.left)
+    if (is_open := ~np.isnan(ends[0])).any():
+        ends = ends[:, is_open]
+        keep(left[is_open], _search_bracket(some.chosen(is_open), ends, search), *ends)
     return found, status
-
-
-def _jacobi(cases: Cases) -> Floats:
-    return 2 * problem.potential(cases.point, 0, cases.mu)[0] - cases.depth
 
 
 def _gap_after_a_period(guess: Floats, mu: Floats, jacobi: Floats) -> object:
     start = [guess[0] - (1 - mu), 0, math.pi / 2]
     x, y, heading = ode.solve(problem.by_heading, (0, guess[1]), start, (mu, jacobi), **_ROUGH).y
     turn = (heading + math.pi / 2) % (2 * math.pi) - math.pi
-    return abs(x - start[0]) + abs(y) + abs(turn)
+    return (x - start[0]) ** 2 + y**2 + turn**2
 
 
 def _search_box(cases: Cases, boxes: Floats, search: _Search) -> Floats:
-    args = (cases.mu, _jacobi(cases))
-    best = search(_gap_after_a_period, boxes, args, target=1e-4)
+    best = search(_gap_after_a_period, boxes, (cases.mu, cases.jacobi), target=1e-8)
     return np.asarray(best.x, np.float64)[:, 0] - (1 - cases.mu)
 
 
@@ -207,9 +198,8 @@ def _slant_at_half(guess: Floats, mu: Floats, jacobi: Floats) -> object:
     return abs(heading + math.pi / 2)
 
 
-def _search_bracket(cases: Cases, low: Floats, high: Floats, search: _Search) -> Floats:
+def _search_bracket(cases: Cases, ends: Floats, search: _Search) -> Floats:
     """Near the orbit, x0 alone will do. A tiny one drowns in rounding, but is nearly linear."""
-    boxes, args = np.stack([low, high], -1)[:, None], (cases.mu, _jacobi(cases))
-    best = search(_slant_at_half, boxes, args, iterations=5, target=1e-2)
-    x0 = np.asarray(best.x)[:, 0]
-    return np.where(np.isnan(x0), (low + high) / 2, x0)
+    boxes, args = ends.T[:, None], (cases.mu, cases.jacobi)
+    best = search(_slant_at_half, boxes, args, iterations=5, target=1e-2, polish=False)
+    return np.where(np.isnan(x0 := np.asarray(best.x)[:, 0]), ends.mean(0), x0)

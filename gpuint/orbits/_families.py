@@ -24,6 +24,7 @@ class Cases(NamedTuple):
     """Vectors with a value for each orbit that is sought."""
 
     mu: Floats
+    jacobi: Floats
     depth: Floats
     point: Floats
     left: Floats  # the body on that side of the point

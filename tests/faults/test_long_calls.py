@@ -190,7 +190,7 @@ def test_ctrl_c_stops_a_swarm(fast_device):
 
 
 def test_a_swarm_does_not_wait_for_the_host_in_each_iteration(control):
-    long_search(100, particles=2, device="cuda")
+    long_search(100, particles=2, polish=False, device="cuda")
     assert (control.launches, control.records) == (200, 1)
 
 

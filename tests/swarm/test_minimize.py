@@ -22,7 +22,7 @@ def bowl(x, centre):
 def test_every_step_is_the_described_one(device, topology, particles):
     centres, iterations = [0.3, 1.9], 600 // max(particles, 20)
     options = {"particles": particles, "iterations": iterations, "topology": topology}
-    found = minimize(bowl, BOX, (centres,), **options, rng=5, device=device)
+    found = minimize(bowl, BOX, (centres,), **options, polish=False, rng=5, device=device)
     for k, centre in enumerate(centres):
         x, history = swarm.fly(lambda x, c=centre: bowl(x, c), BOX, *options.values(), 5, k)
         np.testing.assert_allclose(np.asarray(found.history)[k], history, 1e-12)
@@ -45,7 +45,7 @@ def test_a_batch_has_its_own_bounds_and_random_numbers(device):
 @pytest.mark.parametrize("particles", [2, 37, 64])
 def test_the_start_has_a_particle_in_every_stratum(device, particles):
     centres, d = (np.arange(particles) + 0.5) / particles, np.arange(3)[:, None]
-    options = {"particles": particles, "iterations": 1, "rng": 2, "device": device}
+    options = {"particles": particles, "iterations": 1, "polish": False, "rng": 2, "device": device}
     found = minimize(lambda x, c, d: abs(x[d] - c), [(0, 1)] * 3, (centres, d), **options)
     assert np.asarray(found.fun).max() < 0.5 / particles
 
@@ -53,9 +53,8 @@ def test_the_start_has_a_particle_in_every_stratum(device, particles):
 def test_a_seed_repeats_whatever_the_threads_and_pieces(fast_device):
     def run(rng):
         centres = np.linspace(0, 1, 500)
-        return np.asarray(
-            minimize(bowl, BOX, (centres,), iterations=9, rng=rng, device=fast_device).x
-        )
+        found = minimize(bowl, BOX, (centres,), iterations=9, rng=rng, device=fast_device)
+        return np.hstack([np.asarray(found.x), np.asarray(found.history)])
 
     first = run(3)
     with threads(1):
@@ -107,7 +106,7 @@ def test_a_failed_inner_solve_is_worst_even_if_its_value_is_finite(device):
         )
 
     found = minimize(soonest_end, [(0, 3)], particles=8, iterations=30, rng=0, device=device)
-    assert 0.9 < np.asarray(found.x)[0] < 1
+    assert abs(np.asarray(found.x)[0] - 1) < 1e-5  # beyond that, to its rtol, y blows up
 
 
 def test_fitting_an_ode_and_an_integral(device):
@@ -138,6 +137,7 @@ REFUSALS = [
     ({"particles": 1}, ValueError, "particles is 1"),
     ({"iterations": 0}, ValueError, "iterations is 0"),
     ({"topology": "star"}, ValueError, "'ring' or 'global'"),
+    ({"polish": "yes"}, TypeError, "polish"),
     ({"target": np.nan}, ValueError, "target is nan"),
     ({"args": ([1, 2],) * 16}, ValueError, "limit is 16"),
 ]
