@@ -37,6 +37,6 @@ typedef struct {
 
 /* The room for a gi_fit_sums, and for a gi_fit_state. */
 #define GI_SUMS_WORDS(parameters) ((parameters) * ((parameters) + 3) / 2 + 4)
-#define GI_STATE_WORDS(parameters) (GI_SUMS_WORDS(parameters) + 8 * (parameters) + 16)
+#define GI_STATE_WORDS(parameters) (GI_SUMS_WORDS(parameters) + 8 * (parameters) + 17)
 
 #endif

@@ -23,7 +23,7 @@
 
 #define GI_LEAST_SQUARE (GI_IS_SINGLE ? 1e-24 : 1e-280) /* whose terms are safe from underflow */
 
-enum { GI_MOST_MISSES = 5 };
+enum { GI_MOST_MISSES = 5, GI_MOST_KINKS = 16 };
 
 GI_INLINE void gi_fit_start(const gi_function_job *job, int64_t item, gi_fit_state *fit) {
     double *const vectors[] = {fit->start, fit->lower, fit->upper};
@@ -46,7 +46,7 @@ GI_INLINE void gi_fit_start(const gi_function_job *job, int64_t item, gi_fit_sta
     }
     fit->secant_gain = fit->damping = fit->sums.total[GI_DATA_SIZE] =
         fit->sums.total[GI_USED_POINTS] = 0;
-    fit->iterations = fit->misses = 0;
+    fit->iterations = fit->misses = fit->kinks = 0;
     fit->has_point = fit->is_rotating = fit->is_nudged = fit->is_last = false;
     fit->is_forced = true;
 }
@@ -83,6 +83,11 @@ GI_INLINE bool gi_is_settled(const gi_fit_state *fit, gi_fit_scales scales, doub
                       scale * step * step <= share * share * scales.variance + floor;
     }
     return is_settled;
+}
+
+/* Whether a fit that gets no further is as good as at its minimum. */
+GI_INLINE bool gi_is_near(const gi_fit_state *fit, gi_fit_scales scales) {
+    return gi_is_settled(fit, scales, 0.02, 1e-4, scales.noise);
 }
 
 /* Whether each parameter has an effect of its own. One whose standard deviation is a million times
@@ -233,7 +238,7 @@ GI_INLINE void gi_end_with(gi_fit_state *fit, int status) {
 /* Ends a fit that has converged, or that can get no further, unless a nudge may help. */
 GI_INLINE void gi_conclude(const gi_fit_goal *goal, gi_fit_state *fit, gi_fit_scales scales,
                            bool has_converged) {
-    const bool is_minimum = has_converged || gi_is_settled(fit, scales, 0.02, 1e-4, scales.noise);
+    const bool is_minimum = has_converged || gi_is_near(fit, scales);
     if (is_minimum && gi_nudge(goal, fit, scales))
         return;
     const double size = fit->sums.total[GI_DATA_SIZE];
@@ -282,11 +287,14 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
         ratio = gain / gi_lesser(fit->predicted, most);
         is_close = fit->decrement <= little;
         is_better = is_close ? fit->predicted > noise && ratio > 0.5 : gain > 0 && ratio > 1e-4;
-        may_be_better = is_close && gain >= -little;
+        /* The cost may rise by an inner solver's errors, but not by a swing across a kink. */
+        may_be_better =
+            is_close && gain >= -(GI_NESTS ? little : 1e-9 * fit->scales.variance + 16 * noise);
     }
-    bool has_moved = false;
+    bool has_moved = false, are_factors = fit->is_rotating;
     if (is_better || may_be_better) {
         uint32_t dependent;
+        are_factors = true;
         if (!gi_take_factors(fit, sums->matrix, &dependent))
             return; /* to the same trial */
         const double before = fit->has_point ? fit->decrement : 0;
@@ -297,6 +305,9 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
     if (has_moved)
         fit->scales = gi_scales_of(fit);
     const gi_fit_scales scales = fit->scales;
+    const bool is_on_kink = !has_moved && !is_forced && is_finite && fit->kinks < GI_MOST_KINKS &&
+                            fit->length * fit->length < 1e-6 * scales.variance &&
+                            gi_follow_kink(fit, sums->matrix, are_factors, work);
 
     if (is_forced) {
         const double size = sqrt(gi_scaled_square(fit, fit->p));
@@ -304,6 +315,11 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
         fit->radius =
             gi_greater(size > 0 ? size : 100 * sqrt(fit->sums.total[GI_DATA_SIZE]), least);
         fit->is_forced = false;
+    } else if (is_on_kink) {
+        fit->radius = sqrt(gi_scaled_square(fit, fit->newton));
+        fit->secant_gain = 0;
+        fit->kinks++;
+        fit->misses = gi_is_settled(fit, scales, 1e-3, 1e-6, scales.noise) ? GI_MOST_MISSES : 0;
     } else if (!has_moved && fit->secant_gain > 0) { /* the plain step is still to be tried */
         fit->secant_gain = 0;
         fit->predicted = fit->decrement;
@@ -316,7 +332,8 @@ GI_OUTLINE void gi_fit_advance(const gi_fit_goal *goal, gi_fit_state *fit, gi_fi
     }
     const bool has_converged =
         gi_is_settled(fit, scales, goal->rtol, gi_greater(goal->rtol, 1e-6), scales.rounding);
-    const bool is_stuck = fit->misses >= GI_MOST_MISSES ||
+    const bool is_stuck = (fit->misses >= GI_MOST_MISSES &&
+                           (fit->misses >= 4 * GI_MOST_MISSES || gi_is_near(fit, scales))) ||
                           (!has_moved && !is_close && !is_forced && fit->predicted <= noise / 16);
     if (!has_converged && !is_stuck && fit->iterations >= goal->iterations)
         gi_end_with(fit, GI_LIMIT);

@@ -41,6 +41,7 @@ typedef struct {
     double radius, damping;      /* of the trust region, in the norm that `scale` gives */
     double benchmark;            /* the decrement when `misses` was last 0 */
     int misses;                  /* steps that have failed close to the minimum */
+    int kinks;                   /* steps that have followed one */
     int iterations, status, verdict; /* the last is the status to come, while `is_last` */
     uint32_t fixed;                  /* a bit for each parameter whose bounds are equal */
     uint32_t dependent;              /* and for each whose column the earlier ones span, at p */

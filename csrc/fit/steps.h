@@ -1,5 +1,6 @@
 /* Steps that a plain solve does not give: at a bound, with a dependent column, on the edge of the
- * trust region, or with large residuals. There is room for a copy of the factors in `work`. */
+ * trust region, with large residuals, or on a kink. There is room for a copy of the factors in
+ * `work`. */
 #ifndef GI_FIT_STEPS_H
 #define GI_FIT_STEPS_H
 
@@ -100,35 +101,84 @@ GI_OUTLINE void gi_damped_step(gi_fit_state *fit, double *work, double *step) {
         step[j] *= radius / length;
 }
 
+/* An entry of a step, in coordinates in which the Gram matrix is the identity. */
+GI_OUTLINE double gi_whitened(const double *matrix, int j, const double *step) {
+    double sum = step[j];
+    GI_NO_UNROLL
+    for (int k = j + 1; k < GI_PARAMETERS; k++)
+        sum = gi_fma(matrix[GI_UPPER_AT(j, k)], step[k], sum);
+    return sqrt(matrix[GI_UPPER_AT(j, j)]) * sum;
+}
+
 /* Gauss and Newton leave out the model's curvature, so with large residuals their steps crawl or
  * swing. This adds what the move from p to the trial has shown of it, by one BFGS update of the
  * Gram matrix, which also gives the inner product. `matrix` and `newton` are the trial's. */
 GI_OUTLINE void gi_secant_step(gi_fit_state *fit, const double *matrix, const double *newton) {
+    double move[GI_PARAMETERS];
+    GI_EACH_PARAMETER (j)
+        move[j] = fit->trial[j] - fit->p[j];
     double dz = 0, ds = 0, zz = 0, zs = 0, ss = 0; /* d is the move, s `newton`, and z its fall */
     GI_NO_UNROLL
     for (int j = 0; j < GI_PARAMETERS; j++) {
-        double d = 0, z = 0, s = 0;
-        GI_NO_UNROLL
-        for (int k = j; k < GI_PARAMETERS; k++) {
-            const double u = k > j ? matrix[GI_UPPER_AT(j, k)] : 1;
-            d += u * (fit->trial[k] - fit->p[k]);
-            z += u * (fit->newton[k] - newton[k]);
-            s += u * newton[k];
-        }
-        const double pivot = matrix[GI_UPPER_AT(j, j)];
-        dz += pivot * d * z, ds += pivot * d * s;
-        zz += pivot * z * z, zs += pivot * z * s, ss += pivot * s * s;
+        const double d = gi_whitened(matrix, j, move), s = gi_whitened(matrix, j, newton);
+        const double z = gi_whitened(matrix, j, fit->newton) - s;
+        dz += d * z, ds += d * s, zz += z * z, zs += z * s, ss += s * s;
     }
     const double of_z = -ds / dz, of_d = (ds - zs - of_z * zz) / dz;
     bool is_usable = dz > 0; /* so that it does not lead to a saddle */
     GI_NO_UNROLL
     for (int j = 0; j < GI_PARAMETERS; j++) {
-        fit->secant[j] =
-            newton[j] + of_z * (fit->newton[j] - newton[j]) + of_d * (fit->trial[j] - fit->p[j]);
+        fit->secant[j] = newton[j] + of_z * (fit->newton[j] - newton[j]) + of_d * move[j];
         const double p = fit->trial[j] + fit->secant[j];
         is_usable &= p >= fit->lower[j] && p <= fit->upper[j];
     }
     fit->secant_gain = is_usable ? (ss + of_z * zs + of_d * ds) / 2 : 0;
+}
+
+/* A minimum may lie on a kink, where no one gradient is 0. If the trial is across one, this gives p
+ * the mix of the two gradients that has the least Newton step, as bundle methods do. That step runs
+ * along the kink. Returns whether it has done so. */
+GI_OUTLINE bool gi_follow_kink(gi_fit_state *fit, const double *at_trial, bool are_factors,
+                               double *work) {
+    double *matrix = fit->sums.matrix, other[GI_PARAMETERS], own[GI_PARAMETERS],
+           step[GI_PARAMETERS], jump = 0;
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) {
+        other[j] =
+            are_factors ? gi_gram(at_trial, j, GI_RESIDUAL) : at_trial[GI_UPPER_AT(j, GI_RESIDUAL)];
+        const double change = other[j] - gi_gram(matrix, j, GI_RESIDUAL);
+        jump += gi_has_bit(fit->fixed, j) ? 0 : change / gi_weight_of(fit, j) * change;
+    }
+    if (!(sqrt(jump) > 10 * GI_PARAMETERS * fit->length) || fit->dependent) /* it may be smooth */
+        return false;
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) { /* the factors' last column, for the other */
+        GI_NO_UNROLL
+        for (int i = 0; i < j; i++)
+            other[j] -= matrix[GI_UPPER_AT(i, j)] * other[i];
+        other[j] = gi_has_bit(fit->fixed, j) ? 0 : other[j];
+        own[j] = matrix[GI_UPPER_AT(j, GI_RESIDUAL)];
+        matrix[GI_UPPER_AT(j, GI_RESIDUAL)] =
+            other[j] != 0 ? other[j] / matrix[GI_UPPER_AT(j, j)] : 0;
+    }
+    gi_bounded_step(fit, matrix, fit->p, 0, fit->fixed, work, step);
+    double sz = 0, zz = 0; /* s is the step from p, and z its fall across the kink */
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) {
+        const double s = gi_whitened(matrix, j, fit->newton), z = s - gi_whitened(matrix, j, step);
+        sz += s * z, zz += z * z;
+    }
+    const double share = sz > 0 && sz < zz ? sz / zz : 0;
+    GI_NO_UNROLL
+    for (int j = 0; j < GI_PARAMETERS; j++) {
+        double *mixed = matrix + GI_UPPER_AT(j, GI_RESIDUAL);
+        *mixed = share > 0 ? own[j] + share * (*mixed - own[j]) : own[j];
+    }
+    if (share == 0)
+        return false;
+    gi_bounded_step(fit, matrix, fit->p, 0, fit->fixed, work, fit->newton);
+    fit->decrement = fit->predicted = gi_predicted_gain(matrix, fit->newton);
+    return true;
 }
 
 #endif

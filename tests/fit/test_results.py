@@ -263,6 +263,18 @@ def test_a_background_leaves_0_for_a_count_far_from_the_peak():
     assert np.where(fit.params[:, 3] > 0, abs(score), score).max() < 1e-5
 
 
+def test_a_minimum_may_lie_on_a_kink():
+    def hinge(x, level, slope, corner):
+        return level + slope * np.maximum(x - corner, 0)
+
+    y = hinge(X, 1, 2, X[20]) + np.random.default_rng(0).normal(0, 0.01, (8, len(X)))
+    y[:, 20] -= 0.3  # which holds the corner there
+    fit = gpuint.curve_fit(hinge, X, y, [0, 1, 4], device="cpu")
+    linear = np.polyfit(np.maximum(X - X[20], 0), y.T, 1)[::-1].T
+    assert fit.success
+    assert_allclose(fit.params, np.c_[linear, [X[20]] * 8], atol=1e-4)
+
+
 def test_jit_takes_new_data():
     model = gpuint.jit(peak)
     for shift in 0, 1:
