@@ -8,9 +8,9 @@
 
 #include "swarm/polish.h"
 
-/* Its vectors: the best x, as it was evaluated; the best point before this run, and of it; the unit
+/* Its vectors: the best x, as it was evaluated; the best point before this run; the unit
  * of each coordinate; the path, which is a running mean of z; and the matrix times that. */
-enum { GI_BEST_X, GI_BEST_BEFORE, GI_BEST_OF_RUN, GI_UNIT, GI_PATH, GI_MAPPED_PATH };
+enum { GI_BEST_X, GI_BEST_BEFORE, GI_UNIT, GI_PATH, GI_MAPPED_PATH };
 
 GI_INLINE double *gi_evolution_z(const gi_polish *p, int child) {
     return p->matrix + (int64_t)(p->n + 2 * child) * p->n;
@@ -49,7 +49,7 @@ GI_INLINE void gi_evolution_breed(const gi_polish *p) {
 GI_INLINE void gi_evolution_begin_run(gi_polish *p) {
     gi_polish_state *s = &p->state;
     GI_SHARE(p) {
-        p->point[i] = p->vector[GI_BEST_BEFORE][i] = p->vector[GI_BEST_OF_RUN][i] = p->best[i];
+        p->point[i] = p->vector[GI_BEST_BEFORE][i] = p->best[i];
         p->vector[GI_UNIT][i] = gi_polish_kick(p, p->best, i);
         p->vector[GI_PATH][i] = 0;
         for (int64_t j = 0; j < p->n; j++)
@@ -63,15 +63,17 @@ GI_INLINE void gi_evolution_begin_run(gi_polish *p) {
 }
 
 /* A run that moves the best point is followed by another. One that ends higher may have left the
- * basin, so the next ones are smaller. */
-GI_INLINE void gi_evolution_end_run(gi_polish *p) {
+ * basin, so the next ones are smaller. `last` is the least value of its last generation. */
+GI_INLINE void gi_evolution_end_run(gi_polish *p, double last) {
     gi_polish_state *s = &p->state;
-    bool is_back = gi_polish_are_close(p, p->vector[GI_BEST_BEFORE], p->vector[GI_BEST_OF_RUN]) ||
-                   fabs(s->value - s->fun_before) <= gi_polish_rounding(s->fun_before);
-    is_back = is_back && s->value < INFINITY;
-    if (!is_back && s->value > s->fun_before) {
+    double rounding = gi_polish_rounding(s->fun);
+    bool has_moved = s->fun < s->fun_before - rounding &&
+                     !gi_polish_are_close(p, p->vector[GI_BEST_BEFORE], p->best);
+    bool is_back = !has_moved && s->value < INFINITY &&
+                   (gi_polish_are_close(p, p->best, p->point) || last <= s->fun + rounding);
+    if (!is_back && !has_moved) {
         s->kick /= ++s->misses % 2 ? 1 : 30;
-    } else if (!is_back) {
+    } else if (has_moved) {
         s->misses = 0;
         s->kick = 1e-2;
     }
@@ -151,8 +153,6 @@ GI_INLINE bool gi_evolution_generation(gi_polish *p, const double *value) {
     double least = value[order[0]], most = value[order[gi_offspring(p->n) - 1]], reach;
     GI_SHARE(p) {
         double u = gi_fold(gi_evolution_u(p, order[0], i), p->low[i], p->high[i]).u;
-        if (least < s->value)
-            p->vector[GI_BEST_OF_RUN][i] = u;
         if (least < s->fun) {
             p->best[i] = u;
             p->vector[GI_BEST_X][i] = *gi_evolution_x(p, order[0], i);
@@ -202,7 +202,10 @@ GI_INLINE void gi_evolution_advance(gi_polish *p) {
         if (!s->has_ended)
             gi_evolution_begin_run(p);
     } else if (!gi_evolution_generation(p, value)) {
-        gi_evolution_end_run(p);
+        double last = INFINITY;
+        for (int child = 0; child < gi_offspring(p->n); child++)
+            last = gi_fmin(last, value[child]);
+        gi_evolution_end_run(p, last);
     }
     s->has_ended = s->has_ended || s->fun <= p->job->target;
     if (!s->has_ended)
