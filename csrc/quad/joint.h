@@ -30,7 +30,9 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
         const double whole = gi_tolerance(&goal, gi_largest_part(outcome.value));
         const bool is_known = all.status == GI_FINE;
         /* What is 0 on the scale of the whole may be mere rounding, which no panels resolve. */
-        const bool vanishes = is_known && size <= gi_fmax(whole, all.error);
+        const double rounding = 0x1p-42 * gi_largest_part(outcome.value);
+        const bool vanishes =
+            is_known && (size <= gi_fmax(whole, all.error) || all.error <= rounding);
         const int64_t few = gi_min(goal.limit, 100 + all.nfev / GI_SAMPLES);
         const bool may_excuse = GI_OWN(gi_is_piece) && outcome.status == GI_FINE;
         const int attempts = part == 0 ? 1 : 2 + may_excuse;
@@ -46,7 +48,9 @@ GI_OUTLINE gi_outcome GI_OWN(gi_integrate_apart)(const gi_function_job *job,
             if (alone.error < error || (alone.status >= GI_DIVERGENT && !vanishes) ||
                 alone.status == GI_FINE)
                 outcome.value[part] = alone.value[0], error = alone.error;
-            const bool is_excused = vanishes || (is_known && alone.status == GI_ROUNDOFF);
+            const bool is_excused =
+                vanishes || (is_known && (alone.status == GI_ROUNDOFF ||
+                                          (alone.status == GI_LIMIT && error <= rounding)));
             status = is_excused ? GI_FINE : alone.status;
             if (status >= GI_LIMIT && !may_excuse)
                 break;

@@ -31,6 +31,7 @@ typedef struct {
     int stride, capacity;
 } gi_pending_list;
 
+// NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): only panels that were put are asked for
 GI_INLINE gi_pending gi_pending_get(gi_pending_list list, int i) {
     const int n = list.stride;
     const double *at = list.fields + i * GI_STORED_FIELDS * n;
@@ -39,6 +40,7 @@ GI_INLINE gi_pending gi_pending_get(gi_pending_list list, int i) {
     GI_EACH_PART panel.value[part] = at[(4 + part) * n];
     return panel;
 }
+// NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
 GI_INLINE void gi_pending_put(gi_pending_list list, int i, gi_pending panel) {
     const int n = list.stride;

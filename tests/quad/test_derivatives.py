@@ -71,6 +71,17 @@ def test_a_derivative_of_0_or_of_rounding_ends_soon_and_a_faint_one_is_found():
 
 
 @pytest.mark.essential
+def test_a_small_derivative_among_rounding_errors_ends_soon():
+    def misfit(t):
+        found = gpuint.quad(lambda s: (1 + t + 2 * s + s * s - (1 + s) ** 2) ** 2 + 1, 0, 1)
+        return found.value, found.nfev
+
+    t = np.geomspace(1e-12, 1e-3, 30)
+    values, slopes = value_and_grad(misfit)(t, device="cpu")
+    np.testing.assert_allclose(slopes[:, 0], 2 * t, 0, 1e-14)
+    assert values[:, 1].max() < 10_000
+
+
 def test_steps_that_move_and_a_narrow_window(device):
     def integrand(x, p):
         steps = x * np.sum(x > p * np.linspace(0.1, 1, 20)) + np.floor(3.1 * x / p)
