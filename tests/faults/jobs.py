@@ -92,7 +92,9 @@ def make_psf_of_a_dipole(device, dipole):
 
 @job(2)
 def excitation_by_two_photons(device, jones):
-    return gpuint.psf.excitation_psf(1, 2, polarization=jones, photons=2, device=device)
+    return gpuint.psf.excitation_psf(
+        1, 2, polarization=jones, photons=2, oversample_factor=1, device=device
+    )
 
 
 @job(3)
@@ -248,8 +250,8 @@ def ode_with_an_event(device, k):
 
 
 @job(2)
-def swarm_with_a_workspace(device, k):
-    options = {"particles": 2, "iterations": 2, "rng": 0, "device": device}
+def swarm_with_a_workspace(device, k, polish=False):
+    options = {"particles": 2, "iterations": 2, "rng": 0, "polish": polish, "device": device}
     return gpuint.swarm.minimize(shot, [(1, 2), (0, 1)], (k,), **options).history
 
 

@@ -104,15 +104,22 @@ def test_a_failed_driver_call_raises_and_leaves_nothing_behind(control):
         assert {"cuStreamSynchronize", "cuMemFreeAsync"} <= set(calls) & set(starved)
 
 
-def test_so_does_one_in_an_adapted_integral(control):
-    """It makes too many calls to fail each, so this takes a few, evenly spread."""
-    job = Job(lambda device: adapt_briefly(device)[0].value, ())
+LONG_JOBS = {
+    "adapted_integral": (Job(lambda device: adapt_briefly(device)[0].value, ()), 10),
+    "polish": (Job(partial(JOBS["swarm_with_a_workspace"].function, polish=True), [2]), 100),
+}
+
+
+@pytest.mark.parametrize("name", LONG_JOBS)
+def test_so_does_one_in_a_long_job(control, name):
+    """It makes too many calls to fail each, so this takes some, evenly spread."""
+    job, tries = LONG_JOBS[name]
     known = job("cuda"), after_two_clean_runs(job, control)
     before = control.calls
     control.fail_call(10**9)  # while a failure is planned, each wait makes one call
     job("cuda")
     count = control.calls - before
-    places = range(count, 0, -(count // 10 | 1))
+    places = range(count, 0, -(count // tries | 1))
     failed = {check_failure(control, job, OUT_OF_MEMORY, *known, k) for k in places}
     assert None not in failed
 
