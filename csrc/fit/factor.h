@@ -18,6 +18,7 @@ enum { GI_RESIDUAL = GI_PARAMETERS, GI_TRIANGLE = GI_PARAMETERS * (GI_PARAMETERS
 #define GI_UNROLL_IF_NARROW GI_NO_UNROLL
 #endif
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares j
 #define GI_EACH_FROM(j, first, end) GI_UNROLL_IF_NARROW for (int j = (first); j < (end); j++)
 #define GI_EACH_PARAMETER(j) GI_EACH_FROM (j, 0, GI_PARAMETERS)
 
