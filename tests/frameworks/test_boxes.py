@@ -83,8 +83,8 @@ def test_a_jump_at_a_pole_or_at_the_end_of_a_domain_is_flagged_where_it_lies_in_
 
     for place in [0.3, 2], [2, 0.3]:
         with pytest.warns(gpuint.AccuracyWarning, match="f jumps at a place that moves"):
-            assert np.isnan(np.asarray(library.grad(integral)(library.array(place)))).all()
+            assert np.isnan(library.numpy(library.grad(integral)(library.array(place)))).all()
     beyond = library.array([2.0, 2.0])
     slopes, bends = library.grad(integral)(beyond), library.hessian(integral)(beyond)
-    np.testing.assert_allclose(np.asarray(slopes), [np.pi / 4 - np.arctan(0.5), 0], 1e-8)
-    np.testing.assert_allclose(np.asarray(bends), [[1 / 5 - 1 / 2, 0], [0, 0]], 1e-8)
+    np.testing.assert_allclose(library.numpy(slopes), [np.pi / 4 - np.arctan(0.5), 0], 1e-8)
+    np.testing.assert_allclose(library.numpy(bends), [[1 / 5 - 1 / 2, 0], [0, 0]], 1e-8)
