@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from gpuint._base import keywords
 from gpuint._base.numbers import as_count, as_dtype, as_tolerance, check_choice, check_flag
 from gpuint._base.result import Fit
-from gpuint._device.inputs import as_real_array
+from gpuint._device.inputs import as_real_array, has_labels
 from gpuint._driver import launch
 from gpuint._fit import arguments
 from gpuint._launch.jit import Jitted, plain
@@ -114,13 +114,18 @@ def curve_fit(
     if (is_poisson := loss == "poisson") and sigma is not None:
         raise ValueError('sigma is given, but with loss="poisson" the model is the variance')
     start, (coordinates, is_tuple) = arguments.as_start(p0, f), arguments.as_coordinates(x)
-    lower, upper = arguments.as_bounds(bounds, start)
-    arguments.check_order(start, lower, upper)
     model = Model(
         plain(f), start.array.shape[-1], is_tuple, is_poisson, is_single, nan_policy == "omit"
     )
-    y = as_real_array(y.array if isinstance(y, Whole) else y, "y")
-    data, shape = arguments.as_data(y, sigma, _data_axes(f, model, coordinates, y.shape))
+    samples = as_real_array(y.array if isinstance(y, Whole) else y, "y")
+    axes = _data_axes(f, model, coordinates, samples.shape)
+    if sum(map(has_labels, (x, y, p0, sigma))) > 1:
+        view, p0, sigma = arguments.matched(x, y, p0, sigma, axes)
+        samples = as_real_array(view, "y") if has_labels(y) else samples
+        start = arguments.as_start(p0, f)
+    lower, upper = arguments.as_bounds(bounds, start)
+    arguments.check_order(start, lower, upper)
+    data, shape = arguments.as_data(samples, sigma, axes)
     values = [start, lower, upper, *data, *coordinates]
     names = ["p0, less its last axis,", *["a bound, less its last axis,"] * 2]
     names += [f"{name}, less one fit's axes," for name in ("y", "sigma")[: len(data)]]

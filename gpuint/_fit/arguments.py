@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpuint._base.aliases import Shape
+from gpuint._device.alignment import by_name
 from gpuint._device.inputs import (
     Array,
     as_real_array,
@@ -110,6 +111,14 @@ def as_coordinates(x: Any) -> tuple[list[Any], bool]:
             part = Whole(array, array.ndim)
         parts.append(part)
     return parts, is_tuple
+
+
+def matched(x: Any, y: Any, p0: Any, sigma: Any, ndim: int) -> list[Any]:
+    """Check the labels of pandas and xarray, and return y, p0 and sigma with like batches."""
+    axes = getattr(x, "ndim", 0)
+    named = {"x": None if is_indexed(x) and axes > 1 else x, "y": y, "p0": p0, "sigma": sigma}
+    own = {"x": axes, "y": ndim, "p0": 1, "sigma": min(getattr(sigma, "ndim", 0), ndim)}
+    return by_name(named, own)[1:]
 
 
 def as_data(y: Array, sigma: Any, ndim: int) -> tuple[list[Whole], Shape]:

@@ -1,7 +1,9 @@
 """OK means a minimum. Anything else is flagged or refused, with its cause."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose
 
 import gpuint
@@ -82,6 +84,18 @@ def test_a_symmetric_start_is_left():
 def test_an_empty_batch_gives_empty_results():
     params, covariance = gpuint.curve_fit(peak, X, np.empty((0, 40)), START)
     assert (params.shape, covariance.shape) == ((0, 4), (0, 4, 4))
+
+
+def test_labels_are_matched_or_refused():
+    truth, y = noisy_peaks(40, noise=0)
+    x, data = xr.DataArray(X, dims="x"), xr.DataArray(y.reshape(2, 20, 40), dims=("a", "b", "x"))
+    starts = xr.DataArray(truth.reshape(2, 20, 4), dims=("a", "b", "p")).transpose("b", "a", "p")
+    params = gpuint.curve_fit(peak, x, data, 1.01 * starts, device="cpu").params
+    assert_allclose(params, truth.reshape(2, 20, 4), 1e-10)
+    with pytest.raises(ValueError, match="transpose"):
+        gpuint.curve_fit(peak, x, xr.DataArray(y.T, dims=("x", "a")), START)
+    with pytest.raises(ValueError, match="labels"):
+        gpuint.curve_fit(peak, pd.Series(X), pd.Series(y[0])[::-1], START)
 
 
 Y = peak(X, *START)
