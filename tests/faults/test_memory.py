@@ -44,9 +44,15 @@ def test_100000_small_calls_leave_memory_and_reference_counts_flat(device, host)
         on_gpu = 0 if device == "cpu" else _core.gpu_usage(0)[0]
         return on_gpu, host.bytes_in_use(), sys.getallocatedblocks(), *map(sys.getrefcount, watched)
 
-    # A leak grows in every round. Caches, and the driver's own tables, grow in a few.
-    growth = np.diff([measure_a_round() for _ in range(10)], axis=0)
-    heap, objects, *references = np.median(growth[:, 1:], axis=0).tolist()
+    # A leak grows in every round. Caches, and the driver's own tables, grow in a few. So does the
+    # slack of malloc's chunks, for up to ten rounds after kernels have been compiled.
+    rounds = [measure_a_round() for _ in range(9)]
+    for _ in range(12):
+        rounds.append(measure_a_round())
+        growth = np.diff(rounds, axis=0)
+        heap, objects, *references = np.median(growth[-9:, 1:], axis=0).tolist()
+        if heap < 16 * repeats:
+            break
     assert not growth[:, 0].any()
     assert heap < 16 * repeats
     assert objects < repeats / 2
