@@ -41,8 +41,8 @@ clean:
 	rm -rf build gpuint/*.so $(VENV)/installed
 
 # The stages of CI other than `test`, longest first. CONTRIBUTING.md describes them.
-CHECKS := check-address check-wheel check-frameworks tidy check-kernels check-sdist check-simd check-git \
-	check-notebooks check-programs check-threads check-coefficients lint types
+CHECKS := check-address check-wheel check-frameworks check-kernels check-notebooks tidy \
+	check-sdist check-simd check-git check-programs check-threads check-coefficients lint types
 
 .PHONY: check format $(CHECKS)
 
