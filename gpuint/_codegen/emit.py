@@ -19,7 +19,7 @@ from gpuint._codegen import (
     system_layout,
 )
 from gpuint._codegen.enclosure import MAX_WATCHED, BoundWriter
-from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpacked
+from gpuint._codegen.statements import Writer, as_body, captures, closure_of, indent, unpack_closure
 from gpuint._ir import blame
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.nodes import Integrand, Quad, System
@@ -266,10 +266,6 @@ def emit(graph: Graph, recipe: Recipe) -> Header:
     return Header(text, lanes, group, rooms, emit_waves.second_program(text))
 
 
-def _unpack(graph: Graph, taken: list[int]) -> list[str]:
-    return [line for number in taken for line in unpacked(graph, number, f"c->v{number}")]
-
-
 def _outputs(writer: Writer, roots: list[int]) -> list[str]:
     return [f"GI_EACH out[{k} * GI_LANES + l] = {writer.value(n)};" for k, n in enumerate(roots)]
 
@@ -287,7 +283,7 @@ def _cube(graph: Graph, recipe: Recipe, sampling: Sampling, nodes: list[int]) ->
     writer = Writer(graph)
     prepare = writer.block(taken, ELEMENT, set())
     prepare += [f"c->v{number} = v{number};" for number in taken] or ["c->none = 0;"]
-    unpack = _unpack(graph, taken)
+    unpack = unpack_closure(graph, taken)
 
     bounds = BoundWriter(graph, [point], ELEMENT, parts)
     samples, bound = Writer(graph, bounds.lanes), ELEMENT | bounds.lanes
@@ -329,7 +325,7 @@ def _problem(graph: Graph, recipe: Recipe) -> str:
 
 def _knots(graph: Graph, recipe: Recipe, cuts: dict[int, int], taken: list[int]) -> str:
     """Return the function that finds the next knot on each of some axes of a box."""
-    writer, body = Writer(graph), _unpack(graph, taken)
+    writer, body = Writer(graph), unpack_closure(graph, taken)
     for axis, knot in cuts.items():
         x = recipe.variables[axis]
         steps = writer.block([knot], ELEMENT | graph.free[x], {*taken, x})
@@ -351,7 +347,7 @@ def _integrand(
 
     An inner integral `is_second` if it lies within no other inner one.
     """
-    unpack = _unpack(graph, taken)
+    unpack = unpack_closure(graph, taken)
     known, x = {*taken, *recipe.variables}, recipe.variables[0]
     writer = Writer(graph)
     next_break = [

@@ -3,7 +3,7 @@
 from string import Template
 
 from gpuint._codegen.single import SingleWriter
-from gpuint._codegen.statements import Writer, as_body, captures, unpacked
+from gpuint._codegen.statements import Writer, as_body, captures, unpack_closure
 from gpuint._ir.graph import ELEMENT, Graph
 from gpuint._ir.recipe import Fitting, Recipe
 
@@ -49,7 +49,7 @@ def text(graph: Graph, recipe: Recipe, fitting: Fitting, nests: bool) -> str:
     of_fit = ELEMENT | graph.bits([*fitting.parameters, fitting.is_last])
     taken = captures(graph, roots, of_fit)
     columns = [n for n in captures(graph, roots, ELEMENT | points) if graph.free[n] & points]
-    unpack = [line for n in taken for line in unpacked(graph, n, f"c->v{n}")]
+    unpack = unpack_closure(graph, taken)
 
     prepare = [
         f"GI_MAYBE_UNUSED const double v{n} = p[{k}];" for k, n in enumerate(fitting.parameters)

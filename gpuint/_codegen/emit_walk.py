@@ -3,7 +3,7 @@
 from string import Template
 
 from gpuint._codegen.enclosure import BoundWriter
-from gpuint._codegen.statements import Writer, as_body, closure_of, unpacked
+from gpuint._codegen.statements import Writer, as_body, closure_of, unpack_closure
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Walk
 
@@ -39,7 +39,7 @@ def text(graph: Graph, number: int) -> str:
     """Return the functions of a WALK node."""
     walk, taken = Walk.of(graph[number]), closure_of(graph, number)
     x, sides, outside = walk.variable, list(walk.sides), graph.free[number]
-    unpack = [line for n in taken for line in unpacked(graph, n, f"c->v{n}")]
+    unpack = unpack_closure(graph, taken)
     samples, bounds = Writer(graph), BoundWriter(graph, [x], outside, sides)
     sample = [*unpack, f"const double v{x} = x;"]
     sample += samples.block(sides, outside | graph.free[x], {*taken, x})

@@ -3,7 +3,7 @@
 from string import Template
 
 from gpuint._codegen.enclosure import BoundWriter, swept
-from gpuint._codegen.statements import as_body, closure_of, unpacked
+from gpuint._codegen.statements import as_body, closure_of, unpack_closure
 from gpuint._ir.graph import Graph
 from gpuint._ir.nodes import Integrand, Quad
 from gpuint._ir.operations import INLINE, NONLINEAR, STEPS, SWITCHES, Op
@@ -119,7 +119,7 @@ def text(graph: Graph, quad: int, outer: list[int]) -> str:
         for n in fields.parts
     ]
     writer = _SweepWriter(graph, [y, *outer], graph.free[quad], parts)
-    body = [line for n in taken if not writer.varies(n) for line in unpacked(graph, n, f"c->v{n}")]
+    body = unpack_closure(graph, (n for n in taken if not writer.varies(n)))
     body += [
         f"GI_MAYBE_UNUSED const gi_bound b{number} = gi_swept(trial, swept[{k}]);"
         for k, number in enumerate(moved)

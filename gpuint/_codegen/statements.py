@@ -101,6 +101,11 @@ def unpacked(graph: Graph, number: int, value: str) -> list[str]:
     return lines + [f"GI_MAYBE_UNUSED const int64_t i{number} = (int64_t){value};"] * is_index
 
 
+def unpack_closure(graph: Graph, taken: Iterable[int]) -> list[str]:
+    """Declare the nodes that the closure `c` holds."""
+    return [line for number in taken for line in unpacked(graph, number, f"c->v{number}")]
+
+
 class Writer:
     """Writes one C function's body. Nodes that depend on the binders in `lanes` are arrays."""
 

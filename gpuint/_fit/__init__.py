@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from gpuint._base import keywords
 from gpuint._base.numbers import as_count, as_dtype, as_tolerance, check_choice, check_flag
 from gpuint._base.result import Fit
-from gpuint._device.inputs import as_real_array, has_labels
+from gpuint._device.inputs import has_labels
 from gpuint._driver import launch
 from gpuint._fit import arguments
 from gpuint._launch.jit import Jitted, plain
@@ -117,11 +117,11 @@ def curve_fit(
     model = Model(
         plain(f), start.array.shape[-1], is_tuple, is_poisson, is_single, nan_policy == "omit"
     )
-    samples = as_real_array(y.array if isinstance(y, Whole) else y, "y")
+    samples = arguments.as_unmarked(y, "y")
     axes = _data_axes(f, model, coordinates, samples.shape)
     if sum(map(has_labels, (x, y, p0, sigma))) > 1:
         view, p0, sigma = arguments.matched(x, y, p0, sigma, axes)
-        samples = as_real_array(view, "y") if has_labels(y) else samples
+        samples = arguments.as_unmarked(view, "y") if has_labels(y) else samples
         start = arguments.as_start(p0, f)
     lower, upper = arguments.as_bounds(bounds, start)
     arguments.check_order(start, lower, upper)

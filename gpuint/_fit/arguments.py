@@ -34,7 +34,8 @@ def _is_ragged(values: Sequence[Any]) -> bool:
     return len({() if type(each) is float else np.shape(each) for each in values}) > 1
 
 
-def _unmarked(value: Any, name: str) -> Array:
+def as_unmarked(value: Any, name: str) -> Array:
+    """Return a real array, without any mark of `whole`."""
     return as_real_array(value.array if isinstance(value, Whole) else value, name)
 
 
@@ -54,7 +55,7 @@ def as_start(p0: Any, f: Function) -> Whole:
             "p0 mixes shapes, but must be an array with the parameters on its last axis. Join them "
             "by np.stack(np.broadcast_arrays(*p0), axis=-1)"
         )
-    start = _unmarked(p0, "p0")
+    start = as_unmarked(p0, "p0")
     start = start if start.ndim else broadcast_to(start, (1,))
     if not 1 <= start.shape[-1] <= MOST_PARAMETERS:
         raise ValueError(
@@ -65,12 +66,12 @@ def as_start(p0: Any, f: Function) -> Whole:
 
 
 def as_bounds(bounds: Any, start: Whole) -> list[Whole]:
-    """Return the lower and the upper ones. Those on the host are compared with p0."""
+    """Return the lower and the upper ones."""
     pair = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds
     count = start.array.shape[-1]
     if not isinstance(pair, list | tuple | np.ndarray) or len(pair) != 2:
         raise ValueError("bounds must be a pair: all the lower bounds, and all the upper ones")
-    ends = [_unmarked(each, "bounds") for each in pair]
+    ends = [as_unmarked(each, "bounds") for each in pair]
     if any(end.shape[-1:] not in ((), (1,), (count,)) for end in ends):
         raise ValueError(
             f"bounds have shapes {ends[0].shape} and {ends[1].shape}, but p0 has {count} parameters"
@@ -99,8 +100,7 @@ def as_coordinates(x: Any) -> tuple[list[Any], bool]:
     """
     if is_indexed(x) and x.ndim == 2:  # f names the columns of a DataFrame
         return [x], False
-    is_plain = type(x) not in (list, tuple) or all(_is_on_host(each) for each in x)
-    is_tuple = not is_plain or (type(x) in (list, tuple) and _is_ragged(x))
+    is_tuple = type(x) in (list, tuple) and (not all(map(_is_on_host, x)) or _is_ragged(x))
     parts = []
     for given in x if is_tuple else [x]:
         part = classify(given, "x")
@@ -128,7 +128,7 @@ def as_data(y: Array, sigma: Any, ndim: int) -> tuple[list[Whole], Shape]:
         raise ValueError(f"y has shape {y.shape}, but a fit must have 1 to 2**30 points")
     if sigma is None:
         return [Rebound(y, ndim)], shape
-    sigma = _unmarked(sigma, "sigma")
+    sigma = as_unmarked(sigma, "sigma")
     if sigma.ndim > y.ndim:
         raise ValueError(
             f"sigma has shape {sigma.shape}, and y only {y.shape}. A covariance matrix is not "

@@ -15,7 +15,7 @@ from gpuint._ir.recipe import Fitting, Recipe
 from gpuint._launch import seeds
 from gpuint._launch.jit import Function
 from gpuint._trace import arrays, branches, copies
-from gpuint._trace.arguments import Rebound, Whole
+from gpuint._trace.arguments import MAX_WHOLE_DIMS, Rebound, Whole
 from gpuint._trace.scalars import Real, tnp
 from gpuint._trace.tracing import Trace, record, tracer_of
 from gpuint._trace.values import Value, items_of
@@ -41,7 +41,10 @@ class Model(NamedTuple):
 
 def _as_traced(values: Sequence[Any]) -> list[Any]:
     """Mark the arrays that serve all fits, so that f gets tracers for them too."""
-    return [Rebound(*x) if type(x) is Whole and not x.batch and x.ndim <= 3 else x for x in values]
+    return [
+        Rebound(*x) if type(x) is Whole and not x.batch and x.ndim <= MAX_WHOLE_DIMS else x
+        for x in values
+    ]
 
 
 def shape_of(model: Model, x: Sequence[Any]) -> Shape:
@@ -126,9 +129,10 @@ def _is_missing(
 
 def _trace(model: Model, values: Sequence[Any], has_sigma: bool) -> tuple[Trace, bool]:
     """Return the trace, and whether one formula serves all points."""
-    shape, is_lazy = values[3].array.shape[len(values[3].batch) :], [True]
+    shape, is_lazy = values[3].array.shape[len(values[3].batch) :], True
 
     def make(graph: Graph) -> Trace:
+        nonlocal is_lazy
         graph.is_fit = True
         graph.errors.append(BAD_DATA)
         inputs: list[Whole] = [*values[:3]]
@@ -142,7 +146,7 @@ def _trace(model: Model, values: Sequence[Any], has_sigma: bool) -> tuple[Trace,
             copies_nan=False,
         )
         _check(value, shape)
-        is_lazy[0] = items_of(value).size == 1
+        is_lazy = items_of(value).size == 1
         indices = tuple(graph.new_variable() for _ in shape)
         y, *sigma = (_at(each, indices) for each in seen[: 1 + has_sigma])
         mean, is_last = _at(value, indices), graph.new_variable()
@@ -161,7 +165,7 @@ def _trace(model: Model, values: Sequence[Any], has_sigma: bool) -> tuple[Trace,
         recipe = Recipe(tuple((each.node,) for each in row), len(inputs), True, fitting=fitting)
         return Trace(graph, recipe, inputs, (len(parameters),), 1, False)
 
-    return record(make), is_lazy[0]
+    return record(make), is_lazy
 
 
 def _check(value: Value, shape: Shape) -> None:
