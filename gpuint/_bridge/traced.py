@@ -21,7 +21,7 @@ from gpuint._launch.jit import Function, Jitted, plain
 from gpuint._trace import frameworks
 from gpuint._trace.arguments import check_callable
 
-_MOST_CAPTURED, _MOST_SOURCES = 12, 64
+_MOST_CAPTURED = 12
 _NOT_THE_CALLERS = frozenset({"gpuint", "jax", "torch"})
 _IS_COMPILED = "The call is compiled, so see status. A warning comes if any element falls short."
 
@@ -128,9 +128,7 @@ class Request:
                 self.arguments = Arguments(library, own, args, keywords, captured, self.joins)
             met.captured = captured
             if key is not None and not met.has_arrays:  # any may have a derivative next time
-                if len(sources := f.sources) >= _MOST_SOURCES:  # type: ignore[attr-defined]
-                    sources.clear()
-                sources[key] = self.source
+                f.keep_source(key, self.source)  # type: ignore[attr-defined]
         inputs, self.arguments.inputs = self.arguments.inputs, []  # so that no tracer is kept
         token = present.set(self.source)
         try:

@@ -142,10 +142,11 @@ def _data_axes(f: Callable[..., Any], model: "Model", x: list[Any], y: "Shape") 
     if len(y) == 1:
         return 1
     key = "curve_fit", y, *(each.array.shape if isinstance(each, Whole) else None for each in x)
-    known = f.sources if isinstance(f, Jitted) else {}
-    if key not in known:
-        known[key] = shape_of(model, x)
-    shape: Shape = known[key]
+    shape: Shape | None
+    if not isinstance(f, Jitted):
+        shape = shape_of(model, x)
+    elif (shape := f.sources.get(key)) is None:
+        f.keep_source(key, shape := shape_of(model, x))
     if len(shape) > min(len(y), MAX_WHOLE_DIMS) or not y:
         raise ValueError(
             f"f returns shape {shape}, and y has {y}, but one fit's data must be y's last 1 to "

@@ -116,7 +116,7 @@ class Jitted:
         self.function = f
         self._owner = None if type(f) is FunctionType else getattr(f, "__self__", f)
         self._cache: collections.OrderedDict[Hashable, Entry] = collections.OrderedDict()
-        self.sources: dict[Hashable, Any] = {}  # for gpuint/_bridge/source.py
+        self.sources: dict[Hashable, Any] = {}  # what _bridge and _fit learn before they bind
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if current_graph() is None:
@@ -167,6 +167,12 @@ class Jitted:
         if entry.plan is None:
             return self._trace_anew(problem, shape, values, entry.obstacle)
         return entry.bind(entry.plan, values)
+
+    def keep_source(self, key: Hashable, value: object) -> None:
+        """Add to `sources`, which begins afresh when it is full."""
+        if len(self.sources) >= _MOST_KINDS:
+            self.sources.clear()
+        self.sources[key] = value
 
     def _holds(self, entry: Entry, values: Sequence[Any]) -> bool:
         return entry.read.are_current() and not (entry.spaces and entry.is_stale(values))
